@@ -1,0 +1,754 @@
+/**
+ * @file farside.h
+ * Farside: one-sided communication with the semantics of MPI-RMA.
+ *
+ * Conventions that hold for every call:
+ *
+ * - A call that can fail returns a status. farside_last_error() then has the cause, with the
+ *   values. A refused call changes nothing, and leaves its outputs untouched.
+ * - A collective call is made by every rank of a team or window, in the same order. While all
+ *   ranks live, it fails on all of them or on none.
+ * - The object comes first, then the target rank and displacement, and outputs come last.
+ * - A struct that starts with `size` can grow. Zero it, and set `size` to its `sizeof`. A zero
+ *   field means the default, and a null pointer to options means all defaults.
+ * - The origin is the rank that issues an operation. The target is the rank whose memory it
+ *   reaches.
+ */
+#ifndef FARSIDE_H
+#define FARSIDE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define FARSIDE_VERSION_MAJOR 0
+#define FARSIDE_VERSION_MINOR 1
+#define FARSIDE_VERSION_PATCH 0
+
+#if defined(__GNUC__)
+#define FARSIDE_API __attribute__((visibility("default")))
+#else
+#define FARSIDE_API
+#endif
+
+/* ---- Statuses ------------------------------------------------------------------------------- */
+
+/** The outcome of a call. The values are stable, and later releases may add more. */
+typedef enum farside_status {
+    FARSIDE_OK = 0,
+    FARSIDE_ERR_ARG = 1,          /**< A null pointer, an unknown flag or another bad argument. */
+    FARSIDE_ERR_STATE = 2,        /**< Farside is not running, or already is. */
+    FARSIDE_ERR_SETTING = 3,      /**< A FARSIDE_* variable has a bad value. */
+    FARSIDE_ERR_LAUNCH = 4,       /**< The launcher or the caller's bootstrap is unusable. */
+    FARSIDE_ERR_RANK = 5,         /**< A rank is outside the team, or is listed twice. */
+    FARSIDE_ERR_RANGE = 6,        /**< An access falls outside the target's memory. */
+    FARSIDE_ERR_EPOCH = 7,        /**< The call does not fit the window's current epoch. */
+    FARSIDE_ERR_TYPE = 8,         /**< A datatype is invalid, uncommitted or does not match. */
+    FARSIDE_ERR_OP = 9,           /**< The op is unknown, or not defined for the type. */
+    FARSIDE_ERR_FLAVOR = 10,      /**< The call needs another flavour of window. */
+    FARSIDE_ERR_REGION = 11,      /**< An attach overlaps a region, or a detach names none. */
+    FARSIDE_ERR_MISMATCH = 12,    /**< The ranks of a collective call disagree. */
+    FARSIDE_ERR_FORMAT = 13,      /**< Serialised data is damaged, or from a later release. */
+    FARSIDE_ERR_LIMIT = 14,       /**< A documented limit was passed. */
+    FARSIDE_ERR_NO_MEMORY = 15,   /**< Memory or mappings ran out. */
+    FARSIDE_ERR_SYSTEM = 16,      /**< A system call failed. */
+    FARSIDE_ERR_UNREACHABLE = 17, /**< No driver reaches a peer. */
+    FARSIDE_ERR_TRANSPORT = 18,   /**< A network library reported a failure. */
+    FARSIDE_ERR_PEER_FAILED = 19, /**< A rank that the call depends on has died. */
+    FARSIDE_ERR_TIMEOUT = 20      /**< A wait outlasted its time limit. */
+} farside_status_t;
+
+/** The constant's name, such as "FARSIDE_ERR_RANGE". Usable at any time. */
+FARSIDE_API const char *farside_status_name(farside_status_t status);
+
+/**
+ * Why the calling thread's latest failed call failed, or "" if none has. The text lasts until the
+ * thread's next failure. Usable at any time.
+ */
+FARSIDE_API const char *farside_last_error(void);
+
+/** The version of the library in use, such as "0.1.0". Usable at any time. */
+FARSIDE_API const char *farside_version(void);
+
+/* ---- Start-up ------------------------------------------------------------------------------- */
+
+/** How the application's threads call Farside. The levels are those of MPI. */
+typedef enum farside_thread_level {
+    FARSIDE_THREAD_SINGLE = 0,     /**< The application has one thread. */
+    FARSIDE_THREAD_FUNNELED = 1,   /**< Only the thread that called farside_init() makes calls. */
+    FARSIDE_THREAD_SERIALIZED = 2, /**< Any thread makes calls, one at a time. */
+    FARSIDE_THREAD_MULTIPLE = 3    /**< Any thread makes calls, at any time. */
+} farside_thread_level_t;
+
+/**
+ * The caller's own way to start a job, in place of PMIx. The functions return 0 on success. They
+ * run only inside farside_init() and farside_finalize(), on the calling thread.
+ */
+typedef struct farside_bootstrap {
+    size_t size;
+    int rank;  /**< This process, from 0. */
+    int ranks; /**< The number of processes. */
+    /** Gathers `bytes` bytes from each rank into `all`, in rank order, on every rank. */
+    int (*allgather)(void *arg, const void *mine, size_t bytes, void *all);
+    /** Returns once every rank has called it. */
+    int (*barrier)(void *arg);
+    void *arg;
+} farside_bootstrap_t;
+
+typedef struct farside_init_options {
+    size_t size;
+    farside_thread_level_t thread_level;
+    /** Null starts through PMIx, or as a job of one rank where there is no launcher. */
+    const farside_bootstrap_t *bootstrap;
+    /**
+     * Called again and again while a call waits, at least every few milliseconds, so that another
+     * runtime can make progress. It runs on the waiting thread with no lock held. The only
+     * Farside calls that it may make are farside_progress() and farside_request_test().
+     */
+    void (*idle)(void *arg);
+    void *idle_arg;
+} farside_init_options_t;
+
+/**
+ * Starts Farside, and reads the FARSIDE_* settings. Collective over the job. A process calls it
+ * once.
+ */
+FARSIDE_API farside_status_t farside_init(const farside_init_options_t *options);
+
+/**
+ * Stops Farside, and frees the windows, teams and farside_mem_alloc() memory that remain.
+ * Collective over the job. If this rank left an epoch open, its locks are released and Farside
+ * still stops, but the result on this rank is FARSIDE_ERR_EPOCH, with a message that names the
+ * window.
+ */
+FARSIDE_API farside_status_t farside_finalize(void);
+
+/** This process's rank in the job, or -1 while Farside is not running. */
+FARSIDE_API int farside_rank(void);
+
+/** The number of ranks in the job, or 0 while Farside is not running. */
+FARSIDE_API int farside_ranks(void);
+
+/**
+ * Sends what is batched and serves what has arrived, without waiting. Programs need not call it:
+ * it is for a host runtime's own wait loops, where it answers sooner than the progress thread.
+ * Any thread may call it at any thread level, between farside_init() and farside_finalize().
+ */
+FARSIDE_API farside_status_t farside_progress(void);
+
+/* ---- Datatypes ------------------------------------------------------------------------------ */
+
+/**
+ * The layout of data in memory, with the rules of MPI's datatypes. The datatype calls are local,
+ * and work before farside_init() too. A committed type never changes, so threads may share it.
+ */
+typedef struct farside_type farside_type_t;
+
+#define FARSIDE_PREDEFINED_TYPE(number) ((const farside_type_t *)(number))
+
+/* The predefined types. They are committed already, and are never freed. */
+#define FARSIDE_BYTE FARSIDE_PREDEFINED_TYPE(1)
+#define FARSIDE_BOOL FARSIDE_PREDEFINED_TYPE(2)
+#define FARSIDE_INT8 FARSIDE_PREDEFINED_TYPE(3)
+#define FARSIDE_UINT8 FARSIDE_PREDEFINED_TYPE(4)
+#define FARSIDE_INT16 FARSIDE_PREDEFINED_TYPE(5)
+#define FARSIDE_UINT16 FARSIDE_PREDEFINED_TYPE(6)
+#define FARSIDE_INT32 FARSIDE_PREDEFINED_TYPE(7)
+#define FARSIDE_UINT32 FARSIDE_PREDEFINED_TYPE(8)
+#define FARSIDE_INT64 FARSIDE_PREDEFINED_TYPE(9)
+#define FARSIDE_UINT64 FARSIDE_PREDEFINED_TYPE(10)
+#define FARSIDE_FLOAT FARSIDE_PREDEFINED_TYPE(11)
+#define FARSIDE_DOUBLE FARSIDE_PREDEFINED_TYPE(12)
+#define FARSIDE_LONG_DOUBLE FARSIDE_PREDEFINED_TYPE(13)
+#define FARSIDE_FLOAT128 FARSIDE_PREDEFINED_TYPE(14) /**< IEEE binary128: Fortran's REAL*16. */
+#define FARSIDE_FLOAT_COMPLEX FARSIDE_PREDEFINED_TYPE(15)
+#define FARSIDE_DOUBLE_COMPLEX FARSIDE_PREDEFINED_TYPE(16)
+#define FARSIDE_LONG_DOUBLE_COMPLEX FARSIDE_PREDEFINED_TYPE(17)
+#define FARSIDE_FLOAT128_COMPLEX FARSIDE_PREDEFINED_TYPE(18)
+
+/*
+ * The pairs for FARSIDE_OP_MINLOC and FARSIDE_OP_MAXLOC, each laid out as a C struct of a value
+ * and an index. The struct's padding is no part of the type, and is never read or written.
+ */
+#define FARSIDE_SHORT_INT FARSIDE_PREDEFINED_TYPE(19)
+#define FARSIDE_INT_INT FARSIDE_PREDEFINED_TYPE(20)
+#define FARSIDE_LONG_INT FARSIDE_PREDEFINED_TYPE(21)
+#define FARSIDE_FLOAT_INT FARSIDE_PREDEFINED_TYPE(22)
+#define FARSIDE_DOUBLE_INT FARSIDE_PREDEFINED_TYPE(23)
+#define FARSIDE_LONG_DOUBLE_INT FARSIDE_PREDEFINED_TYPE(24)
+#define FARSIDE_FLOAT_FLOAT FARSIDE_PREDEFINED_TYPE(25)
+#define FARSIDE_DOUBLE_DOUBLE FARSIDE_PREDEFINED_TYPE(26)
+
+/** `count` instances of `type`, each one extent after the last. */
+typedef struct farside_layout {
+    size_t count;
+    const farside_type_t *type;
+} farside_layout_t;
+
+static inline farside_layout_t farside_layout(size_t count, const farside_type_t *type)
+{
+    farside_layout_t layout = {count, type};
+    return layout;
+}
+
+/*
+ * Each constructor makes a new, uncommitted type, which does not need `old` to stay alive.
+ * Strides and displacements count extents of `old`, or bytes in the forms that start with "h" and
+ * in farside_type_struct(). They may be negative.
+ */
+
+/** `count` instances of `old` in a row. */
+FARSIDE_API farside_status_t farside_type_contiguous(size_t count, const farside_type_t *old,
+                                                     farside_type_t **type);
+
+/** `count` blocks of `length` instances, whose starts are `stride` extents apart. */
+FARSIDE_API farside_status_t farside_type_vector(size_t count, size_t length, int64_t stride,
+                                                 const farside_type_t *old, farside_type_t **type);
+
+/** As farside_type_vector(), with `stride` in bytes. */
+FARSIDE_API farside_status_t farside_type_hvector(size_t count, size_t length, int64_t stride,
+                                                  const farside_type_t *old, farside_type_t **type);
+
+/** `count` blocks, each with its own length and displacement. */
+FARSIDE_API farside_status_t farside_type_indexed(size_t count, const size_t *lengths,
+                                                  const int64_t *disps, const farside_type_t *old,
+                                                  farside_type_t **type);
+
+/** As farside_type_indexed(), with `disps` in bytes. */
+FARSIDE_API farside_status_t farside_type_hindexed(size_t count, const size_t *lengths,
+                                                   const int64_t *disps, const farside_type_t *old,
+                                                   farside_type_t **type);
+
+/** `count` blocks of one length, each with its own displacement. */
+FARSIDE_API farside_status_t farside_type_indexed_block(size_t count, size_t length,
+                                                        const int64_t *disps,
+                                                        const farside_type_t *old,
+                                                        farside_type_t **type);
+
+/** As farside_type_indexed_block(), with `disps` in bytes. */
+FARSIDE_API farside_status_t farside_type_hindexed_block(size_t count, size_t length,
+                                                         const int64_t *disps,
+                                                         const farside_type_t *old,
+                                                         farside_type_t **type);
+
+/**
+ * `count` blocks, each with its own length, byte displacement and type. The extent is padded to
+ * the strictest alignment inside, as a C struct's is, unless a part has been resized.
+ */
+FARSIDE_API farside_status_t farside_type_struct(size_t count, const size_t *lengths,
+                                                 const int64_t *disps,
+                                                 const farside_type_t *const *olds,
+                                                 farside_type_t **type);
+
+/** Which index of an array varies fastest in memory. */
+typedef enum farside_order {
+    FARSIDE_ORDER_C = 0,      /**< The last. */
+    FARSIDE_ORDER_FORTRAN = 1 /**< The first. */
+} farside_order_t;
+
+/** A box inside an array of `dims` dimensions. The extent is that of the whole array. */
+FARSIDE_API farside_status_t farside_type_subarray(size_t dims, const size_t *sizes,
+                                                   const size_t *subsizes, const size_t *starts,
+                                                   farside_order_t order, const farside_type_t *old,
+                                                   farside_type_t **type);
+
+typedef enum farside_distribution {
+    FARSIDE_DISTRIBUTE_NONE = 0,
+    FARSIDE_DISTRIBUTE_BLOCK = 1,
+    FARSIDE_DISTRIBUTE_CYCLIC = 2
+} farside_distribution_t;
+
+/** One dimension of a distributed array. */
+typedef struct farside_dimension {
+    size_t length; /**< Elements in the whole array. */
+    farside_distribution_t distribution;
+    int ranks;    /**< The side of the grid of ranks. */
+    size_t block; /**< Elements per block. 0 means an even share, or 1 if cyclic. */
+} farside_dimension_t;
+
+/**
+ * The part of a distributed array that `rank` holds, where ranks fill their grid in C order. The
+ * extent is that of the whole array.
+ */
+FARSIDE_API farside_status_t farside_type_darray(int rank, size_t dims,
+                                                 const farside_dimension_t *dimensions,
+                                                 farside_order_t order, const farside_type_t *old,
+                                                 farside_type_t **type);
+
+/** The data of `old`, with another lower bound and extent. */
+FARSIDE_API farside_status_t farside_type_resized(int64_t lower_bound, int64_t extent,
+                                                  const farside_type_t *old, farside_type_t **type);
+
+/** A copy of `old`, which is committed if `old` is. */
+FARSIDE_API farside_status_t farside_type_dup(const farside_type_t *old, farside_type_t **type);
+
+/** Readies a type for transfers and flattening. Committing again does nothing. */
+FARSIDE_API farside_status_t farside_type_commit(farside_type_t *type);
+
+/** Gives up a type. Operations that still use it finish normally. A null type is ignored. */
+FARSIDE_API farside_status_t farside_type_free(farside_type_t *type);
+
+typedef struct farside_type_info {
+    size_t size;
+    size_t bytes; /**< The data in one instance. */
+    int64_t lower_bound;
+    int64_t extent;
+    int64_t true_lower_bound; /**< The offset of the lowest byte of data. */
+    int64_t true_extent;      /**< From the lowest byte of data to just past the highest. */
+    /** The predefined type that all of the data has, or null if there are several or none. */
+    const farside_type_t *element;
+} farside_type_info_t;
+
+/** Describes a type, committed or not. */
+FARSIDE_API farside_status_t farside_type_info(const farside_type_t *type,
+                                               farside_type_info_t *info);
+
+/*
+ * The packed form of a layout is its data in the type's order, without gaps. `position` is a byte
+ * offset in that form, and may fall inside an element.
+ */
+
+/** A stretch of adjacent bytes, at `offset` from the start of the buffer. */
+typedef struct farside_block {
+    int64_t offset;
+    size_t bytes;
+} farside_block_t;
+
+/**
+ * Lists the blocks of a layout from `*position` on, with adjacent ones merged, and advances
+ * `*position` past them. `*count` is below `capacity` only at the end of the layout.
+ */
+FARSIDE_API farside_status_t farside_type_blocks(farside_layout_t layout, size_t *position,
+                                                 size_t capacity, farside_block_t *blocks,
+                                                 size_t *count);
+
+/** Copies `bytes` bytes of the packed form, from `position` on, out of `buffer`. */
+FARSIDE_API farside_status_t farside_type_pack(farside_layout_t layout, size_t position,
+                                               size_t bytes, const void *buffer, void *packed);
+
+/** Copies `bytes` bytes of the packed form, from `position` on, into `buffer`. */
+FARSIDE_API farside_status_t farside_type_unpack(farside_layout_t layout, size_t position,
+                                                 size_t bytes, const void *packed, void *buffer);
+
+/**
+ * Writes a committed type in a versioned form that every later release reads, and sets `*bytes`
+ * to its length. With a null `data`, it only sets `*bytes`.
+ */
+FARSIDE_API farside_status_t farside_type_serialize(const farside_type_t *type, size_t capacity,
+                                                    void *data, size_t *bytes);
+
+/** Makes a committed type from the output of farside_type_serialize(), which it checks in full. */
+FARSIDE_API farside_status_t farside_type_restore(const void *data, size_t bytes,
+                                                  farside_type_t **type);
+
+/* ---- Ops ------------------------------------------------------------------------------------ */
+
+/** How an element at the target is combined with the origin's. */
+typedef enum farside_op {
+    FARSIDE_OP_SUM = 1,      /**< Integers, which wrap; floating point; complex. */
+    FARSIDE_OP_PROD = 2,     /**< The same. */
+    FARSIDE_OP_MIN = 3,      /**< Integers; floating point. */
+    FARSIDE_OP_MAX = 4,      /**< The same. */
+    FARSIDE_OP_LAND = 5,     /**< Integers; bool. */
+    FARSIDE_OP_LOR = 6,      /**< The same. */
+    FARSIDE_OP_LXOR = 7,     /**< The same. */
+    FARSIDE_OP_BAND = 8,     /**< Integers; byte. */
+    FARSIDE_OP_BOR = 9,      /**< The same. */
+    FARSIDE_OP_BXOR = 10,    /**< The same. */
+    FARSIDE_OP_MINLOC = 11,  /**< Pairs. Of equal values, the lower index wins. */
+    FARSIDE_OP_MAXLOC = 12,  /**< The same. */
+    FARSIDE_OP_REPLACE = 13, /**< Any type: an atomic write. */
+    FARSIDE_OP_NO_OP = 14    /**< Any type, in the calls that fetch: an atomic read. */
+} farside_op_t;
+
+/* ---- Teams ---------------------------------------------------------------------------------- */
+
+/**
+ * An ordered set of ranks, numbered from 0. One thread at a time makes a team's collective calls,
+ * which include creating windows on it.
+ */
+typedef struct farside_team farside_team_t;
+
+/** The team of the whole job, or null while Farside is not running. */
+FARSIDE_API farside_team_t *farside_team_world(void);
+
+/**
+ * Makes a team of the `count` listed ranks of `parent`, in that order. Collective over those
+ * ranks alone, which pass the same list and tag. A bad list is refused at once, since it doesn't
+ * say whom to tell. Calls that run at the same time on different threads, with the same parent
+ * and list, need different tags.
+ */
+FARSIDE_API farside_status_t farside_team_create(farside_team_t *parent, int count,
+                                                 const int *ranks, uint64_t tag,
+                                                 farside_team_t **team);
+
+/**
+ * Makes one team for each `color`, ordered by `key` and then by rank. Collective over `parent`. A
+ * rank with a negative colour joins none, and gets null.
+ */
+FARSIDE_API farside_status_t farside_team_split(farside_team_t *parent, int color, int key,
+                                                farside_team_t **team);
+
+/** Makes one team for each set of ranks that share memory. Collective over `parent`. */
+FARSIDE_API farside_status_t farside_team_split_shared(farside_team_t *parent,
+                                                       farside_team_t **team);
+
+/** Gives up a team. Local: windows on it keep working. A null team is ignored. */
+FARSIDE_API farside_status_t farside_team_free(farside_team_t *team);
+
+/** This process's rank in the team, or -1 for a null team. */
+FARSIDE_API int farside_team_rank(const farside_team_t *team);
+
+/** The number of ranks in the team, or 0 for a null team. */
+FARSIDE_API int farside_team_ranks(const farside_team_t *team);
+
+/** The job's rank for `rank` of the team, or -1 if there is no such rank. */
+FARSIDE_API int farside_team_world_rank(const farside_team_t *team, int rank);
+
+/** Returns once every rank has called it. It completes no operation: flush first. */
+FARSIDE_API farside_status_t farside_team_barrier(farside_team_t *team);
+
+/** Copies `bytes` bytes from the `buffer` of `root` to that of every rank. Collective. */
+FARSIDE_API farside_status_t farside_team_broadcast(farside_team_t *team, int root, void *buffer,
+                                                    size_t bytes);
+
+/** Gathers `bytes` bytes from each rank into `result`, in rank order, on all. Collective. */
+FARSIDE_API farside_status_t farside_team_allgather(farside_team_t *team, const void *source,
+                                                    size_t bytes, void *result);
+
+/**
+ * Combines `count` elements of a predefined type across the ranks. Every rank gets the same bits.
+ * Collective. `source` may equal `result`. Replace and no-op are not reductions.
+ */
+FARSIDE_API farside_status_t farside_team_allreduce(farside_team_t *team, const void *source,
+                                                    size_t count, const farside_type_t *type,
+                                                    farside_op_t op, void *result);
+
+/* ---- Memory --------------------------------------------------------------------------------- */
+
+/**
+ * Allocates memory that ranks on the same node can map, so that a window created on it is as fast
+ * as an allocated one. Local. The contents are undefined. `alignment` is a power of two, or 0 for
+ * a cache line. Zero bytes give a pointer that can be freed.
+ */
+FARSIDE_API farside_status_t farside_mem_alloc(size_t bytes, size_t alignment, void **base);
+
+/** Frees memory from farside_mem_alloc(). Free its windows first. A null pointer is ignored. */
+FARSIDE_API farside_status_t farside_mem_free(void *base);
+
+/* ---- Windows -------------------------------------------------------------------------------- */
+
+/**
+ * Memory that each rank of a team opens to the others. Its ranks are the team's. The memory model
+ * is MPI's unified one.
+ */
+typedef struct farside_win farside_win_t;
+
+/** A target that makes an operation, lock or flush do nothing, as at the edge of a grid. */
+#define FARSIDE_NO_RANK (-2147483647 - 1)
+
+/** Promises about how a window will be used. One takes effect only if every rank makes it. */
+typedef enum farside_hint {
+    /** No rank will lock the window. Locks are then refused. */
+    FARSIDE_HINT_NO_LOCKS = 1 << 0,
+    /** The segments of a shared window need not adjoin, so each is aligned and near its rank. */
+    FARSIDE_HINT_NONCONTIGUOUS = 1 << 1,
+    /** Accumulates from one origin to one target need not be applied in order. */
+    FARSIDE_HINT_ANY_ORDER = 1 << 2,
+    /**
+     * Every call of the accumulate family is on one aligned 32- or 64-bit integer, so lock-free
+     * atomics can serve. Other accumulates are then refused.
+     */
+    FARSIDE_HINT_SINGLE_INTEGERS = 1 << 3
+} farside_hint_t;
+
+typedef struct farside_win_options {
+    size_t size;
+    const char *name; /**< Names the window in messages. Its first 63 bytes are copied. */
+    size_t alignment; /**< For allocated memory: a power of two. It is at least a cache line. */
+    unsigned hints;   /**< Any of farside_hint_t, joined with `|`. */
+} farside_win_options_t;
+
+/*
+ * The calls that make a window are collective over the team. `bytes` may be 0, and may differ by
+ * rank. So may `unit`: the number of bytes in one step of a displacement that targets this rank.
+ */
+
+/** Makes a window on new, zeroed memory, and sets `*base` to it. This is the fastest flavour. */
+FARSIDE_API farside_status_t farside_win_allocate(farside_team_t *team, size_t bytes, size_t unit,
+                                                  const farside_win_options_t *options, void **base,
+                                                  farside_win_t **win);
+
+/**
+ * As farside_win_allocate(), for ranks that all share memory. Each segment starts where that of
+ * the rank before ends, so only the first is aligned, unless the hints or an explicit alignment
+ * say otherwise.
+ */
+FARSIDE_API farside_status_t farside_win_allocate_shared(farside_team_t *team, size_t bytes,
+                                                         size_t unit,
+                                                         const farside_win_options_t *options,
+                                                         void **base, farside_win_t **win);
+
+/** Makes a window on the caller's memory, which must stay valid until the window is freed. */
+FARSIDE_API farside_status_t farside_win_create(farside_team_t *team, void *base, size_t bytes,
+                                                size_t unit, const farside_win_options_t *options,
+                                                farside_win_t **win);
+
+/** Makes a window with no memory yet. Its displacements are addresses at the target. */
+FARSIDE_API farside_status_t farside_win_create_dynamic(farside_team_t *team,
+                                                        const farside_win_options_t *options,
+                                                        farside_win_t **win);
+
+/**
+ * Adds a region to a dynamic window. Local. Regions must not overlap, and one operation may span
+ * several.
+ */
+FARSIDE_API farside_status_t farside_win_attach(farside_win_t *win, void *base, size_t bytes);
+
+/** Removes the region attached at `base`. Local. No operation touches it after the call returns. */
+FARSIDE_API farside_status_t farside_win_detach(farside_win_t *win, const void *base);
+
+/** Frees a window, and its memory if it allocated that. Collective. No epoch may be open. */
+FARSIDE_API farside_status_t farside_win_free(farside_win_t *win);
+
+/** Renames a window on this rank. */
+FARSIDE_API farside_status_t farside_win_set_name(farside_win_t *win, const char *name);
+
+typedef enum farside_flavor {
+    FARSIDE_FLAVOR_ALLOCATED = 1,
+    FARSIDE_FLAVOR_SHARED = 2,
+    FARSIDE_FLAVOR_CREATED = 3,
+    FARSIDE_FLAVOR_DYNAMIC = 4
+} farside_flavor_t;
+
+typedef struct farside_win_info {
+    size_t size;
+    const char *name; /**< Valid until the window is renamed or freed. */
+    farside_flavor_t flavor;
+    unsigned hints; /**< The hints in effect. */
+    int rank;       /**< This process, in the window's team. */
+    int ranks;
+} farside_win_info_t;
+
+FARSIDE_API farside_status_t farside_win_info(const farside_win_t *win, farside_win_info_t *info);
+
+/** How operations reach a target. */
+typedef enum farside_route {
+    FARSIDE_ROUTE_MAPPED = 0,       /**< Loads and stores. */
+    FARSIDE_ROUTE_CROSS_MEMORY = 1, /**< Shared-memory messages, or copies by the kernel. */
+    FARSIDE_ROUTE_NATIVE = 2,       /**< The driver's own put and get. */
+    FARSIDE_ROUTE_MESSAGE = 3       /**< Messages that the target applies. */
+} farside_route_t;
+
+/** The route's name: "mapped", "cross-memory", "native" or "message". */
+FARSIDE_API const char *farside_route_name(farside_route_t route);
+
+/** One rank's part of a window, as the calling rank sees it. */
+typedef struct farside_segment {
+    size_t size;
+    int rank;
+    farside_route_t route;
+    const char *reason; /**< Why the route was chosen. */
+    const char *driver; /**< The driver that carries messages to the rank, such as "shm". */
+    void *base;         /**< Where the caller can load and store it, or null if it can't. */
+    size_t bytes;
+    size_t unit;
+} farside_segment_t;
+
+/**
+ * Describes the segment of `rank`, on a window of any flavour. For FARSIDE_NO_RANK, it describes
+ * the first segment that is not empty and that the caller can load and store, or else the
+ * caller's own.
+ */
+FARSIDE_API farside_status_t farside_win_query(const farside_win_t *win, int rank,
+                                               farside_segment_t *segment);
+
+/* ---- Epochs --------------------------------------------------------------------------------- */
+
+/*
+ * An operation needs an access epoch on its target. It is complete locally when its buffers may be
+ * reused and its result has arrived, and complete remotely when the target's memory has changed.
+ *
+ * An error that only the target can find, such as a range outside the regions of a dynamic window,
+ * is returned by the next flush or closing call. That call still does its work.
+ */
+
+/** What the caller asserts about an epoch, as in MPI. Join them with `|`, or pass 0. */
+typedef enum farside_mode {
+    FARSIDE_MODE_NOCHECK = 1 << 0,   /**< Post, start, lock, lock_all: there is no need to wait. */
+    FARSIDE_MODE_NOSTORE = 1 << 1,   /**< Fence, post: no local store since the last sync. */
+    FARSIDE_MODE_NOPUT = 1 << 2,     /**< Fence, post: no put or accumulate will arrive. */
+    FARSIDE_MODE_NOPRECEDE = 1 << 3, /**< Fence: it completes no operation of the caller's. */
+    FARSIDE_MODE_NOSUCCEED = 1 << 4  /**< Fence: it opens no epoch. */
+} farside_mode_t;
+
+/**
+ * Completes every rank's operations, and opens an epoch on all ranks. Collective, and always a
+ * barrier. Until its first operation, that epoch gives way to a lock or start.
+ */
+FARSIDE_API farside_status_t farside_win_fence(farside_win_t *win, unsigned mode);
+
+/** Exposes the caller's memory to `count` origins. It does not wait. */
+FARSIDE_API farside_status_t farside_win_post(farside_win_t *win, int count, const int *origins,
+                                              unsigned mode);
+
+/** Opens an epoch on `count` targets. The first operation on each waits for its post. */
+FARSIDE_API farside_status_t farside_win_start(farside_win_t *win, int count, const int *targets,
+                                               unsigned mode);
+
+/** Closes the epoch of farside_win_start(). Its operations are then complete locally. */
+FARSIDE_API farside_status_t farside_win_complete(farside_win_t *win);
+
+/** Waits until every origin of the post has completed, and its operations have landed. */
+FARSIDE_API farside_status_t farside_win_wait(farside_win_t *win);
+
+/** As farside_win_wait() if that would return at once. Otherwise it sets `*done` to false. */
+FARSIDE_API farside_status_t farside_win_test(farside_win_t *win, bool *done);
+
+typedef enum farside_lock {
+    FARSIDE_LOCK_SHARED = 1,
+    FARSIDE_LOCK_EXCLUSIVE = 2
+} farside_lock_t;
+
+/**
+ * Opens an epoch on one target, which need not take part. Requests are granted in the order of
+ * arrival. A lock on a rank that shares memory with the caller is held when the call returns; any
+ * other is held before its first operation takes effect, and when a flush returns.
+ */
+FARSIDE_API farside_status_t farside_win_lock(farside_win_t *win, int rank, farside_lock_t lock,
+                                              unsigned mode);
+
+/** Completes the operations on `rank` remotely, and releases its lock. */
+FARSIDE_API farside_status_t farside_win_unlock(farside_win_t *win, int rank);
+
+/**
+ * Opens an epoch with a shared lock on every rank. Not collective. The caller's own rank, and all
+ * ranks of a shared window, are locked at once; the others are locked when first used. These locks
+ * wait for an exclusive lock that is held, and pass one that is only requested.
+ */
+FARSIDE_API farside_status_t farside_win_lock_all(farside_win_t *win, unsigned mode);
+
+/** Completes all operations remotely, and closes the epoch of farside_win_lock_all(). */
+FARSIDE_API farside_status_t farside_win_unlock_all(farside_win_t *win);
+
+/* The flushes need a lock or lock_all epoch, which stays open. */
+
+/** Completes the operations on `rank` remotely. */
+FARSIDE_API farside_status_t farside_win_flush(farside_win_t *win, int rank);
+
+/** Completes all operations remotely. */
+FARSIDE_API farside_status_t farside_win_flush_all(farside_win_t *win);
+
+/** Completes the operations on `rank` locally. */
+FARSIDE_API farside_status_t farside_win_flush_local(farside_win_t *win, int rank);
+
+/** Completes all operations locally. */
+FARSIDE_API farside_status_t farside_win_flush_local_all(farside_win_t *win);
+
+/**
+ * Orders the caller's own loads and stores of window memory against operations on it. Call it in
+ * a loop that polls the window. It needs no epoch.
+ */
+FARSIDE_API farside_status_t farside_win_sync(farside_win_t *win);
+
+/* ---- Operations ----------------------------------------------------------------------------- */
+
+/*
+ * An operation reaches the window of `rank` at `disp` units from its start. Leave its buffers
+ * alone until it is complete locally. Puts and gets are neither ordered nor atomic.
+ *
+ * The accumulate family (accumulate, get_accumulate, fetch_and_op and compare_and_swap) is atomic
+ * per element against all of that family on the window, whatever the op, origin, route or length.
+ * Those from one origin to one target are applied in order.
+ */
+
+/** Copies `bytes` bytes to the target. */
+FARSIDE_API farside_status_t farside_put(farside_win_t *win, int rank, uint64_t disp,
+                                         const void *source, size_t bytes);
+
+/** Copies `bytes` bytes from the target. */
+FARSIDE_API farside_status_t farside_get(farside_win_t *win, int rank, uint64_t disp, void *result,
+                                         size_t bytes);
+
+/** Combines `count` instances of `type` into the target, which has the same layout. */
+FARSIDE_API farside_status_t farside_accumulate(farside_win_t *win, int rank, uint64_t disp,
+                                                const void *source, size_t count,
+                                                const farside_type_t *type, farside_op_t op);
+
+/** As farside_accumulate(), and fetches the old values. A no-op ignores `source`. */
+FARSIDE_API farside_status_t farside_get_accumulate(farside_win_t *win, int rank, uint64_t disp,
+                                                    const void *source, size_t count,
+                                                    const farside_type_t *type, farside_op_t op,
+                                                    void *result);
+
+/** As farside_get_accumulate(), on one element of a predefined type. */
+FARSIDE_API farside_status_t farside_fetch_and_op(farside_win_t *win, int rank, uint64_t disp,
+                                                  const void *source, const farside_type_t *type,
+                                                  farside_op_t op, void *result);
+
+/**
+ * Replaces one integer, bool or byte with `*desired` if it equals `*expected`, and fetches the old
+ * value either way.
+ */
+FARSIDE_API farside_status_t farside_compare_and_swap(farside_win_t *win, int rank, uint64_t disp,
+                                                      const void *expected, const void *desired,
+                                                      const farside_type_t *type, void *result);
+
+/**
+ * The local completion of one operation. Null is a request that is complete already, which is
+ * what most operations give.
+ */
+typedef struct farside_request farside_request_t;
+
+/*
+ * The typed forms give each end its own layout. The end that receives data must have room for all
+ * that the other sends. In the accumulate family, all layouts consist of one predefined type. A
+ * buffer may be null where its type holds absolute addresses.
+ *
+ * They are the request-based forms too: unless `request` is null, `*request` is set to a request,
+ * which the caller waits for, tests or frees.
+ */
+
+FARSIDE_API farside_status_t farside_put_typed(farside_win_t *win, int rank, uint64_t disp,
+                                               farside_layout_t target, const void *source,
+                                               farside_layout_t source_layout,
+                                               farside_request_t **request);
+
+FARSIDE_API farside_status_t farside_get_typed(farside_win_t *win, int rank, uint64_t disp,
+                                               farside_layout_t target, void *result,
+                                               farside_layout_t result_layout,
+                                               farside_request_t **request);
+
+FARSIDE_API farside_status_t farside_accumulate_typed(farside_win_t *win, int rank, uint64_t disp,
+                                                      farside_layout_t target, const void *source,
+                                                      farside_layout_t source_layout,
+                                                      farside_op_t op, farside_request_t **request);
+
+/** A no-op ignores `source` and its layout. Otherwise the source is as long as the target. */
+FARSIDE_API farside_status_t farside_get_accumulate_typed(
+    farside_win_t *win, int rank, uint64_t disp, farside_layout_t target, const void *source,
+    farside_layout_t source_layout, farside_op_t op, void *result, farside_layout_t result_layout,
+    farside_request_t **request);
+
+/**
+ * Waits until the operation is complete locally, frees the request and sets `*request` to null.
+ * It returns the operation's own error, if the target refused to fetch. A request stays valid
+ * after its epoch has closed, and after its window is freed.
+ */
+FARSIDE_API farside_status_t farside_request_wait(farside_request_t **request);
+
+/** As farside_request_wait() if that would return at once. Otherwise it sets `*done` to false. */
+FARSIDE_API farside_status_t farside_request_test(farside_request_t **request, bool *done);
+
+/** Gives up a request. Its operation goes on, and completes with its epoch or a flush. */
+FARSIDE_API farside_status_t farside_request_free(farside_request_t *request);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif /* FARSIDE_H */

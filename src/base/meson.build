@@ -1,0 +1,1 @@
+core_sources += files('error.c', 'lock.c', 'log.c', 'pool.c', 'settings.c', 'sized.c', 'table.c')

@@ -1,0 +1,53 @@
+/* The FARSIDE_* variables. One table parses, checks and describes them, once, at start-up. */
+#ifndef FS_BASE_SETTINGS_H
+#define FS_BASE_SETTINGS_H
+
+#include <farside.h>
+
+#include "base/util.h"
+
+enum fs_driver_id {
+    FS_DRIVER_SHM,
+    FS_DRIVER_UCX,
+    FS_DRIVER_OFI,
+    FS_DRIVERS
+};
+
+enum fs_rma_setting {
+    FS_RMA_AUTO,
+    FS_RMA_NATIVE,
+    FS_RMA_AM
+};
+
+enum fs_cross_memory_setting {
+    FS_CROSS_MEMORY_AUTO,
+    FS_CROSS_MEMORY_ALWAYS,
+    FS_CROSS_MEMORY_NEVER
+};
+
+struct fs_settings {
+    unsigned transport;    /* One bit for each allowed fs_driver_id. */
+    unsigned rma;          /* An fs_rma_setting. */
+    unsigned cross_memory; /* An fs_cross_memory_setting. */
+    unsigned progress_thread;
+    unsigned stats;
+    unsigned log;        /* An fs_log_level. */
+    uint64_t timeout_ns; /* 0 for none. */
+};
+
+/* Written by fs_settings_load() alone. */
+extern FS_HIDDEN struct fs_settings fs_settings;
+
+/* Indexed by fs_driver_id, and ended by null. */
+extern const char *const fs_driver_names[];
+
+/*
+ * Parses a null-ended array of NAME=VALUE. Warns of unknown FARSIDE_* names. On an error,
+ * `settings` has the default in place of the bad value.
+ */
+farside_status_t fs_settings_parse(char *const *environment, struct fs_settings *settings);
+
+/* Fills `fs_settings` from the environment, and applies the log level. */
+farside_status_t fs_settings_load(void);
+
+#endif

@@ -1,0 +1,108 @@
+/* Compiler hints and small arithmetic that every layer uses. */
+#ifndef FS_BASE_UTIL_H
+#define FS_BASE_UTIL_H
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <time.h>
+
+#define FS_LIKELY(condition) __builtin_expect(!!(condition), 1)
+#define FS_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+#define FS_COLD __attribute__((cold, noinline))
+#define FS_NOINLINE __attribute__((noinline))
+#define FS_ALWAYS_INLINE __attribute__((always_inline))
+#define FS_PRINTF(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
+/* Marks a global as the library's own, so that reading it needs no indirection. */
+#define FS_HIDDEN __attribute__((visibility("hidden")))
+
+#define FS_COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+#define FS_CONTAINER_OF(pointer, type, member)                                                     \
+    ((type *)(void *)((char *)(pointer)-offsetof(type, member)))
+
+#define FS_CACHE_LINE 64
+#define FS_KIB ((size_t)1 << 10)
+#define FS_MIB ((size_t)1 << 20)
+
+/*
+ * Every 32-bit sequence number and counter starts here, just below its limit, so that each run
+ * crosses the wrap at once and not after hours.
+ */
+#define FS_COUNTER_START (UINT32_MAX - 20)
+
+/* Whether a wrapping counter has got to `goal`. The two must be less than 2^31 apart. */
+static inline bool fs_reached(uint32_t counter, uint32_t goal)
+{
+    return counter - goal < UINT32_C(1) << 31;
+}
+
+static inline size_t fs_min(size_t a, size_t b)
+{
+    return a < b ? a : b;
+}
+
+static inline size_t fs_max(size_t a, size_t b)
+{
+    return a > b ? a : b;
+}
+
+static inline bool fs_is_power_of_two(size_t value)
+{
+    return value != 0 && (value & (value - 1)) == 0;
+}
+
+/* `alignment` is a power of two. */
+static inline size_t fs_align_up(size_t value, size_t alignment)
+{
+    return (value + alignment - 1) & ~(alignment - 1);
+}
+
+/* The least n with 2^n >= value. */
+static inline unsigned fs_log2_ceil(uint64_t value)
+{
+    return value <= 1 ? 0 : 64 - (unsigned)__builtin_clzll(value - 1);
+}
+
+/* `base + offset`, also where `base` is null and the offset is an absolute address. */
+static inline void *fs_address(const void *base, int64_t offset)
+{
+    return (void *)((uintptr_t)base + (uintptr_t)offset);
+}
+
+/* Folds `value` into a running hash. It is not proof against chosen inputs. */
+static inline uint64_t fs_hash(uint64_t hash, uint64_t value)
+{
+    hash = (hash ^ value) * UINT64_C(0x9e3779b97f4a7c15) + 1;
+    return hash ^ hash >> 29;
+}
+
+static inline uint64_t fs_now_ns(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
+
+/* One turn of a spin loop. */
+static inline void fs_cpu_relax(void)
+{
+#if defined(__x86_64__)
+    __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    __asm__ volatile("yield");
+#endif
+}
+
+/* Orders all earlier loads and stores before all later ones. */
+static inline void fs_full_fence(void)
+{
+#if defined(__x86_64__)
+    /* A locked add below the stack pointer: cheaper than mfence, and off the return address. */
+    __asm__ volatile("lock addl $0, -64(%%rsp)" ::: "memory", "cc");
+#else
+    atomic_thread_fence(memory_order_seq_cst);
+#endif
+}
+
+#endif

@@ -1,0 +1,3 @@
+subdir('shm')
+subdir('ucx')
+subdir('ofi')

@@ -1,0 +1,17 @@
+# Each folder adds its Criterion files to `unit_sources`, by the name of their program.
+unit_sources = {}
+subdir('base')
+subdir('boot')
+subdir('transport')
+subdir('datatype')
+subdir('atomic')
+
+foreach name, sources : unit_sources
+  test(name,
+    executable('test-' + name, sources,
+      dependencies: [core_dep, criterion, cc.find_library('m')],
+    ),
+    suite: 'unit',
+    timeout: 240,
+  )
+endforeach
