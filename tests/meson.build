@@ -1,3 +1,6 @@
+launch = find_program('testbed/launch')
+hosts = find_program('testbed/hosts')
+
 criterion = dependency('criterion', required: get_option('tests'))
 if criterion.found()
   subdir('unit')
