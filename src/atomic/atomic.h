@@ -4,57 +4,18 @@
  * of the bytes that it touches, keyed by offset and taken in index order. On a window of single
  * integers, each uses the CPU's atomics instead.
  *
- * Nothing here makes progress, allocates or sleeps while it holds a stripe.
+ * Nothing here makes progress or allocates, and a holder waits for nothing but a later stripe.
+ *
+ * Callers have checked the range, the op and the types. Without stripes, they have also checked
+ * that the target is one aligned 32- or 64-bit integer. Operands and results may be unaligned.
  */
 #ifndef FS_ATOMIC_ATOMIC_H
 #define FS_ATOMIC_ATOMIC_H
 
+#include <string.h>
+
 #include "atomic/kernel.h"
-
-/* In shared memory. Zeroed means free. */
-struct fs_stripe {
-    _Alignas(FS_CACHE_LINE) _Atomic uint32_t holder;
-};
-
-/* How a segment's offsets map to stripes: (offset >> shift) & mask. Every rank derives the same. */
-struct fs_striping {
-    uint8_t shift, mask;
-};
-
-/* For a segment of `bytes` bytes, or SIZE_MAX for a dynamic window. It needs mask + 1 stripes. */
-struct fs_striping fs_striping_for(size_t bytes);
-
-/* A segment, as one process sees it. */
-struct fs_guard {
-    char *base;                /* Null for a dynamic window, whose offsets are addresses. */
-    struct fs_stripe *stripes; /* Null for a window of single integers. */
-    struct fs_striping striping;
-};
-
-/*
- * Sets what this process writes in the stripes that it holds: its rank in the job, plus 1. While
- * it waits for a stripe, it asks `give_up` now and then, which may be null; a status other than
- * FARSIDE_OK ends the wait and the call.
- */
-void fs_atomic_setup(int rank, farside_status_t (*give_up)(int holder_rank));
-
-/*
- * Callers have checked the range, the op and the types. Without stripes, they have also checked
- * that the target is one aligned 32- or 64-bit integer. Operands and results may be unaligned.
- */
-
-/*
- * One element of a dense predefined type at `offset`. `result` may be null or equal `operand`, and
- * `operand` is unused for a no-op.
- */
-farside_status_t fs_atomic_one(const struct fs_guard *guard, uint64_t offset,
-                               enum fs_element element, farside_op_t op, const void *operand,
-                               void *result);
-
-/* One comparable element. `result` may equal `expected` or `desired`. */
-farside_status_t fs_atomic_compare_and_swap(const struct fs_guard *guard, uint64_t offset,
-                                            enum fs_element element, const void *expected,
-                                            const void *desired, void *result);
+#include "atomic/stripe.h"
 
 /* One end of an accumulate at the caller. A null `layout` means that `buffer` is packed. */
 struct fs_operand {
@@ -67,7 +28,7 @@ struct fs_accumulate {
     const struct fs_layout *target;
     size_t position, bytes; /* The part of the target's packed form to update: whole elements. */
     farside_op_t op;
-    /* These hold only that part, from their own position 0. */
+    /* These hold only that part, from their own position 0. They may be one and the same. */
     const struct fs_operand *source; /* Unused for a no-op. */
     const struct fs_operand *result; /* Null unless the old values are wanted. */
 };
@@ -75,5 +36,122 @@ struct fs_accumulate {
 /* Atomic per element. It holds few stripes at a time, so long ones overlap with each other. */
 farside_status_t fs_atomic_accumulate(const struct fs_guard *guard,
                                       const struct fs_accumulate *accumulate);
+
+/* ---- Single elements ------------------------------------------------------------------------ */
+
+/* fs_atomic_one() and fs_atomic_compare_and_swap(), for every case. */
+farside_status_t fs_atomic_one_general(const struct fs_guard *guard, uint64_t offset,
+                                       enum fs_element element, farside_op_t op,
+                                       const void *operand, void *result);
+farside_status_t fs_atomic_compare_and_swap_general(const struct fs_guard *guard, uint64_t offset,
+                                                    enum fs_element element, const void *expected,
+                                                    const void *desired, void *result);
+
+/*
+ * The inline cases are words: aligned, so within one granule, and of a constant 4 or 8 `bytes`.
+ * Their functions do nothing and return false (or null) unless the stripe is free.
+ */
+
+static inline FS_ALWAYS_INLINE struct fs_stripe *fs_word_lock(const struct fs_guard *guard,
+                                                              uint64_t offset, size_t bytes)
+{
+    if (FS_UNLIKELY(guard->stripes == NULL || offset % bytes != 0))
+        return NULL;
+    struct fs_stripe *stripe = &guard->stripes[fs_stripe_index(guard->striping, offset)];
+    return FS_LIKELY(fs_stripe_try(stripe)) ? stripe : NULL;
+}
+
+union fs_word {
+    uint64_t integer;
+    double real;
+};
+
+static inline FS_ALWAYS_INLINE union fs_word fs_word_load(const void *from, size_t bytes)
+{
+    union fs_word word = {0};
+    memcpy(&word, from, bytes);
+    return word;
+}
+
+/* `op` is a sum, a replace or a no-op. */
+static inline FS_ALWAYS_INLINE bool fs_word_update(const struct fs_guard *guard, uint64_t offset,
+                                                   size_t bytes, bool real, farside_op_t op,
+                                                   const void *operand, void *result)
+{
+    void *target = fs_address(guard->base, (int64_t)offset);
+    struct fs_stripe *stripe = fs_word_lock(guard, offset, bytes);
+    if (stripe == NULL)
+        return false;
+
+    union fs_word old = fs_word_load(target, bytes);
+    if (op != FARSIDE_OP_NO_OP) {
+        union fs_word word = fs_word_load(operand, bytes);
+        if (op == FARSIDE_OP_SUM && real)
+            word.real += old.real;
+        else if (op == FARSIDE_OP_SUM)
+            word.integer += old.integer;
+        memcpy(target, &word, bytes);
+    }
+    fs_stripe_release(stripe);
+    if (result != NULL)
+        memcpy(result, &old, bytes);
+    return true;
+}
+
+static inline FS_ALWAYS_INLINE bool fs_word_swap(const struct fs_guard *guard, uint64_t offset,
+                                                 size_t bytes, const void *expected,
+                                                 const void *desired, void *result)
+{
+    void *target = fs_address(guard->base, (int64_t)offset);
+    struct fs_stripe *stripe = fs_word_lock(guard, offset, bytes);
+    if (stripe == NULL)
+        return false;
+
+    union fs_word old = fs_word_load(target, bytes);
+    if (old.integer == fs_word_load(expected, bytes).integer)
+        memmove(target, desired, bytes);
+    fs_stripe_release(stripe);
+    memcpy(result, &old, bytes);
+    return true;
+}
+
+/*
+ * One element of a dense predefined type at `offset`. `result` may be null or equal `operand`, and
+ * `operand` is unused for a no-op.
+ */
+static inline FS_ALWAYS_INLINE farside_status_t fs_atomic_one(const struct fs_guard *guard,
+                                                              uint64_t offset,
+                                                              enum fs_element element,
+                                                              farside_op_t op, const void *operand,
+                                                              void *result)
+{
+    bool done = false;
+    if (FS_LIKELY(op == FARSIDE_OP_SUM || op >= FARSIDE_OP_REPLACE)) {
+        if (element == FS_ELEMENT_INT64 || element == FS_ELEMENT_UINT64)
+            done = fs_word_update(guard, offset, 8, false, op, operand, result);
+        else if (element == FS_ELEMENT_DOUBLE)
+            done = fs_word_update(guard, offset, 8, true, op, operand, result);
+        else if (element == FS_ELEMENT_INT32 || element == FS_ELEMENT_UINT32)
+            done = fs_word_update(guard, offset, 4, false, op, operand, result);
+    }
+    if (FS_LIKELY(done))
+        return FARSIDE_OK;
+    return fs_atomic_one_general(guard, offset, element, op, operand, result);
+}
+
+/* One comparable element. `result` may equal `expected` or `desired`. */
+static inline FS_ALWAYS_INLINE farside_status_t
+fs_atomic_compare_and_swap(const struct fs_guard *guard, uint64_t offset, enum fs_element element,
+                           const void *expected, const void *desired, void *result)
+{
+    bool done = false;
+    if (element == FS_ELEMENT_INT64 || element == FS_ELEMENT_UINT64)
+        done = fs_word_swap(guard, offset, 8, expected, desired, result);
+    else if (element == FS_ELEMENT_INT32 || element == FS_ELEMENT_UINT32)
+        done = fs_word_swap(guard, offset, 4, expected, desired, result);
+    if (FS_LIKELY(done))
+        return FARSIDE_OK;
+    return fs_atomic_compare_and_swap_general(guard, offset, element, expected, desired, result);
+}
 
 #endif

@@ -1,20 +1,73 @@
 /*
  * The arithmetic of each op on each predefined type. Kernels work on packed elements at any
- * alignment, and are not atomic by themselves.
+ * alignment, and are not atomic by themselves. An element's result does not depend on the CPU, or
+ * on its place in a transfer.
  */
 #ifndef FS_ATOMIC_KERNEL_H
 #define FS_ATOMIC_KERNEL_H
 
 #include "datatype/type.h"
 
+#define FS_OPS (FARSIDE_OP_NO_OP + 1)
+
+/* One bit for each op that is defined for the element. */
+extern FS_HIDDEN const uint16_t fs_element_ops[FS_ELEMENTS];
+
 /* Whether `op` is known, and defined for `element`. Both may come straight off the wire. */
-bool fs_op_defined(farside_op_t op, enum fs_element element);
+static inline bool fs_op_defined(farside_op_t op, enum fs_element element)
+{
+    return (unsigned)op < FS_OPS && (unsigned)element < FS_ELEMENTS &&
+           (fs_element_ops[element] >> op & 1) != 0;
+}
+
+void fs_op_record_refusal(farside_op_t op, enum fs_element element) FS_COLD;
 
 /* FARSIDE_ERR_OP, with the names, unless fs_op_defined(). */
-farside_status_t fs_op_check(farside_op_t op, enum fs_element element);
+static inline farside_status_t fs_op_check(farside_op_t op, enum fs_element element)
+{
+    if (FS_LIKELY(fs_op_defined(op, element)))
+        return FARSIDE_OK;
+    fs_op_record_refusal(op, element);
+    return FARSIDE_ERR_OP;
+}
 
 /* Whether compare-and-swap is defined for `element`. */
-bool fs_element_is_comparable(enum fs_element element);
+static inline bool fs_element_is_comparable(enum fs_element element)
+{
+    return element >= FS_ELEMENT_BYTE && element <= FS_ELEMENT_UINT64;
+}
+
+/* The vectors that a kernel may use. Each kind is twice as wide as the one before. */
+enum fs_simd {
+    FS_SIMD_NONE,
+    FS_SIMD_128, /* Every CPU has these. */
+    FS_SIMD_256,
+    FS_SIMD_512,
+    FS_SIMDS
+};
+
+/* The widest kind that pays on this CPU. It can run the narrower ones too. */
+enum fs_simd fs_simd_best(void);
+
+/* Rows of packed elements: the first at `start`, and each `stride` bytes after the last. */
+struct fs_rows {
+    char *start;
+    int64_t stride;
+};
+
+struct fs_shape {
+    size_t bytes, rows; /* The length of a row, and how many there are. */
+};
+
+/*
+ * In these, the op is defined for the element. The operand is only read, and it either is the
+ * target or does not overlap it.
+ */
+
+/* target = op(target, operand) for each element of each row. */
+void fs_kernel_reduce_rows(enum fs_simd simd, farside_op_t op, enum fs_element element,
+                           const struct fs_rows *target, const struct fs_rows *operand,
+                           struct fs_shape shape);
 
 /* target[i] = op(target[i], operand[i]) for `count` packed elements. */
 void fs_kernel_reduce(farside_op_t op, enum fs_element element, void *target, const void *operand,

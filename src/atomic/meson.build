@@ -1,0 +1,1 @@
+core_sources += files('accumulate.c', 'kernel.c', 'scalar.c', 'single.c', 'stripe.c', 'vector.c')

@@ -1,0 +1,321 @@
+/*
+ * Accumulates of any length and layout. Where the runs of the target, the source and the result
+ * line up, the kernels work on them in place. From the first run that does not, the source and the
+ * result pass through packed buffers. Stripes are held for a bounded amount of work.
+ */
+#include "atomic/atomic.h"
+
+#include "datatype/cursor.h"
+
+#define HOLD_BYTES (64 * FS_KIB) /* The work between taking stripes and handing them over. */
+#define HOLD_SPAN (256 * FS_KIB) /* How far the rows under one hold may be spread. */
+#define LONG_HOLD_BYTES FS_KIB   /* A shorter hold is over before a waiter could starve. */
+#define RUN_COST_BYTES 128       /* What finding a run costs, as bytes of work. */
+#define STAGE_BYTES (8 * FS_KIB)
+
+enum role {
+    TARGET,
+    SOURCE,
+    RESULT,
+    ROLES
+};
+
+/* Where one role's data is, for the part in hand. */
+struct end {
+    char *base;                     /* Null, with no layout, if the role is absent. */
+    const struct fs_layout *layout; /* Null if the part is one block at `base`. */
+    size_t position;                /* Where the part starts in the layout's packed form. */
+};
+
+struct job {
+    const struct fs_guard *guard;
+    farside_op_t op;
+    enum fs_element element;
+    bool fetches;
+    uint64_t held; /* The stripes that it holds, */
+    size_t work;   /* and what it has done since it took them. */
+};
+
+static struct end end_of(void *buffer, const struct fs_layout *layout, size_t position)
+{
+    if (layout != NULL && !layout->dense)
+        return (struct end){buffer, layout, position};
+    int64_t low = layout != NULL ? layout->low : 0;
+    return (struct end){fs_address(buffer, low + (int64_t)position), NULL, 0};
+}
+
+static struct end end_after(struct end end, size_t bytes)
+{
+    if (end.layout != NULL)
+        end.position += bytes;
+    else
+        end.base = fs_address(end.base, (int64_t)bytes);
+    return end;
+}
+
+static void pack(struct end from, size_t bytes, void *packed)
+{
+    if (from.layout != NULL)
+        fs_layout_pack(from.layout, from.position, bytes, from.base, packed);
+    else
+        memcpy(packed, from.base, bytes);
+}
+
+static void unpack(const void *packed, size_t bytes, struct end to)
+{
+    if (to.layout != NULL)
+        fs_layout_unpack(to.layout, to.position, bytes, packed, to.base);
+    else
+        memcpy(to.base, packed, bytes);
+}
+
+/* ---- Holding stripes ------------------------------------------------------------------------ */
+
+static uint64_t stripes_at(const struct job *job, const void *start, size_t bytes)
+{
+    return fs_stripes_of(job->guard->striping, (uintptr_t)start - (uintptr_t)job->guard->base,
+                         bytes);
+}
+
+static inline void let_go(struct job *job)
+{
+    if (job->work >= LONG_HOLD_BYTES)
+        fs_stripes_hand_over(job->guard->stripes, job->held);
+    else
+        fs_stripes_release(job->guard->stripes, job->held);
+    job->held = 0;
+    job->work = 0;
+}
+
+/* Holds `stripes` for `bytes` more bytes of work. Short runs that lie together share one hold. */
+static inline farside_status_t hold(struct job *job, uint64_t stripes, size_t bytes)
+{
+    if ((stripes & ~job->held) != 0 || job->work + bytes > HOLD_BYTES) {
+        let_go(job);
+        farside_status_t status = fs_stripes_take(job->guard->stripes, stripes);
+        if (status != FARSIDE_OK)
+            return status;
+        job->held = stripes;
+    }
+    job->work += bytes + RUN_COST_BYTES;
+    return FARSIDE_OK;
+}
+
+/* ---- In place ------------------------------------------------------------------------------- */
+
+static inline FS_ALWAYS_INLINE farside_status_t update_rows(struct job *job, uint64_t stripes,
+                                                            const struct fs_rows rows[ROLES],
+                                                            struct fs_shape shape)
+{
+    farside_status_t status = hold(job, stripes, shape.bytes * shape.rows);
+    if (status != FARSIDE_OK)
+        return status;
+    if (job->fetches)
+        fs_kernel_reduce_rows(FS_SIMD_NONE, FARSIDE_OP_REPLACE, job->element, &rows[RESULT],
+                              &rows[TARGET], shape);
+    fs_kernel_reduce_rows(fs_simd_best(), job->op, job->element, &rows[TARGET], &rows[SOURCE],
+                          shape);
+    return FARSIDE_OK;
+}
+
+/* Updates a run in groups of rows that lie close enough to share a few stripes. */
+static farside_status_t update_run(struct job *job, struct fs_rows rows[ROLES],
+                                   struct fs_shape shape)
+{
+    int64_t stride = rows[TARGET].stride;
+    uint64_t distance = stride < 0 ? -(uint64_t)stride : (uint64_t)stride;
+    size_t group = shape.rows;
+    if (distance >> job->guard->striping.shift != 0)
+        group = 1; /* A span would take in stripes that no row touches. */
+    else if (distance * group > HOLD_SPAN)
+        group = HOLD_SPAN / distance;
+
+    for (;;) {
+        size_t count = fs_min(group, shape.rows);
+        char *lowest = rows[TARGET].start + (stride < 0 ? stride * (int64_t)(count - 1) : 0);
+        uint64_t stripes = stripes_at(job, lowest, distance * (count - 1) + shape.bytes);
+        farside_status_t status =
+            update_rows(job, stripes, rows, (struct fs_shape){shape.bytes, count});
+        shape.rows -= count;
+        if (status != FARSIDE_OK || shape.rows == 0)
+            return status;
+        for (int role = 0; role < ROLES; role++)
+            rows[role].start = fs_address(rows[role].start, rows[role].stride * (int64_t)count);
+    }
+}
+
+/*
+ * Takes the next run of each role that has a layout. The first of them sets the shape, and the
+ * rest must fit it. Returns false if they don't, or if packing would be faster.
+ */
+static bool line_up(const struct end ends[ROLES], struct fs_cursor cursors[ROLES], size_t limit,
+                    struct fs_rows rows[ROLES], struct fs_shape *shape)
+{
+    bool shaped = false;
+    *shape = (struct fs_shape){limit, 1};
+    for (int role = 0; role < ROLES; role++) {
+        struct fs_run run;
+        if (ends[role].layout == NULL)
+            continue;
+        if (!fs_cursor_next(&cursors[role], limit, &run))
+            return false;
+
+        size_t bytes = run.bytes * run.count;
+        if (!shaped) {
+            if (role != TARGET && bytes < fs_min(limit, RUN_COST_BYTES))
+                return false;
+            *shape = (struct fs_shape){run.bytes, run.count};
+            limit = bytes;
+            shaped = true;
+        } else if (bytes != limit || (run.count > 1 && run.bytes != shape->bytes)) {
+            return false;
+        }
+        rows[role].start = fs_address(ends[role].base, run.offset);
+        rows[role].stride = run.count > 1 ? run.stride : (int64_t)shape->bytes;
+    }
+    return true;
+}
+
+/* Goes as far as the roles line up, which is to the end if only the target has a layout. */
+static farside_status_t update_in_place(struct job *job, const struct end ends[ROLES], size_t bytes,
+                                        size_t *done)
+{
+    struct fs_cursor cursors[ROLES];
+    for (int role = 0; role < ROLES; role++) {
+        if (ends[role].layout != NULL)
+            fs_cursor_init(&cursors[role], ends[role].layout, ends[role].position);
+    }
+
+    farside_status_t status = FARSIDE_OK;
+    struct fs_rows rows[ROLES];
+    struct fs_shape shape;
+    *done = 0;
+    while (status == FARSIDE_OK && *done < bytes &&
+           line_up(ends, cursors, fs_min(bytes - *done, HOLD_BYTES), rows, &shape)) {
+        for (int role = 0; role < ROLES; role++) {
+            if (ends[role].layout == NULL)
+                rows[role] =
+                    (struct fs_rows){end_after(ends[role], *done).base, (int64_t)shape.bytes};
+        }
+        status = update_run(job, rows, shape);
+        *done += shape.bytes * shape.rows;
+    }
+    let_go(job);
+    return status;
+}
+
+/* ---- Through packed buffers ----------------------------------------------------------------- */
+
+static uint64_t stripes_of_end(const struct job *job, struct end end, size_t bytes)
+{
+    if (end.layout == NULL)
+        return stripes_at(job, end.base, bytes);
+
+    uint64_t stripes = 0;
+    struct fs_cursor cursor;
+    fs_cursor_init(&cursor, end.layout, end.position);
+    for (struct fs_run run; fs_cursor_next(&cursor, bytes, &run); bytes -= run.bytes * run.count) {
+        for (int64_t row = 0; row < (int64_t)run.count; row++)
+            stripes |=
+                stripes_at(job, fs_address(end.base, run.offset + row * run.stride), run.bytes);
+    }
+    return stripes;
+}
+
+/* A padded pair may lie in two runs, so here the target is packed too, under the stripes. */
+static farside_status_t update_padded(struct job *job, const struct end ends[ROLES], size_t bytes)
+{
+    farside_status_t status = hold(job, stripes_of_end(job, ends[TARGET], bytes), bytes);
+    if (status != FARSIDE_OK)
+        return status;
+
+    char pairs[STAGE_BYTES];
+    pack(ends[TARGET], bytes, pairs);
+    if (job->fetches)
+        unpack(pairs, bytes, ends[RESULT]);
+    if (job->op != FARSIDE_OP_NO_OP) {
+        fs_kernel_reduce(job->op, job->element, pairs, ends[SOURCE].base,
+                         bytes / fs_predefined_types[job->element].bytes);
+        unpack(pairs, bytes, ends[TARGET]);
+    }
+    let_go(job);
+    return FARSIDE_OK;
+}
+
+/* The source and the result are packed, and apart. */
+static farside_status_t update_packed(struct job *job, const struct end ends[ROLES], size_t bytes)
+{
+    if (job->guard->stripes == NULL) {
+        uint64_t offset = (uintptr_t)ends[TARGET].base - (uintptr_t)job->guard->base;
+        return fs_atomic_one_general(job->guard, offset, job->element, job->op, ends[SOURCE].base,
+                                     job->fetches ? ends[RESULT].base : NULL);
+    }
+    if (!fs_predefined_types[job->element].dense)
+        return update_padded(job, ends, bytes);
+    size_t done = 0;
+    return update_in_place(job, ends, bytes, &done);
+}
+
+static FS_NOINLINE farside_status_t update_staged(struct job *job, const struct end ends[ROLES],
+                                                  size_t done, size_t bytes)
+{
+    _Alignas(FS_CACHE_LINE) char source[STAGE_BYTES];
+    _Alignas(FS_CACHE_LINE) char result[STAGE_BYTES];
+    size_t step = STAGE_BYTES - STAGE_BYTES % fs_predefined_types[job->element].bytes;
+
+    for (; done < bytes; done += step) {
+        step = fs_min(step, bytes - done);
+        struct end staged[ROLES] = {
+            end_after(ends[TARGET], done), {.base = source}, {.base = result}};
+        if (job->op != FARSIDE_OP_NO_OP)
+            pack(end_after(ends[SOURCE], done), step, source);
+        farside_status_t status = update_packed(job, staged, step);
+        if (status != FARSIDE_OK)
+            return status;
+        if (job->fetches)
+            unpack(result, step, end_after(ends[RESULT], done));
+    }
+    return FARSIDE_OK;
+}
+
+farside_status_t fs_atomic_accumulate(const struct fs_guard *guard,
+                                      const struct fs_accumulate *accumulate)
+{
+    size_t bytes = accumulate->bytes;
+    if (bytes == 0)
+        return FARSIDE_OK;
+
+    const struct fs_operand *source =
+        accumulate->op != FARSIDE_OP_NO_OP ? accumulate->source : NULL;
+    const struct fs_operand *result = accumulate->result;
+    struct job job = {.guard = guard,
+                      .op = accumulate->op,
+                      .element = accumulate->target->type->element,
+                      .fetches = result != NULL};
+    struct end ends[ROLES] = {
+        [TARGET] = end_of(fs_address(guard->base, (int64_t)accumulate->offset), accumulate->target,
+                          accumulate->position),
+        [SOURCE] = source != NULL ? end_of(source->buffer, source->layout, 0) : (struct end){0},
+        [RESULT] = result != NULL ? end_of(result->buffer, result->layout, 0) : (struct end){0},
+    };
+
+    bool aliased = source != NULL && result != NULL && source->buffer == result->buffer;
+    if (aliased || guard->stripes == NULL || !fs_predefined_types[job.element].dense)
+        return update_staged(&job, ends, 0, bytes);
+
+    if (bytes <= HOLD_BYTES && ends[TARGET].layout == NULL && ends[SOURCE].layout == NULL &&
+        ends[RESULT].layout == NULL) {
+        struct fs_rows rows[ROLES] = {
+            {ends[TARGET].base, 0}, {ends[SOURCE].base, 0}, {ends[RESULT].base, 0}};
+        farside_status_t status = update_rows(&job, stripes_at(&job, ends[TARGET].base, bytes),
+                                              rows, (struct fs_shape){bytes, 1});
+        let_go(&job);
+        return status;
+    }
+
+    size_t done = 0;
+    farside_status_t status = update_in_place(&job, ends, bytes, &done);
+    if (status != FARSIDE_OK || done == bytes)
+        return status;
+    return update_staged(&job, ends, done, bytes);
+}

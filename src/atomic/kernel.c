@@ -1,0 +1,121 @@
+/* Which ops a type has, and the choice of loops for a piece of work. */
+#include "atomic/kernel.h"
+
+#include <string.h>
+
+#include "atomic/loops.h"
+#include "base/error.h"
+
+#define OP(name) (1U << FARSIDE_OP_##name)
+#define ANY_OPS (OP(REPLACE) | OP(NO_OP))
+#define BYTE_OPS (ANY_OPS | OP(BAND) | OP(BOR) | OP(BXOR))
+#define BOOL_OPS (ANY_OPS | OP(LAND) | OP(LOR) | OP(LXOR))
+#define COMPLEX_OPS (ANY_OPS | OP(SUM) | OP(PROD))
+#define REAL_OPS (COMPLEX_OPS | OP(MIN) | OP(MAX))
+#define INTEGER_OPS (REAL_OPS | BYTE_OPS | BOOL_OPS)
+#define PAIR_OPS (ANY_OPS | OP(MINLOC) | OP(MAXLOC))
+
+const uint16_t fs_element_ops[FS_ELEMENTS] = {
+    [FS_ELEMENT_BYTE] = BYTE_OPS,
+    [FS_ELEMENT_BOOL] = BOOL_OPS,
+    [FS_ELEMENT_INT8] = INTEGER_OPS,
+    [FS_ELEMENT_UINT8] = INTEGER_OPS,
+    [FS_ELEMENT_INT16] = INTEGER_OPS,
+    [FS_ELEMENT_UINT16] = INTEGER_OPS,
+    [FS_ELEMENT_INT32] = INTEGER_OPS,
+    [FS_ELEMENT_UINT32] = INTEGER_OPS,
+    [FS_ELEMENT_INT64] = INTEGER_OPS,
+    [FS_ELEMENT_UINT64] = INTEGER_OPS,
+    [FS_ELEMENT_FLOAT] = REAL_OPS,
+    [FS_ELEMENT_DOUBLE] = REAL_OPS,
+    [FS_ELEMENT_LONG_DOUBLE] = REAL_OPS,
+    [FS_ELEMENT_FLOAT128] = REAL_OPS,
+    [FS_ELEMENT_FLOAT_COMPLEX] = COMPLEX_OPS,
+    [FS_ELEMENT_DOUBLE_COMPLEX] = COMPLEX_OPS,
+    [FS_ELEMENT_LONG_DOUBLE_COMPLEX] = COMPLEX_OPS,
+    [FS_ELEMENT_FLOAT128_COMPLEX] = COMPLEX_OPS,
+    [FS_ELEMENT_SHORT_INT] = PAIR_OPS,
+    [FS_ELEMENT_INT_INT] = PAIR_OPS,
+    [FS_ELEMENT_LONG_INT] = PAIR_OPS,
+    [FS_ELEMENT_FLOAT_INT] = PAIR_OPS,
+    [FS_ELEMENT_DOUBLE_INT] = PAIR_OPS,
+    [FS_ELEMENT_LONG_DOUBLE_INT] = PAIR_OPS,
+    [FS_ELEMENT_FLOAT_FLOAT] = PAIR_OPS,
+    [FS_ELEMENT_DOUBLE_DOUBLE] = PAIR_OPS,
+};
+
+static const char *const op_names[FS_OPS] = {
+    [FARSIDE_OP_SUM] = "SUM",         [FARSIDE_OP_PROD] = "PROD",
+    [FARSIDE_OP_MIN] = "MIN",         [FARSIDE_OP_MAX] = "MAX",
+    [FARSIDE_OP_LAND] = "LAND",       [FARSIDE_OP_LOR] = "LOR",
+    [FARSIDE_OP_LXOR] = "LXOR",       [FARSIDE_OP_BAND] = "BAND",
+    [FARSIDE_OP_BOR] = "BOR",         [FARSIDE_OP_BXOR] = "BXOR",
+    [FARSIDE_OP_MINLOC] = "MINLOC",   [FARSIDE_OP_MAXLOC] = "MAXLOC",
+    [FARSIDE_OP_REPLACE] = "REPLACE", [FARSIDE_OP_NO_OP] = "NO_OP",
+};
+
+void fs_op_record_refusal(farside_op_t op, enum fs_element element)
+{
+    if ((unsigned)op >= FS_OPS || op_names[op] == NULL)
+        fs_error_record("%d is not an op: use a FARSIDE_OP_* constant", (int)op);
+    else if (element == FS_ELEMENT_NONE || (unsigned)element >= FS_ELEMENTS)
+        fs_error_record("FARSIDE_OP_%s needs data of one predefined type", op_names[op]);
+    else
+        fs_error_record("FARSIDE_OP_%s is not defined for %s", op_names[op],
+                        fs_element_name(element));
+}
+
+static size_t vector_bytes(unsigned simd)
+{
+    return (size_t)8 << simd;
+}
+
+/* Covers the start of each row with the widest vectors that fit, and returns how far they got. */
+static size_t reduce_vectors(enum fs_simd widest, farside_op_t op, enum fs_element element,
+                             const struct fs_rows *target, const struct fs_rows *operand,
+                             struct fs_shape shape)
+{
+    size_t done = 0;
+    for (unsigned simd = widest; simd != FS_SIMD_NONE && done < shape.bytes; simd--) {
+        fs_loop *loop = (*fs_vector_loops[simd])[element][op];
+        size_t bytes = (shape.bytes - done) & ~(vector_bytes(simd) - 1);
+        if (loop == NULL || bytes == 0)
+            continue;
+        loop(target->start + done, target->stride, operand->start + done, operand->stride, bytes,
+             shape.rows);
+        done += bytes;
+    }
+    return done;
+}
+
+void fs_kernel_reduce_rows(enum fs_simd simd, farside_op_t op, enum fs_element element,
+                           const struct fs_rows *target, const struct fs_rows *operand,
+                           struct fs_shape shape)
+{
+    if (op == FARSIDE_OP_NO_OP)
+        return;
+    if (op == FARSIDE_OP_REPLACE) {
+        for (size_t row = 0; row < shape.rows; row++)
+            memmove(target->start + (int64_t)row * target->stride,
+                    operand->start + (int64_t)row * operand->stride, shape.bytes);
+        return;
+    }
+
+    size_t done = 0;
+    if (shape.bytes >= vector_bytes(FS_SIMD_128))
+        done = reduce_vectors(simd, op, element, target, operand, shape);
+    if (done < shape.bytes)
+        fs_scalar_loops[element][op](target->start + done, target->stride, operand->start + done,
+                                     operand->stride, shape.bytes - done, shape.rows);
+}
+
+void fs_kernel_reduce(farside_op_t op, enum fs_element element, void *target, const void *operand,
+                      size_t count)
+{
+    size_t bytes = count * fs_predefined_types[element].bytes;
+    if (count == 1 && op < FARSIDE_OP_REPLACE)
+        fs_scalar_loops[element][op](target, 0, operand, 0, bytes, 1);
+    else if (count > 0)
+        fs_kernel_reduce_rows(fs_simd_best(), op, element, &(struct fs_rows){target, 0},
+                              &(struct fs_rows){(char *)operand, 0}, (struct fs_shape){bytes, 1});
+}

@@ -1,0 +1,108 @@
+/*
+ * The locks that keep accumulates atomic. A segment is cut into granules, and each granule belongs
+ * to one stripe. Whoever touches a byte holds its stripe, and waits for a stripe only while it
+ * holds none with a higher index, so there is no deadlock.
+ */
+#ifndef FS_ATOMIC_STRIPE_H
+#define FS_ATOMIC_STRIPE_H
+
+#include <farside.h>
+
+#include "base/util.h"
+
+#define FS_STRIPE_BITS 6 /* A set of stripes fits one word. */
+
+/* In shared memory. Zeroed means free. */
+struct fs_stripe {
+    _Alignas(FS_CACHE_LINE) _Atomic uint32_t holder;
+    _Atomic uint32_t wanted; /* Set by waiters. Only a hint, so relaxed throughout. */
+};
+
+_Static_assert(sizeof(struct fs_stripe) == FS_CACHE_LINE, "a stripe has a cache line to itself");
+_Static_assert(ATOMIC_INT_LOCK_FREE == 2, "stripes must work between processes");
+
+/* Granules of 2^shift bytes, on mask + 1 stripes. Every rank derives the same. */
+struct fs_striping {
+    uint8_t shift, mask;
+};
+
+/* For a segment of `bytes` bytes, or SIZE_MAX for a dynamic window. It needs mask + 1 stripes. */
+struct fs_striping fs_striping_for(size_t bytes);
+
+/* A segment, as one process sees it. */
+struct fs_guard {
+    char *base;                /* Null for a dynamic window, whose offsets are addresses. */
+    struct fs_stripe *stripes; /* Null for a window of single integers. */
+    struct fs_striping striping;
+};
+
+/*
+ * Sets what this process writes in the stripes that it holds: its rank in the job, plus 1. While
+ * it waits for a stripe, it asks `give_up` now and then, which may be null; a status other than
+ * FARSIDE_OK ends the wait and the call.
+ */
+void fs_atomic_setup(int rank, farside_status_t (*give_up)(int holder_rank));
+
+/* What this process writes. Set by fs_atomic_setup() alone. */
+extern FS_HIDDEN uint32_t fs_stripe_token;
+
+/* Each round of the stripes starts one later, or ranks with a power of two each would all meet. */
+static inline unsigned fs_stripe_index(struct fs_striping striping, uint64_t offset)
+{
+    uint64_t granule = offset >> striping.shift;
+    return (unsigned)(granule + (granule >> FS_STRIPE_BITS)) & striping.mask;
+}
+
+/* The stripes of `bytes` bytes at `offset`, one bit for each. `bytes` is at least 1. */
+static inline uint64_t fs_stripes_of(struct fs_striping striping, uint64_t offset, uint64_t bytes)
+{
+    uint64_t set = UINT64_C(1) << fs_stripe_index(striping, offset + bytes - 1);
+    uint64_t granule_bytes = UINT64_C(1) << striping.shift;
+    for (uint64_t done = 0; done < bytes - 1; done += granule_bytes)
+        set |= UINT64_C(1) << fs_stripe_index(striping, offset + done);
+    return set;
+}
+
+static inline bool fs_stripe_try(struct fs_stripe *stripe)
+{
+    uint32_t nobody = 0;
+    /* Acquire pairs with the release in fs_stripe_release(), and guards the stripe's granules. */
+    return atomic_compare_exchange_strong_explicit(&stripe->holder, &nobody, fs_stripe_token,
+                                                   memory_order_acquire, memory_order_relaxed);
+}
+
+static inline void fs_stripe_release(struct fs_stripe *stripe)
+{
+    atomic_store_explicit(&stripe->holder, 0, memory_order_release);
+}
+
+static inline void fs_stripes_release(struct fs_stripe *stripes, uint64_t set)
+{
+    for (; set != 0; set &= set - 1)
+        fs_stripe_release(&stripes[__builtin_ctzll(set)]);
+}
+
+/* Takes a stripe that was held a moment ago. */
+farside_status_t fs_stripe_wait(struct fs_stripe *stripe);
+
+/* Takes all of a set, or on failure none. The caller holds no stripe. */
+static inline farside_status_t fs_stripes_take(struct fs_stripe *stripes, uint64_t set)
+{
+    for (uint64_t left = set; left != 0; left &= left - 1) {
+        struct fs_stripe *stripe = &stripes[__builtin_ctzll(left)];
+        farside_status_t status = fs_stripe_try(stripe) ? FARSIDE_OK : fs_stripe_wait(stripe);
+        if (FS_UNLIKELY(status != FARSIDE_OK)) {
+            fs_stripes_release(stripes, set & ~left);
+            return status;
+        }
+    }
+    return FARSIDE_OK;
+}
+
+/*
+ * Releases a set that was held for long, and gives its waiters a moment to get in. Without that, a
+ * loop of bulk accumulates would have the stripes back before anyone saw them free.
+ */
+void fs_stripes_hand_over(struct fs_stripe *stripes, uint64_t set);
+
+#endif

@@ -1,0 +1,79 @@
+/*
+ * The loops that take a vector at a time, in each width. They are written with the compilers'
+ * vector types, so they need no help from an optimiser. Each lane does one arithmetic operation,
+ * which leaves nothing to fuse: the bits are those of the scalar loop.
+ */
+#include "atomic/loops.h"
+
+#include <string.h>
+
+/* The lanes of `b` where `mask` is set, and those of `a` elsewhere. */
+#define PICK(mask, b, a) (((mask) & (__typeof__(mask))(b)) | (~(mask) & (__typeof__(mask))(a)))
+
+#define FS_WRAPPING_PROD FS_PROD
+#define FS_MIN(a, b) PICK((b) < (a), b, a)
+#define FS_MAX(a, b) PICK((b) > (a), b, a)
+
+#define LOOP(kind, OP, type)                                                                       \
+    kind##_TARGET static void kind##_##OP##_##type(char *target, int64_t target_stride,            \
+                                                   const char *operand, int64_t operand_stride,    \
+                                                   size_t bytes, size_t rows)                      \
+    {                                                                                              \
+        typedef type vector __attribute__((vector_size(kind##_BYTES)));                            \
+        for (int64_t to = 0, from = 0; rows > 0;                                                   \
+             rows--, to += target_stride, from += operand_stride) {                                \
+            for (size_t i = 0; i < bytes; i += sizeof(vector)) {                                   \
+                vector a;                                                                          \
+                vector b;                                                                          \
+                memcpy(&a, target + to + i, sizeof a);                                             \
+                memcpy(&b, operand + from + i, sizeof b);                                          \
+                a = (vector)FS_##OP(a, b);                                                         \
+                memcpy(target + to + i, &a, sizeof a);                                             \
+            }                                                                                      \
+        }                                                                                          \
+    }
+
+#define baseline_BYTES 16
+#define baseline_TARGET
+FS_COMMON_LOOPS(LOOP, baseline)
+static fs_loop_table baseline_loops = {FS_COMMON_ENTRIES(baseline)};
+
+#if defined(__x86_64__)
+
+#define avx2_BYTES 32
+#define avx2_TARGET __attribute__((target("avx2")))
+FS_COMMON_LOOPS(LOOP, avx2)
+static fs_loop_table avx2_loops = {FS_COMMON_ENTRIES(avx2)};
+
+#define avx512_BYTES 64
+#define avx512_TARGET __attribute__((target("avx512f,avx512bw,avx512dq")))
+FS_COMMON_LOOPS(LOOP, avx512)
+static fs_loop_table avx512_loops = {FS_COMMON_ENTRIES(avx512)};
+
+fs_loop_table *const fs_vector_loops[FS_SIMDS] = {
+    [FS_SIMD_128] = &baseline_loops,
+    [FS_SIMD_256] = &avx2_loops,
+    [FS_SIMD_512] = &avx512_loops,
+};
+
+enum fs_simd fs_simd_best(void)
+{
+    if (!__builtin_cpu_supports("avx2"))
+        return FS_SIMD_128;
+    /* The CPUs from before VBMI2 lower their clock for 512-bit work, and the application pays. */
+    if (!__builtin_cpu_supports("avx512vbmi2") || !__builtin_cpu_supports("avx512bw") ||
+        !__builtin_cpu_supports("avx512dq"))
+        return FS_SIMD_256;
+    return FS_SIMD_512;
+}
+
+#else
+
+fs_loop_table *const fs_vector_loops[FS_SIMDS] = {[FS_SIMD_128] = &baseline_loops};
+
+enum fs_simd fs_simd_best(void)
+{
+    return FS_SIMD_128;
+}
+
+#endif
