@@ -5,4 +5,5 @@ criterion = dependency('criterion', required: get_option('tests'))
 if criterion.found()
   subdir('unit')
   subdir('suite')
+  subdir('launch')
 endif

@@ -31,7 +31,7 @@ void fs_topology_place(void *base, size_t bytes);
 
 /*
  * How far a network device ("mlx5_0", "eth0") is from this process's CPUs. Lower is nearer, and
- * all devices that hwloc doesn't know are equally far.
+ * all devices that hwloc doesn't know are equally far: UINT_MAX. Thread-safe.
  */
 unsigned fs_topology_distance(const char *device);
 

@@ -1,0 +1,1 @@
+unit_sources += {'boot': files('test_boot.c', 'test_topology.c')}

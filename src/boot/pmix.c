@@ -1,0 +1,217 @@
+/*
+ * A job from a PMIx launcher.
+ *
+ * The library is loaded here and not linked, so that no other kind of job has it in its process: a
+ * host MPI may bring a different release under the same name. For that reason PMIx's structs are
+ * filled by hand, since its macros call into the library. Their layout is the standard's.
+ */
+#include "boot/source.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <limits.h>
+#include <pmix.h>
+#include <pthread.h>
+#include <semaphore.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "base/settings.h"
+
+#define LIBRARY "libpmix.so.2"
+#define NS_PER_SECOND 1000000000
+
+#define EACH_CALL(X) X(Init) X(Finalize) X(Put) X(Commit) X(Fence_nb) X(Get) X(Error_string)
+
+static struct {
+#define DECLARE(name) __typeof__(PMIx_##name) *(name);
+    EACH_CALL(DECLARE)
+#undef DECLARE
+} pmix;
+
+static pmix_proc_t self;
+static unsigned rounds; /* Allgathers so far. Each needs a new key, since clients cache values. */
+
+/* Static, because PMIx's thread may answer a fence that this one has given up on. */
+static struct {
+    sem_t answered;
+    pmix_status_t answer; /* Written by PMIx's thread before it posts `answered`. */
+    bool abandoned;       /* If so, the ranks are out of step, and no fence can follow. */
+} fence;
+
+static farside_status_t fail(const char *what, pmix_status_t code)
+{
+    return FS_FAIL(FARSIDE_ERR_LAUNCH, "cannot %s through PMIx: %s", what, pmix.Error_string(code));
+}
+
+/* It is never unloaded: after a failed PMIx_Init(), its thread lives on. */
+static farside_status_t load_library(void)
+{
+    /* Global, because its plugins expect to find its symbols. */
+    void *library = dlopen(LIBRARY, RTLD_NOW | RTLD_GLOBAL);
+    bool found = library != NULL;
+#define RESOLVE(name) found = found && (*(void **)&pmix.name = dlsym(library, "PMIx_" #name));
+    EACH_CALL(RESOLVE)
+#undef RESOLVE
+    if (!found)
+        return FS_FAIL(FARSIDE_ERR_LAUNCH, "cannot load PMIx, which the launcher speaks: %s",
+                       dlerror());
+    return FARSIDE_OK;
+}
+
+static farside_status_t connect_to_launcher(void)
+{
+    /* The thread that PMIx starts inherits this mask, and so takes no signal of the program's. */
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    pmix_status_t code = pmix.Init(&self, NULL, 0);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+
+    /* With no server PMIx offers to go on alone, but crashes later, even in PMIx_Finalize(). */
+    if (code != PMIX_SUCCESS)
+        return FS_FAIL(FARSIDE_ERR_LAUNCH,
+                       "PMIX_NAMESPACE is \"%.200s\", but no PMIx launcher answers (%s); if it is "
+                       "left over from an earlier job, unset the PMIX_* variables",
+                       getenv("PMIX_NAMESPACE"), pmix.Error_string(code));
+    return FARSIDE_OK;
+}
+
+static pmix_status_t get(pmix_rank_t rank, const char *key, pmix_value_t **value)
+{
+    pmix_proc_t owner = self;
+    owner.rank = rank;
+    pmix_key_t padded; /* Some releases declare the parameter as an array of this length. */
+    snprintf(padded, sizeof padded, "%s", key);
+    return pmix.Get(&owner, padded, NULL, 0, value);
+}
+
+static void free_value(pmix_value_t *value)
+{
+    if (value->type == PMIX_BYTE_OBJECT)
+        free(value->data.bo.bytes);
+    free(value);
+}
+
+static farside_status_t read_job(struct fs_job *job)
+{
+    pmix_value_t *size;
+    pmix_status_t code = get(PMIX_RANK_WILDCARD, PMIX_JOB_SIZE, &size);
+    if (code != PMIX_SUCCESS)
+        return fail("learn the size of the job", code);
+    uint32_t ranks = size->type == PMIX_UINT32 ? size->data.uint32 : 0;
+    free_value(size);
+
+    if (self.rank >= ranks || ranks > INT_MAX)
+        return FS_FAIL(FARSIDE_ERR_LAUNCH, "the launcher says that this is rank %u of %u",
+                       self.rank, ranks);
+    job->rank = (int)self.rank;
+    job->ranks = (int)ranks;
+    return FARSIDE_OK;
+}
+
+static void disconnect(void)
+{
+    pmix.Finalize(NULL, 0);
+}
+
+farside_status_t fs_pmix_open(struct fs_job *job)
+{
+    farside_status_t status = load_library();
+    if (status == FARSIDE_OK)
+        status = connect_to_launcher();
+    if (status != FARSIDE_OK)
+        return status;
+
+    if (!fence.abandoned)
+        sem_init(&fence.answered, 0, 0);
+    status = read_job(job);
+    if (status != FARSIDE_OK)
+        disconnect();
+    return status;
+}
+
+static void answer_fence(pmix_status_t answer, void *arg)
+{
+    (void)arg;
+    fence.answer = answer;
+    sem_post(&fence.answered);
+}
+
+/* The time limit is kept here, because few launchers honour PMIX_TIMEOUT. */
+static bool await_answer(uint64_t timeout_ns)
+{
+    uint64_t end = fs_now_ns() + timeout_ns;
+    struct timespec deadline = {(time_t)(end / NS_PER_SECOND), (long)(end % NS_PER_SECOND)};
+    int result;
+    do {
+        result = timeout_ns == 0 ? sem_wait(&fence.answered)
+                                 : sem_clockwait(&fence.answered, CLOCK_MONOTONIC, &deadline);
+    } while (result != 0 && errno == EINTR);
+    return result == 0;
+}
+
+/* It always collects data: between Slurm's nodes, a fence that collects none doesn't wait. */
+static farside_status_t barrier(void)
+{
+    static const pmix_info_t collect = {.key = PMIX_COLLECT_DATA,
+                                        .value = {.type = PMIX_BOOL, .data.flag = true}};
+    if (fence.abandoned)
+        return FS_FAIL(FARSIDE_ERR_TIMEOUT, "an earlier wait for the job's ranks timed out");
+
+    pmix_status_t code = pmix.Fence_nb(NULL, 0, &collect, 1, answer_fence, NULL);
+    if (code == PMIX_SUCCESS) {
+        fence.abandoned = !await_answer(fs_settings.timeout_ns);
+        if (fence.abandoned)
+            return FS_FAIL(FARSIDE_ERR_TIMEOUT,
+                           "not all %d ranks reached farside_init() or farside_finalize() within "
+                           "%g s (FARSIDE_TIMEOUT)",
+                           fs_job.ranks, (double)fs_settings.timeout_ns / NS_PER_SECOND);
+        code = fence.answer;
+    }
+    if (code != PMIX_SUCCESS && code != PMIX_OPERATION_SUCCEEDED)
+        return fail("meet the other ranks", code);
+    return FARSIDE_OK;
+}
+
+static farside_status_t fetch(int rank, const char *key, size_t bytes, void *part)
+{
+    pmix_value_t *value;
+    pmix_status_t code = get((pmix_rank_t)rank, key, &value);
+    if (code != PMIX_SUCCESS)
+        return FS_FAIL(FARSIDE_ERR_LAUNCH, "cannot get the start-up data of rank %d from PMIx: %s",
+                       rank, pmix.Error_string(code));
+
+    size_t sent = value->type == PMIX_BYTE_OBJECT ? value->data.bo.size : 0;
+    if (sent == bytes)
+        memcpy(part, value->data.bo.bytes, bytes);
+    free_value(value);
+    if (sent != bytes)
+        return FS_FAIL(FARSIDE_ERR_MISMATCH,
+                       "rank %d sent %zu bytes of start-up data, not %zu; do all ranks run the "
+                       "same release of Farside?",
+                       rank, sent, bytes);
+    return FARSIDE_OK;
+}
+
+static farside_status_t allgather(const void *mine, size_t bytes, void *all)
+{
+    pmix_key_t key;
+    snprintf(key, sizeof key, "farside.%u", rounds++);
+    pmix_value_t value = {.type = PMIX_BYTE_OBJECT, .data.bo = {(char *)mine, bytes}};
+    pmix_status_t code = pmix.Put(PMIX_GLOBAL, key, &value);
+    if (code == PMIX_SUCCESS)
+        code = pmix.Commit();
+    if (code != PMIX_SUCCESS)
+        return fail("publish start-up data", code);
+
+    farside_status_t status = barrier();
+    for (int rank = 0; rank < fs_job.ranks && status == FARSIDE_OK; rank++)
+        status = fetch(rank, key, bytes, (char *)all + (size_t)rank * bytes);
+    return status;
+}
+
+const struct fs_source fs_pmix_source = {"pmix", barrier, allgather, disconnect};

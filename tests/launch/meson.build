@@ -1,0 +1,1 @@
+exchange = executable('exchange', 'exchange.c', dependencies: core_dep)
