@@ -10,8 +10,23 @@ struct fs_run {
     size_t bytes, count;
 };
 
+/* One node on the way down to the current run. */
+struct fs_frame {
+    const struct fs_node *node;
+    size_t entry;
+    int64_t offset, stride; /* Of this copy of the node, and from it to the next. */
+    size_t left;            /* The copies after this one. */
+};
+
+/* It holds no pointer into itself, so it may be copied. */
 struct fs_cursor {
     const struct fs_layout *layout;
+    struct fs_run run;   /* What is left of the current run. */
+    size_t skip;         /* The bytes already taken from its first block. */
+    struct fs_part root; /* The current instance, or all of them if they fold into one part. */
+    size_t left;         /* The instances after `root`. */
+    size_t depth;
+    struct fs_frame frames[FS_MAX_DEPTH];
 };
 
 /* Starts at `position` of the packed form. The layout must outlive the cursor. */

@@ -8,6 +8,7 @@
 #include <farside.h>
 
 #include "base/util.h"
+#include "datatype/shape.h"
 
 /* The predefined types, numbered as their public handles. */
 enum fs_element {
@@ -49,8 +50,14 @@ struct farside_type {
     bool committed;
     /* Any number of instances is one block, in packed order, that starts at true_lower_bound. */
     bool dense;
+    bool marked;       /* The bounds come from markers, and not from the data. */
+    uint8_t alignment; /* The strictest among its elements. */
+    /* Once committed: from 1 to this many instances are dense, and known not to overflow. */
+    size_t dense_count;
     /* Once committed: equal for types with equal descriptions. Confirm with fs_type_equal(). */
     uint64_t fingerprint;
+    struct fs_part shape;
+    atomic_size_t references;
 };
 
 /* Indexed by fs_element. Entry 0 is an uncommitted type, which stands for a null handle. */
@@ -64,13 +71,21 @@ static inline bool fs_handle_is_predefined(const farside_type_t *handle)
     return (uintptr_t)handle - 1 < FS_ELEMENTS - 1;
 }
 
-/* No real type lies in the first page, so any other small number counts as a null handle. */
+/* Nothing lies in the first page of memory. */
+#define FS_FIRST_ADDRESS 4096
+
+/* Any other small number counts as a null handle. */
 static inline const struct farside_type *fs_type_of(const farside_type_t *handle)
 {
     uintptr_t number = (uintptr_t)handle;
-    if (number >= 4096)
+    if (number >= FS_FIRST_ADDRESS)
         return handle;
     return &fs_predefined_types[number < FS_ELEMENTS ? number : 0];
+}
+
+static inline bool fs_type_is_null(const struct farside_type *type)
+{
+    return type == &fs_predefined_types[FS_ELEMENT_NONE];
 }
 
 /* Thread-safe. They do nothing to a predefined type. */
@@ -89,9 +104,23 @@ struct fs_layout {
     bool dense;        /* The data is that one block, in packed order. */
 };
 
+/* The general case of fs_layout_check(). */
+farside_status_t fs_layout_check_any(const char *role, const struct farside_type *type,
+                                     size_t count, struct fs_layout *layout);
+
 /* `role` names the layout in an error: "target", "source" or "result". */
-farside_status_t fs_layout_check(const char *role, farside_layout_t given,
-                                 struct fs_layout *layout);
+static inline farside_status_t fs_layout_check(const char *role, farside_layout_t given,
+                                               struct fs_layout *layout)
+{
+    const struct farside_type *type = fs_type_of(given.type);
+    if (FS_UNLIKELY(given.count - 1 >= type->dense_count))
+        return fs_layout_check_any(role, type, given.count, layout);
+
+    size_t bytes = given.count * type->bytes;
+    int64_t low = type->true_lower_bound;
+    *layout = (struct fs_layout){type, given.count, bytes, low, low + (int64_t)bytes, true};
+    return FARSIDE_OK;
+}
 
 /* `bytes` is at most INT64_MAX. */
 static inline struct fs_layout fs_layout_of_bytes(size_t bytes)
@@ -102,7 +131,8 @@ static inline struct fs_layout fs_layout_of_bytes(size_t bytes)
 
 /*
  * In these, `position + bytes` is within the layout, and `buffer` may be null if the type holds
- * absolute addresses. They never allocate.
+ * absolute addresses. They never allocate. They copy blocks in any order, so a byte that the
+ * destination lists twice gets either value.
  */
 void fs_layout_pack(const struct fs_layout *layout, size_t position, size_t bytes,
                     const void *buffer, void *packed);
