@@ -4,6 +4,7 @@ hosts = find_program('testbed/hosts')
 criterion = dependency('criterion', required: get_option('tests'))
 if criterion.found()
   subdir('unit')
+  subdir('driver')
   subdir('suite')
   subdir('launch')
 endif

@@ -1,3 +1,7 @@
 subdir('shm')
+
+# The network drivers that were built, by name.
+driver_modules = {}
+subdir('module')
 subdir('ucx')
 subdir('ofi')

@@ -1,0 +1,70 @@
+/* Facts about the host that both network drivers need. */
+#include "transport/module/module.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+
+#define LINE_LENGTH 96
+
+struct fs_services fs_net_services;
+
+/* Leaves the line empty if the file can't be read. */
+static void read_line(const char *path, char line[LINE_LENGTH])
+{
+    FILE *file = fopen(path, "re");
+    if (file == NULL || fgets(line, LINE_LENGTH, file) == NULL)
+        line[0] = '\0';
+    if (file != NULL)
+        (void)fclose(file);
+}
+
+uint64_t fs_net_host_id(void)
+{
+    char boot[LINE_LENGTH];
+    read_line("/proc/sys/kernel/random/boot_id", boot);
+
+    struct stat network;
+    bool known = stat("/proc/self/ns/net", &network) == 0;
+    return fs_hash(fs_net_hash_text(boot), known ? network.st_ino : 0);
+}
+
+double fs_net_read_number(const char *path)
+{
+    char line[LINE_LENGTH];
+    read_line(path, line);
+    return strtod(line, NULL);
+}
+
+uint64_t fs_net_hash_text(const char *text)
+{
+    uint64_t hash = 0;
+    for (; *text != '\0'; text++)
+        hash = fs_hash(hash, (unsigned char)*text);
+    return hash;
+}
+
+const char *fs_net_lock_limit(void)
+{
+    static _Thread_local char text[LINE_LENGTH];
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_MEMLOCK, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY)
+        return "";
+    (void)snprintf(text, sizeof(text), "; locked memory is limited to %zu KiB (ulimit -l)",
+                   (size_t)limit.rlim_cur / FS_KIB);
+    return text;
+}
+
+void fs_net_estimate_fabric(double gigabits, struct fs_capabilities *capabilities)
+{
+    const uint32_t copied = 6000; /* Packets are copied at both ends, which bounds their rate. */
+    uint32_t wire = (uint32_t)((gigabits > 0 ? gigabits : 100) * 1000 / 8);
+    uint32_t packets = wire < copied ? wire : copied;
+
+    capabilities->send = (struct fs_cost){200, 1200, packets};
+    /* A put is timed to its flush, so both take a round trip. */
+    capabilities->put = capabilities->offload ? (struct fs_cost){150, 2000, wire}
+                                              : (struct fs_cost){300, 2600, packets};
+    capabilities->get = capabilities->put;
+}

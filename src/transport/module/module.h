@@ -1,0 +1,37 @@
+/* What a network driver has in place of src/base, which it is not linked to. */
+#ifndef FS_TRANSPORT_MODULE_MODULE_H
+#define FS_TRANSPORT_MODULE_MODULE_H
+
+#include "transport/driver.h"
+
+/* Marks the one symbol that a module exports. */
+#define FS_NET_EXPORT __attribute__((visibility("default")))
+
+/* Set by the driver's open(), before anything else of the module runs. */
+extern FS_HIDDEN struct fs_services fs_net_services;
+
+/* As FS_FAIL and FS_FAIL_MEMORY. */
+#define FS_NET_FAIL(status, ...) (fs_net_services.error(__VA_ARGS__), (status))
+#define FS_NET_FAIL_MEMORY(what) FS_NET_FAIL(FARSIDE_ERR_NO_MEMORY, "out of memory for %s", (what))
+
+/* Equal in processes that can reach each other through the loopback interface. */
+uint64_t fs_net_host_id(void);
+
+/* The number that a file of sysfs starts with, or 0. */
+double fs_net_read_number(const char *path);
+
+uint64_t fs_net_hash_text(const char *text);
+
+/*
+ * Ends the message about a failed registration: names the limit on locked memory, or is empty if
+ * there is none. It lasts until this thread's next call.
+ */
+const char *fs_net_lock_limit(void);
+
+/*
+ * Fills in the costs of a network adapter from its link speed, or 0 if that is unknown, and from
+ * `offload`. They are typical figures, not measured ones.
+ */
+void fs_net_estimate_fabric(double gigabits, struct fs_capabilities *capabilities);
+
+#endif

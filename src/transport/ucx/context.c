@@ -1,0 +1,285 @@
+/* Creates the UCP context: which devices it uses, how TCP is tuned, and what it can promise. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "transport/ucx/ucx.h"
+
+/*
+ * Over TCP a packet must fit one segment, or UCP puts it together again with a malloc and a copy.
+ * A lent buffer fits the send segment, and with its tail the receive segment.
+ */
+#define TCP_PACKET (64 * FS_KIB)
+#define TCP_TAIL (256 * FS_KIB)
+
+/* The other transports have segments of 8 KiB, which UCP's headers share. */
+#define SEGMENT_PACKET ((size_t)8000)
+#define SEGMENT_TAIL (SEGMENT_PACKET - 256)
+
+#define MAX_RMA (1024 * FS_MIB)
+#define MAX_RESOURCES 128
+#define NAME_LENGTH 32
+
+static const struct {
+    const char *name, *value;
+    const char *partner; /* A setting that must agree with it. */
+} tcp_settings[] = {
+    {"TX_SEG_SIZE", "65K", "RX_SEG_SIZE"},
+    {"RX_SEG_SIZE", "321K", "TX_SEG_SIZE"},
+    {"CONN_NB", "y", "CONN_NB"}, /* Or connecting to a silent host blocks for minutes. */
+};
+
+/* From worst to best. */
+enum medium {
+    MEDIUM_LOCAL,
+    MEDIUM_LOOPBACK,
+    MEDIUM_TCP,
+    MEDIUM_DATAGRAM, /* A fast network, on which UCP may emulate RMA. */
+    MEDIUM_RDMA
+};
+
+struct resource {
+    char transport[NAME_LENGTH], device[NAME_LENGTH];
+    enum medium medium;
+    double gigabits; /* Known for verbs devices only, like the distance. */
+    unsigned distance;
+};
+
+struct survey {
+    struct resource resources[MAX_RESOURCES];
+    size_t count;
+    const struct resource *best;
+    bool has_tcp;
+};
+
+static enum medium medium_of(const struct resource *resource)
+{
+    static const struct {
+        const char *transport;
+        enum medium medium;
+    } known[] = {{"rc_verbs", MEDIUM_RDMA},     {"rc_mlx5", MEDIUM_RDMA},
+                 {"dc_mlx5", MEDIUM_RDMA},      {"ugni_rdma", MEDIUM_RDMA},
+                 {"ud_verbs", MEDIUM_DATAGRAM}, {"ud_mlx5", MEDIUM_DATAGRAM},
+                 {"srd", MEDIUM_DATAGRAM},      {"tcp", MEDIUM_TCP}};
+
+    if (strcmp(resource->device, "lo") == 0)
+        return MEDIUM_LOOPBACK;
+    for (size_t i = 0; i < FS_COUNT_OF(known); i++)
+        if (strcmp(resource->transport, known[i].transport) == 0)
+            return known[i].medium;
+    return MEDIUM_LOCAL;
+}
+
+/* A verbs device is named like "mlx5_0:1". */
+static void measure_device(struct resource *resource)
+{
+    char adapter[NAME_LENGTH], port[NAME_LENGTH], path[4 * NAME_LENGTH];
+    if (resource->medium < MEDIUM_DATAGRAM ||
+        sscanf(resource->device, "%31[^:]:%31s", adapter, port) != 2)
+        return;
+    (void)snprintf(path, sizeof(path), "/sys/class/infiniband/%s/ports/%s/rate", adapter, port);
+    resource->gigabits = fs_net_read_number(path);
+    resource->distance = fs_net_services.distance(adapter);
+}
+
+/* Speed comes before distance, or a near management port would beat the cluster's network. */
+static bool better(const struct resource *a, const struct resource *b)
+{
+    if (a->medium != b->medium)
+        return a->medium > b->medium;
+    if (a->gigabits != b->gigabits)
+        return a->gigabits > b->gigabits;
+    return a->distance < b->distance;
+}
+
+/* UCP tells which transports the user's settings have left it only in print. */
+static farside_status_t take_survey(ucp_context_h context, struct survey *survey)
+{
+    char *text = NULL;
+    size_t length;
+    FILE *stream = open_memstream(&text, &length);
+    if (stream != NULL)
+        ucp_context_print_info(context, stream);
+    if (stream == NULL || fclose(stream) != 0) {
+        free(text);
+        return FS_NET_FAIL_MEMORY("the list of UCX's devices");
+    }
+
+    *survey = (struct survey){.best = survey->resources};
+    char *rest = text;
+    for (char *line; survey->count < MAX_RESOURCES && (line = strsep(&rest, "\n")) != NULL;) {
+        struct resource *resource = &survey->resources[survey->count];
+        if (sscanf(line, "# resource %*s : md %*s dev %*s flags %*s %31[^/]/%31s",
+                   resource->transport, resource->device) != 2)
+            continue;
+        survey->count++;
+        resource->medium = medium_of(resource);
+        measure_device(resource);
+        survey->has_tcp |= strcmp(resource->transport, "tcp") == 0;
+        if (better(resource, survey->best))
+            survey->best = resource;
+    }
+    free(text);
+
+    if (survey->count == 0)
+        return FS_NET_FAIL(FARSIDE_ERR_TRANSPORT, "UCX %s lists no transport",
+                           ucp_get_version_string());
+    return FARSIDE_OK;
+}
+
+/*
+ * Lists the network devices but for adapters that are farther away than the best one, and returns
+ * whether there were such. TCP interfaces all stay, since they may lead to different networks.
+ */
+static bool list_near_devices(const struct survey *survey, char *list, size_t size)
+{
+    bool narrowed = false;
+    size_t used = 0;
+    for (size_t i = 0; i < survey->count; i++) {
+        const struct resource *resource = &survey->resources[i];
+        if (resource->medium >= MEDIUM_DATAGRAM && resource->distance > survey->best->distance)
+            narrowed = true;
+        else if (resource->medium != MEDIUM_LOCAL)
+            used += (size_t)snprintf(list + used, size - used, "%s%s", used > 0 ? "," : "",
+                                     resource->device);
+    }
+    return narrowed;
+}
+
+static bool user_set(const char *prefix, const char *name)
+{
+    char variable[2 * NAME_LENGTH];
+    (void)snprintf(variable, sizeof(variable), "UCX_%s%s", prefix, name);
+    return getenv(variable) != NULL;
+}
+
+static bool user_set_tcp(const char *name)
+{
+    return user_set("TCP_", name) || user_set("", name);
+}
+
+static void modify(ucp_config_t *config, const char *prefix, const char *name, const char *value)
+{
+    char key[2 * NAME_LENGTH];
+    (void)snprintf(key, sizeof(key), "%s%s", prefix, name);
+    ucs_status_t status = ucp_config_modify(config, key, value);
+    fs_net_services.log(FS_LOG_DEBUG, "UCX_%s=%s: %s", key, value, ucs_status_string(status));
+}
+
+static void tune_tcp(ucp_config_t *config)
+{
+    unsigned major, minor, release;
+    ucp_get_version(&major, &minor, &release);
+    /* Earlier releases know a transport's settings here only by their bare names. */
+    const char *prefix = major > 1 || minor >= 17 ? "TCP_" : "";
+
+    for (size_t i = 0; i < FS_COUNT_OF(tcp_settings); i++)
+        if (!user_set_tcp(tcp_settings[i].name) && !user_set_tcp(tcp_settings[i].partner))
+            modify(config, prefix, tcp_settings[i].name, tcp_settings[i].value);
+}
+
+/* The settings touch this context alone, so a host MPI's use of UCX stays as it was. */
+static farside_status_t create_context(bool with_tcp, const char *devices, ucp_context_h *context,
+                                       struct survey *survey)
+{
+    ucp_config_t *config;
+    ucs_status_t result = ucp_config_read(NULL, NULL, &config);
+    if (result != UCS_OK)
+        return FS_NET_FAIL(FARSIDE_ERR_TRANSPORT, "UCX rejects its UCX_* settings: %s",
+                           ucs_status_string(result));
+    if (with_tcp)
+        tune_tcp(config);
+    if (devices != NULL)
+        modify(config, "", "NET_DEVICES", devices);
+
+    ucp_params_t params = {
+        .field_mask = UCP_PARAM_FIELD_FEATURES | UCP_PARAM_FIELD_MT_WORKERS_SHARED |
+                      UCP_PARAM_FIELD_ESTIMATED_NUM_EPS,
+        .features = UCP_FEATURE_AM | UCP_FEATURE_RMA | UCP_FEATURE_AMO32 | UCP_FEATURE_AMO64 |
+                    UCP_FEATURE_WAKEUP,
+        .mt_workers_shared = 1,
+        .estimated_num_eps = (size_t)fs_net_services.ranks,
+    };
+    result = ucp_init(&params, config, context);
+    ucp_config_release(config);
+    if (result != UCS_OK)
+        return FS_NET_FAIL(FARSIDE_ERR_TRANSPORT, "cannot start UCX %s: %s",
+                           ucp_get_version_string(), ucs_status_string(result));
+
+    farside_status_t status = take_survey(*context, survey);
+    if (status != FARSIDE_OK)
+        ucp_cleanup(*context);
+    return status;
+}
+
+static struct fs_ucx_reach reach_of(const struct survey *survey)
+{
+    struct fs_ucx_reach reach = {.host = fs_net_host_id()};
+    for (size_t i = 0; i < survey->count; i++) {
+        const struct resource *resource = &survey->resources[i];
+        /* The accelerated transports talk to the plain ones: "rc_mlx5" to "rc_verbs". */
+        char family[NAME_LENGTH];
+        (void)snprintf(family, sizeof(family), "%.*s", (int)strcspn(resource->transport, "_"),
+                       resource->transport);
+        uint64_t bit = UINT64_C(1) << fs_net_hash_text(family) % 64;
+        if (strcmp(family, "self") != 0)
+            reach.near |= bit;
+        if (resource->medium >= MEDIUM_TCP)
+            reach.far |= bit;
+    }
+    return reach;
+}
+
+static void describe(const struct resource *best, struct fs_capabilities *capabilities)
+{
+    *capabilities = (struct fs_capabilities){
+        .max_packet = SEGMENT_PACKET,
+        .max_tail = SEGMENT_TAIL,
+        .max_rma = MAX_RMA,
+        .offload = best->medium == MEDIUM_RDMA,
+        .atomics = (1U << (FS_DRIVER_COMPARE_AND_SWAP + 1)) - 1,
+    };
+    (void)snprintf(capabilities->device, sizeof(capabilities->device), "%s/%s", best->transport,
+                   best->device);
+
+    if (best->medium == MEDIUM_TCP || best->medium == MEDIUM_LOOPBACK) {
+        capabilities->max_packet = TCP_PACKET;
+        capabilities->max_tail = TCP_TAIL;
+        capabilities->send = (struct fs_cost){6000, 6000, 4000};
+        capabilities->put = (struct fs_cost){6000, 20000, 3000};
+        capabilities->get = (struct fs_cost){6000, 20000, 3000};
+    } else {
+        fs_net_estimate_fabric(best->gigabits, capabilities);
+    }
+}
+
+farside_status_t fs_ucx_context_open(struct fs_ucx_domain *domain)
+{
+    struct survey survey;
+    farside_status_t status = create_context(true, NULL, &domain->context, &survey);
+    if (status != FARSIDE_OK)
+        return status;
+
+    /* Only a context can show the devices. And UCX warns of settings for a transport it lacks. */
+    char devices[MAX_RESOURCES * NAME_LENGTH];
+    bool narrow =
+        !user_set("", "NET_DEVICES") && list_near_devices(&survey, devices, sizeof(devices));
+    if (narrow || !survey.has_tcp) {
+        ucp_cleanup(domain->context);
+        status = create_context(survey.has_tcp, narrow ? devices : NULL, &domain->context, &survey);
+        if (status != FARSIDE_OK)
+            return status;
+    }
+
+    ucp_context_attr_t attributes = {.field_mask = UCP_ATTR_FIELD_REQUEST_SIZE};
+    ucs_status_t result = ucp_context_query(domain->context, &attributes);
+    if (result != UCS_OK) {
+        ucp_cleanup(domain->context);
+        return FS_NET_FAIL(FARSIDE_ERR_TRANSPORT, "cannot query UCX: %s",
+                           ucs_status_string(result));
+    }
+    domain->request_bytes = attributes.request_size;
+    domain->reach = reach_of(&survey);
+    describe(survey.best, &domain->base.capabilities);
+    return FARSIDE_OK;
+}
