@@ -84,6 +84,12 @@ static inline uint64_t fs_now_ns(void)
     return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
 }
 
+static inline struct timespec fs_timespec(uint64_t ns)
+{
+    return (struct timespec){.tv_sec = (time_t)(ns / 1000000000),
+                             .tv_nsec = (long)(ns % 1000000000)};
+}
+
 /* One turn of a spin loop. */
 static inline void fs_cpu_relax(void)
 {

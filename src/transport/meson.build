@@ -1,3 +1,5 @@
+core_sources += files('loader.c', 'transport.c')
+
 subdir('shm')
 
 # The network drivers that were built, by name.

@@ -1,0 +1,143 @@
+/*
+ * A queue of packets in shared memory, with one sender and one receiver. A sender that stalls or
+ * dies can therefore hold up no one else.
+ *
+ * Each packet takes a cell. A short one lies in its cell, so the receiver gets the news and the
+ * data in one cache miss. A long one lies in the bulk area, where the sender built it. The receiver
+ * polls only the cells, whose sequence numbers can't be mistaken for data.
+ */
+#ifndef FS_TRANSPORT_SHM_RING_H
+#define FS_TRANSPORT_SHM_RING_H
+
+#include <string.h>
+
+#include "base/util.h"
+
+#define FS_RING_CELLS 64
+#define FS_CELL_BYTES 120
+
+struct fs_cell {
+    _Atomic uint32_t sequence; /* The packet's number plus 1, once the rest is written. */
+    uint32_t bytes;
+    union {
+        char packet[FS_CELL_BYTES];
+        uint64_t position; /* Of a longer packet, counted in bulk bytes since the start. */
+    };
+};
+
+struct fs_ring {
+    /* Written by the sender before it announces the ring. */
+    uint64_t next_new; /* The file offset of the next ring in the door's stack, or 0. */
+    uint32_t sender_member, sender_port;
+
+    /* Set by a sender that found no room, and cleared by the receiver when it rings back. */
+    _Atomic uint32_t sender_waits;
+
+    /* Written by the receiver. */
+    _Alignas(2 * FS_CACHE_LINE) _Atomic uint32_t cells_done;
+    _Atomic uint64_t bulk_done;
+
+    /* Written by the sender. */
+    _Alignas(2 * FS_CACHE_LINE) struct fs_cell cells[FS_RING_CELLS];
+    char bulk[];
+};
+
+_Static_assert(sizeof(struct fs_cell) == 128, "a cell is a pair of cache lines");
+_Static_assert(offsetof(struct fs_ring, bulk) % FS_CACHE_LINE == 0, "packets start on a line");
+
+/* The private state of each end. `bulk_bytes` is a power of two. */
+struct fs_ring_sender {
+    struct fs_ring *ring;
+    size_t bulk_bytes;
+    uint32_t sent, cells_done;    /* `cells_done` and `bulk_done` are the last values seen. */
+    uint64_t position, bulk_done; /* `position` is where the lent buffer starts. */
+};
+
+struct fs_ring_receiver {
+    struct fs_ring *ring;
+    size_t bulk_bytes;
+    uint32_t received;
+};
+
+/* The ring is zeroed. */
+static inline struct fs_ring_sender fs_ring_init(struct fs_ring *ring, size_t bulk_bytes)
+{
+    for (size_t i = 0; i < FS_RING_CELLS; i++)
+        atomic_init(&ring->cells[i].sequence, FS_COUNTER_START);
+    atomic_init(&ring->cells_done, FS_COUNTER_START);
+    return (struct fs_ring_sender){ring, bulk_bytes, FS_COUNTER_START, FS_COUNTER_START, 0, 0};
+}
+
+static inline bool fs_ring_has_room(const struct fs_ring_sender *sender, uint64_t end)
+{
+    return sender->sent - sender->cells_done < FS_RING_CELLS &&
+           end - sender->bulk_done <= sender->bulk_bytes;
+}
+
+/* Room for a packet of up to `bytes` bytes, which is at most half of the bulk area; or null. */
+static inline void *fs_ring_lend(struct fs_ring_sender *sender, size_t bytes)
+{
+    uint64_t start = sender->position;
+    if ((start & (sender->bulk_bytes - 1)) + bytes > sender->bulk_bytes)
+        start = fs_align_up(start, sender->bulk_bytes);
+
+    if (!fs_ring_has_room(sender, start + bytes)) {
+        /* Acquire pairs with fs_ring_pop(): the receiver has finished with what is reused. */
+        sender->cells_done = atomic_load_explicit(&sender->ring->cells_done, memory_order_acquire);
+        sender->bulk_done = atomic_load_explicit(&sender->ring->bulk_done, memory_order_acquire);
+        if (!fs_ring_has_room(sender, start + bytes))
+            return NULL;
+    }
+    sender->position = start;
+    return sender->ring->bulk + (start & (sender->bulk_bytes - 1));
+}
+
+/* Publishes the first `bytes` bytes of the lent buffer, which holds at least FS_CELL_BYTES. */
+static inline void fs_ring_push(struct fs_ring_sender *sender, size_t bytes)
+{
+    struct fs_cell *cell = &sender->ring->cells[sender->sent % FS_RING_CELLS];
+    const char *packet = sender->ring->bulk + (sender->position & (sender->bulk_bytes - 1));
+    const size_t first_line = FS_CACHE_LINE - offsetof(struct fs_cell, packet);
+
+    if (bytes <= FS_CELL_BYTES) {
+        /* The polled line goes last, so that it changes hands once. */
+        if (bytes > first_line)
+            memcpy(cell->packet + first_line, packet + first_line, FS_CELL_BYTES - first_line);
+        memcpy(cell->packet, packet, first_line);
+    } else {
+        cell->position = sender->position;
+        sender->position += fs_align_up(bytes, FS_CACHE_LINE);
+    }
+    cell->bytes = (uint32_t)bytes;
+    /* Release publishes the packet; pairs with the acquire in fs_ring_peek(). */
+    atomic_store_explicit(&cell->sequence, ++sender->sent, memory_order_release);
+}
+
+/* The oldest packet, or null. It lasts until fs_ring_pop(). */
+static inline const void *fs_ring_peek(const struct fs_ring_receiver *receiver, size_t *bytes)
+{
+    const struct fs_cell *cell = &receiver->ring->cells[receiver->received % FS_RING_CELLS];
+    if (atomic_load_explicit(&cell->sequence, memory_order_acquire) != receiver->received + 1)
+        return NULL;
+
+    *bytes = cell->bytes;
+    if (*bytes <= FS_CELL_BYTES)
+        return cell->packet;
+
+    size_t offset = cell->position & (receiver->bulk_bytes - 1);
+    *bytes = fs_min(*bytes, receiver->bulk_bytes - offset);
+    return receiver->ring->bulk + offset;
+}
+
+static inline void fs_ring_pop(struct fs_ring_receiver *receiver)
+{
+    struct fs_ring *ring = receiver->ring;
+    const struct fs_cell *cell = &ring->cells[receiver->received % FS_RING_CELLS];
+    if (cell->bytes > FS_CELL_BYTES)
+        atomic_store_explicit(&ring->bulk_done,
+                              cell->position + fs_align_up(cell->bytes, FS_CACHE_LINE),
+                              memory_order_release);
+    atomic_store_explicit(&ring->cells_done, ++receiver->received, memory_order_release);
+}
+
+#endif

@@ -1,0 +1,292 @@
+#include "transport/transport.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/random.h>
+
+#include "base/error.h"
+#include "boot/boot.h"
+#include "boot/topology.h"
+#include "transport/loader.h"
+#include "transport/shm/driver.h"
+#include "transport/shm/node.h"
+
+struct fs_transport fs_transport;
+
+/* What a rank tells all others of one network driver. */
+struct offer {
+    uint32_t address_bytes; /* 0 if the driver is unavailable. */
+    uint32_t cost;          /* Lower is better. */
+    char reason[184];       /* Why it is unavailable. */
+};
+
+/* Every rank's address on one network driver: a 32-bit length and the bytes, `stride` apart. */
+struct directory {
+    char *entries;
+    size_t stride;
+};
+
+/* The state of fs_transport_open(). */
+struct choosing {
+    const struct fs_receiver *receiver;
+    struct fs_port **ports;
+    struct offer *offers[FS_DRIVERS]; /* By rank; null for a driver not tried. */
+    uint64_t *words;                  /* By rank, for small gathers. */
+};
+
+/* Added to the cost of a driver that emulates RMA, so that any which offloads it wins. */
+#define EMULATION_COST 1000000
+
+static struct directory directories[FS_DRIVERS];
+static struct fs_services services = {
+    .error = fs_error_record, .log = fs_log, .distance = fs_topology_distance};
+
+static const char *address_of(enum fs_driver_id id, int rank, uint32_t *bytes)
+{
+    const char *entry = directories[id].entries + (size_t)rank * directories[id].stride;
+    memcpy(bytes, entry, sizeof *bytes);
+    return entry + sizeof *bytes;
+}
+
+static void close_driver(enum fs_driver_id id, struct fs_port **port)
+{
+    struct fs_domain *domain = fs_transport.domains[id];
+    if (*port != NULL)
+        domain->driver->close_port(*port);
+    if (domain != NULL)
+        domain->driver->close(domain);
+    *port = NULL;
+    fs_transport.domains[id] = NULL;
+    free(directories[id].entries);
+    directories[id].entries = NULL;
+}
+
+static farside_status_t open_driver(struct choosing *choosing, enum fs_driver_id id)
+{
+    const struct fs_driver *driver = &fs_shm_driver;
+    farside_status_t status = id == FS_DRIVER_SHM ? FARSIDE_OK : fs_driver_load(id, &driver);
+    if (status == FARSIDE_OK)
+        status = driver->open(&services, &fs_transport.domains[id]);
+    if (status == FARSIDE_OK)
+        status =
+            driver->open_port(fs_transport.domains[id], choosing->receiver, &choosing->ports[id]);
+    return status;
+}
+
+static struct offer make_offer(struct choosing *choosing, enum fs_driver_id id)
+{
+    struct offer offer = {.reason = "FARSIDE_TRANSPORT leaves it out"};
+    if (!(fs_settings.transport & 1U << id))
+        return offer;
+
+    bool muted = fs_error_mute(true);
+    farside_status_t status = open_driver(choosing, id);
+    fs_error_mute(muted);
+    if (status != FARSIDE_OK) {
+        snprintf(offer.reason, sizeof offer.reason, "%.183s", farside_last_error());
+        fs_log(FS_LOG_INFO, "the %s driver is unavailable: %s", fs_driver_names[id],
+               farside_last_error());
+        return offer;
+    }
+
+    const struct fs_capabilities *can = &fs_transport.domains[id]->capabilities;
+    offer.address_bytes = (uint32_t)choosing->ports[id]->address_bytes;
+    offer.cost = can->send.overhead_ns + can->send.latency_ns + (can->offload ? 0 : EMULATION_COST);
+    return offer;
+}
+
+static farside_status_t exchange_addresses(const struct choosing *choosing, enum fs_driver_id id)
+{
+    size_t longest = 0;
+    for (int rank = 0; rank < fs_job.ranks; rank++)
+        longest = fs_max(longest, choosing->offers[id][rank].address_bytes);
+    if (longest == 0)
+        return FARSIDE_OK;
+
+    struct directory *directory = &directories[id];
+    uint32_t bytes = choosing->offers[id][fs_job.rank].address_bytes;
+    directory->stride = sizeof bytes + longest;
+    directory->entries = calloc((size_t)fs_job.ranks, directory->stride);
+    char *entry = calloc(1, directory->stride);
+
+    bool allocated = entry != NULL && directory->entries != NULL;
+    farside_status_t status = fs_boot_agree(allocated ? FARSIDE_OK : FS_FAIL_MEMORY("addresses"));
+    if (allocated && status == FARSIDE_OK) {
+        memcpy(entry, &bytes, sizeof bytes);
+        if (bytes > 0)
+            memcpy(entry + sizeof bytes, choosing->ports[id]->address, bytes);
+        status = fs_boot_allgather(entry, directory->stride, directory->entries);
+    }
+    free(entry);
+    return status;
+}
+
+/* Why a driver that was tried doesn't join this rank and another, or null. `*at` lacks it. */
+static const char *obstacle(const struct choosing *choosing, enum fs_driver_id id, int rank,
+                            int *at)
+{
+    const struct offer *offers = choosing->offers[id];
+    *at = offers[fs_job.rank].address_bytes == 0 ? fs_job.rank : rank;
+    if (offers[*at].address_bytes == 0)
+        return offers[*at].reason;
+
+    uint32_t bytes;
+    const char *address = address_of(id, rank, &bytes);
+    return fs_transport.domains[id]->driver->unreachable(choosing->ports[id], address, bytes);
+}
+
+/* Picks the cheapest driver so far for each rank elsewhere, and returns the worst such cost. */
+static uint64_t choose(const struct choosing *choosing)
+{
+    uint64_t worst = 0;
+    for (int rank = 0; rank < fs_job.ranks; rank++) {
+        if (fs_node_has(rank))
+            continue;
+
+        uint64_t best = UINT64_MAX;
+        fs_transport.driver_of[rank] = FS_DRIVERS;
+        for (enum fs_driver_id id = FS_DRIVER_UCX; id < FS_DRIVERS; id++) {
+            const struct offer *offers = choosing->offers[id];
+            int at;
+            if (offers == NULL || obstacle(choosing, id, rank, &at) != NULL)
+                continue;
+            uint64_t cost = (uint64_t)offers[rank].cost + offers[fs_job.rank].cost;
+            if (cost < best) {
+                best = cost;
+                fs_transport.driver_of[rank] = (uint8_t)id;
+            }
+        }
+        worst = fs_max(worst, best);
+    }
+    return worst;
+}
+
+/* Sets `*settled` if every pair of ranks now has RMA offload, so that no more need be loaded. */
+static farside_status_t try_driver(struct choosing *choosing, enum fs_driver_id id, bool *settled)
+{
+    struct offer *offers = calloc((size_t)fs_job.ranks, sizeof *offers);
+    choosing->offers[id] = offers;
+    farside_status_t status = fs_boot_agree(offers ? FARSIDE_OK : FS_FAIL_MEMORY("addresses"));
+    if (offers == NULL || status != FARSIDE_OK)
+        return status;
+
+    struct offer offer = make_offer(choosing, id);
+    status = fs_boot_allgather(&offer, sizeof offer, offers);
+    if (status == FARSIDE_OK)
+        status = exchange_addresses(choosing, id);
+    if (status != FARSIDE_OK)
+        return status;
+
+    uint64_t worst = choose(choosing);
+    status = fs_boot_allgather(&worst, sizeof worst, choosing->words);
+    for (int rank = 0; rank < fs_job.ranks; rank++)
+        worst = fs_max(worst, choosing->words[rank]);
+    *settled = worst < EMULATION_COST;
+    return status;
+}
+
+static farside_status_t explain_unreachable(const struct choosing *choosing, int rank)
+{
+    char text[FS_ERROR_LENGTH];
+    snprintf(text, sizeof text, "shm: %s",
+             fs_settings.transport & 1U << FS_DRIVER_SHM ? "it shares no memory with this rank"
+                                                         : "FARSIDE_TRANSPORT leaves it out");
+    for (enum fs_driver_id id = FS_DRIVER_UCX; id < FS_DRIVERS; id++) {
+        int at;
+        const char *reason = obstacle(choosing, id, rank, &at);
+        size_t used = strlen(text);
+        snprintf(text + used, sizeof text - used, "; %s, on rank %d: %s", fs_driver_names[id], at,
+                 reason);
+    }
+    return FS_FAIL(FARSIDE_ERR_UNREACHABLE, "no driver reaches rank %d. %s", rank, text);
+}
+
+static farside_status_t open_network(struct choosing *choosing)
+{
+    farside_status_t status = FARSIDE_OK;
+    bool settled = false;
+    for (enum fs_driver_id id = FS_DRIVER_UCX; id < FS_DRIVERS && !settled; id++) {
+        status = try_driver(choosing, id, &settled);
+        if (status != FARSIDE_OK)
+            return status;
+    }
+
+    bool used[FS_DRIVERS] = {[FS_DRIVER_SHM] = true};
+    for (int rank = 0; rank < fs_job.ranks && status == FARSIDE_OK; rank++) {
+        if (fs_transport.driver_of[rank] == FS_DRIVERS)
+            status = explain_unreachable(choosing, rank);
+        else
+            used[fs_transport.driver_of[rank]] = true;
+    }
+    for (enum fs_driver_id id = FS_DRIVER_SHM; id < FS_DRIVERS; id++) {
+        if (!used[id])
+            close_driver(id, &choosing->ports[id]);
+    }
+    return fs_boot_agree(status);
+}
+
+static farside_status_t prepare(struct choosing *choosing)
+{
+    fs_transport.driver_of = calloc((size_t)fs_job.ranks, 1);
+    choosing->words = calloc((size_t)fs_job.ranks, sizeof *choosing->words);
+    if (fs_transport.driver_of == NULL || choosing->words == NULL)
+        return FS_FAIL_MEMORY("the table of ranks");
+    if (getrandom(&fs_transport.key, sizeof fs_transport.key, 0) != sizeof fs_transport.key)
+        return FS_FAIL_ERRNO("get random bytes");
+    return open_driver(choosing, FS_DRIVER_SHM);
+}
+
+static farside_status_t open_all(struct choosing *choosing)
+{
+    farside_status_t status = fs_boot_agree(prepare(choosing));
+    if (status == FARSIDE_OK)
+        status = fs_boot_allgather(&fs_transport.key, sizeof fs_transport.key, choosing->words);
+    if (status != FARSIDE_OK)
+        return status;
+    fs_transport.key = choosing->words[0];
+
+    for (int rank = 0; rank < fs_job.ranks; rank++)
+        fs_transport.networked |= !fs_node_has(rank);
+    return fs_transport.networked ? open_network(choosing) : FARSIDE_OK;
+}
+
+farside_status_t fs_transport_open(const struct fs_receiver *receiver,
+                                   struct fs_port *ports[FS_DRIVERS])
+{
+    services.rank = fs_job.rank;
+    services.ranks = fs_job.ranks;
+
+    struct choosing choosing = {.receiver = receiver, .ports = ports};
+    farside_status_t status = open_all(&choosing);
+
+    free(choosing.words);
+    for (enum fs_driver_id id = FS_DRIVER_SHM; id < FS_DRIVERS; id++) {
+        free(choosing.offers[id]);
+        if (status != FARSIDE_OK)
+            close_driver(id, &ports[id]);
+    }
+    if (status != FARSIDE_OK)
+        fs_transport_close();
+    return status;
+}
+
+void fs_transport_close(void)
+{
+    struct fs_port *no_port = NULL;
+    for (enum fs_driver_id id = FS_DRIVER_SHM; id < FS_DRIVERS; id++)
+        close_driver(id, &no_port);
+    free(fs_transport.driver_of);
+    fs_transport = (struct fs_transport){0};
+}
+
+farside_status_t fs_transport_connect(struct fs_port *port, int rank, void *owner,
+                                      struct fs_endpoint **endpoint)
+{
+    struct fs_shm_address neighbour = {(uint32_t)fs_node.member_of[rank], 0};
+    uint32_t bytes = sizeof neighbour;
+    const void *address = &neighbour;
+    if (!fs_node_has(rank))
+        address = address_of(fs_transport.driver_of[rank], rank, &bytes);
+    return port->domain->driver->connect(port, address, bytes, owner, endpoint);
+}

@@ -1,0 +1,35 @@
+/*
+ * Which driver carries the messages to each rank. Ranks on one node use shm. For any other pair,
+ * both ranks make the same choice from the same facts, even if their settings or hardware differ.
+ */
+#ifndef FS_TRANSPORT_TRANSPORT_H
+#define FS_TRANSPORT_TRANSPORT_H
+
+#include "base/settings.h"
+#include "transport/driver.h"
+
+struct fs_transport {
+    struct fs_domain *domains[FS_DRIVERS]; /* Null for a driver that no peer needs. */
+    uint8_t *driver_of;                    /* By rank: an fs_driver_id. */
+    bool networked;                        /* Some rank is on another node. */
+    uint64_t key;                          /* Random, and the same on all ranks of the job. */
+};
+
+/* Constant between fs_transport_open() and fs_transport_close(). */
+extern FS_HIDDEN struct fs_transport fs_transport;
+
+/*
+ * Opens the drivers that this rank needs, and sets `ports` to the first port of each. Collective
+ * over the job, and fails on all ranks or none.
+ */
+farside_status_t fs_transport_open(const struct fs_receiver *receiver,
+                                   struct fs_port *ports[FS_DRIVERS]);
+
+/* All ports are closed. */
+void fs_transport_close(void);
+
+/* Connects `port`, which belongs to the driver for `rank`, to the first port of that rank. */
+farside_status_t fs_transport_connect(struct fs_port *port, int rank, void *owner,
+                                      struct fs_endpoint **endpoint);
+
+#endif
