@@ -98,4 +98,17 @@ static inline void fs_bounds_mark(struct fs_bounds *bounds, int64_t lower_bound,
     bounds->overflow |= fs_span_move(&bounds->markers, 0, extent);
 }
 
+/* MPI's lower and upper bound: the markers, or else the data, padded to a multiple of `alignment`.
+ */
+static inline struct fs_span fs_bounds_outer(struct fs_bounds *bounds, unsigned alignment)
+{
+    if (bounds->marked)
+        return bounds->markers;
+
+    struct fs_span span = bounds->data;
+    uint64_t padding = ((uint64_t)span.low - (uint64_t)span.high) & (alignment - 1);
+    bounds->overflow |= fs_span_move(&span, 0, (int64_t)padding);
+    return span;
+}
+
 #endif

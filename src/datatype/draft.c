@@ -1,4 +1,4 @@
-/* The steps that constructors are made of, and MPI's rule for the bounds of the result. */
+/* The steps that constructors are made of, and the type that they end in. */
 #include "datatype/draft.h"
 
 #include <stdlib.h>
@@ -77,23 +77,10 @@ void fs_draft_append(struct fs_draft *draft, struct fs_draft *tail)
     fs_part_release(&tail->shape);
 }
 
-/* The markers if there are any, and otherwise the data, padded to a multiple of its alignment. */
-static struct fs_span outer_bounds(struct fs_draft *draft)
-{
-    struct fs_bounds *bounds = &draft->bounds;
-    if (bounds->marked)
-        return bounds->markers;
-
-    struct fs_span span = bounds->data;
-    uint64_t padding = ((uint64_t)span.low - (uint64_t)span.high) & (draft->alignment - 1);
-    bounds->overflow |= fs_span_move(&span, 0, (int64_t)padding);
-    return span;
-}
-
 static farside_status_t make_type(struct fs_draft *draft, farside_type_t **result)
 {
     const struct fs_bounds *bounds = &draft->bounds;
-    struct fs_span outer = outer_bounds(draft);
+    struct fs_span outer = fs_bounds_outer(&draft->bounds, draft->alignment);
     if (!fs_draft_ok(draft))
         return draft->status;
     if (result == NULL)
