@@ -31,6 +31,7 @@ struct job {
     const struct fs_guard *guard;
     farside_op_t op;
     enum fs_element element;
+    enum fs_simd simd;
     bool fetches;
     uint64_t held; /* The stripes that it holds, */
     size_t work;   /* and what it has done since it took them. */
@@ -87,10 +88,21 @@ static inline void let_go(struct job *job)
     job->work = 0;
 }
 
-/* Holds `stripes` for `bytes` more bytes of work. Short runs that lie together share one hold. */
+/* Adds one stripe to those held, if it is free. That involves no wait, so any order is safe. */
+static inline bool extend_hold(struct job *job, uint64_t missing)
+{
+    if (!fs_is_power_of_two(missing) ||
+        !fs_stripe_try(&job->guard->stripes[__builtin_ctzll(missing)]))
+        return false;
+    job->held |= missing;
+    return true;
+}
+
+/* Holds `stripes` for `bytes` more bytes of work. Short runs share one hold. */
 static inline farside_status_t hold(struct job *job, uint64_t stripes, size_t bytes)
 {
-    if ((stripes & ~job->held) != 0 || job->work + bytes > HOLD_BYTES) {
+    uint64_t missing = stripes & ~job->held;
+    if (job->work + bytes > HOLD_BYTES || (missing != 0 && !extend_hold(job, missing))) {
         let_go(job);
         farside_status_t status = fs_stripes_take(job->guard->stripes, stripes);
         if (status != FARSIDE_OK)
@@ -111,11 +123,17 @@ static inline FS_ALWAYS_INLINE farside_status_t update_rows(struct job *job, uin
     if (status != FARSIDE_OK)
         return status;
     if (job->fetches)
-        fs_kernel_reduce_rows(FS_SIMD_NONE, FARSIDE_OP_REPLACE, job->element, &rows[RESULT],
-                              &rows[TARGET], shape);
-    fs_kernel_reduce_rows(fs_simd_best(), job->op, job->element, &rows[TARGET], &rows[SOURCE],
-                          shape);
+        fs_kernel_copy_rows(&rows[RESULT], &rows[TARGET], shape);
+    fs_kernel_reduce_rows(job->simd, job->op, job->element, &rows[TARGET], &rows[SOURCE], shape);
     return FARSIDE_OK;
+}
+
+static inline FS_ALWAYS_INLINE farside_status_t update_block(struct job *job, char *target,
+                                                             char *source, char *result,
+                                                             size_t bytes)
+{
+    const struct fs_rows rows[ROLES] = {{target, 0}, {source, 0}, {result, 0}};
+    return update_rows(job, stripes_at(job, target, bytes), rows, (struct fs_shape){bytes, 1});
 }
 
 /* Updates a run in groups of rows that lie close enough to share a few stripes. */
@@ -144,9 +162,41 @@ static farside_status_t update_run(struct job *job, struct fs_rows rows[ROLES],
     }
 }
 
+/* The common case, with a loop of its own for the sake of indexed targets, whose runs are tiny. */
+static farside_status_t update_from_packed(struct job *job, const struct end ends[ROLES],
+                                           size_t bytes)
+{
+    struct fs_cursor cursor;
+    if (ends[TARGET].layout != NULL)
+        fs_cursor_init(&cursor, ends[TARGET].layout, ends[TARGET].position);
+
+    farside_status_t status = FARSIDE_OK;
+    struct fs_run run;
+    for (size_t done = 0; done < bytes && status == FARSIDE_OK; done += run.bytes * run.count) {
+        size_t limit = fs_min(bytes - done, HOLD_BYTES);
+        if (ends[TARGET].layout == NULL)
+            run = (struct fs_run){.offset = (int64_t)done, .bytes = limit, .count = 1};
+        else if (!fs_cursor_next(&cursor, limit, &run))
+            break;
+
+        char *target = fs_address(ends[TARGET].base, run.offset);
+        char *source = fs_address(ends[SOURCE].base, (int64_t)done);
+        char *result = fs_address(ends[RESULT].base, (int64_t)done);
+        if (run.count == 1) {
+            status = update_block(job, target, source, result, run.bytes);
+        } else {
+            int64_t pitch = (int64_t)run.bytes;
+            struct fs_rows rows[ROLES] = {{target, run.stride}, {source, pitch}, {result, pitch}};
+            status = update_run(job, rows, (struct fs_shape){run.bytes, run.count});
+        }
+    }
+    let_go(job);
+    return status;
+}
+
 /*
  * Takes the next run of each role that has a layout. The first of them sets the shape, and the
- * rest must fit it. Returns false if they don't, or if packing would be faster.
+ * rest must fit it. Returns false if they don't, or are so short that packing is faster.
  */
 static bool line_up(const struct end ends[ROLES], struct fs_cursor cursors[ROLES], size_t limit,
                     struct fs_rows rows[ROLES], struct fs_shape *shape)
@@ -162,7 +212,7 @@ static bool line_up(const struct end ends[ROLES], struct fs_cursor cursors[ROLES
 
         size_t bytes = run.bytes * run.count;
         if (!shaped) {
-            if (role != TARGET && bytes < fs_min(limit, RUN_COST_BYTES))
+            if (bytes < fs_min(limit, RUN_COST_BYTES))
                 return false;
             *shape = (struct fs_shape){run.bytes, run.count};
             limit = bytes;
@@ -176,8 +226,8 @@ static bool line_up(const struct end ends[ROLES], struct fs_cursor cursors[ROLES
     return true;
 }
 
-/* Goes as far as the roles line up, which is to the end if only the target has a layout. */
-static farside_status_t update_in_place(struct job *job, const struct end ends[ROLES], size_t bytes,
+/* Goes as far as the roles line up. */
+static farside_status_t update_lined_up(struct job *job, const struct end ends[ROLES], size_t bytes,
                                         size_t *done)
 {
     struct fs_cursor cursors[ROLES];
@@ -252,8 +302,7 @@ static farside_status_t update_packed(struct job *job, const struct end ends[ROL
     }
     if (!fs_predefined_types[job->element].dense)
         return update_padded(job, ends, bytes);
-    size_t done = 0;
-    return update_in_place(job, ends, bytes, &done);
+    return update_from_packed(job, ends, bytes);
 }
 
 static FS_NOINLINE farside_status_t update_staged(struct job *job, const struct end ends[ROLES],
@@ -291,6 +340,7 @@ farside_status_t fs_atomic_accumulate(const struct fs_guard *guard,
     struct job job = {.guard = guard,
                       .op = accumulate->op,
                       .element = accumulate->target->type->element,
+                      .simd = fs_simd_best(),
                       .fetches = result != NULL};
     struct end ends[ROLES] = {
         [TARGET] = end_of(fs_address(guard->base, (int64_t)accumulate->offset), accumulate->target,
@@ -303,18 +353,11 @@ farside_status_t fs_atomic_accumulate(const struct fs_guard *guard,
     if (aliased || guard->stripes == NULL || !fs_predefined_types[job.element].dense)
         return update_staged(&job, ends, 0, bytes);
 
-    if (bytes <= HOLD_BYTES && ends[TARGET].layout == NULL && ends[SOURCE].layout == NULL &&
-        ends[RESULT].layout == NULL) {
-        struct fs_rows rows[ROLES] = {
-            {ends[TARGET].base, 0}, {ends[SOURCE].base, 0}, {ends[RESULT].base, 0}};
-        farside_status_t status = update_rows(&job, stripes_at(&job, ends[TARGET].base, bytes),
-                                              rows, (struct fs_shape){bytes, 1});
-        let_go(&job);
-        return status;
-    }
+    if (ends[SOURCE].layout == NULL && ends[RESULT].layout == NULL)
+        return update_from_packed(&job, ends, bytes);
 
     size_t done = 0;
-    farside_status_t status = update_in_place(&job, ends, bytes, &done);
+    farside_status_t status = update_lined_up(&job, ends, bytes, &done);
     if (status != FARSIDE_OK || done == bytes)
         return status;
     return update_staged(&job, ends, done, bytes);

@@ -5,6 +5,7 @@
 
 #include "atomic/loops.h"
 #include "base/error.h"
+#include "datatype/copy.h"
 
 #define OP(name) (1U << FARSIDE_OP_##name)
 #define ANY_OPS (OP(REPLACE) | OP(NO_OP))
@@ -65,27 +66,38 @@ void fs_op_record_refusal(farside_op_t op, enum fs_element element)
                         fs_element_name(element));
 }
 
-static size_t vector_bytes(unsigned simd)
+static size_t vector_bytes(enum fs_simd simd)
 {
     return (size_t)8 << simd;
 }
 
-/* Covers the start of each row with the widest vectors that fit, and returns how far they got. */
-static size_t reduce_vectors(enum fs_simd widest, farside_op_t op, enum fs_element element,
-                             const struct fs_rows *target, const struct fs_rows *operand,
-                             struct fs_shape shape)
+/* Each row gets the widest vectors that fit, then narrower ones, and then single elements. */
+static FS_NOINLINE void reduce_wide(enum fs_simd widest, farside_op_t op, enum fs_element element,
+                                    const struct fs_rows *target, const struct fs_rows *operand,
+                                    struct fs_shape shape)
 {
     size_t done = 0;
-    for (unsigned simd = widest; simd != FS_SIMD_NONE && done < shape.bytes; simd--) {
-        fs_loop *loop = (*fs_vector_loops[simd])[element][op];
-        size_t bytes = (shape.bytes - done) & ~(vector_bytes(simd) - 1);
+    for (int simd = (int)widest; simd >= FS_SIMD_NONE && done < shape.bytes; simd--) {
+        size_t bytes = shape.bytes - done;
+        if (simd != FS_SIMD_NONE)
+            bytes -= bytes % vector_bytes(simd);
+        fs_loop *loop = (*fs_loops[simd])[element][op];
         if (loop == NULL || bytes == 0)
             continue;
         loop(target->start + done, target->stride, operand->start + done, operand->stride, bytes,
              shape.rows);
         done += bytes;
     }
-    return done;
+}
+
+void fs_kernel_copy_rows(const struct fs_rows *to, const struct fs_rows *from,
+                         struct fs_shape shape)
+{
+    if (shape.rows == 1)
+        memmove(to->start, from->start, shape.bytes);
+    else if (shape.bytes > 0)
+        fs_copy_strided((struct fs_ends){to->start, from->start}, to->stride, from->stride,
+                        shape.bytes, shape.rows);
 }
 
 void fs_kernel_reduce_rows(enum fs_simd simd, farside_op_t op, enum fs_element element,
@@ -94,19 +106,13 @@ void fs_kernel_reduce_rows(enum fs_simd simd, farside_op_t op, enum fs_element e
 {
     if (op == FARSIDE_OP_NO_OP)
         return;
-    if (op == FARSIDE_OP_REPLACE) {
-        for (size_t row = 0; row < shape.rows; row++)
-            memmove(target->start + (int64_t)row * target->stride,
-                    operand->start + (int64_t)row * operand->stride, shape.bytes);
-        return;
-    }
-
-    size_t done = 0;
-    if (shape.bytes >= vector_bytes(FS_SIMD_128))
-        done = reduce_vectors(simd, op, element, target, operand, shape);
-    if (done < shape.bytes)
-        fs_scalar_loops[element][op](target->start + done, target->stride, operand->start + done,
-                                     operand->stride, shape.bytes - done, shape.rows);
+    if (op == FARSIDE_OP_REPLACE)
+        fs_kernel_copy_rows(target, operand, shape);
+    else if (shape.bytes >= vector_bytes(FS_SIMD_128))
+        reduce_wide(simd, op, element, target, operand, shape);
+    else
+        fs_scalar_loops[element][op](target->start, target->stride, operand->start, operand->stride,
+                                     shape.bytes, shape.rows);
 }
 
 void fs_kernel_reduce(farside_op_t op, enum fs_element element, void *target, const void *operand,

@@ -59,9 +59,13 @@ struct fs_shape {
     size_t bytes, rows; /* The length of a row, and how many there are. */
 };
 
+/* Copies rows that do not overlap, or a single one that may. */
+void fs_kernel_copy_rows(const struct fs_rows *to, const struct fs_rows *from,
+                         struct fs_shape shape);
+
 /*
- * In these, the op is defined for the element. The operand is only read, and it either is the
- * target or does not overlap it.
+ * In these, the op is defined for the element. The operand is only read, and does not overlap the
+ * target, except that a single row may be combined with itself.
  */
 
 /* target = op(target, operand) for each element of each row. */

@@ -17,8 +17,8 @@ typedef fs_loop *const fs_loop_table[FS_ELEMENTS][FARSIDE_OP_MAXLOC + 1];
 /* It has a loop for every op that computes, on every type that it is defined for. */
 extern FS_HIDDEN fs_loop_table fs_scalar_loops;
 
-/* Indexed by fs_simd, from FS_SIMD_128 on. A loop is null where vectors are of no use. */
-extern FS_HIDDEN fs_loop_table *const fs_vector_loops[FS_SIMDS];
+/* Indexed by fs_simd. A vector loop is null where vectors are of no use. */
+extern FS_HIDDEN fs_loop_table *const fs_loops[FS_SIMDS];
 
 /*
  * The loops that every table has. `LOOP(kind, OP, type)` must define the function `kind_OP_type`,

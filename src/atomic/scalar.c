@@ -23,8 +23,8 @@ typedef long double _Complex float128_complex;
 #endif
 _Static_assert(sizeof(float128) == 16 && sizeof(float128_complex) == 32, "binary128 is missing");
 
-#define FS_WRAPPING_PROD(a, b) (1U * (a) * (b)) /* Or 16 bits are promoted to int, and overflow.   \
-                                                 */
+/* Without the 1U, 16 bits would be promoted to int, and overflow. */
+#define FS_WRAPPING_PROD(a, b) (1U * (a) * (b))
 #define FS_MIN(a, b) ((b) < (a) ? (b) : (a))
 #define FS_MAX(a, b) ((b) > (a) ? (b) : (a))
 #define TIE_GOES_TO(b, a) ((b).value == (a).value && (b).index < (a).index)

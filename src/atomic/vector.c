@@ -50,7 +50,8 @@ static fs_loop_table avx2_loops = {FS_COMMON_ENTRIES(avx2)};
 FS_COMMON_LOOPS(LOOP, avx512)
 static fs_loop_table avx512_loops = {FS_COMMON_ENTRIES(avx512)};
 
-fs_loop_table *const fs_vector_loops[FS_SIMDS] = {
+fs_loop_table *const fs_loops[FS_SIMDS] = {
+    [FS_SIMD_NONE] = &fs_scalar_loops,
     [FS_SIMD_128] = &baseline_loops,
     [FS_SIMD_256] = &avx2_loops,
     [FS_SIMD_512] = &avx512_loops,
@@ -69,7 +70,10 @@ enum fs_simd fs_simd_best(void)
 
 #else
 
-fs_loop_table *const fs_vector_loops[FS_SIMDS] = {[FS_SIMD_128] = &baseline_loops};
+fs_loop_table *const fs_loops[FS_SIMDS] = {
+    [FS_SIMD_NONE] = &fs_scalar_loops,
+    [FS_SIMD_128] = &baseline_loops,
+};
 
 enum fs_simd fs_simd_best(void)
 {

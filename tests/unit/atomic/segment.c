@@ -1,0 +1,48 @@
+/* Segments for the tests of the atomic layer. */
+#include "segment.h"
+
+#include <criterion/criterion.h>
+#include <stdlib.h>
+
+struct fs_guard segment_new(size_t bytes)
+{
+    struct fs_striping striping = fs_striping_for(bytes);
+    size_t stripe_bytes = (striping.mask + 1U) * sizeof(struct fs_stripe);
+    struct fs_guard guard = {calloc(1, bytes), aligned_alloc(FS_CACHE_LINE, stripe_bytes),
+                             striping};
+    if (guard.base == NULL || guard.stripes == NULL)
+        abort();
+    memset(guard.stripes, 0, stripe_bytes);
+    return guard;
+}
+
+void segment_free(struct fs_guard *guard)
+{
+    for (unsigned i = 0; i <= guard->striping.mask; i++)
+        cr_assert_eq(atomic_load(&guard->stripes[i].holder), 0, "stripe %u is still held", i);
+    free(guard->stripes);
+    free(guard->base);
+}
+
+struct fs_layout layout_of(size_t count, const farside_type_t *type)
+{
+    struct fs_layout layout;
+    if (fs_layout_check("test", farside_layout(count, type), &layout) != FARSIDE_OK)
+        cr_assert_fail("%s", farside_last_error());
+    return layout;
+}
+
+farside_status_t segment_accumulate(const struct fs_guard *guard, uint64_t offset,
+                                    const struct fs_layout *target, farside_op_t op, void *source,
+                                    void *result)
+{
+    struct fs_operand packed_source = {source, NULL};
+    struct fs_operand packed_result = {result, NULL};
+    struct fs_accumulate accumulate = {.offset = offset,
+                                       .target = target,
+                                       .bytes = target->bytes,
+                                       .op = op,
+                                       .source = source != NULL ? &packed_source : NULL,
+                                       .result = result != NULL ? &packed_result : NULL};
+    return fs_atomic_accumulate(guard, &accumulate);
+}

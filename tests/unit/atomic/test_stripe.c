@@ -1,0 +1,176 @@
+/*
+ * Who waits for whom. A test holds stripes in the name of another rank, and gives up at the first
+ * question, so a call that would wait fails instead.
+ */
+#include <criterion/criterion.h>
+#include <stdlib.h>
+
+#include "segment.h"
+
+#define OTHER_RANK 6
+#define SLICE (64 * FS_KIB)
+
+static char ones[4 * SLICE];
+
+static farside_status_t give_up(int holder_rank)
+{
+    return holder_rank == OTHER_RANK ? FARSIDE_ERR_PEER_FAILED : FARSIDE_ERR_RANK;
+}
+
+static void set_up(void)
+{
+    memset(ones, 1, sizeof ones);
+    fs_atomic_setup(0, give_up);
+}
+
+TestSuite(stripe, .init = set_up);
+
+static uint64_t take_as_other(const struct fs_guard *guard, uint64_t offset, size_t bytes)
+{
+    uint64_t set = fs_stripes_of(guard->striping, offset, bytes);
+    fs_atomic_setup(OTHER_RANK, give_up);
+    cr_assert_eq(fs_stripes_take(guard->stripes, set), FARSIDE_OK);
+    fs_atomic_setup(0, give_up);
+    return set;
+}
+
+static farside_status_t add(const struct fs_guard *guard, uint64_t offset, size_t bytes)
+{
+    struct fs_layout target = layout_of(bytes / 8, FARSIDE_INT64);
+    return segment_accumulate(guard, offset, &target, FARSIDE_OP_SUM, ones, NULL);
+}
+
+static bool is_zero(const char *data, size_t bytes)
+{
+    return data[0] == 0 && memcmp(data, data + 1, bytes - 1) == 0;
+}
+
+Test(stripe, their_number_grows_with_the_segment)
+{
+    const struct {
+        size_t bytes, stripes, granule;
+    } rows[] = {
+        {0, 1, 4096},           {8, 1, 4096},
+        {4096, 1, 4096},        {4097, 2, 4096},
+        {32 * FS_KIB, 8, 4096}, {256 * FS_KIB, 8, 32768},
+        {FS_MIB, 16, 65536},    {4 * FS_MIB, 64, 65536},
+        {SIZE_MAX, 64, 65536},
+    };
+    for (size_t i = 0; i < FS_COUNT_OF(rows); i++) {
+        struct fs_striping striping = fs_striping_for(rows[i].bytes);
+        cr_expect_eq(striping.mask + 1U, rows[i].stripes, "for %zu bytes", rows[i].bytes);
+        cr_expect_eq((size_t)1 << striping.shift, rows[i].granule, "for %zu bytes", rows[i].bytes);
+    }
+}
+
+Test(stripe, disjoint_slices_do_not_wait_for_each_other)
+{
+    const struct {
+        size_t slices, distance;
+    } rows[] = {{2, SLICE}, {3, SLICE}, {8, SLICE}, {64, SLICE}, {64, FS_MIB}, {16, 4 * FS_MIB}};
+    for (size_t i = 0; i < FS_COUNT_OF(rows); i++) {
+        struct fs_guard guard = segment_new(rows[i].slices * rows[i].distance);
+        for (size_t mine = 0; mine < rows[i].slices; mine++) {
+            uint64_t others = 0;
+            for (size_t other = 0; other < rows[i].slices; other++) {
+                if (other != mine)
+                    others |= fs_stripes_of(guard.striping, other * rows[i].distance, SLICE);
+            }
+            cr_assert_eq(fs_stripes_take(guard.stripes, others), FARSIDE_OK);
+            cr_assert_eq(add(&guard, mine * rows[i].distance, SLICE), FARSIDE_OK,
+                         "slice %zu of %zu waited", mine, rows[i].slices);
+            fs_stripes_release(guard.stripes, others);
+        }
+        segment_free(&guard);
+    }
+}
+
+Test(stripe, an_element_on_an_edge_needs_both_granules)
+{
+    struct fs_guard guard = segment_new(16 * FS_KIB);
+    struct fs_layout pair = layout_of(1, FARSIDE_SHORT_INT);
+    const uint64_t edge = 8 * FS_KIB;
+    int64_t old = 0;
+    for (uint64_t held = edge - 1; held <= edge; held++) {
+        uint64_t set = take_as_other(&guard, held, 1);
+        cr_expect_eq(fs_atomic_one(&guard, edge - 4, FS_ELEMENT_INT64, FARSIDE_OP_SUM, ones, &old),
+                     FARSIDE_ERR_PEER_FAILED);
+        cr_expect_eq(
+            fs_atomic_compare_and_swap(&guard, edge - 1, FS_ELEMENT_INT32, &old, ones, &old),
+            FARSIDE_ERR_PEER_FAILED);
+        cr_expect_eq(add(&guard, edge - 7, 8), FARSIDE_ERR_PEER_FAILED);
+        cr_expect_eq(segment_accumulate(&guard, edge - 4, &pair, FARSIDE_OP_MAXLOC, ones, NULL),
+                     FARSIDE_ERR_PEER_FAILED);
+        fs_stripes_release(guard.stripes, set);
+    }
+    cr_assert(is_zero(guard.base, 16 * FS_KIB));
+    segment_free(&guard);
+}
+
+Test(stripe, a_word_waits_for_its_own_stripe_alone)
+{
+    struct fs_guard guard = segment_new(16 * FS_KIB);
+    uint64_t set = take_as_other(&guard, 4096, 4096);
+    for (uint64_t offset = 4088; offset <= 8192; offset += 8) {
+        if (offset == 4104)
+            offset = 8184;
+        farside_status_t expected = offset / 4096 == 1 ? FARSIDE_ERR_PEER_FAILED : FARSIDE_OK;
+        int64_t old = 0;
+        cr_expect_eq(fs_atomic_one(&guard, offset, FS_ELEMENT_DOUBLE, FARSIDE_OP_NO_OP, NULL, &old),
+                     expected);
+        cr_expect_eq(fs_atomic_compare_and_swap(&guard, offset, FS_ELEMENT_INT64, &old, ones, &old),
+                     expected);
+    }
+    fs_stripes_release(guard.stripes, set);
+    segment_free(&guard);
+}
+
+/* Rows of 3 words, whose strides are below and above a granule, in both directions. */
+Test(stripe, no_row_is_written_without_its_stripe)
+{
+    const int64_t strides[] = {40, 4099, -4099, 70001, -70001};
+    const size_t bytes = 8 * FS_MIB;
+    for (size_t i = 0; i < FS_COUNT_OF(strides); i++) {
+        farside_type_t *rows = NULL;
+        size_t count = fs_min(5000, 2 * FS_MIB / (size_t)llabs(strides[i]));
+        cr_assert_eq(farside_type_hvector(count, 3, strides[i], FARSIDE_INT64, &rows), FARSIDE_OK);
+        cr_assert_eq(farside_type_commit(rows), FARSIDE_OK);
+        struct fs_layout target = layout_of(1, rows);
+
+        for (size_t row = 0; row < count; row += count / 7) {
+            struct fs_guard guard = segment_new(bytes);
+            uint64_t held = (bytes / 2 + row * (uint64_t)strides[i]) / SLICE * SLICE;
+            uint64_t set = take_as_other(&guard, held, SLICE);
+            cr_expect_eq(segment_accumulate(&guard, bytes / 2, &target, FARSIDE_OP_SUM, ones, NULL),
+                         FARSIDE_ERR_PEER_FAILED);
+            cr_expect(is_zero(guard.base + held, SLICE), "stride %lld", (long long)strides[i]);
+            fs_stripes_release(guard.stripes, set);
+            segment_free(&guard);
+        }
+        farside_type_free(rows);
+    }
+}
+
+Test(stripe, a_long_accumulate_does_not_take_all_stripes_at_once)
+{
+    struct fs_guard guard = segment_new(4 * SLICE);
+    uint64_t set = take_as_other(&guard, 3 * SLICE, SLICE);
+    cr_assert_eq(add(&guard, 0, 4 * SLICE), FARSIDE_ERR_PEER_FAILED);
+    cr_assert_arr_eq(guard.base, ones, 3 * SLICE);
+    cr_assert(is_zero(guard.base + 3 * SLICE, SLICE));
+    fs_stripes_release(guard.stripes, set);
+    segment_free(&guard);
+}
+
+Test(stripe, a_waiter_that_is_gone_delays_no_one_for_good)
+{
+    struct fs_guard guard = segment_new(4096);
+    uint64_t set = take_as_other(&guard, 0, 1);
+    cr_assert_eq(add(&guard, 0, 8), FARSIDE_ERR_PEER_FAILED);
+    cr_assert(atomic_load(&guard.stripes[0].wanted));
+    fs_stripes_release(guard.stripes, set);
+
+    cr_assert_eq(add(&guard, 0, 4096), FARSIDE_OK);
+    cr_assert_not(atomic_load(&guard.stripes[0].wanted));
+    segment_free(&guard);
+}
