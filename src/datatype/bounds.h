@@ -98,8 +98,7 @@ static inline void fs_bounds_mark(struct fs_bounds *bounds, int64_t lower_bound,
     bounds->overflow |= fs_span_move(&bounds->markers, 0, extent);
 }
 
-/* MPI's lower and upper bound: the markers, or else the data, padded to a multiple of `alignment`.
- */
+/* MPI's lower and upper bound: the markers, or else the data, padded to `alignment`. */
 static inline struct fs_span fs_bounds_outer(struct fs_bounds *bounds, unsigned alignment)
 {
     if (bounds->marked)

@@ -1,7 +1,8 @@
 /*
  * Reads a type that may be damaged, or made up. A target checks ranges against the result, so its
  * size, true bounds and density are computed here from the description, and every invariant of
- * shape.h is checked. Each word is read once, and time and memory are linear in the input.
+ * shape.h is checked. Nothing rests on the checksum, which catches accidents only. Time and memory
+ * are linear in the input.
  */
 #include <stdlib.h>
 
@@ -179,7 +180,8 @@ struct header {
     int64_t lower_bound, extent;
 };
 
-static farside_status_t get_header(struct reader *reader, struct header *header)
+/* Checks the first word and the last, and leaves the reader with those between. */
+static farside_status_t open_envelope(struct reader *reader)
 {
     uint64_t word = words_left(reader) == 0 ? 0 : fs_get_word(&reader->at);
     if ((uint32_t)word != FS_SERIAL_MAGIC)
@@ -189,10 +191,32 @@ static farside_status_t get_header(struct reader *reader, struct header *header)
         return FS_FAIL(FARSIDE_ERR_FORMAT,
                        "the serialised datatype has version %u, and this Farside reads version %d",
                        (unsigned)(word >> 32), FS_SERIAL_VERSION);
-    if (words_left(reader) < FS_HEADER_WORDS - 1 + FS_PART_WORDS)
-        return DAMAGED(reader, "it ends after %td bytes", reader->end - reader->start);
 
-    word = fs_get_word(&reader->at);
+    size_t bytes = (size_t)(reader->end - reader->start);
+    if (bytes % FS_WORD != 0 || bytes / FS_WORD <= FS_HEADER_WORDS + FS_PART_WORDS)
+        return FS_FAIL(FARSIDE_ERR_FORMAT, "no serialised datatype has a length of %zu bytes",
+                       bytes);
+
+    reader->end -= FS_WORD;
+    const unsigned char *last = reader->end;
+    if (fs_get_word(&last) != fs_serial_checksum(reader->start, bytes / FS_WORD - 1))
+        return FS_FAIL(FARSIDE_ERR_FORMAT,
+                       "the serialised datatype fails its checksum: it is damaged, or its length "
+                       "is not %zu bytes",
+                       bytes);
+    return FARSIDE_OK;
+}
+
+static bool alignment_fits(const struct header *header)
+{
+    if (header->element != FS_ELEMENT_NONE)
+        return header->alignment == fs_predefined_types[header->element].alignment;
+    return fs_is_power_of_two(header->alignment) && header->alignment <= MAX_ALIGNMENT;
+}
+
+static farside_status_t get_header(struct reader *reader, struct header *header)
+{
+    uint64_t word = fs_get_word(&reader->at);
     header->element = (uint8_t)word;
     header->alignment = (uint8_t)(word >> 8);
     header->marked = (uint16_t)(word >> 16);
@@ -200,8 +224,7 @@ static farside_status_t get_header(struct reader *reader, struct header *header)
     header->lower_bound = get_signed(reader);
     header->extent = get_signed(reader);
 
-    if (header->element >= FS_ELEMENTS || header->marked > 1 ||
-        !fs_is_power_of_two(header->alignment) || header->alignment > MAX_ALIGNMENT)
+    if (header->element >= FS_ELEMENTS || header->marked > 1 || !alignment_fits(header))
         return DAMAGED(reader, "no type has element %u, alignment %u and flags %#x",
                        header->element, header->alignment, header->marked);
     if (header->nodes > words_left(reader) / MIN_NODE_WORDS)
@@ -278,7 +301,9 @@ farside_status_t farside_type_restore(const void *data, size_t bytes, farside_ty
     const unsigned char *start = data;
     struct reader reader = {.start = start, .at = start, .end = start + bytes};
     struct header header;
-    farside_status_t status = get_header(&reader, &header);
+    farside_status_t status = open_envelope(&reader);
+    if (status == FARSIDE_OK)
+        status = get_header(&reader, &header);
     if (status != FARSIDE_OK)
         return status;
 

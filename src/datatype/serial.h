@@ -40,4 +40,15 @@ static inline uint64_t fs_get_word(const unsigned char **at)
     return le64toh(word);
 }
 
+/* Each step is reversible, so damage to any one word always changes the result. */
+static inline uint64_t fs_serial_checksum(const unsigned char *at, size_t words)
+{
+    uint64_t sum = 0;
+    for (size_t i = 0; i < words; i++) {
+        sum = (sum ^ fs_get_word(&at)) * UINT64_C(0x9e3779b97f4a7c15);
+        sum ^= sum >> 32;
+    }
+    return sum;
+}
+
 #endif

@@ -1,5 +1,4 @@
-/* Writes a type. Each node goes out once, after the nodes that it refers to, however it is shared.
- */
+/* Writes a type. A node goes out once, however it is shared, and after those that it refers to. */
 #include <stdlib.h>
 
 #include "base/error.h"
@@ -13,7 +12,7 @@ struct catalog {
     const struct fs_node **nodes;
     uint32_t *slots; /* A hash table of the numbers, twice as long as `capacity`. */
     size_t count, capacity;
-    size_t words;
+    size_t words; /* Of the whole form, but for its checksum. */
     const struct fs_node *few_nodes[FEW_NODES];
     uint32_t few_slots[2 * FEW_NODES];
 };
@@ -99,9 +98,10 @@ static void put_node(unsigned char **at, const struct catalog *catalog, const st
     }
 }
 
-static void put_type(unsigned char *at, const struct catalog *catalog,
+static void put_type(unsigned char *start, const struct catalog *catalog,
                      const struct farside_type *type)
 {
+    unsigned char *at = start;
     fs_put_word(&at, FS_SERIAL_MAGIC | (uint64_t)FS_SERIAL_VERSION << 32);
     fs_put_word(&at, type->element | (uint64_t)type->alignment << 8 | (uint64_t)type->marked << 16 |
                          (uint64_t)catalog->count << 32);
@@ -110,6 +110,7 @@ static void put_type(unsigned char *at, const struct catalog *catalog,
     for (size_t i = 0; i < catalog->count; i++)
         put_node(&at, catalog, catalog->nodes[i]);
     put_part(&at, catalog, &type->shape);
+    fs_put_word(&at, fs_serial_checksum(start, catalog->words));
 }
 
 farside_status_t farside_type_serialize(const farside_type_t *type, size_t capacity, void *data,
@@ -127,7 +128,7 @@ farside_status_t farside_type_serialize(const farside_type_t *type, size_t capac
     catalog.slots = catalog.few_slots;
     status = enter(&catalog, one.type->shape.node);
 
-    size_t length = catalog.words * FS_WORD;
+    size_t length = (catalog.words + 1) * FS_WORD;
     if (status == FARSIDE_OK && data != NULL && capacity < length)
         status = FS_FAIL(FARSIDE_ERR_ARG, "%s: the type takes %zu bytes, and there is room for %zu",
                          __func__, length, capacity);

@@ -71,8 +71,7 @@ static inline void fs_node_set(struct fs_node *node, size_t index, const struct 
         node->item = *entry;
 }
 
-/* Once the entries are set: retains their nodes, and fills in the totals. Until then, use free().
- */
+/* Retains the entries' nodes, and fills in the totals. Before this, a node ends with free(). */
 void fs_node_seal(struct fs_node *node);
 
 void fs_node_release(struct fs_node *node);
