@@ -3,6 +3,7 @@ hosts = find_program('testbed/hosts')
 
 criterion = dependency('criterion', required: get_option('tests'))
 if criterion.found()
+  subdir('support')
   subdir('unit')
   subdir('driver')
   subdir('suite')

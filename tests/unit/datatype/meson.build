@@ -1,0 +1,3 @@
+unit_sources += {
+  'datatype': files('../check.c', 'types.c', 'test_random.c') + support_sources,
+}
