@@ -8,4 +8,5 @@ if criterion.found()
   subdir('driver')
   subdir('suite')
   subdir('launch')
+  subdir('scripts')
 endif

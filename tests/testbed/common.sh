@@ -13,8 +13,12 @@ fail() {
     exit 2
 }
 
-# 77 is how a test tells Meson that it can't run here.
+# 77 tells Meson that a test can't run here, unless the test speaks TAP: then it is an error.
 skip() {
+    if [[ -n ${TESTBED_TAP-} ]]; then
+        echo "1..0 # SKIP $*"
+        exit 0
+    fi
     echo "${0##*/}: skipped: $*" >&2
     exit 77
 }

@@ -1,0 +1,3 @@
+foreach name : ['layers', 'tally', 'testbed']
+  test(name, find_program('test_' + name), suite: 'scripts', protocol: 'tap', timeout: 120)
+endforeach
