@@ -8,7 +8,8 @@
 #include "datatype/cursor.h"
 
 #define HOLD_BYTES (64 * FS_KIB) /* The work between taking stripes and handing them over. */
-#define HOLD_SPAN (256 * FS_KIB) /* How far the rows under one hold may be spread. */
+#define HOLD_SPAN (256 * FS_KIB) /* How far the rows that take stripes together may be spread, */
+#define HOLD_ROWS 16             /* unless they are no more than this. */
 #define LONG_HOLD_BYTES FS_KIB   /* A shorter hold is over before a waiter could starve. */
 #define RUN_COST_BYTES 128       /* What finding a run costs, as bytes of work. */
 #define STAGE_BYTES (8 * FS_KIB)
@@ -136,29 +137,43 @@ static inline FS_ALWAYS_INLINE farside_status_t update_block(struct job *job, ch
     return update_rows(job, stripes_at(job, target, bytes), rows, (struct fs_shape){bytes, 1});
 }
 
-/* Updates a run in groups of rows that lie close enough to share a few stripes. */
+static uint64_t distance_of(struct fs_rows rows)
+{
+    return rows.stride < 0 ? -(uint64_t)rows.stride : (uint64_t)rows.stride;
+}
+
+/* The stripes that `shape.rows` rows touch, and no others. */
+static uint64_t stripes_of_rows(const struct job *job, struct fs_rows rows, struct fs_shape shape)
+{
+    uint64_t distance = distance_of(rows);
+    char *lowest = rows.start + (rows.stride < 0 ? rows.stride * (int64_t)(shape.rows - 1) : 0);
+    if (distance >> job->guard->striping.shift == 0)
+        return stripes_at(job, lowest, distance * (shape.rows - 1) + shape.bytes);
+
+    uint64_t stripes = 0;
+    for (size_t row = 0; row < shape.rows; row++)
+        stripes |= stripes_at(job, lowest + row * distance, shape.bytes);
+    return stripes;
+}
+
+/* Updates a run in groups of rows that need only a few stripes. */
 static farside_status_t update_run(struct job *job, struct fs_rows rows[ROLES],
                                    struct fs_shape shape)
 {
-    int64_t stride = rows[TARGET].stride;
-    uint64_t distance = stride < 0 ? -(uint64_t)stride : (uint64_t)stride;
+    uint64_t distance = distance_of(rows[TARGET]);
     size_t group = shape.rows;
-    if (distance >> job->guard->striping.shift != 0)
-        group = 1; /* A span would take in stripes that no row touches. */
-    else if (distance * group > HOLD_SPAN)
-        group = HOLD_SPAN / distance;
+    if (distance * group > HOLD_SPAN)
+        group = fs_max(HOLD_SPAN / distance, HOLD_ROWS);
 
     for (;;) {
-        size_t count = fs_min(group, shape.rows);
-        char *lowest = rows[TARGET].start + (stride < 0 ? stride * (int64_t)(count - 1) : 0);
-        uint64_t stripes = stripes_at(job, lowest, distance * (count - 1) + shape.bytes);
+        struct fs_shape part = {shape.bytes, fs_min(group, shape.rows)};
         farside_status_t status =
-            update_rows(job, stripes, rows, (struct fs_shape){shape.bytes, count});
-        shape.rows -= count;
+            update_rows(job, stripes_of_rows(job, rows[TARGET], part), rows, part);
+        shape.rows -= part.rows;
         if (status != FARSIDE_OK || shape.rows == 0)
             return status;
         for (int role = 0; role < ROLES; role++)
-            rows[role].start = fs_address(rows[role].start, rows[role].stride * (int64_t)count);
+            rows[role].start = fs_address(rows[role].start, rows[role].stride * (int64_t)part.rows);
     }
 }
 
@@ -264,11 +279,10 @@ static uint64_t stripes_of_end(const struct job *job, struct end end, size_t byt
     uint64_t stripes = 0;
     struct fs_cursor cursor;
     fs_cursor_init(&cursor, end.layout, end.position);
-    for (struct fs_run run; fs_cursor_next(&cursor, bytes, &run); bytes -= run.bytes * run.count) {
-        for (int64_t row = 0; row < (int64_t)run.count; row++)
-            stripes |=
-                stripes_at(job, fs_address(end.base, run.offset + row * run.stride), run.bytes);
-    }
+    for (struct fs_run run; fs_cursor_next(&cursor, bytes, &run); bytes -= run.bytes * run.count)
+        stripes |=
+            stripes_of_rows(job, (struct fs_rows){fs_address(end.base, run.offset), run.stride},
+                            (struct fs_shape){run.bytes, run.count});
     return stripes;
 }
 

@@ -7,6 +7,8 @@
 #include "base/error.h"
 #include "datatype/copy.h"
 
+#define MIN_VECTOR_BYTES 16
+
 #define OP(name) (1U << FARSIDE_OP_##name)
 #define ANY_OPS (OP(REPLACE) | OP(NO_OP))
 #define BYTE_OPS (ANY_OPS | OP(BAND) | OP(BOR) | OP(BXOR))
@@ -66,30 +68,6 @@ void fs_op_record_refusal(farside_op_t op, enum fs_element element)
                         fs_element_name(element));
 }
 
-static size_t vector_bytes(enum fs_simd simd)
-{
-    return (size_t)8 << simd;
-}
-
-/* Each row gets the widest vectors that fit, then narrower ones, and then single elements. */
-static FS_NOINLINE void reduce_wide(enum fs_simd widest, farside_op_t op, enum fs_element element,
-                                    const struct fs_rows *target, const struct fs_rows *operand,
-                                    struct fs_shape shape)
-{
-    size_t done = 0;
-    for (int simd = (int)widest; simd >= FS_SIMD_NONE && done < shape.bytes; simd--) {
-        size_t bytes = shape.bytes - done;
-        if (simd != FS_SIMD_NONE)
-            bytes -= bytes % vector_bytes(simd);
-        fs_loop *loop = (*fs_loops[simd])[element][op];
-        if (loop == NULL || bytes == 0)
-            continue;
-        loop(target->start + done, target->stride, operand->start + done, operand->stride, bytes,
-             shape.rows);
-        done += bytes;
-    }
-}
-
 void fs_kernel_copy_rows(const struct fs_rows *to, const struct fs_rows *from,
                          struct fs_shape shape)
 {
@@ -106,13 +84,15 @@ void fs_kernel_reduce_rows(enum fs_simd simd, farside_op_t op, enum fs_element e
 {
     if (op == FARSIDE_OP_NO_OP)
         return;
-    if (op == FARSIDE_OP_REPLACE)
+    if (op == FARSIDE_OP_REPLACE) {
         fs_kernel_copy_rows(target, operand, shape);
-    else if (shape.bytes >= vector_bytes(FS_SIMD_128))
-        reduce_wide(simd, op, element, target, operand, shape);
-    else
-        fs_scalar_loops[element][op](target->start, target->stride, operand->start, operand->stride,
-                                     shape.bytes, shape.rows);
+        return;
+    }
+
+    fs_loop *loop = (*fs_loops[simd])[element][op];
+    if (loop == NULL || shape.bytes < MIN_VECTOR_BYTES)
+        loop = fs_scalar_loops[element][op];
+    loop(target->start, target->stride, operand->start, operand->stride, shape.bytes, shape.rows);
 }
 
 void fs_kernel_reduce(farside_op_t op, enum fs_element element, void *target, const void *operand,

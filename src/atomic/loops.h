@@ -8,7 +8,7 @@
 
 #include "atomic/kernel.h"
 
-/* Combines `rows` rows of `bytes` bytes. A vector loop needs a whole number of vectors a row. */
+/* Combines `rows` rows of `bytes` bytes. */
 typedef void fs_loop(char *target, int64_t target_stride, const char *operand,
                      int64_t operand_stride, size_t bytes, size_t rows);
 

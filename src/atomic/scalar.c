@@ -1,7 +1,7 @@
 /*
- * The loops that take one element at a time. They serve short rows, the ends of long ones, and the
- * types that have no vectors. A minimum or maximum keeps the target unless the operand beats it, so
- * a NaN neither replaces a value nor is replaced.
+ * The loops that take one element at a time. They serve short rows, and the types that have no
+ * vectors. A minimum or maximum keeps the target unless the operand beats it, so a NaN neither
+ * replaces a value nor is replaced.
  */
 #include "atomic/loops.h"
 

@@ -14,22 +14,38 @@
 #define FS_MIN(a, b) PICK((b) < (a), b, a)
 #define FS_MAX(a, b) PICK((b) > (a), b, a)
 
+/* Combines the next `width` bytes of the row in hand. */
+#define STEP(OP, type, width)                                                                      \
+    do {                                                                                           \
+        typedef type vector __attribute__((vector_size(width)));                                   \
+        vector a;                                                                                  \
+        vector b;                                                                                  \
+        memcpy(&a, target + to + done, sizeof a);                                                  \
+        memcpy(&b, operand + from + done, sizeof b);                                               \
+        a = (vector)FS_##OP(a, b);                                                                 \
+        memcpy(target + to + done, &a, sizeof a);                                                  \
+        done += sizeof a;                                                                          \
+    } while (0)
+
+/* It ends each row before the next, since rows a power of two apart evict each other. */
 #define LOOP(kind, OP, type)                                                                       \
     kind##_TARGET static void kind##_##OP##_##type(char *target, int64_t target_stride,            \
                                                    const char *operand, int64_t operand_stride,    \
                                                    size_t bytes, size_t rows)                      \
     {                                                                                              \
-        typedef type vector __attribute__((vector_size(kind##_BYTES)));                            \
+        size_t widest_end = bytes - bytes % kind##_BYTES;                                          \
+        size_t baseline_end = bytes - bytes % baseline_BYTES;                                      \
         for (int64_t to = 0, from = 0; rows > 0;                                                   \
              rows--, to += target_stride, from += operand_stride) {                                \
-            for (size_t i = 0; i < bytes; i += sizeof(vector)) {                                   \
-                vector a;                                                                          \
-                vector b;                                                                          \
-                memcpy(&a, target + to + i, sizeof a);                                             \
-                memcpy(&b, operand + from + i, sizeof b);                                          \
-                a = (vector)FS_##OP(a, b);                                                         \
-                memcpy(target + to + i, &a, sizeof a);                                             \
-            }                                                                                      \
+            size_t done = 0;                                                                       \
+            while (done < widest_end)                                                              \
+                STEP(OP, type, kind##_BYTES);                                                      \
+            if (done == bytes)                                                                     \
+                continue;                                                                          \
+            while (done < baseline_end)                                                            \
+                STEP(OP, type, baseline_BYTES);                                                    \
+            while (done < bytes)                                                                   \
+                STEP(OP, type, sizeof(type));                                                      \
         }                                                                                          \
     }
 
