@@ -13,16 +13,21 @@ if 'ucx' in driver_modules
     ['ucx-shm', driver_modules['ucx'], ['UCX_TLS=sm,self'], '/memory', 'rma atomics wake'],
   ]
 endif
+if 'ofi' in driver_modules
+  driver_runs += [
+    ['ofi-tcp', driver_modules['ofi'], ['FI_PROVIDER=net,tcp'], '/eth0', 'rma wake death'],
+    ['ofi-rxm', driver_modules['ofi'], ['FI_PROVIDER=tcp;ofi_rxm'], 'tcp;ofi_rxm/eth0',
+      'rma atomics wake death'],
+  ]
+endif
 
 foreach run : driver_runs
-  test('driver-' + run[0], hosts,
-    args: ['1', conformance, '--jobs=2'],
+  test('driver-' + run[0], find_program('run'),
+    args: [conformance, '--jobs=2'],
     env: run[2] + [
       'DRIVER_MODULE=' + run[1].full_path(),
       'DRIVER_DEVICE=' + run[3],
       'DRIVER_EXTRAS=' + run[4],
-      # As the library's loader does, to keep the network libraries off the signals.
-      'UCX_ERROR_SIGNALS=', 'UCX_DEBUG_SIGNO=0', 'IPATH_NO_BACKTRACE=1',
     ],
     depends: run[1],
     suite: 'unit',

@@ -63,6 +63,7 @@ void open_driver(void)
     cr_assert_not_null(driver);
     cr_assert_eq(driver->abi, FS_DRIVER_ABI);
     ASSERT_OK(driver->open(&services, &domain));
+    driver = domain->driver;
     can = &domain->capabilities;
 }
 

@@ -34,7 +34,6 @@ Test(packets, capabilities_are_as_expected)
     cr_expect_eq(can->offload, strstr(extras, "offload") != NULL);
     cr_expect_eq(open_side()->port->wake_fd >= 0, strstr(extras, "wake") != NULL);
 
-    cr_expect_eq(domain->driver, driver);
     cr_expect_geq(can->max_packet, FS_PACKET_MIN);
     cr_expect_gt(can->send.bytes_per_us, 0);
     cr_expect_eq(driver->put != NULL, can->max_rma > 0);

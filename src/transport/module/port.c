@@ -28,7 +28,10 @@ struct fs_net_buffer *fs_net_buffer_take(struct fs_net_port *port)
     }
 
     buffer = malloc(sizeof(*buffer) + port->base.domain->capabilities.max_packet);
-    if (buffer != NULL && port->backend->pin != NULL && !port->backend->pin(port, buffer)) {
+    if (buffer == NULL)
+        return NULL;
+    buffer->pin = NULL;
+    if (port->backend->pin != NULL && !port->backend->pin(port, buffer)) {
         free(buffer);
         return NULL;
     }
@@ -347,8 +350,7 @@ bool fs_net_progress(struct fs_port *base)
         worked = true;
     }
 
-    /* This call may have used up the event that the sleeper waits for, and left some of its work.
-     */
+    /* This call may have used up the sleeper's event, and left some of its work. */
     port->armed = armed;
     if (worked || !port->quiet)
         fs_net_wake(port);

@@ -1,0 +1,290 @@
+/*
+ * Hands operations to libfabric, and ends them. Every put asks for delivery completion, so a flush
+ * sends nothing: it only waits for the puts before it.
+ *
+ * Where local buffers must be registered, a transfer goes through a send buffer if it fits one.
+ * A larger one is registered in place, or, if that fails, goes through the buffer in parts.
+ */
+#include <rdma/fi_atomic.h>
+#include <rdma/fi_rma.h>
+#include <string.h>
+
+#include "transport/ofi/ofi.h"
+
+/* So that a stuck peer can't fill the provider's queue, which all endpoints share. */
+#define ENDPOINT_TRANSFERS 128
+
+/* How long the provider may refuse a peer whose lifeline was refused too, and any other peer. */
+#define SUSPECT_NS UINT64_C(3000000000)
+#define WARNING_NS UINT64_C(120000000000)
+
+const enum fi_op fs_ofi_atomic_ops[] = {
+    [FS_DRIVER_ADD] = FI_SUM,
+    [FS_DRIVER_AND] = FI_BAND,
+    [FS_DRIVER_OR] = FI_BOR,
+    [FS_DRIVER_XOR] = FI_BXOR,
+    [FS_DRIVER_SWAP] = FI_ATOMIC_WRITE,
+    [FS_DRIVER_COMPARE_AND_SWAP] = FI_CSWAP,
+};
+
+static struct fs_ofi_endpoint *endpoint_of(const struct fs_ofi_op *op)
+{
+    return (struct fs_ofi_endpoint *)op->net.endpoint;
+}
+
+static struct fs_ofi_port *port_of(const struct fs_ofi_op *op)
+{
+    return (struct fs_ofi_port *)fs_net_port_of(op->net.endpoint);
+}
+
+static void *buffer_descriptor(const struct fs_ofi_op *op)
+{
+    return op->net.buffer != NULL ? fs_ofi_descriptor(op->net.buffer->pin) : NULL;
+}
+
+/* Failure */
+
+bool fs_ofi_disconnected(int error)
+{
+    return error == FI_ECANCELED || error == FI_ENOTCONN || error == FI_ECONNRESET ||
+           error == FI_ECONNREFUSED || error == FI_ECONNABORTED || error == FI_ESHUTDOWN ||
+           error == EPIPE;
+}
+
+static void fail(struct fs_ofi_endpoint *endpoint, int error)
+{
+    const struct fs_capabilities *can = &endpoint->net.base.port->domain->capabilities;
+    fs_net_fail(&endpoint->net,
+                fs_ofi_disconnected(error) ? FARSIDE_ERR_PEER_FAILED : FARSIDE_ERR_TRANSPORT,
+                "libfabric reports on %s: %s%s", can->device, fi_strerror(error),
+                error == FI_ENOMEM && can->offload ? fs_net_lock_limit() : "");
+}
+
+/* A refusal may mean a full queue, a peer that is too busy to connect, or one that is gone. */
+FS_COLD static void note_refusal(struct fs_ofi_endpoint *endpoint)
+{
+    uint64_t now = fs_now_ns();
+    if (endpoint->refused_since == 0)
+        endpoint->refused_since = now;
+    uint64_t waited = now - endpoint->refused_since;
+
+    if (!endpoint->reached && endpoint->lifeline.state == FS_LIFELINE_REFUSED &&
+        waited > SUSPECT_NS) {
+        fail(endpoint, FI_ECONNREFUSED);
+    } else if (waited > WARNING_NS && !endpoint->warned) {
+        endpoint->warned = true;
+        fs_net_services.log(FS_LOG_WARN,
+                            "libfabric has been unable to send to a peer on %s for %u seconds; "
+                            "the peer is stopped, or that device does not lead to it",
+                            endpoint->net.base.port->domain->capabilities.device,
+                            (unsigned)(waited / 1000000000));
+    }
+}
+
+/* Starting. These return 0 or libfabric's negative error. */
+
+static ssize_t post_packet(struct fs_ofi_op *op)
+{
+    struct iovec parts[] = {{op->net.buffer->data, op->net.head_bytes},
+                            {op->net.data, op->net.bytes}};
+    void *descriptors[] = {buffer_descriptor(op), NULL};
+    struct fi_msg message = {.msg_iov = parts,
+                             .desc = descriptors,
+                             .iov_count = op->net.bytes > 0 ? 2 : 1,
+                             .addr = endpoint_of(op)->address,
+                             .context = &op->context};
+    /* Any later level of completion would cost an acknowledgement on TCP. */
+    return fi_sendmsg(port_of(op)->ep, &message, FI_COMPLETION | FI_INJECT_COMPLETE);
+}
+
+/* Gives the operation registered memory to work on, if the provider needs that. */
+static ssize_t find_local_memory(struct fs_ofi_op *op)
+{
+    struct fs_ofi_port *port = port_of(op);
+    const struct fs_ofi_domain *domain = fs_ofi_domain_of(port);
+    if (!fs_ofi_needs(domain, FI_MR_LOCAL) || op->region != NULL || op->net.buffer != NULL)
+        return 0;
+
+    if (op->net.bytes > domain->base.capabilities.max_packet) {
+        uint64_t use = op->net.kind == FS_NET_PUT ? FI_WRITE : FI_READ;
+        int error = fs_ofi_register(port, op->net.data, op->net.bytes, use, &op->region);
+        if (error == 0)
+            return 0;
+        fs_net_services.log(FS_LOG_INFO, "copying %zu bytes that libfabric cannot register: %s%s",
+                            op->net.bytes, fi_strerror(-error), fs_net_lock_limit());
+    }
+    op->net.buffer = fs_net_buffer_take(&port->net);
+    if (op->net.buffer != NULL)
+        return 0;
+    return port->posted > 0 ? -FI_EAGAIN : -FI_ENOMEM;
+}
+
+static uint64_t remote_address(const struct fs_ofi_op *op)
+{
+    return op->net.remote.address - op->net.remote.key->origin + op->done;
+}
+
+static ssize_t post_transfer(struct fs_ofi_op *op)
+{
+    struct fs_ofi_port *port = port_of(op);
+    struct iovec local = {op->net.data, op->net.bytes};
+    void *descriptor = fs_ofi_descriptor(op->region);
+    if (op->net.buffer != NULL) {
+        size_t room = port->net.base.domain->capabilities.max_packet;
+        local = (struct iovec){op->net.buffer->data, fs_min(op->net.bytes - op->done, room)};
+        descriptor = buffer_descriptor(op);
+        if (op->net.kind == FS_NET_PUT)
+            memcpy(local.iov_base, (const char *)op->net.data + op->done, local.iov_len);
+    }
+    op->part = local.iov_len;
+
+    struct fi_rma_iov remote = {remote_address(op), op->part, op->net.remote.key->key};
+    struct fi_msg_rma message = {.msg_iov = &local,
+                                 .desc = &descriptor,
+                                 .iov_count = 1,
+                                 .addr = endpoint_of(op)->address,
+                                 .rma_iov = &remote,
+                                 .rma_iov_count = 1,
+                                 .context = &op->context};
+    if (op->net.kind == FS_NET_PUT)
+        return fi_writemsg(port->ep, &message, FI_COMPLETION | FI_DELIVERY_COMPLETE);
+    return fi_readmsg(port->ep, &message, FI_COMPLETION);
+}
+
+static ssize_t post_atomic(struct fs_ofi_op *op)
+{
+    struct fs_net_words *words = &op->net.words;
+    if (op->net.buffer != NULL)
+        words = memcpy(op->net.buffer->data, words, sizeof *words);
+
+    struct fid_ep *ep = port_of(op)->ep;
+    void *descriptor = buffer_descriptor(op);
+    fi_addr_t peer = endpoint_of(op)->address;
+    uint64_t key = op->net.remote.key->key;
+    enum fi_datatype type = op->net.bytes == sizeof(uint32_t) ? FI_UINT32 : FI_UINT64;
+    if (op->net.atomic == FS_DRIVER_COMPARE_AND_SWAP)
+        return fi_compare_atomic(ep, &words->operand, 1, descriptor, &words->expected, descriptor,
+                                 &words->old, descriptor, peer, remote_address(op), key, type,
+                                 FI_CSWAP, &op->context);
+    return fi_fetch_atomic(ep, &words->operand, 1, descriptor, &words->old, descriptor, peer,
+                           remote_address(op), key, type, fs_ofi_atomic_ops[op->net.atomic],
+                           &op->context);
+}
+
+static ssize_t post_rma(struct fs_ofi_op *op)
+{
+    struct fs_ofi_endpoint *endpoint = endpoint_of(op);
+    ssize_t error = endpoint->transfers < ENDPOINT_TRANSFERS ? find_local_memory(op) : -FI_EAGAIN;
+    if (error == 0)
+        error = op->net.kind == FS_NET_ATOMIC ? post_atomic(op) : post_transfer(op);
+    if (error != 0)
+        return error;
+
+    endpoint->transfers++;
+    if (op->net.kind == FS_NET_PUT && op->done == 0) {
+        op->number = endpoint->puts++;
+        endpoint->open_puts++;
+    }
+    return 0;
+}
+
+static enum fs_net_start start_flush(struct fs_ofi_op *op)
+{
+    struct fs_ofi_endpoint *endpoint = endpoint_of(op);
+    if (endpoint->open_puts == 0)
+        return FS_NET_DONE;
+    op->number = endpoint->puts;
+    op->awaited = endpoint->open_puts;
+    fs_list_append(&endpoint->flushes, &op->link);
+    return FS_NET_STARTED;
+}
+
+enum fs_net_start fs_ofi_start(struct fs_net_op *net)
+{
+    struct fs_ofi_op *op = (struct fs_ofi_op *)net;
+    struct fs_ofi_endpoint *endpoint = endpoint_of(op);
+    struct fs_ofi_port *port = port_of(op);
+    if (!net->tried) {
+        op->context.is_receive = false;
+        op->region = NULL;
+        op->done = 0;
+    }
+    if (net->kind == FS_NET_FLUSH)
+        return start_flush(op);
+
+    bool inject = net->kind == FS_NET_PACKET && net->bytes == 0 &&
+                  net->head_bytes <= fs_ofi_domain_of(port)->info->tx_attr->inject_size;
+    ssize_t error;
+    if (inject)
+        error = fi_inject(port->ep, net->buffer->data, net->head_bytes, endpoint->address);
+    else
+        error = net->kind == FS_NET_PACKET ? post_packet(op) : post_rma(op);
+
+    if (FS_UNLIKELY(error != 0)) {
+        if (error == -FI_EAGAIN)
+            note_refusal(endpoint);
+        else
+            fail(endpoint, (int)-error);
+        return FS_NET_REFUSED;
+    }
+    endpoint->reached = true;
+    endpoint->refused_since = 0;
+    port->wait.retry_ns = 0;
+    port->posted += !inject;
+    return inject ? FS_NET_DONE : FS_NET_STARTED;
+}
+
+/* Ending */
+
+static void close_put(const struct fs_ofi_op *put)
+{
+    struct fs_ofi_endpoint *endpoint = endpoint_of(put);
+    endpoint->open_puts--;
+    FS_LIST_EACH (node, &endpoint->flushes) {
+        struct fs_ofi_op *flush = FS_CONTAINER_OF(node, struct fs_ofi_op, link);
+        if (put->number < flush->number && --flush->awaited == 0) {
+            fs_list_remove(node);
+            fs_net_finish(&flush->net, FARSIDE_OK);
+        }
+    }
+}
+
+/* Returns whether that was the last part. */
+static bool end_part(struct fs_ofi_op *op)
+{
+    if (op->net.kind == FS_NET_GET && op->net.buffer != NULL)
+        memcpy((char *)op->net.data + op->done, op->net.buffer->data, op->part);
+    op->done += op->part;
+    return op->done == op->net.bytes;
+}
+
+void fs_ofi_complete(struct fs_ofi_op *op, int error)
+{
+    struct fs_ofi_endpoint *endpoint = endpoint_of(op);
+    struct fs_net_op *net = &op->net;
+    port_of(op)->posted--;
+    endpoint->transfers -= net->kind != FS_NET_PACKET;
+
+    if (FS_UNLIKELY(error != 0))
+        fail(endpoint, error);
+    /* Once the endpoint has failed, the caller may have taken its memory back. */
+    if (FS_UNLIKELY(endpoint->net.status != FARSIDE_OK)) {
+        fs_net_finish(net, endpoint->net.status);
+        return;
+    }
+
+    if ((net->kind == FS_NET_PUT || net->kind == FS_NET_GET) && !end_part(op)) {
+        fs_net_requeue(net);
+        return;
+    }
+    if (net->kind == FS_NET_ATOMIC && net->buffer != NULL)
+        memcpy(&net->words, net->buffer->data, sizeof net->words);
+    fs_net_finish(net, FARSIDE_OK);
+    if (net->kind == FS_NET_PUT)
+        close_put(op);
+}
+
+void fs_ofi_release(struct fs_net_op *net)
+{
+    FS_OFI_CLOSE(((struct fs_ofi_op *)net)->region);
+}
