@@ -23,8 +23,8 @@
 /* The last error's message has this word or number, and not just as a part of a longer one. */
 #define MENTIONS(...) check_mentions(PLACE("the message"), __VA_ARGS__)
 
-#define CHECK(condition) ((condition) || check_fail(PLACE(#condition), "is false"))
-#define CHECK_THAT(condition, ...) ((condition) || check_fail(PLACE(#condition), __VA_ARGS__))
+#define CHECK(condition) ((condition) ? true : check_fail(PLACE(#condition), "is false"))
+#define CHECK_THAT(condition, ...) ((condition) ? true : check_fail(PLACE(#condition), __VA_ARGS__))
 #define CHECK_EQ(actual, expected)                                                                 \
     check_equal(PLACE(#actual), (int64_t)(actual), (int64_t)(expected))
 #define CHECK_TEXT(actual, expected) check_text(PLACE(#actual), (actual), (expected))

@@ -1,5 +1,6 @@
 #include "data.h"
 
+#include <sched.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -81,6 +82,11 @@ int64_t *new_words(size_t count, int64_t word)
 void dawdle(unsigned microseconds)
 {
     usleep(microseconds);
+}
+
+void yield_core(void)
+{
+    sched_yield();
 }
 
 size_t resident_bytes(void)

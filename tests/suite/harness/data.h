@@ -49,6 +49,9 @@ int64_t *new_words(size_t count, int64_t word);
 /* Makes an order of events likely. A case must pass whether or not it comes about. */
 void dawdle(unsigned microseconds);
 
+/* Lets another rank run, as a polling loop must where ranks outnumber cores. */
+void yield_core(void);
+
 /* The memory that this process has resident now. */
 size_t resident_bytes(void);
 

@@ -67,6 +67,21 @@ void suite_register(const struct test_case *test)
     cases[i] = test;
 }
 
+bool shares_memory(int rank)
+{
+    for (int i = 0; i < farside_team_ranks(suite.node); i++) {
+        if (farside_team_world_rank(suite.node, i) == rank)
+            return true;
+    }
+    return false;
+}
+
+bool allows_shm(void)
+{
+    const char *drivers = getenv("FARSIDE_TRANSPORT");
+    return drivers == NULL || strstr(drivers, "shm") != NULL;
+}
+
 bool setting_is(const char *name, const char *value)
 {
     const char *actual = getenv(name);
@@ -309,6 +324,11 @@ static void start_job(void)
     setenv("FARSIDE_LOG", "none", 0);
     watchdog_install();
     watchdog_wind(options.patience);
+    for (size_t i = 0; i < case_count; i++) {
+        if (cases[i]->prepare != NULL && is_picked(cases[i]))
+            cases[i]->prepare();
+    }
+    failed = check_failures() != 0;
     MUST(farside_init(&init));
 
     suite.rank = farside_rank();

@@ -13,6 +13,7 @@
 
 #include "check.h"
 #include "data.h"
+#include "shape.h"
 #include "window.h"
 
 enum need {
@@ -28,10 +29,11 @@ struct test_case {
     void (*run)(void);
     void (*run_on)(struct window *w);
 
-    int ranks;        /* The least that it needs. */
-    unsigned needs;   /* Any of enum need. */
-    unsigned flavors; /* Any of enum flavor, or 0 for all. */
-    size_t bytes;     /* Of each rank's segment, or 0 for a page. */
+    void (*prepare)(void); /* Runs before farside_init(), for a case with its own launch. */
+    int ranks;             /* The least that it needs. */
+    unsigned needs;        /* Any of enum need. */
+    unsigned flavors;      /* Any of enum flavor, or 0 for all. */
+    size_t bytes;          /* Of each rank's segment, or 0 for a page. */
     unsigned hints;
 };
 
@@ -65,6 +67,12 @@ struct suite {
 };
 
 extern struct suite suite;
+
+/* Whether a rank of the job is in `suite.node`. */
+bool shares_memory(int rank);
+
+/* Whether the settings let ranks share memory. */
+bool allows_shm(void);
 
 /* Whether the variable is set to `value`. */
 bool setting_is(const char *name, const char *value);

@@ -1,7 +1,5 @@
 #include "window.h"
 
-#include <sched.h>
-
 #include "suite.h"
 
 #define GUARD ((size_t)64)
@@ -233,7 +231,7 @@ void await_word(const struct window *w, size_t index, int64_t goal)
 {
     while (peek(w, index) < goal) {
         MUST(farside_progress());
-        sched_yield();
+        yield_core();
     }
     MUST(farside_win_sync(w->win));
 }

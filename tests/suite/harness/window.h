@@ -7,13 +7,15 @@
 
 #include <farside.h>
 
+#define FLAVOR_COUNT 5
+
 enum flavor {
     ALLOCATED = 1 << 0,
     SHARED = 1 << 1, /* Each node has a window, and runs the case by itself. */
     ON_MALLOC = 1 << 2,
     ON_MEM_ALLOC = 1 << 3,
     DYNAMIC = 1 << 4,
-    ALL_FLAVORS = (1 << 5) - 1,
+    ALL_FLAVORS = (1 << FLAVOR_COUNT) - 1,
     STATIC_FLAVORS = ALL_FLAVORS & ~DYNAMIC /* Their origins know the bounds. */
 };
 
