@@ -9,12 +9,14 @@
 #include "base/error.h"
 #include "transport/shm/socket.h"
 
+#define SOCKET_TYPE (SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC)
+
 static int bell_socket = -1;
 
 farside_status_t fs_bell_open(void)
 {
     struct fs_socket_name name = fs_socket_name("bell", fs_node.token);
-    bell_socket = socket(AF_UNIX, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    bell_socket = socket(AF_UNIX, SOCKET_TYPE, 0);
     if (bell_socket < 0 || bind(bell_socket, &name.any, name.length) != 0)
         return FS_FAIL_ERRNO("open a Unix socket");
     return FARSIDE_OK;
@@ -39,7 +41,7 @@ bool fs_bell_sleep(uint32_t ticket, uint64_t timeout_ns)
     struct timespec timeout = fs_timespec(timeout_ns);
     return syscall(SYS_futex, &fs_node_member(fs_node.own)->bell, FUTEX_WAIT, ticket, &timeout,
                    NULL, 0) == 0 ||
-           errno == EAGAIN;
+           errno != ETIMEDOUT;
 }
 
 void fs_bell_wake_sleepers(struct fs_member *member)
@@ -64,5 +66,17 @@ void fs_bell_drain(void)
 bool fs_bell_knock(const struct fs_member *member)
 {
     struct fs_socket_name name = fs_socket_name("bell", member->token);
-    return sendto(bell_socket, "", 1, MSG_NOSIGNAL, &name.any, name.length) == 1 || errno != EAGAIN;
+    if (sendto(bell_socket, "", 1, MSG_NOSIGNAL, &name.any, name.length) == 1 || errno != EAGAIN)
+        return true;
+
+    /*
+     * Unread knocks count against the socket that sent them, which a few hundred fill. If a fresh
+     * one has no room either, the member's queue is full, and that wakes it as well.
+     */
+    int fresh = socket(AF_UNIX, SOCKET_TYPE, 0);
+    if (fresh < 0)
+        return false;
+    sendto(fresh, "", 1, MSG_NOSIGNAL, &name.any, name.length);
+    close(fresh);
+    return true;
 }

@@ -22,7 +22,7 @@ void fs_bell_close(void);
 /* Announces a sleep, and fences. Returns the ticket for fs_bell_sleep(). */
 uint32_t fs_bell_prepare(void);
 
-/* Sleeps unless the bell has rung since the ticket. Returns false if the time ran out. */
+/* Sleeps until the bell has rung since the ticket, or a signal. False if the time ran out. */
 bool fs_bell_sleep(uint32_t ticket, uint64_t timeout_ns);
 
 void fs_bell_wake_sleepers(struct fs_member *member) FS_COLD;
@@ -40,7 +40,7 @@ int fs_bell_socket(void);
 /* Empties that descriptor. */
 void fs_bell_drain(void);
 
-/* Wakes the member's progress thread. Returns false if the socket had no room. */
+/* Wakes the member's progress thread. Returns false if it could not. */
 bool fs_bell_knock(const struct fs_member *member) FS_COLD;
 
 /* Tells whoever serves a port that it has work. The caller has fenced. */

@@ -1,6 +1,7 @@
 #include "transport/shm/cross.h"
 
 #include <errno.h>
+#include <limits.h>
 
 #include "base/error.h"
 #include "transport/shm/bell.h"
@@ -44,10 +45,11 @@ farside_status_t fs_cross_copy(int rank, bool write, struct iovec *local, struct
 {
     pid_t pid = fs_node_member(fs_node.member_of[rank])->pid;
 
-    /* One call moves at most 2 GiB, and stops early at a bad page. */
+    /* One call moves at most 2 GiB in IOV_MAX entries, and stops early at a bad page. */
     for (size_t first = 0; first < count;) {
-        ssize_t moved = (write ? process_vm_writev : process_vm_readv)(
-            pid, local + first, count - first, remote + first, count - first, 0);
+        size_t entries = fs_min(count - first, IOV_MAX);
+        ssize_t moved = (write ? process_vm_writev : process_vm_readv)(pid, local + first, entries,
+                                                                       remote + first, entries, 0);
         if (moved < 0 && errno == ESRCH)
             return FS_FAIL(FARSIDE_ERR_PEER_FAILED, "rank %d has died", rank);
         if (moved <= 0)

@@ -238,7 +238,10 @@ static FS_COLD void wake_sender(struct fs_ring *ring)
     atomic_store(&ring->sender_waits, 0);
     if (is_valid(sender)) {
         struct fs_member *member = fs_node_member((int)sender.member);
-        fs_bell_ring_door(member, &member->doors[sender.door]);
+        struct fs_door *door = &member->doors[sender.door];
+        /* A sender that is not asleep yet gets no knock, and finds this in arm(). */
+        atomic_store(&door->room_made, 1);
+        fs_bell_ring_door(member, door);
     }
 }
 
@@ -270,7 +273,10 @@ static bool progress(struct fs_port *base)
     if (FS_UNLIKELY(atomic_load_explicit(&port->door->new_rings, memory_order_relaxed) != 0))
         adopt_rings(port);
 
+    /* The exchange pairs with the store in wake_sender(), so the next lend() finds the room. */
     bool worked = false;
+    if (FS_UNLIKELY(atomic_load_explicit(&port->door->room_made, memory_order_relaxed)))
+        worked = atomic_exchange(&port->door->room_made, 0);
     for (size_t i = 0; i < port->inbound_count; i++)
         worked |= drain(port, &port->inbound[i]);
     return worked;
@@ -287,7 +293,7 @@ static bool arm(struct fs_port *base)
         if (fs_ring_peek(&port->inbound[i], &bytes) != NULL)
             return false;
     }
-    return atomic_load(&port->door->new_rings) == 0;
+    return atomic_load(&port->door->new_rings) == 0 && !atomic_load(&port->door->room_made);
 }
 
 const struct fs_driver fs_shm_driver = {

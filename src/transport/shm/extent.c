@@ -16,21 +16,30 @@
 #define MAX_BYTES (UINT64_C(1) << 48)
 /* Commits go in steps, so that other ranks don't count the same pages as claimed and as used. */
 #define COMMIT_STEP (16 * FS_MIB)
+#define CHECK_STEP FS_MIB
 
 size_t fs_page_bytes(void)
 {
     return (size_t)sysconf(_SC_PAGESIZE);
 }
 
-farside_status_t fs_extent_allocate(struct fs_extent extent)
+/* Growing a file past this limit raises SIGXFSZ, and a memfd is no exception. */
+static farside_status_t check_file_limit(struct fs_extent extent)
 {
-    /* Growing a file past this limit raises SIGXFSZ, and a memfd is no exception. */
     struct rlimit limit;
     if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && extent.offset + extent.bytes > limit.rlim_cur)
         return FS_FAIL(FARSIDE_ERR_NO_MEMORY,
                        "shared memory has passed the file size limit of %" PRIu64
                        " bytes; raise ulimit -f",
                        (uint64_t)limit.rlim_cur);
+    return FARSIDE_OK;
+}
+
+farside_status_t fs_extent_allocate(struct fs_extent extent)
+{
+    farside_status_t status = check_file_limit(extent);
+    if (status != FARSIDE_OK)
+        return status;
 
     while (fallocate(fs_node.fd, 0, (off_t)extent.offset, (off_t)extent.bytes) != 0) {
         if (errno != EINTR)
@@ -80,6 +89,19 @@ farside_status_t fs_extent_map(struct fs_extent extent, size_t alignment, void *
     return FARSIDE_OK;
 }
 
+/* Offsets are never given back, so a request that can't fit must not take any. */
+static farside_status_t take_offset(struct fs_extent *extent)
+{
+    farside_status_t status;
+    extent->offset = atomic_load(&fs_node.header->file_end);
+    do
+        status = check_file_limit(*extent);
+    while (status == FARSIDE_OK &&
+           !atomic_compare_exchange_weak(&fs_node.header->file_end, &extent->offset,
+                                         extent->offset + extent->bytes));
+    return status;
+}
+
 farside_status_t fs_extent_create(size_t bytes, size_t alignment, struct fs_extent *extent,
                                   void **base)
 {
@@ -89,9 +111,9 @@ farside_status_t fs_extent_create(size_t bytes, size_t alignment, struct fs_exte
 
     size_t page = fs_page_bytes();
     struct fs_extent taken = {.bytes = fs_align_up(fs_max(bytes, 1), page)};
-    taken.offset = atomic_fetch_add(&fs_node.header->file_end, taken.bytes);
-
-    farside_status_t status = fs_extent_map(taken, alignment, base);
+    farside_status_t status = take_offset(&taken);
+    if (status == FARSIDE_OK)
+        status = fs_extent_map(taken, alignment, base);
     if (status != FARSIDE_OK)
         return status;
 
@@ -120,6 +142,19 @@ static farside_status_t populate(void *address, struct fs_extent pages)
     return fs_extent_allocate(pages); /* Linux before 5.14, or a failure to explain. */
 }
 
+/* Asking costs as much as committing some pages, so small commits ask only once they add up. */
+static uint64_t available_for(size_t bytes, uint64_t claimed)
+{
+    static atomic_size_t unchecked;
+    if (atomic_fetch_add(&unchecked, bytes) + claimed < CHECK_STEP)
+        return UINT64_MAX;
+
+    uint64_t available = fs_memory_available("");
+    if (claimed <= available)
+        atomic_store(&unchecked, 0);
+    return available;
+}
+
 farside_status_t fs_extent_commit(void *address, uint64_t offset, size_t bytes)
 {
     if (bytes == 0)
@@ -131,7 +166,7 @@ farside_status_t fs_extent_commit(void *address, uint64_t offset, size_t bytes)
     uint64_t claimed = atomic_fetch_add(&fs_node.header->claimed, total) + total;
 
     farside_status_t status = FARSIDE_OK;
-    uint64_t available = claimed >= FS_MIB ? fs_memory_available("") : UINT64_MAX;
+    uint64_t available = available_for(total, claimed);
     if (claimed > available)
         status = FS_FAIL(FARSIDE_ERR_NO_MEMORY,
                          "cannot allocate %zu bytes: %" PRIu64 " are available, and other ranks "

@@ -26,6 +26,9 @@ struct fs_door {
     _Alignas(FS_CACHE_LINE) _Atomic uint64_t new_rings;
     /* Set by the progress thread before it sleeps, and cleared by whoever wakes it. */
     _Atomic uint32_t listening;
+    /* Set by a receiver that has made room in a ring that was full, and cleared by the next poll.
+     */
+    _Atomic uint32_t room_made;
 };
 
 struct fs_member {
