@@ -1,5 +1,6 @@
 # Each folder adds its Criterion files to `unit_sources`, by the name of their program.
 unit_sources = {}
+check_sources = files('check.c') + support_sources
 subdir('base')
 subdir('boot')
 subdir('transport')

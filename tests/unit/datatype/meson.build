@@ -1,3 +1,3 @@
 unit_sources += {
-  'datatype': files('../check.c', 'types.c', 'test_random.c') + support_sources,
+  'datatype': check_sources + files('types.c', 'test_random.c'),
 }

@@ -1,0 +1,179 @@
+/* Two ports of one process, and above all that neither sleeps through its work. */
+#include <pthread.h>
+
+#include "alone.h"
+#include "transport/shm/bell.h"
+#include "transport/shm/driver.h"
+
+#define STRESS_PACKETS 100000
+
+static const struct fs_driver *const driver = &fs_shm_driver;
+static struct fs_domain *domain;
+static struct fs_port *origin, *target;
+static struct fs_endpoint *endpoint;
+static uint64_t sent, received;
+
+static void take_packet(void *arg, const void *packet, size_t bytes)
+{
+    (void)arg;
+    uint64_t number;
+    memcpy(&number, (const char *)packet + bytes - sizeof number, sizeof number);
+    CHECK(number == received++);
+}
+
+static void take_failure(void *arg, void *owner, farside_status_t status, const char *reason)
+{
+    (void)arg, (void)owner, (void)status;
+    check_failed(__FILE__, __LINE__, reason);
+}
+
+static const struct fs_receiver receiver = {take_packet, take_failure, NULL};
+
+static void open_ports(void)
+{
+    join_alone();
+    OK(driver->open(NULL, &domain));
+    OK(driver->open_port(domain, &receiver, &origin));
+    OK(driver->open_port(domain, &receiver, &target));
+    OK(driver->connect(origin, target->address, target->address_bytes, NULL, &endpoint));
+}
+
+static void close_ports(void)
+{
+    driver->close_port(origin);
+    driver->close_port(target);
+    driver->close(domain);
+    leave_alone();
+}
+
+/* Every third packet is as long as can be. Each ends with its number. */
+static bool try_send(void)
+{
+    size_t bytes = sent % 3 == 0 ? domain->capabilities.max_packet : sizeof sent;
+    size_t capacity;
+    char *packet = driver->lend(endpoint, bytes, &capacity);
+    if (packet == NULL)
+        return false;
+    CHECK(capacity >= bytes);
+    memcpy(packet + bytes - sizeof sent, &sent, sizeof sent);
+    OK(driver->send(endpoint, bytes, NULL, 0, NULL));
+    sent++;
+    return true;
+}
+
+static void fill_ring(void)
+{
+    while (try_send())
+        continue;
+}
+
+static void settle(struct fs_port *port)
+{
+    while (driver->progress(port))
+        continue;
+}
+
+TestSuite(shm_driver, .init = open_ports, .fini = close_ports, .timeout = 200);
+
+Test(shm_driver, a_packet_wakes_an_armed_port)
+{
+    cr_assert_not(driver->arm(target), "it has a new ring to adopt");
+    settle(target);
+    cr_assert(driver->arm(target));
+    cr_assert_not(is_readable(target->wake_fd, 0));
+
+    cr_assert(try_send());
+    cr_assert(is_readable(target->wake_fd, 0));
+    cr_assert_not(driver->arm(target));
+    settle(target);
+    cr_assert_eq(received, 1);
+}
+
+Test(shm_driver, room_in_a_full_ring_wakes_an_armed_sender)
+{
+    fill_ring();
+    cr_assert(driver->arm(origin));
+    settle(target);
+    cr_assert(is_readable(origin->wake_fd, 0));
+    cr_assert(try_send());
+}
+
+Test(shm_driver, room_made_just_before_the_sender_arms_keeps_it_awake)
+{
+    fill_ring();
+    settle(target);
+    cr_assert_not(driver->arm(origin));
+    cr_assert(driver->progress(origin));
+    cr_assert(try_send());
+    cr_assert(driver->arm(origin));
+}
+
+Test(shm_driver, a_foreign_address_is_unreachable)
+{
+    const struct fs_shm_address addresses[] = {{1, 0}, {0, FS_MAX_PORTS}};
+    struct fs_endpoint *other;
+    cr_assert_null(driver->unreachable(origin, target->address, target->address_bytes));
+    cr_assert_not_null(driver->unreachable(origin, target->address, target->address_bytes - 1));
+    for (size_t i = 0; i < FS_COUNT_OF(addresses); i++)
+        REFUSED(driver->connect(origin, &addresses[i], sizeof addresses[i], NULL, &other),
+                FARSIDE_ERR_UNREACHABLE, "shares no memory");
+}
+
+static bool try_receive(void)
+{
+    return driver->progress(target);
+}
+
+/* These two sleep at the first chance: as a waiting call does, and as the progress thread does. */
+static void work_or_sleep_on_the_bell(bool (*work)(void))
+{
+    if (work())
+        return;
+    uint32_t ticket = fs_bell_prepare();
+    CHECK(work() || fs_bell_sleep(ticket, PATIENCE_NS));
+}
+
+static void work_or_sleep_on_the_socket(bool (*work)(void), struct fs_port *port)
+{
+    if (driver->progress(port) || work() || !driver->arm(port))
+        return;
+    CHECK(is_readable(port->wake_fd, PATIENCE_MS));
+    fs_bell_drain();
+}
+
+static bool has_finished(void)
+{
+    return received == STRESS_PACKETS;
+}
+
+static void *receive_on_the_bell(void *unused)
+{
+    while (!has_finished())
+        work_or_sleep_on_the_bell(try_receive);
+    return unused;
+}
+
+static void *receive_on_the_socket(void *unused)
+{
+    while (!has_finished())
+        work_or_sleep_on_the_socket(has_finished, target);
+    return unused;
+}
+
+Test(shm_driver, no_wake_up_is_lost_when_the_sender_is_the_progress_thread)
+{
+    pthread_t thread;
+    CHECK(pthread_create(&thread, NULL, receive_on_the_bell, NULL) == 0);
+    while (sent < STRESS_PACKETS)
+        work_or_sleep_on_the_socket(try_send, origin);
+    CHECK(pthread_join(thread, NULL) == 0);
+}
+
+Test(shm_driver, no_wake_up_is_lost_when_the_receiver_is_the_progress_thread)
+{
+    pthread_t thread;
+    CHECK(pthread_create(&thread, NULL, receive_on_the_socket, NULL) == 0);
+    while (sent < STRESS_PACKETS)
+        work_or_sleep_on_the_bell(try_send);
+    CHECK(pthread_join(thread, NULL) == 0);
+}
