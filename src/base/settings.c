@@ -1,6 +1,7 @@
 #include "base/settings.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 #include <unistd.h>
@@ -10,6 +11,7 @@
 
 #define PREFIX "FARSIDE_"
 #define MAX_NAME 48
+#define MAX_VALUE 128
 
 struct fs_settings fs_settings;
 
@@ -121,6 +123,9 @@ static const struct option options[] = {
      "The least serious kind of message that is printed to stderr."},
 };
 
+/* Copies, since the application may change its environment later. */
+static char loaded_values[FS_COUNT_OF(options)][MAX_VALUE];
+
 static farside_status_t apply(const struct option *option, const char *text,
                               struct fs_settings *settings)
 {
@@ -204,5 +209,24 @@ farside_status_t fs_settings_load(void)
 {
     farside_status_t status = fs_settings_parse(environ, &fs_settings);
     fs_log_set_level((enum fs_log_level)fs_settings.log);
+    for (size_t i = 0; i < FS_COUNT_OF(options); i++) {
+        const char *value = getenv(options[i].name);
+        snprintf(loaded_values[i], MAX_VALUE, "%s",
+                 value != NULL && *value != '\0' ? value : options[i].initial);
+    }
     return status;
+}
+
+size_t fs_settings_count(void)
+{
+    return FS_COUNT_OF(options);
+}
+
+farside_setting_info_t fs_settings_describe(size_t index)
+{
+    const struct option *option = &options[index];
+    return (farside_setting_info_t){.name = option->name,
+                                    .value = loaded_values[index],
+                                    .initial = option->initial,
+                                    .help = option->help};
 }

@@ -2,7 +2,7 @@
 #ifndef FS_BASE_SETTINGS_H
 #define FS_BASE_SETTINGS_H
 
-#include <farside.h>
+#include <farside_info.h>
 
 #include "base/util.h"
 
@@ -49,5 +49,9 @@ farside_status_t fs_settings_parse(char *const *environment, struct fs_settings 
 
 /* Fills `fs_settings` from the environment, and applies the log level. */
 farside_status_t fs_settings_load(void);
+
+size_t fs_settings_count(void);
+/* The value is the one that fs_settings_load() found. */
+farside_setting_info_t fs_settings_describe(size_t index);
 
 #endif

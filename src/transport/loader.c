@@ -19,6 +19,8 @@ static const struct {
     {FS_DRIVER_UCX, "UCX_DEBUG_SIGNO", "0"},
     /* Otherwise PSM, which libfabric links, turns a crash into exit status 1. */
     {FS_DRIVER_OFI, "IPATH_NO_BACKTRACE", "1"},
+    /* Otherwise rxm fills 64 MiB with receive buffers on TCP. This is its default on verbs. */
+    {FS_DRIVER_OFI, "FI_OFI_RXM_MSG_RX_SIZE", "128"},
 };
 
 /* Modules lie beside the library, wherever it has moved: as installed, or as built. */

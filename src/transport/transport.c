@@ -1,5 +1,6 @@
 #include "transport/transport.h"
 
+#include <glob.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -39,6 +40,7 @@ struct choosing {
 #define EMULATION_COST 1000000
 
 static struct directory directories[FS_DRIVERS];
+static struct fs_driver_facts known_facts[FS_DRIVERS]; /* Of the drivers that have been opened. */
 static struct fs_services services = {
     .error = fs_error_record, .log = fs_log, .distance = fs_topology_distance};
 
@@ -62,27 +64,46 @@ static void close_driver(enum fs_driver_id id, struct fs_port **port)
     directories[id].entries = NULL;
 }
 
-static farside_status_t open_driver(struct choosing *choosing, enum fs_driver_id id)
+/* Opens the domain and its first port, or neither. */
+static farside_status_t open_driver(enum fs_driver_id id, const struct fs_receiver *receiver,
+                                    struct fs_domain **domain, struct fs_port **port)
 {
     const struct fs_driver *driver = &fs_shm_driver;
+    struct fs_domain *opened = NULL;
     farside_status_t status = id == FS_DRIVER_SHM ? FARSIDE_OK : fs_driver_load(id, &driver);
     if (status == FARSIDE_OK)
-        status = driver->open(&services, &fs_transport.domains[id]);
-    if (status == FARSIDE_OK)
-        status =
-            driver->open_port(fs_transport.domains[id], choosing->receiver, &choosing->ports[id]);
+        status = driver->open(&services, &opened);
+    if (status != FARSIDE_OK)
+        return status;
+
+    status = driver->open_port(opened, receiver, port);
+    if (status != FARSIDE_OK) {
+        driver->close(opened);
+        return status;
+    }
+    known_facts[id] = (struct fs_driver_facts){opened->capabilities, (*port)->wake_fd >= 0};
+    *domain = opened;
+    return FARSIDE_OK;
+}
+
+/* As open_driver(), but a failure is no error of the job's, and FARSIDE_TRANSPORT has a say. */
+static farside_status_t try_to_open(enum fs_driver_id id, const struct fs_receiver *receiver,
+                                    struct fs_domain **domain, struct fs_port **port)
+{
+    bool muted = fs_error_mute(true);
+    farside_status_t status =
+        fs_settings.transport & 1U << id
+            ? open_driver(id, receiver, domain, port)
+            : FS_FAIL(FARSIDE_ERR_UNREACHABLE, "FARSIDE_TRANSPORT leaves it out");
+    fs_error_mute(muted);
     return status;
 }
 
 static struct offer make_offer(struct choosing *choosing, enum fs_driver_id id)
 {
-    struct offer offer = {.reason = "FARSIDE_TRANSPORT leaves it out"};
-    if (!(fs_settings.transport & 1U << id))
-        return offer;
-
-    bool muted = fs_error_mute(true);
-    farside_status_t status = open_driver(choosing, id);
-    fs_error_mute(muted);
+    struct offer offer = {0};
+    farside_status_t status =
+        try_to_open(id, choosing->receiver, &fs_transport.domains[id], &choosing->ports[id]);
     if (status != FARSIDE_OK) {
         snprintf(offer.reason, sizeof offer.reason, "%.183s", farside_last_error());
         fs_log(FS_LOG_INFO, "the %s driver is unavailable: %s", fs_driver_names[id],
@@ -162,7 +183,21 @@ static uint64_t choose(const struct choosing *choosing)
     return worst;
 }
 
-/* Sets `*settled` if every pair of ranks now has RMA offload, so that no more need be loaded. */
+static bool host_has_adapter(void)
+{
+    glob_t found;
+    int result = glob("/sys/class/{infiniband,cxi}/*", GLOB_BRACE | GLOB_NOSORT, NULL, &found);
+    globfree(&found);
+    return result != GLOB_NOMATCH;
+}
+
+/* Without an adapter there is only TCP, on which the drivers differ too little to load another. */
+static bool could_do_better(uint64_t worst)
+{
+    return worst == UINT64_MAX || (worst >= EMULATION_COST && host_has_adapter());
+}
+
+/* Sets `*settled` if no rank could gain from another driver. */
 static farside_status_t try_driver(struct choosing *choosing, enum fs_driver_id id, bool *settled)
 {
     struct offer *offers = calloc((size_t)fs_job.ranks, sizeof *offers);
@@ -178,11 +213,11 @@ static farside_status_t try_driver(struct choosing *choosing, enum fs_driver_id 
     if (status != FARSIDE_OK)
         return status;
 
-    uint64_t worst = choose(choosing);
-    status = fs_boot_allgather(&worst, sizeof worst, choosing->words);
+    uint64_t wanting = could_do_better(choose(choosing));
+    status = fs_boot_allgather(&wanting, sizeof wanting, choosing->words);
+    *settled = true;
     for (int rank = 0; rank < fs_job.ranks; rank++)
-        worst = fs_max(worst, choosing->words[rank]);
-    *settled = worst < EMULATION_COST;
+        *settled &= choosing->words[rank] == 0;
     return status;
 }
 
@@ -234,7 +269,8 @@ static farside_status_t prepare(struct choosing *choosing)
         return FS_FAIL_MEMORY("the table of ranks");
     if (getrandom(&fs_transport.key, sizeof fs_transport.key, 0) != sizeof fs_transport.key)
         return FS_FAIL_ERRNO("get random bytes");
-    return open_driver(choosing, FS_DRIVER_SHM);
+    return open_driver(FS_DRIVER_SHM, choosing->receiver, &fs_transport.domains[FS_DRIVER_SHM],
+                       &choosing->ports[FS_DRIVER_SHM]);
 }
 
 static farside_status_t open_all(struct choosing *choosing)
@@ -289,4 +325,21 @@ farside_status_t fs_transport_connect(struct fs_port *port, int rank, void *owne
     if (!fs_node_has(rank))
         address = address_of(fs_transport.driver_of[rank], rank, &bytes);
     return port->domain->driver->connect(port, address, bytes, owner, endpoint);
+}
+
+farside_status_t fs_transport_probe(enum fs_driver_id id, struct fs_driver_facts *facts)
+{
+    /* shm is always open, for a rank's messages to itself. */
+    if (fs_transport.domains[id] == NULL || !(fs_settings.transport & 1U << id)) {
+        static const struct fs_receiver never_called;
+        struct fs_domain *domain;
+        struct fs_port *port;
+        farside_status_t status = try_to_open(id, &never_called, &domain, &port);
+        if (status != FARSIDE_OK)
+            return status;
+        domain->driver->close_port(port);
+        domain->driver->close(domain);
+    }
+    *facts = known_facts[id];
+    return FARSIDE_OK;
 }

@@ -32,4 +32,15 @@ void fs_transport_close(void);
 farside_status_t fs_transport_connect(struct fs_port *port, int rank, void *owner,
                                       struct fs_endpoint **endpoint);
 
+struct fs_driver_facts {
+    struct fs_capabilities capabilities;
+    bool wakes; /* Its ports have a wake-up descriptor. */
+};
+
+/*
+ * Describes a driver, and opens it for a moment if it is not in use. A failure is not logged, and
+ * says why the driver is unavailable. Local, and for one thread at a time.
+ */
+farside_status_t fs_transport_probe(enum fs_driver_id id, struct fs_driver_facts *facts);
+
 #endif

@@ -4,32 +4,58 @@ conformance = executable('test-driver',
   include_directories: internal_include,
   dependencies: [criterion, dependency('threads'), dependency('dl')],
 )
+run_conformance = find_program('run')
 
-# Each row: a name, the module, its settings, and the device and the extras that it must report.
-driver_runs = []
+# A run has a module, its settings, and the device and the extras that it must report.
+driver_runs = {}
 if 'ucx' in driver_modules
-  driver_runs += [
-    ['ucx-tcp', driver_modules['ucx'], ['UCX_TLS=tcp,self'], 'tcp/', 'rma atomics wake death'],
-    ['ucx-shm', driver_modules['ucx'], ['UCX_TLS=sm,self'], '/memory', 'rma atomics wake'],
-  ]
+  driver_runs += {
+    'ucx-tcp': {
+      'module': driver_modules['ucx'], 'env': ['UCX_TLS=tcp,self'],
+      'device': 'tcp/', 'extras': 'rma atomics wake death copies',
+    },
+    'ucx-shm': {
+      'module': driver_modules['ucx'], 'env': ['UCX_TLS=sm,self'],
+      'device': '/memory', 'extras': 'rma atomics wake copies',
+    },
+  }
 endif
 if 'ofi' in driver_modules
-  driver_runs += [
-    ['ofi-tcp', driver_modules['ofi'], ['FI_PROVIDER=net,tcp'], '/eth0', 'rma wake death'],
-    ['ofi-rxm', driver_modules['ofi'], ['FI_PROVIDER=tcp;ofi_rxm'], 'tcp;ofi_rxm/eth0',
-      'rma atomics wake death'],
-  ]
+  pretender = shared_module('pretend-ofi', 'pretend.c',
+    objects: driver_modules['ofi'].extract_all_objects(recursive: false),
+    dependencies: [module_dep, ofi],
+    link_args: ['-Wl,--wrap=fi_getinfo,--wrap=fi_fabric'],
+    gnu_symbol_visibility: 'hidden',
+  )
+  driver_runs += {
+    'ofi-tcp': {
+      'module': driver_modules['ofi'], 'env': ['FI_PROVIDER=net,tcp'],
+      'device': '/eth0', 'extras': 'rma wake death copies',
+    },
+    'ofi-rxm': {
+      'module': driver_modules['ofi'], 'env': ['FI_PROVIDER=tcp;ofi_rxm'],
+      'device': 'tcp;ofi_rxm/eth0', 'extras': 'rma atomics wake death copies',
+    },
+    'ofi-messages': {
+      'module': pretender, 'env': ['FI_PROVIDER=net,tcp', 'PRETEND=messages'],
+      'device': '/eth0', 'extras': 'wake death', 'cases': 'packets/*',
+    },
+    'ofi-strict': {
+      'module': pretender, 'env': ['FI_PROVIDER=net,tcp', 'PRETEND=strict'],
+      'device': '/eth0', 'extras': 'rma wake death copies', 'cases': '@(rma/*|packets/every_size*)',
+    },
+  }
 endif
 
-foreach run : driver_runs
-  test('driver-' + run[0], find_program('run'),
-    args: [conformance, '--jobs=2'],
-    env: run[2] + [
-      'DRIVER_MODULE=' + run[1].full_path(),
-      'DRIVER_DEVICE=' + run[3],
-      'DRIVER_EXTRAS=' + run[4],
+foreach name, run : driver_runs
+  test('driver-' + name, run_conformance,
+    args: [conformance, '--jobs=2', '--filter=' + run.get('cases', '*')],
+    env: run['env'] + [
+      'DRIVER_MODULE=' + run['module'].full_path(),
+      'DRIVER_DEVICE=' + run['device'],
+      'DRIVER_EXTRAS=' + run['extras'],
     ],
-    depends: run[1],
+    depends: run['module'],
     suite: 'unit',
     timeout: 240,
   )

@@ -34,10 +34,18 @@ FS_PRINTF(2) static void log_line(enum fs_log_level level, const char *format, .
     cr_expect_gt(level, FS_LOG_WARN, "the driver complained: %s", format);
 }
 
-static unsigned same_distance(const char *device)
+/* The device that the driver is expected to pick is the nearest. */
+static unsigned distance_to(const char *device)
 {
-    (void)device;
-    return 0;
+    const char *expected = getenv("DRIVER_DEVICE");
+    return expected != NULL && strstr(expected, device) != NULL ? 1 : 2;
+}
+
+bool expects(const char *extra)
+{
+    const char *extras = getenv("DRIVER_EXTRAS");
+    cr_assert_not_null(extras, "DRIVER_EXTRAS must be set");
+    return strstr(extras, extra) != NULL;
 }
 
 const char *last_error(void)
@@ -48,7 +56,7 @@ const char *last_error(void)
 void open_driver(void)
 {
     static const struct fs_services services = {
-        .ranks = 2, .error = record_error, .log = log_line, .distance = same_distance};
+        .ranks = 2, .error = record_error, .log = log_line, .distance = distance_to};
 
     for (size_t i = 0; i < sizeof(noise); i += sizeof(uint64_t)) {
         uint64_t word = fs_hash(1, i);

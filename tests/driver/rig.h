@@ -57,6 +57,8 @@ void open_driver(void);
 /* Closes this thread's sides first. */
 void close_driver(void);
 const char *last_error(void);
+/* Whether DRIVER_EXTRAS has the word: rma, atomics, offload, wake, death or copies. */
+bool expects(const char *extra);
 
 struct side *open_side(void);
 void close_side(struct side *side);

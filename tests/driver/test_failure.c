@@ -71,8 +71,7 @@ static struct fs_endpoint *greet_peer(const struct side *side)
 
 static void need_death_notices(void)
 {
-    const char *extras = getenv("DRIVER_EXTRAS");
-    if (extras == NULL || strstr(extras, "death") == NULL) {
+    if (!expects("death")) {
         signal_peer(SIGKILL);
         cr_skip_test("%s does not see a peer die", can->device);
     }

@@ -26,13 +26,13 @@ Test(loading, leaves_signal_handlers_alone, .fini = close_driver)
 
 Test(packets, capabilities_are_as_expected)
 {
-    const char *device = getenv("DRIVER_DEVICE"), *extras = getenv("DRIVER_EXTRAS");
-    cr_assert(device != NULL && extras != NULL, "DRIVER_DEVICE and DRIVER_EXTRAS must be set");
+    const char *device = getenv("DRIVER_DEVICE");
+    cr_assert_not_null(device, "DRIVER_DEVICE must be set");
     cr_expect_not_null(strstr(can->device, device), "the device is %s", can->device);
-    cr_expect_eq(can->max_rma > 0, strstr(extras, "rma") != NULL);
-    cr_expect_eq(can->atomics != 0, strstr(extras, "atomics") != NULL);
-    cr_expect_eq(can->offload, strstr(extras, "offload") != NULL);
-    cr_expect_eq(open_side()->port->wake_fd >= 0, strstr(extras, "wake") != NULL);
+    cr_expect_eq(can->max_rma > 0, expects("rma"));
+    cr_expect_eq(can->atomics != 0, expects("atomics"));
+    cr_expect_eq(can->offload, expects("offload"));
+    cr_expect_eq(open_side()->port->wake_fd >= 0, expects("wake"));
 
     cr_expect_geq(can->max_packet, FS_PACKET_MIN);
     cr_expect_gt(can->send.bytes_per_us, 0);

@@ -1,6 +1,10 @@
 /* Put, get, flush and atomics, on the drivers that have them. */
+#include <linux/capability.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "rig.h"
 
@@ -142,6 +146,44 @@ Test(rma, a_source_may_be_unmapped_and_its_address_reused)
         await_all();
         cr_assert_eq(memcmp(local, pattern(round), bytes), 0, "get %u wrote stale pages", round);
     }
+}
+
+/* Root is exempt from the limit until it gives up its capabilities. */
+static void forbid_locking(void)
+{
+    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
+    struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = {0};
+    cr_assert_eq(setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){64 * FS_KIB, 64 * FS_KIB}), 0);
+    cr_assert_eq(syscall(SYS_capset, &header, none), 0);
+}
+
+Test(rma, a_low_limit_on_locked_memory_is_survived_or_named)
+{
+    ASSERT_OK(driver->put(endpoint, at(0), pattern(0), 8, counted()));
+    flush();
+    forbid_locking();
+
+    unsigned char *local = map_at(NULL, REGION);
+    struct fs_registration *another;
+    if (driver->register_memory(domain, local, REGION, &another) == FARSIDE_OK) {
+        cr_expect_not(can->offload, "the limit has no effect");
+        driver->deregister_memory(domain, another);
+    } else {
+        cr_expect_not_null(strstr(last_error(), "64 KiB (ulimit -l)"), "%s", last_error());
+    }
+
+    memcpy(memory, pattern(1), REGION);
+    ASSERT_OK(driver->get(endpoint, at(0), local, REGION, counted()));
+    AWAIT(tally.done == issued);
+    if (tally.failed > 0 && !expects("copies")) {
+        cr_expect_not_null(strstr(last_error(), "64 KiB (ulimit -l)"), "%s", last_error());
+        return;
+    }
+    await_all();
+    cr_expect_eq(memcmp(local, pattern(1), REGION), 0);
+    ASSERT_OK(driver->put(endpoint, at(0), pattern(2), REGION, counted()));
+    flush();
+    cr_expect_eq(memcmp(memory, pattern(2), REGION), 0);
 }
 
 static uint64_t apply(const struct fs_driver_update *update, uint64_t old)

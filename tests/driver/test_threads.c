@@ -132,10 +132,7 @@ Test(threads, ports_run_at_the_same_time)
     };
     struct sleeper ring[PORTS];
     for (size_t i = 0; i < PORTS; i++)
-        ring[i] = (struct sleeper){.side = open_side(),
-
-                                   .to_send = FLOOD,
-                                   .to_receive = FLOOD};
+        ring[i] = (struct sleeper){.side = open_side(), .to_send = FLOOD, .to_receive = FLOOD};
     for (size_t i = 0; i < PORTS; i++)
         ring[i].endpoint = connect_sides(ring[i].side, ring[(i + 1) % PORTS].side);
     for (size_t i = 0; i < PORTS; i++)

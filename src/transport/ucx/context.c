@@ -2,6 +2,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
+#include <unistd.h>
 
 #include "transport/ucx/ucx.h"
 
@@ -178,8 +180,34 @@ static void tune_tcp(ucp_config_t *config)
             modify(config, prefix, tcp_settings[i].name, tcp_settings[i].value);
 }
 
+/*
+ * UCX's cache of registrations has no bounds of its own. It gets half of one CPU's share of the
+ * memory, and leaves half of what may be locked to the windows.
+ */
+static void bound_cache(ucp_config_t *config)
+{
+    size_t bytes = (size_t)(sysconf(_SC_PHYS_PAGES) / sysconf(_SC_NPROCESSORS_ONLN)) *
+                   (size_t)sysconf(_SC_PAGESIZE);
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_MEMLOCK, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY)
+        bytes = fs_min(bytes, limit.rlim_cur);
+    char size[NAME_LENGTH];
+    (void)snprintf(size, sizeof size, "%zu", bytes / 2);
+
+    const char *const bounds[][2] = {{"RCACHE_MAX_REGIONS", "1024"}, {"RCACHE_MAX_SIZE", size}};
+    for (size_t i = 0; i < FS_COUNT_OF(bounds); i++)
+        if (!user_set("", bounds[i][0]) && !user_set("IB_", bounds[i][0]))
+            modify(config, "", bounds[i][0], bounds[i][1]);
+}
+
+/* UCX warns of a setting for a transport that it lacks, so they depend on what there is. */
+struct tuning {
+    bool tcp, adapter;
+    const char *devices; /* Null for all. */
+};
+
 /* The settings touch this context alone, so a host MPI's use of UCX stays as it was. */
-static farside_status_t create_context(bool with_tcp, const char *devices, ucp_context_h *context,
+static farside_status_t create_context(struct tuning tuning, ucp_context_h *context,
                                        struct survey *survey)
 {
     ucp_config_t *config;
@@ -187,10 +215,12 @@ static farside_status_t create_context(bool with_tcp, const char *devices, ucp_c
     if (result != UCS_OK)
         return FS_NET_FAIL(FARSIDE_ERR_TRANSPORT, "UCX rejects its UCX_* settings: %s",
                            ucs_status_string(result));
-    if (with_tcp)
+    if (tuning.tcp)
         tune_tcp(config);
-    if (devices != NULL)
-        modify(config, "", "NET_DEVICES", devices);
+    if (tuning.adapter)
+        bound_cache(config);
+    if (tuning.devices != NULL)
+        modify(config, "", "NET_DEVICES", tuning.devices);
 
     ucp_params_t params = {
         .field_mask = UCP_PARAM_FIELD_FEATURES | UCP_PARAM_FIELD_MT_WORKERS_SHARED |
@@ -250,23 +280,30 @@ static void describe(const struct resource *best, struct fs_capabilities *capabi
         capabilities->get = (struct fs_cost){6000, 20000, 3000};
     } else {
         fs_net_estimate_fabric(best->gigabits, capabilities);
+        /* On datagrams, UCP itself has to acknowledge and resend. */
+        if (best->medium == MEDIUM_DATAGRAM)
+            capabilities->send.overhead_ns += 200;
     }
 }
 
 farside_status_t fs_ucx_context_open(struct fs_ucx_domain *domain)
 {
     struct survey survey;
-    farside_status_t status = create_context(true, NULL, &domain->context, &survey);
+    farside_status_t status =
+        create_context((struct tuning){.tcp = true}, &domain->context, &survey);
     if (status != FARSIDE_OK)
         return status;
 
-    /* Only a context can show the devices. And UCX warns of settings for a transport it lacks. */
+    /* Only a context can show the devices, so a wrong guess costs a second one. */
     char devices[MAX_RESOURCES * NAME_LENGTH];
     bool narrow =
         !user_set("", "NET_DEVICES") && list_near_devices(&survey, devices, sizeof(devices));
-    if (narrow || !survey.has_tcp) {
+    struct tuning tuning = {.tcp = survey.has_tcp,
+                            .adapter = survey.best->medium >= MEDIUM_DATAGRAM,
+                            .devices = narrow ? devices : NULL};
+    if (tuning.adapter || !tuning.tcp) {
         ucp_cleanup(domain->context);
-        status = create_context(survey.has_tcp, narrow ? devices : NULL, &domain->context, &survey);
+        status = create_context(tuning, &domain->context, &survey);
         if (status != FARSIDE_OK)
             return status;
     }

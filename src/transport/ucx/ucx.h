@@ -1,5 +1,4 @@
-/* The UCX driver, on UCP: a domain is a context, a port a worker, and a packet an active message.
- */
+/* The UCX driver: a domain is a UCP context, a port a worker, and a packet an active message. */
 #ifndef FS_TRANSPORT_UCX_UCX_H
 #define FS_TRANSPORT_UCX_UCX_H
 

@@ -338,8 +338,7 @@ void fs_ucx_close_port(struct fs_port *base)
     struct port *port = (struct port *)base;
     port->net.armed = false;
 
-    /* Closing an endpoint by itself waits for the peer. This doesn't, but warns of what it drops.
-     */
+    /* Closing an endpoint waits for the peer. This doesn't, but warns of what it drops. */
     if (port->worker != NULL) {
         fs_ucx_hush(true);
         ucp_worker_destroy(port->worker);
