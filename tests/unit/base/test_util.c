@@ -1,0 +1,83 @@
+/* The small parts: arithmetic, lists, pools and the lock. */
+#include <pthread.h>
+
+#include "../check.h"
+#include "base/list.h"
+#include "base/lock.h"
+#include "base/pool.h"
+
+#define LOCK_TURNS 200000
+
+Test(util, counters_compare_across_their_wrap)
+{
+    uint32_t goal = FS_COUNTER_START;
+    for (int i = 0; i < 50; i++, goal++)
+        CHECK(fs_reached(goal, goal) && fs_reached(goal + 30, goal) && !fs_reached(goal - 1, goal));
+    cr_assert_lt(goal, FS_COUNTER_START);
+}
+
+Test(util, logarithms_round_up)
+{
+    CHECK(fs_log2_ceil(0) == 0 && fs_log2_ceil(UINT64_MAX) == 64);
+    for (unsigned n = 0; n < 64; n++)
+        CHECK(fs_log2_ceil(UINT64_C(1) << n) == n && fs_log2_ceil((UINT64_C(1) << n) + 1) == n + 1);
+}
+
+Test(list, keeps_its_order_through_removals_in_a_walk)
+{
+    struct fs_list list;
+    struct fs_list nodes[5];
+    fs_list_init(&list);
+    for (size_t i = 0; i < FS_COUNT_OF(nodes); i++)
+        fs_list_append(&list, &nodes[i]);
+    FS_LIST_EACH (node, &list) {
+        if ((node - nodes) % 2 == 0)
+            fs_list_remove(node);
+    }
+    fs_list_remove(&nodes[2]);
+
+    CHECK(fs_list_pop(&list) == &nodes[1] && fs_list_empty(&nodes[1]));
+    CHECK(fs_list_pop(&list) == &nodes[3]);
+    CHECK(fs_list_pop(&list) == NULL && fs_list_empty(&list));
+}
+
+Test(pool, hands_out_what_was_put_back)
+{
+    struct fs_pool pool = {.object_size = 24};
+    void *first = fs_pool_get(&pool);
+    void *second = fs_pool_get(&pool);
+    CHECK(first != NULL && second != NULL);
+    fs_pool_put(&pool, first);
+    fs_pool_put(&pool, second);
+    void *again = fs_pool_get(&pool);
+    fs_pool_put(&pool, again);
+    CHECK(again == second);
+    fs_pool_clear(&pool);
+    CHECK(pool.free == NULL);
+}
+
+static struct fs_lock lock;
+static size_t guarded;
+
+static void *count_under_lock(void *unused)
+{
+    for (int i = 0; i < LOCK_TURNS; i++) {
+        if (i % 2 == 0 || !fs_try_lock(&lock))
+            fs_lock(&lock);
+        guarded++;
+        fs_unlock(&lock);
+    }
+    return unused;
+}
+
+Test(lock, loses_no_update, .timeout = 120)
+{
+    pthread_t threads[4];
+    for (size_t i = 0; i < FS_COUNT_OF(threads); i++)
+        CHECK(pthread_create(&threads[i], NULL, count_under_lock, NULL) == 0);
+    for (size_t i = 0; i < FS_COUNT_OF(threads); i++)
+        CHECK(pthread_join(threads[i], NULL) == 0);
+    cr_assert_eq(guarded, FS_COUNT_OF(threads) * LOCK_TURNS);
+    CHECK(fs_try_lock(&lock));
+    CHECK(!fs_try_lock(&lock));
+}
