@@ -95,7 +95,55 @@ static farside_status_t add_blocks(struct fs_draft *draft, const struct list *li
             return status;
     }
     draft->bounds = all;
-    return fs_sequence_reduce(sequence, &draft->shape);
+    return FARSIDE_OK;
+}
+
+/*
+ * A short cut for add_blocks() where the one old type is plain bytes, since programs make such a
+ * list for each scattered transfer. If it does not apply, or overflows, it does nothing.
+ */
+static bool add_plain_blocks(struct fs_draft *draft, const struct list *list,
+                             struct fs_sequence *sequence)
+{
+    const struct farside_type *old = fs_type_of(list->one_type ? list->olds[0] : NULL);
+    if (!old->dense || old->marked || old->bytes == 0)
+        return false;
+
+    const struct list given = *list;
+    const int64_t extent = old->extent;
+    const int64_t unit = given.in_bytes ? 1 : extent;
+    struct fs_span data = {INT64_MAX, INT64_MIN};
+    int64_t total = 0;
+    int64_t end = 0;
+    size_t count = 0;
+    for (size_t i = 0; i < given.count; i++) {
+        size_t length = given.lengths[given.one_length ? 0 : i];
+        int64_t bytes;
+        int64_t start;
+        if (length == 0)
+            continue;
+        if (__builtin_mul_overflow(length, extent, &bytes) ||
+            __builtin_add_overflow(total, bytes, &total) ||
+            __builtin_mul_overflow(given.disps[i], unit, &start) ||
+            __builtin_add_overflow(start, old->shape.offset, &start))
+            return false;
+
+        if (count > 0 && start == end)
+            sequence->parts[count - 1].bytes += (size_t)bytes;
+        else
+            sequence->parts[count++] = (struct fs_part){start, 0, 1, (size_t)bytes, NULL};
+        if (__builtin_add_overflow(start, bytes, &end))
+            return false;
+        data.low = start < data.low ? start : data.low;
+        data.high = end > data.high ? end : data.high;
+    }
+    if (count == 0 || fs_span_move(&data, 0, 0))
+        return false;
+
+    sequence->count = count;
+    draft->bounds = (struct fs_bounds){.bytes = total, .data = data};
+    add_element(draft, old, true);
+    return true;
 }
 
 static farside_status_t make_list(const char *call, const struct list *list, farside_type_t **type)
@@ -108,7 +156,10 @@ static farside_status_t make_list(const char *call, const struct list *list, far
         return status;
 
     struct fs_draft draft = {.call = call, .alignment = 1};
-    draft.status = add_blocks(&draft, list, &sequence);
+    if (!add_plain_blocks(&draft, list, &sequence))
+        draft.status = add_blocks(&draft, list, &sequence);
+    if (draft.status == FARSIDE_OK)
+        draft.status = fs_sequence_reduce(&sequence, &draft.shape);
     fs_sequence_clear(&sequence);
     return fs_draft_finish(&draft, type);
 }
