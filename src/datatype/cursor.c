@@ -5,7 +5,7 @@
 static inline void descend(struct fs_cursor *cursor, struct fs_part part, size_t position)
 {
     for (;;) {
-        if (position >= part.bytes) {
+        if (position != 0 && position >= part.bytes) {
             size_t index = position / part.bytes;
             position %= part.bytes;
             part.offset += (int64_t)index * part.stride;

@@ -28,8 +28,9 @@
                2 * sizeof(c_type), _Alignof(c_type), NULL)
 
 _Static_assert(sizeof(size_t) == 8 && sizeof(short) == 2 && sizeof(int) == 4 && sizeof(long) == 8 &&
-                   sizeof(long double) == 16 && _Alignof(long double) == 16,
+                   sizeof(long double) == 16,
                "the pairs and the serialised form assume these sizes");
+_Static_assert(_Alignof(long double) == 16, "and this alignment");
 
 const struct farside_type fs_predefined_types[FS_ELEMENTS] = {
     [FS_ELEMENT_NONE] = {.alignment = 1},
@@ -159,7 +160,8 @@ farside_status_t farside_type_free(farside_type_t *type)
     if (fs_handle_is_predefined(type))
         return FS_FAIL(FARSIDE_ERR_TYPE, "%s is predefined, and cannot be freed",
                        fs_element_name(fs_type_of(type)->element));
-    fs_type_release(fs_type_of(type));
+    if ((uintptr_t)type >= FS_FIRST_ADDRESS)
+        fs_type_release(type);
     return FARSIDE_OK;
 }
 
