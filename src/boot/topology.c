@@ -35,6 +35,7 @@ struct device {
 /* Written by fs_topology_open() and fs_topology_close() alone. */
 static struct {
     uint64_t host;
+    struct fs_machine machine;
     hwloc_cpuset_t cpus;
     int near_count; /* 0 if pages are best left where the kernel puts them. */
     unsigned long near_nodes[NODE_WORDS];
@@ -117,6 +118,16 @@ static uint64_t identify_host(void)
     return hash;
 }
 
+static struct fs_machine measure_machine(hwloc_topology_t topology)
+{
+    return (struct fs_machine){
+        .packages = (unsigned)hwloc_get_nbobjs_by_type(topology, HWLOC_OBJ_PACKAGE),
+        .numa_nodes = (unsigned)hwloc_get_nbobjs_by_type(topology, HWLOC_OBJ_NUMANODE),
+        .cpus = (unsigned)hwloc_get_nbobjs_by_type(topology, HWLOC_OBJ_PU),
+        .memory_bytes = hwloc_get_root_obj(topology)->total_memory,
+    };
+}
+
 /* There is no preference if all nodes are equally near, or the user has a policy (numactl). */
 static void find_near_nodes(hwloc_topology_t topology, hwloc_nodeset_t nodes)
 {
@@ -144,6 +155,7 @@ farside_status_t fs_topology_open(void)
     }
 
     here.host = identify_host();
+    here.machine = measure_machine(topology);
     here.cpus = hwloc_bitmap_dup(hwloc_topology_get_allowed_cpuset(topology));
     hwloc_bitmap_t scratch = hwloc_bitmap_alloc();
     if (here.cpus != NULL && scratch != NULL) {
@@ -167,6 +179,11 @@ void fs_topology_close(void)
     free(devices.list);
     memset(&here, 0, sizeof here);
     memset(&devices, 0, sizeof devices);
+}
+
+struct fs_machine fs_topology_machine(void)
+{
+    return here.machine;
 }
 
 uint64_t fs_topology_host(void)

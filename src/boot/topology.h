@@ -9,8 +9,16 @@ struct fs_cpus {
     uint64_t bits[16];
 };
 
+/* The part of the machine that this process is allowed, whatever it is bound to. */
+struct fs_machine {
+    unsigned packages, numa_nodes, cpus;
+    uint64_t memory_bytes;
+};
+
 farside_status_t fs_topology_open(void);
 void fs_topology_close(void);
+
+struct fs_machine fs_topology_machine(void);
 
 /* Equal for processes under one running kernel and host name. */
 uint64_t fs_topology_host(void);

@@ -103,6 +103,17 @@ Test(topology, the_cpus_are_those_of_the_binding)
     cr_expect_arr_eq(&cpus, &expected, sizeof cpus);
 }
 
+Test(topology, the_machine_is_counted)
+{
+    setenv("HWLOC_SYNTHETIC", "package:3 numa:2(memory=1048576) pu:4", 1);
+    cr_assert_eq(fs_topology_open(), FARSIDE_OK);
+    struct fs_machine machine = fs_topology_machine();
+    cr_expect_eq(machine.packages, 3);
+    cr_expect_eq(machine.numa_nodes, 6);
+    cr_expect_eq(machine.cpus, 24);
+    cr_expect_eq(machine.memory_bytes, 6 << 20);
+}
+
 Test(topology, high_cpu_numbers_wrap_round)
 {
     setenv("HWLOC_SYNTHETIC", "pu:2(indexes=70,1027)", 1);
