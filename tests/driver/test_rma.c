@@ -26,8 +26,19 @@ static unsigned char *map_at(void *address, size_t bytes)
     return mapped;
 }
 
+/* Ends root's exemption. This comes first: verbs refuse a process whose rights change. */
+static void obey_lock_limit(void)
+{
+    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
+    struct __user_cap_data_struct rights[_LINUX_CAPABILITY_U32S_3];
+    cr_assert_eq(syscall(SYS_capget, &header, rights), 0);
+    rights[CAP_TO_INDEX(CAP_IPC_LOCK)].effective &= ~CAP_TO_MASK(CAP_IPC_LOCK);
+    cr_assert_eq(syscall(SYS_capset, &header, rights), 0);
+}
+
 static void expose(void)
 {
+    obey_lock_limit();
     open_driver();
     if (can->max_rma == 0)
         cr_skip_test("%s is used for messages alone", can->device);
@@ -148,20 +159,11 @@ Test(rma, a_source_may_be_unmapped_and_its_address_reused)
     }
 }
 
-/* Root is exempt from the limit until it gives up its capabilities. */
-static void forbid_locking(void)
-{
-    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
-    struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = {0};
-    cr_assert_eq(setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){64 * FS_KIB, 64 * FS_KIB}), 0);
-    cr_assert_eq(syscall(SYS_capset, &header, none), 0);
-}
-
 Test(rma, a_low_limit_on_locked_memory_is_survived_or_named)
 {
     ASSERT_OK(driver->put(endpoint, at(0), pattern(0), 8, counted()));
     flush();
-    forbid_locking();
+    cr_assert_eq(setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){64 * FS_KIB, 64 * FS_KIB}), 0);
 
     unsigned char *local = map_at(NULL, REGION);
     struct fs_registration *another;

@@ -1,6 +1,7 @@
 # What the network drivers share. Each links its own copy.
 module_dep = declare_dependency(
-  link_with: static_library('farside-module', 'module.c', 'port.c', '../../base/pool.c',
+  link_with: static_library('farside-module',
+    'lifeline.c', 'module.c', 'port.c', '../../base/pool.c',
     include_directories: internal_include,
     gnu_symbol_visibility: 'hidden',
     pic: true,

@@ -1,10 +1,14 @@
 /* Facts about the host that both network drivers need. */
 #include "transport/module/module.h"
 
+#include <ifaddrs.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #define LINE_LENGTH 96
 
@@ -28,6 +32,29 @@ uint64_t fs_net_host_id(void)
     struct stat network;
     bool known = stat("/proc/self/ns/net", &network) == 0;
     return fs_hash(fs_net_hash_text(boot), known ? network.st_ino : 0);
+}
+
+void fs_net_find_address(const char *adapter, const char *port, struct sockaddr_in *address)
+{
+    const char *const adapters = "/sys/class/infiniband";
+    char path[PATH_MAX], ethernet[LINE_LENGTH];
+    (void)snprintf(path, sizeof path, "%s/%s/ports/%s/gid_attrs/ndevs/0", adapters, adapter, port);
+    read_line(path, ethernet);
+    ethernet[strcspn(ethernet, "\n")] = '\0';
+
+    struct ifaddrs *list;
+    if (getifaddrs(&list) != 0)
+        return;
+    for (const struct ifaddrs *each = list; each != NULL; each = each->ifa_next) {
+        if (each->ifa_addr == NULL || each->ifa_addr->sa_family != AF_INET)
+            continue;
+        (void)snprintf(path, sizeof path, "%s/%s/device/net/%s", adapters, adapter, each->ifa_name);
+        if (strcmp(each->ifa_name, ethernet) == 0 || access(path, F_OK) == 0) {
+            memcpy(address, each->ifa_addr, sizeof *address);
+            break;
+        }
+    }
+    freeifaddrs(list);
 }
 
 double fs_net_read_number(const char *path)

@@ -2,6 +2,8 @@
 #ifndef FS_TRANSPORT_MODULE_MODULE_H
 #define FS_TRANSPORT_MODULE_MODULE_H
 
+#include <netinet/in.h>
+
 #include "transport/driver.h"
 
 /* Marks the one symbol that a module exports. */
@@ -16,6 +18,12 @@ extern FS_HIDDEN struct fs_services fs_net_services;
 
 /* Equal in processes that can reach each other through the loopback interface. */
 uint64_t fs_net_host_id(void);
+
+/*
+ * Finds an IPv4 address of the interface that belongs to a port of a verbs adapter: IPoIB, or the
+ * Ethernet under RoCE. Leaves `address` alone if there is none.
+ */
+void fs_net_find_address(const char *adapter, const char *port, struct sockaddr_in *address);
 
 /* The number that a file of sysfs starts with, or 0. */
 double fs_net_read_number(const char *path);

@@ -14,6 +14,13 @@
 #define ENDPOINT_PACKETS 32
 #define PORT_PACKETS 128
 
+/* Looking at the lifelines takes a system call, so only one in so many idle polls does. */
+#define LIFELINE_POLLS 128
+
+/* How long a library may refuse a peer whose lifeline was refused too, and any other peer. */
+#define SUSPECT_NS UINT64_C(3000000000)
+#define WARNING_NS UINT64_C(120000000000)
+
 #define REASON_LENGTH 256
 
 /* Buffers */
@@ -137,6 +144,18 @@ void fs_net_fail(struct fs_net_endpoint *endpoint, farside_status_t status, cons
     fs_net_wake(port);
 }
 
+static bool check_lifelines(struct fs_net_port *port)
+{
+    bool ended = false;
+    for (struct fs_lifeline *line; (line = fs_lifelines_next_ended(&port->lifelines)) != NULL;) {
+        if (line->state == FS_LIFELINE_BROKEN)
+            fs_net_fail(FS_CONTAINER_OF(line, struct fs_net_endpoint, lifeline),
+                        FARSIDE_ERR_PEER_FAILED, "the connection was reset by the peer");
+        ended = true;
+    }
+    return ended;
+}
+
 /* Neither library ever ends an operation that waits for an answer from a dead peer. */
 FS_COLD static void report_failure(struct fs_net_port *port, struct fs_net_endpoint *endpoint)
 {
@@ -155,6 +174,27 @@ FS_COLD static void report_failure(struct fs_net_port *port, struct fs_net_endpo
 
 /* The start of an operation */
 
+/* A refusal may mean a full queue, a peer that is too busy to connect, or one that is gone. */
+FS_COLD static void note_refusal(struct fs_net_endpoint *endpoint)
+{
+    const char *device = endpoint->base.port->domain->capabilities.device;
+    uint64_t now = fs_now_ns();
+    if (endpoint->refused_since == 0)
+        endpoint->refused_since = now;
+    uint64_t waited = now - endpoint->refused_since;
+
+    if (!endpoint->reached && endpoint->lifeline.state == FS_LIFELINE_REFUSED &&
+        waited > SUSPECT_NS) {
+        fs_net_fail(endpoint, FARSIDE_ERR_PEER_FAILED, "the connection on %s was refused", device);
+    } else if (waited > WARNING_NS && !endpoint->warned) {
+        endpoint->warned = true;
+        fs_net_services.log(FS_LOG_WARN,
+                            "nothing could be sent to a peer on %s for %u seconds: the peer is "
+                            "stopped, or that device does not lead to it",
+                            device, (unsigned)(waited / 1000000000));
+    }
+}
+
 /* Returns false if the backend refused, which leaves the operation in no list. */
 static bool try_start(struct fs_net_port *port, struct fs_net_op *op, bool may_retire)
 {
@@ -162,14 +202,19 @@ static bool try_start(struct fs_net_port *port, struct fs_net_op *op, bool may_r
     fs_list_append(&op->endpoint->started, &op->link);
     enum fs_net_start result = port->backend->start(op);
     op->tried = true;
+    if (FS_UNLIKELY(result == FS_NET_REFUSED)) {
+        fs_list_remove(&op->link);
+        note_refusal(op->endpoint);
+        return false;
+    }
+    op->endpoint->reached = true;
+    op->endpoint->refused_since = 0;
 
     if (result == FS_NET_STARTED) {
         fs_net_wake(port);
         return true;
     }
     fs_list_remove(&op->link);
-    if (result == FS_NET_REFUSED)
-        return false;
     if (may_retire)
         retire(port, op, FARSIDE_OK);
     else
@@ -339,6 +384,8 @@ bool fs_net_progress(struct fs_port *base)
     port->quiet = true;
 
     bool worked = port->backend->poll(port);
+    if (!worked && ++port->idle_polls % LIFELINE_POLLS == 0)
+        worked = check_lifelines(port);
     if (FS_UNLIKELY(!fs_list_empty(&port->stalled)))
         worked |= retry_stalled(port);
     for (struct fs_list *node; FS_UNLIKELY((node = fs_list_pop(&port->failed)) != NULL);) {
@@ -362,7 +409,7 @@ bool fs_net_arm(struct fs_port *base)
     struct fs_net_port *port = (struct fs_net_port *)base;
 
     /* The libraries vouch for their descriptors only after a poll that found nothing. */
-    if (!port->quiet || !port->backend->arm(port))
+    if (!port->quiet || check_lifelines(port) || !port->backend->arm(port))
         return false;
     port->armed = true;
     return true;
@@ -377,6 +424,7 @@ void fs_net_port_init(struct fs_net_port *port, struct fs_domain *domain,
     *port = (struct fs_net_port){.base = {.domain = domain, .wake_fd = -1},
                                  .backend = backend,
                                  .receiver = *receiver,
+                                 .lifelines = FS_LIFELINES_CLOSED,
                                  .ops = {.object_size = op_size}};
     fs_list_init(&port->endpoints);
     fs_list_init(&port->stalled);
@@ -389,6 +437,7 @@ void fs_net_port_add(struct fs_net_port *port, struct fs_net_endpoint *endpoint,
 {
     endpoint->base.port = &port->base;
     endpoint->owner = owner;
+    endpoint->lifeline.fd = -1;
     fs_list_init(&endpoint->stalled);
     fs_list_init(&endpoint->queued);
     fs_list_init(&endpoint->started);
@@ -410,10 +459,12 @@ void fs_net_port_clear(struct fs_net_port *port)
         drop_ops(port, &endpoint->queued);
         drop_ops(port, &endpoint->started);
         return_buffer(port, endpoint->lent);
+        fs_lifeline_close(&port->lifelines, &endpoint->lifeline);
         free(endpoint->reason);
         free(endpoint);
     }
     while (port->free_buffers != NULL)
         destroy_buffer(port, fs_net_buffer_take(port));
     fs_pool_clear(&port->ops);
+    fs_lifelines_close(&port->lifelines);
 }

@@ -11,6 +11,7 @@
 
 #include "base/list.h"
 #include "base/pool.h"
+#include "transport/module/lifeline.h"
 #include "transport/module/module.h"
 
 /* Holds max_packet bytes. */
@@ -63,6 +64,10 @@ struct fs_net_endpoint {
     struct fs_list stalled; /* In the port's list, while it has operations queued. */
     struct fs_list queued, started;
     struct fs_net_buffer *lent;
+    struct fs_lifeline lifeline; /* The driver may open it. */
+    uint64_t refused_since;      /* 0 if the library took the last operation. */
+    bool reached;                /* It has ever taken one. */
+    bool warned;
     void *owner;
     farside_status_t status; /* The first failure. */
     char *reason;            /* For that failure, or null. */
@@ -97,6 +102,8 @@ struct fs_net_port {
     struct fs_list endpoints, stalled;
     struct fs_list failed; /* Holds, by `stalled`, the endpoints whose failure is yet to be told. */
     struct fs_list finished, abandoned;
+    struct fs_lifelines lifelines; /* The driver may open them, and then has wake_fd show them. */
+    unsigned idle_polls;
     struct fs_pool ops;
     struct fs_net_buffer *free_buffers;
     unsigned free_count;

@@ -11,7 +11,6 @@
 #include <rdma/fi_errno.h>
 
 #include "transport/module/port.h"
-#include "transport/ofi/lifeline.h"
 #include "transport/ofi/wait.h"
 
 /* An open fabric and its domain. */
@@ -43,9 +42,7 @@ struct fs_ofi_port {
     struct fid_av *av;
     struct fid_ep *ep;
     struct fs_ofi_wait wait; /* Has the completion queue. */
-    struct fs_lifelines lifelines;
-    unsigned posted; /* Operations that the provider holds. */
-    unsigned idle_polls;
+    unsigned posted;         /* Operations that the provider holds. */
 
     struct fs_ofi_receive *receives;
     struct fs_ofi_receive *unposted; /* A list of those that the provider had no room for. */
@@ -56,11 +53,6 @@ struct fs_ofi_port {
 struct fs_ofi_endpoint {
     struct fs_net_endpoint net;
     fi_addr_t address;
-    struct fs_lifeline lifeline;
-    uint64_t refused_since; /* 0 if the provider took the last operation. */
-    bool reached;           /* It has ever taken one. */
-    bool warned;
-
     unsigned transfers; /* Puts, gets and atomics that the provider holds. */
     unsigned open_puts; /* Begun, and not yet delivered. */
     uint64_t puts;      /* Ever begun. */

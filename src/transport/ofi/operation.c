@@ -14,10 +14,6 @@
 /* So that a stuck peer can't fill the provider's queue, which all endpoints share. */
 #define ENDPOINT_TRANSFERS 128
 
-/* How long the provider may refuse a peer whose lifeline was refused too, and any other peer. */
-#define SUSPECT_NS UINT64_C(3000000000)
-#define WARNING_NS UINT64_C(120000000000)
-
 const enum fi_op fs_ofi_atomic_ops[] = {
     [FS_DRIVER_ADD] = FI_SUM,
     [FS_DRIVER_AND] = FI_BAND,
@@ -58,27 +54,6 @@ static void fail(struct fs_ofi_endpoint *endpoint, int error)
                 fs_ofi_disconnected(error) ? FARSIDE_ERR_PEER_FAILED : FARSIDE_ERR_TRANSPORT,
                 "libfabric reports on %s: %s%s", can->device, fi_strerror(error),
                 error == FI_ENOMEM && can->offload ? fs_net_lock_limit() : "");
-}
-
-/* A refusal may mean a full queue, a peer that is too busy to connect, or one that is gone. */
-FS_COLD static void note_refusal(struct fs_ofi_endpoint *endpoint)
-{
-    uint64_t now = fs_now_ns();
-    if (endpoint->refused_since == 0)
-        endpoint->refused_since = now;
-    uint64_t waited = now - endpoint->refused_since;
-
-    if (!endpoint->reached && endpoint->lifeline.state == FS_LIFELINE_REFUSED &&
-        waited > SUSPECT_NS) {
-        fail(endpoint, FI_ECONNREFUSED);
-    } else if (waited > WARNING_NS && !endpoint->warned) {
-        endpoint->warned = true;
-        fs_net_services.log(FS_LOG_WARN,
-                            "libfabric has been unable to send to a peer on %s for %u seconds; "
-                            "the peer is stopped, or that device does not lead to it",
-                            endpoint->net.base.port->domain->capabilities.device,
-                            (unsigned)(waited / 1000000000));
-    }
 }
 
 /* Starting. These return 0 or libfabric's negative error. */
@@ -221,14 +196,10 @@ enum fs_net_start fs_ofi_start(struct fs_net_op *net)
         error = net->kind == FS_NET_PACKET ? post_packet(op) : post_rma(op);
 
     if (FS_UNLIKELY(error != 0)) {
-        if (error == -FI_EAGAIN)
-            note_refusal(endpoint);
-        else
+        if (error != -FI_EAGAIN)
             fail(endpoint, (int)-error);
         return FS_NET_REFUSED;
     }
-    endpoint->reached = true;
-    endpoint->refused_since = 0;
     port->wait.retry_ns = 0;
     port->posted += !inject;
     return inject ? FS_NET_DONE : FS_NET_STARTED;

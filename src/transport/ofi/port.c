@@ -8,9 +8,6 @@
 #define POLL_ENTRIES 16
 #define NAME_BYTES 256
 
-/* Looking at the lifelines takes a system call, so only one in so many idle polls does. */
-#define LIFELINE_POLLS 128
-
 struct fs_ofi_receive {
     struct fs_ofi_context context;
     struct fs_ofi_receive *next_unposted;
@@ -89,18 +86,6 @@ FS_COLD static void take_error(struct fs_ofi_port *port)
         repost(port, (struct fs_ofi_receive *)context);
 }
 
-static bool check_lifelines(struct fs_ofi_port *port)
-{
-    bool ended = false;
-    for (struct fs_lifeline *line; (line = fs_lifelines_next_ended(&port->lifelines)) != NULL;) {
-        if (line->state == FS_LIFELINE_BROKEN)
-            fs_net_fail(&FS_CONTAINER_OF(line, struct fs_ofi_endpoint, lifeline)->net,
-                        FARSIDE_ERR_PEER_FAILED, "the connection was reset by the peer");
-        ended = true;
-    }
-    return ended;
-}
-
 static bool poll_port(struct fs_net_port *net)
 {
     struct fs_ofi_port *port = (struct fs_ofi_port *)net;
@@ -110,7 +95,7 @@ static bool poll_port(struct fs_net_port *net)
     struct fi_cq_msg_entry entries[POLL_ENTRIES];
     ssize_t count = fi_cq_read(port->wait.cq, entries, POLL_ENTRIES);
     if (count == -FI_EAGAIN || count == 0)
-        return ++port->idle_polls % LIFELINE_POLLS == 0 && check_lifelines(port);
+        return false;
     if (FS_UNLIKELY(count == -FI_EAVAIL))
         take_error(port);
     else if (FS_UNLIKELY(count < 0))
@@ -133,7 +118,7 @@ static bool arm_port(struct fs_net_port *net)
 {
     struct fs_ofi_port *port = (struct fs_ofi_port *)net;
     bool retry = !fs_list_empty(&net->stalled) || port->unposted != NULL;
-    return !check_lifelines(port) && fs_ofi_wait_arm(&port->wait, port->access.fabric, retry);
+    return fs_ofi_wait_arm(&port->wait, port->access.fabric, retry);
 }
 
 static void wake_port(struct fs_net_port *net)
@@ -149,7 +134,7 @@ static int open_endpoint(struct fs_ofi_port *port)
     struct fi_av_attr table = {.type = FI_AV_TABLE, .count = (size_t)fs_net_services.ranks};
 
     int error = fs_ofi_wait_open(&port->wait, info, port->access.fabric, port->access.domain,
-                                 port->lifelines.events);
+                                 port->net.lifelines.events);
     if (error == 0)
         error = fi_av_open(port->access.domain, &table, &port->av, NULL);
     if (error == 0)
@@ -199,7 +184,7 @@ static int publish_address(struct fs_ofi_port *port)
         reach->protocol = fs_hash(reach->protocol, terms[i]);
     reach->host = fs_net_host_id();
     reach->loopback = domain->loopback;
-    reach->lifeline = port->lifelines.address;
+    reach->lifeline = port->net.lifelines.address;
 
     size_t bytes = NAME_BYTES;
     int error = fi_getname(&port->ep->fid, reach + 1, &bytes);
@@ -212,7 +197,8 @@ static int open_parts(struct fs_ofi_port *port)
     struct fs_ofi_domain *domain = fs_ofi_domain_of(port);
     uint32_t format = domain->info->addr_format;
     bool has_ip = format == FI_SOCKADDR || format == FI_SOCKADDR_IN || format == FI_SOCKADDR_IN6;
-    fs_lifelines_open(&port->lifelines, has_ip ? domain->info->src_addr : NULL);
+    if (has_ip && domain->info->src_addr != NULL)
+        fs_lifelines_open(&port->net.lifelines, domain->info->src_addr);
 
     int error = 0;
     struct fs_ofi_port *none = NULL;
@@ -267,15 +253,10 @@ void fs_ofi_close_port(struct fs_port *base)
     struct fs_ofi_domain *domain = fs_ofi_domain_of(port);
 
     FS_OFI_CLOSE(port->ep);
-    FS_LIST_EACH (node, &port->net.endpoints) {
-        struct fs_ofi_endpoint *endpoint = FS_CONTAINER_OF(node, struct fs_ofi_endpoint, net.link);
-        fs_lifeline_close(&port->lifelines, &endpoint->lifeline);
-    }
     fs_net_port_clear(&port->net);
     FS_OFI_CLOSE(port->inbox_region);
     FS_OFI_CLOSE(port->av);
     fs_ofi_wait_close(&port->wait);
-    fs_lifelines_close(&port->lifelines);
 
     if (atomic_load(&domain->first) == port)
         atomic_store(&domain->first, NULL);
@@ -331,7 +312,7 @@ farside_status_t fs_ofi_connect(struct fs_port *base, const void *address, size_
 
     fs_net_port_add(&port->net, &endpoint->net, owner);
     fs_list_init(&endpoint->flushes);
-    fs_lifeline_open(&port->lifelines, &peer.reach.lifeline, &endpoint->lifeline);
+    fs_lifeline_open(&port->net.lifelines, &peer.reach.lifeline, &endpoint->net.lifeline);
     *result = &endpoint->net.base;
     return FARSIDE_OK;
 }

@@ -73,11 +73,17 @@ static enum medium medium_of(const struct resource *resource)
 }
 
 /* A verbs device is named like "mlx5_0:1". */
+static bool split_device(const struct resource *resource, char adapter[NAME_LENGTH],
+                         char port[NAME_LENGTH])
+{
+    return resource->medium >= MEDIUM_DATAGRAM &&
+           sscanf(resource->device, "%31[^:]:%31s", adapter, port) == 2;
+}
+
 static void measure_device(struct resource *resource)
 {
     char adapter[NAME_LENGTH], port[NAME_LENGTH], path[4 * NAME_LENGTH];
-    if (resource->medium < MEDIUM_DATAGRAM ||
-        sscanf(resource->device, "%31[^:]:%31s", adapter, port) != 2)
+    if (!split_device(resource, adapter, port))
         return;
     (void)snprintf(path, sizeof(path), "/sys/class/infiniband/%s/ports/%s/rate", adapter, port);
     resource->gigabits = fs_net_read_number(path);
@@ -244,7 +250,7 @@ static farside_status_t create_context(struct tuning tuning, ucp_context_h *cont
 
 static struct fs_ucx_reach reach_of(const struct survey *survey)
 {
-    struct fs_ucx_reach reach = {.host = fs_net_host_id()};
+    struct fs_ucx_reach reach = {.host = fs_net_host_id(), .lifeline = {.six = {0}}};
     for (size_t i = 0; i < survey->count; i++) {
         const struct resource *resource = &survey->resources[i];
         /* The accelerated transports talk to the plain ones: "rc_mlx5" to "rc_verbs". */
@@ -257,6 +263,11 @@ static struct fs_ucx_reach reach_of(const struct survey *survey)
         if (resource->medium >= MEDIUM_TCP)
             reach.far |= bit;
     }
+
+    /* On TCP, UCX sees a death by itself. */
+    char adapter[NAME_LENGTH], port[NAME_LENGTH];
+    if (split_device(survey->best, adapter, port))
+        fs_net_find_address(adapter, port, &reach.lifeline.four);
     return reach;
 }
 

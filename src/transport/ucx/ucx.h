@@ -4,13 +4,15 @@
 
 #include <ucp/api/ucp.h>
 
+#include "transport/module/lifeline.h"
 #include "transport/module/module.h"
 
 /* Whom a process can talk to. It starts a port's address. Each transport's name picks one bit. */
 struct fs_ucx_reach {
     uint64_t host;
-    uint64_t near; /* The transports that reach this host. */
-    uint64_t far;  /* Those that reach others. */
+    uint64_t near;                      /* The transports that reach this host. */
+    uint64_t far;                       /* Those that reach others. */
+    union fs_lifeline_address lifeline; /* In the domain's copy, without a port number. */
 };
 
 struct fs_ucx_domain {

@@ -7,6 +7,8 @@
  */
 #include <stdalign.h>
 #include <string.h>
+#include <sys/epoll.h>
+#include <unistd.h>
 
 #include "transport/module/port.h"
 #include "transport/ucx/ucx.h"
@@ -16,6 +18,7 @@
 struct port {
     struct fs_net_port net;
     ucp_worker_h worker;
+    int both_fd;          /* Shows the worker and the lifelines, or is -1 if there are none. */
     bool may_deliver;     /* Inside progress(), and not inside the receiver. */
     struct fs_list early; /* Packets that came at any other time, as those to oneself do. */
     bool lost_packet;     /* One of them found no memory. */
@@ -275,17 +278,33 @@ static ucs_status_t publish_address(struct port *port)
     if (result != UCS_OK)
         return result;
 
-    const struct fs_ucx_reach *reach = &domain_of(&port->net)->reach;
-    size_t bytes = sizeof(*reach) + attributes.address_length;
+    struct fs_ucx_reach reach = domain_of(&port->net)->reach;
+    reach.lifeline = port->net.lifelines.address;
+    size_t bytes = sizeof(reach) + attributes.address_length;
     char *address = malloc(bytes);
     if (address != NULL) {
-        memcpy(address, reach, sizeof(*reach));
-        memcpy(address + sizeof(*reach), attributes.address, attributes.address_length);
+        memcpy(address, &reach, sizeof(reach));
+        memcpy(address + sizeof(reach), attributes.address, attributes.address_length);
         port->net.base.address = address;
         port->net.base.address_bytes = bytes;
     }
     ucp_worker_release_address(port->worker, attributes.address);
     return address != NULL ? UCS_OK : UCS_ERR_NO_MEMORY;
+}
+
+static ucs_status_t open_lifelines(struct port *port)
+{
+    fs_lifelines_open(&port->net.lifelines, &domain_of(&port->net)->reach.lifeline.any);
+    if (port->net.lifelines.events < 0)
+        return UCS_OK;
+
+    struct epoll_event event = {.events = EPOLLIN};
+    port->both_fd = epoll_create1(EPOLL_CLOEXEC);
+    if (epoll_ctl(port->both_fd, EPOLL_CTL_ADD, port->net.base.wake_fd, &event) != 0 ||
+        epoll_ctl(port->both_fd, EPOLL_CTL_ADD, port->net.lifelines.events, &event) != 0)
+        return UCS_ERR_IO_ERROR;
+    port->net.base.wake_fd = port->both_fd;
+    return UCS_OK;
 }
 
 static ucs_status_t open_worker(struct port *port)
@@ -306,6 +325,8 @@ static ucs_status_t open_worker(struct port *port)
         result = ucp_worker_set_am_recv_handler(port->worker, &handler);
     if (result == UCS_OK)
         result = ucp_worker_get_efd(port->worker, &port->net.base.wake_fd);
+    if (result == UCS_OK)
+        result = open_lifelines(port);
     return result == UCS_OK ? publish_address(port) : result;
 }
 
@@ -321,6 +342,7 @@ farside_status_t fs_ucx_open_port(struct fs_domain *base, const struct fs_receiv
     size_t op_size = sizeof(struct op) + ((struct fs_ucx_domain *)base)->request_bytes;
     fs_net_port_init(&port->net, base, &backend, op_size, receiver);
     fs_list_init(&port->early);
+    port->both_fd = -1;
 
     ucs_status_t error = open_worker(port);
     if (error != UCS_OK) {
@@ -346,6 +368,8 @@ void fs_ucx_close_port(struct fs_port *base)
     }
     FS_LIST_EACH (node, &port->early)
         free(FS_CONTAINER_OF(node, struct early_packet, link));
+    if (port->both_fd >= 0)
+        close(port->both_fd);
     fs_net_port_clear(&port->net);
     free((void *)base->address);
     free(port);
@@ -397,6 +421,10 @@ farside_status_t fs_ucx_connect(struct fs_port *base, const void *address, size_
                            "UCX cannot connect from %s: %s", base->domain->capabilities.device,
                            ucs_status_string(error));
     }
+
+    struct fs_ucx_reach theirs;
+    memcpy(&theirs, address, sizeof(theirs));
+    fs_lifeline_open(&port->net.lifelines, &theirs.lifeline, &endpoint->net.lifeline);
 
     ucp_request_param_t param = request_in(endpoint, endpoint->request, on_connection, endpoint);
     ucs_status_ptr_t request = ucp_ep_flush_nbx(endpoint->ep, &param);

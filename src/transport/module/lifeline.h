@@ -1,12 +1,12 @@
 /*
- * Sees a peer die, which libfabric hides: it answers a dead peer with "try again" for ever, as it
- * does a busy one. So where the fabric has IP addresses, a port listens on a TCP socket and never
- * accepts. Peers connect and never send. The kernel resets them when the process ends.
+ * Sees a peer die. libfabric, and UCX on verbs, treat a dead peer as a busy one, for ever. So where
+ * the device has an IP address, a port listens on a TCP socket and never accepts. Peers connect and
+ * never send. The kernel resets them when the process ends.
  *
  * This is a best effort. A lifeline that can't be set up is left out, and proves nothing.
  */
-#ifndef FS_TRANSPORT_OFI_LIFELINE_H
-#define FS_TRANSPORT_OFI_LIFELINE_H
+#ifndef FS_TRANSPORT_MODULE_LIFELINE_H
+#define FS_TRANSPORT_MODULE_LIFELINE_H
 
 #include <netinet/in.h>
 
@@ -26,6 +26,8 @@ struct fs_lifelines {
     union fs_lifeline_address address;
 };
 
+#define FS_LIFELINES_CLOSED ((struct fs_lifelines){.listener = -1, .events = -1})
+
 enum fs_lifeline_state {
     FS_LIFELINE_UNKNOWN,
     FS_LIFELINE_REFUSED, /* The peer was dead already, or a firewall is in the way. */
@@ -38,7 +40,7 @@ struct fs_lifeline {
     enum fs_lifeline_state state;
 };
 
-/* Listens at the IP address of `host`, unless that is null. */
+/* Listens at the IP address of `host`. With any other kind of address, it does nothing. */
 void fs_lifelines_open(struct fs_lifelines *lifelines, const struct sockaddr *host);
 void fs_lifelines_close(struct fs_lifelines *lifelines);
 

@@ -1,8 +1,9 @@
-#include "transport/ofi/lifeline.h"
+#include "transport/module/lifeline.h"
 
 #include <errno.h>
 #include <limits.h>
 #include <sys/epoll.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 static int open_socket(const union fs_lifeline_address *address)
@@ -19,12 +20,11 @@ static void close_fd(int *fd)
 
 void fs_lifelines_open(struct fs_lifelines *lifelines, const struct sockaddr *host)
 {
-    *lifelines = (struct fs_lifelines){.listener = -1, .events = -1};
     union fs_lifeline_address address = {.six = {0}};
-    if (host != NULL && host->sa_family == AF_INET) {
+    if (host->sa_family == AF_INET) {
         address.four = *(const struct sockaddr_in *)host;
         address.four.sin_port = 0;
-    } else if (host != NULL && host->sa_family == AF_INET6) {
+    } else if (host->sa_family == AF_INET6) {
         address.six = *(const struct sockaddr_in6 *)host;
         address.six.sin6_port = 0;
     } else {
@@ -73,10 +73,13 @@ struct fs_lifeline *fs_lifelines_next_ended(struct fs_lifelines *lifelines)
 void fs_lifeline_open(struct fs_lifelines *lifelines, const union fs_lifeline_address *peer,
                       struct fs_lifeline *lifeline)
 {
-    *lifeline = (struct fs_lifeline){.fd = -1};
     if (lifelines->events < 0 || peer->any.sa_family == AF_UNSPEC)
         return;
     lifeline->fd = open_socket(peer);
+    /* However many peers there are, half of the descriptors stay for what is essential. */
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0 && (rlim_t)lifeline->fd >= limit.rlim_cur / 2)
+        close_fd(&lifeline->fd);
     if (lifeline->fd < 0)
         return;
 
