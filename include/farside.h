@@ -485,8 +485,8 @@ FARSIDE_API farside_status_t farside_win_allocate(farside_team_t *team, size_t b
 
 /**
  * As farside_win_allocate(), for ranks that all share memory. Each segment starts where that of
- * the rank before ends, so only the first is aligned, unless the hints or an explicit alignment
- * say otherwise.
+ * the rank before ends, so only the first that is not empty is aligned, unless the hints say
+ * otherwise. If the ranks are on several nodes, the result is FARSIDE_ERR_FLAVOR.
  */
 FARSIDE_API farside_status_t farside_win_allocate_shared(farside_team_t *team, size_t bytes,
                                                          size_t unit,

@@ -1,0 +1,3 @@
+core_sources += files(
+  'context.c', 'failure.c', 'link.c', 'receive.c', 'thread.c', 'wait.c',
+)

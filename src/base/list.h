@@ -9,9 +9,11 @@ struct fs_list {
 };
 
 /* Visits each node. The body may remove the current one. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): `node` is a name being declared. */
 #define FS_LIST_EACH(node, list)                                                                   \
     for (struct fs_list *node = (list)->next, *node##_next = node->next; node != (list);           \
          node = node##_next, node##_next = node->next)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 static inline void fs_list_init(struct fs_list *list)
 {

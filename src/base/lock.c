@@ -24,3 +24,15 @@ void fs_lock_contended(struct fs_lock *lock)
         fs_back_off(turn);
     atomic_fetch_sub_explicit(&lock->waiters, 1, memory_order_relaxed);
 }
+
+void fs_lock_hand_over(struct fs_lock *lock)
+{
+    fs_unlock(lock);
+    for (unsigned turn = 0; turn <= SPIN_TURNS; turn++) {
+        if (atomic_load_explicit(&lock->held, memory_order_relaxed) ||
+            atomic_load_explicit(&lock->waiters, memory_order_relaxed) == 0)
+            break;
+        fs_back_off(turn);
+    }
+    fs_lock(lock);
+}

@@ -35,6 +35,15 @@ static inline void fs_unlock(struct fs_lock *lock)
     atomic_store_explicit(&lock->held, false, memory_order_release);
 }
 
+void fs_lock_hand_over(struct fs_lock *lock) FS_COLD;
+
+/* For a holder that polls: lets any thread that waits for the lock have a turn. */
+static inline void fs_lock_share(struct fs_lock *lock)
+{
+    if (FS_UNLIKELY(atomic_load_explicit(&lock->waiters, memory_order_relaxed) != 0))
+        fs_lock_hand_over(lock);
+}
+
 /* One turn of a wait for a holder that never sleeps, but may have lost its core. */
 void fs_back_off(unsigned turn);
 

@@ -6,6 +6,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 #include <time.h>
 
 #define FS_LIKELY(condition) __builtin_expect(!!(condition), 1)
@@ -16,6 +17,9 @@
 #define FS_PRINTF(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
 /* Marks a global as the library's own, so that reading it needs no indirection. */
 #define FS_HIDDEN __attribute__((visibility("hidden")))
+
+/* Read without a call. It takes static TLS, of which a late dlopen() has little: keep it small. */
+#define FS_THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
 
 #define FS_COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define FS_CONTAINER_OF(pointer, type, member)                                                     \
@@ -68,6 +72,17 @@ static inline unsigned fs_log2_ceil(uint64_t value)
 static inline void *fs_address(const void *base, int64_t offset)
 {
     return (void *)((uintptr_t)base + (uintptr_t)offset);
+}
+
+/* memmove(), with no call for a word. */
+static inline void fs_copy(void *to, const void *from, size_t bytes)
+{
+    if (bytes == sizeof(uint64_t))
+        memmove(to, from, sizeof(uint64_t));
+    else if (bytes == sizeof(uint32_t))
+        memmove(to, from, sizeof(uint32_t));
+    else
+        memmove(to, from, bytes);
 }
 
 /* Folds `value` into a running hash. It is not proof against chosen inputs. */

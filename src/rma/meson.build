@@ -1,0 +1,4 @@
+core_sources += files(
+  'accumulate.c', 'create.c', 'direct.c', 'operation.c', 'peers.c', 'put.c', 'request.c', 'send.c',
+  'serve.c', 'types.c',
+)

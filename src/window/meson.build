@@ -1,0 +1,1 @@
+core_sources += files('inbox.c', 'lane.c', 'query.c', 'regions.c', 'stats.c', 'window.c')

@@ -80,3 +80,14 @@ bool fs_bell_knock(const struct fs_member *member)
     close(fresh);
     return true;
 }
+
+bool fs_bell_is_abandoned(const struct fs_member *member)
+{
+    struct fs_socket_name name = fs_socket_name("bell", member->token);
+    int probe = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    if (probe < 0)
+        return false;
+    bool refused = connect(probe, &name.any, name.length) != 0 && errno == ECONNREFUSED;
+    close(probe);
+    return refused;
+}

@@ -15,7 +15,7 @@
 #include "transport/shm/extent.h"
 #include "transport/shm/handover.h"
 
-struct fs_node fs_node = {.fd = -1};
+struct fs_node_state fs_node = {.fd = -1};
 
 /* What each rank tells all others. */
 struct card {
@@ -202,5 +202,5 @@ void fs_node_leave(void)
         close(fs_node.fd);
     fs_bell_close();
     free(fs_node.member_of);
-    fs_node = (struct fs_node){.fd = -1};
+    fs_node = (struct fs_node_state){.fd = -1};
 }

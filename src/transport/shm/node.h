@@ -48,7 +48,7 @@ struct fs_node_header {
     struct fs_member members[];
 };
 
-struct fs_node {
+struct fs_node_state {
     int fd;
     int leader;          /* The job's rank that made the file. It names the node. */
     int members, own;    /* The number of member slots, and this rank's. */
@@ -59,7 +59,7 @@ struct fs_node {
 };
 
 /* Constant between fs_node_join() and fs_node_leave(). */
-extern FS_HIDDEN struct fs_node fs_node;
+extern FS_HIDDEN struct fs_node_state fs_node;
 
 /* Collective over the job, and fails on all ranks or none. */
 farside_status_t fs_node_join(void);

@@ -1,0 +1,185 @@
+#include "am/context.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "am/link.h"
+#include "am/receive.h"
+#include "base/error.h"
+#include "boot/boot.h"
+#include "transport/shm/bell.h"
+
+struct fs_contexts fs_contexts;
+
+static void destroy(struct fs_context *context)
+{
+    for (enum fs_driver_id id = FS_DRIVER_SHM; id < FS_DRIVERS; id++) {
+        if (context->ports[id] != NULL)
+            context->ports[id]->domain->driver->close_port(context->ports[id]);
+    }
+    FS_LIST_EACH (node, &context->all)
+        fs_link_destroy(FS_CONTAINER_OF(node, struct fs_link, in_all));
+    free(context->links);
+    free(context->discard);
+    free(context);
+}
+
+static farside_status_t create(struct fs_context **created)
+{
+    struct fs_context *context = aligned_alloc(FS_CACHE_LINE, sizeof *context);
+    if (context == NULL)
+        return FS_FAIL_MEMORY("a context");
+
+    memset(context, 0, sizeof *context);
+    fs_list_init(&context->all);
+    fs_list_init(&context->open);
+    fs_list_init(&context->backlog);
+    context->timer_off = true;
+    context->links = calloc((size_t)fs_job.ranks, sizeof *context->links);
+    context->discard = malloc(FS_PACKET_MAX);
+    if (context->links == NULL || context->discard == NULL) {
+        destroy(context);
+        return FS_FAIL_MEMORY("a context");
+    }
+    *created = context;
+    return FARSIDE_OK;
+}
+
+farside_status_t fs_contexts_open(void)
+{
+    struct fs_context *home = NULL;
+    farside_status_t status = fs_boot_agree(create(&home));
+    if (home == NULL)
+        return status;
+
+    struct fs_receiver receiver = fs_receiver_for(home);
+    if (status == FARSIDE_OK)
+        status = fs_transport_open(&receiver, home->ports);
+    if (status != FARSIDE_OK) {
+        destroy(home);
+        return status;
+    }
+    home->in_use = true;
+    fs_contexts.at[0] = home;
+    atomic_store_explicit(&fs_contexts.count, 1, memory_order_release);
+    return FARSIDE_OK;
+}
+
+void fs_contexts_close(void)
+{
+    unsigned count = atomic_exchange(&fs_contexts.count, 0);
+    if (count == 0)
+        return;
+    while (count-- > 0) {
+        destroy(fs_contexts.at[count]);
+        fs_contexts.at[count] = NULL;
+    }
+    fs_transport_close();
+}
+
+static farside_status_t add_context(unsigned index)
+{
+    if (index == FS_MAX_PORTS)
+        return FS_FAIL(FARSIDE_ERR_LIMIT, "a rank has at most %d contexts", FS_MAX_PORTS - 1);
+
+    struct fs_context *context;
+    farside_status_t status = create(&context);
+    if (status != FARSIDE_OK)
+        return status;
+
+    context->index = index;
+    struct fs_receiver receiver = fs_receiver_for(context);
+    for (enum fs_driver_id id = FS_DRIVER_SHM; id < FS_DRIVERS && status == FARSIDE_OK; id++) {
+        struct fs_domain *domain = fs_transport.domains[id];
+        if (domain != NULL)
+            status = domain->driver->open_port(domain, &receiver, &context->ports[id]);
+    }
+    if (status != FARSIDE_OK) {
+        destroy(context);
+        return status;
+    }
+    fs_contexts.at[index] = context;
+    atomic_store_explicit(&fs_contexts.count, index + 1, memory_order_release);
+    return FARSIDE_OK;
+}
+
+farside_status_t fs_context_acquire(struct fs_context **context)
+{
+    fs_lock(&fs_home()->lock);
+    unsigned count = atomic_load_explicit(&fs_contexts.count, memory_order_relaxed);
+    unsigned index = 0;
+    while (index < count && fs_contexts.at[index]->in_use)
+        index++;
+
+    farside_status_t status = index < count ? FARSIDE_OK : add_context(index);
+    if (status == FARSIDE_OK) {
+        *context = fs_contexts.at[index];
+        (*context)->in_use = true;
+    }
+    fs_unlock(&fs_home()->lock);
+    return status;
+}
+
+void fs_context_release(struct fs_context *context)
+{
+    fs_lock(&fs_home()->lock);
+    context->in_use = false;
+    fs_unlock(&fs_home()->lock);
+}
+
+static void ship_batches(struct fs_context *context)
+{
+    while (!fs_list_empty(&context->open))
+        fs_link_ship(FS_CONTAINER_OF(context->open.next, struct fs_link, in_open));
+}
+
+bool fs_context_poll(struct fs_context *context)
+{
+    unsigned polls = atomic_load_explicit(&context->polls, memory_order_relaxed);
+    atomic_store_explicit(&context->polls, polls + 1, memory_order_relaxed);
+    context->polling = true;
+    ship_batches(context);
+
+    bool worked = false;
+    for (enum fs_driver_id id = FS_DRIVER_SHM; id < FS_DRIVERS; id++) {
+        struct fs_port *port = context->ports[id];
+        if (port != NULL) {
+            worked |= port->domain->driver->progress(port);
+            ship_batches(context);
+        }
+    }
+    FS_LIST_EACH (node, &context->backlog)
+        worked |= fs_link_pump(FS_CONTAINER_OF(node, struct fs_link, in_backlog));
+    ship_batches(context);
+    context->polling = false;
+
+    if (worked) {
+        /* Another thread may be asleep, waiting for what the handlers have just done. */
+        fs_full_fence();
+        fs_bell_ring(fs_node_member(fs_node.own));
+    }
+    return worked;
+}
+
+bool fs_contexts_poll(const struct fs_context *except)
+{
+    bool worked = false;
+    unsigned count = atomic_load_explicit(&fs_contexts.count, memory_order_acquire);
+    for (unsigned i = 0; i < count; i++) {
+        struct fs_context *context = fs_contexts.at[i];
+        if (context != except && fs_try_lock(&context->lock)) {
+            worked |= fs_context_poll(context);
+            fs_unlock(&context->lock);
+        }
+    }
+    return worked;
+}
+
+bool fs_context_is_drained(const struct fs_context *context)
+{
+    FS_LIST_EACH (node, &context->all) {
+        if (!fs_link_is_drained(FS_CONTAINER_OF(node, struct fs_link, in_all)))
+            return false;
+    }
+    return true;
+}

@@ -1,0 +1,175 @@
+/*
+ * A link joins a context here to one on another rank. One of the two is a home context. This file
+ * is the sending half. In all of it, the caller holds the context's lock.
+ *
+ * Records are written in place into the link's open batch, which leaves when it is full, when it is
+ * shipped, or at the next poll. What cannot be written yet, for lack of buffers or credits, waits
+ * as a task in its channel's queue. Later records of that channel go behind it.
+ *
+ * A failed link accepts records and discards them. The failure shows in the waits.
+ */
+#ifndef FS_AM_LINK_H
+#define FS_AM_LINK_H
+
+#include <string.h>
+
+#include "am/context.h"
+#include "am/wire.h"
+
+#define FS_PACKET_MAX (64 * FS_KIB)
+
+/* Any link takes a body of this length. */
+#define FS_BODY_MIN (FS_PACKET_MIN - sizeof(struct fs_packet_header) - fs_record_room(0))
+
+/* The state that a higher layer keeps for a link. Its struct starts with this. */
+struct fs_attachment {
+    void (*destroy)(struct fs_attachment *attachment);
+};
+
+enum fs_attachment_slot {
+    FS_ATTACH_MAILBOX,
+    FS_ATTACH_LANES,
+    FS_ATTACH_INBOXES,
+    FS_ATTACH_TYPES,
+    FS_ATTACH_MESSAGES,
+    FS_ATTACHMENTS
+};
+
+struct fs_link {
+    char *batch, *cursor, *end; /* The open batch, and its free part. All null if there is none. */
+    int64_t credits[FS_CHANNELS];
+    struct fs_list queues[FS_CHANNELS];
+    struct fs_context *context;
+    struct fs_endpoint *endpoint;
+    const struct fs_driver *driver;
+    size_t max_body;
+    size_t max_tail; /* 0 unless a tail is worth more than a copy. */
+    int rank;
+    unsigned peer_context;
+    uint32_t sent;
+    bool failed;
+
+    /* The receiving half. */
+    uint32_t received;
+    uint32_t owed[FS_CHANNELS];    /* Credits that the peer has not been given back yet. */
+    struct fs_early_packet *early; /* Packets that came ahead of their turn, in order. */
+
+    struct fs_attachment *attachments[FS_ATTACHMENTS];
+    struct fs_link *sibling; /* The next link to the same rank. */
+    struct fs_list in_all, in_open, in_backlog;
+};
+
+/* Records to be sent in their turn. A task is in no list once it has finished. */
+struct fs_task {
+    struct fs_list node;
+    /* Writes what it can with fs_link_take(), and returns true once that is all. */
+    bool (*emit)(struct fs_task *task, struct fs_link *link);
+    /* Runs when the task has finished or is dropped. It may be null. */
+    void (*release)(struct fs_task *task);
+};
+
+/* Makes a link that is not connected yet. Returns null if memory has run out. */
+struct fs_link *fs_link_create(struct fs_context *context, int rank, unsigned peer_context);
+void fs_link_destroy(struct fs_link *link);
+
+farside_status_t fs_link_open(struct fs_context *context, int rank, struct fs_link **link);
+
+/* The link to the home context of the job's `rank`. */
+static inline farside_status_t fs_link_to(struct fs_context *context, int rank,
+                                          struct fs_link **link)
+{
+    *link = context->links[rank];
+    return FS_LIKELY(*link != NULL) ? FARSIDE_OK : fs_link_open(context, rank, link);
+}
+
+/* Gives up on the link and on its peer. */
+void fs_link_fail(struct fs_link *link, farside_status_t status, const char *reason) FS_COLD;
+
+/* Fills an empty slot with zeroed state. If memory has run out, it fails the link: null. */
+void *fs_link_attach(struct fs_link *link, enum fs_attachment_slot slot, size_t bytes,
+                     void (*destroy)(struct fs_attachment *attachment));
+
+/* Ships the open batch, and opens one with `room` bytes free if it can. */
+bool fs_link_refill(struct fs_link *link, size_t room);
+
+/* As fs_link_try(), for the task whose turn it is. */
+static inline void *fs_link_take(struct fs_link *link, enum fs_kind kind, uint32_t id, size_t bytes)
+{
+    enum fs_channel channel = fs_channel_of(kind);
+    size_t room = fs_record_room(bytes);
+    if (channel != FS_CHANNEL_CONTROL && FS_UNLIKELY(link->credits[channel] <= 0))
+        return NULL;
+    if (FS_UNLIKELY(room > (uintptr_t)link->end - (uintptr_t)link->cursor) &&
+        !fs_link_refill(link, room))
+        return NULL;
+
+    char *record = link->cursor;
+    struct fs_record_header header = {(uint32_t)bytes << 8 | kind, id};
+    link->cursor = record + room;
+    if (channel != FS_CHANNEL_CONTROL)
+        link->credits[channel] -= (int64_t)room;
+    if (bytes % 8 != 0)
+        memset(record + room - 8, 0, 8);
+    memcpy(record, &header, sizeof header);
+    return record + sizeof header;
+}
+
+/*
+ * Adds a record with a body of at most max_body bytes, and returns that body, 8-byte aligned. Fill
+ * it before the next call on the link. Returns null if the channel has to wait.
+ */
+static inline void *fs_link_try(struct fs_link *link, enum fs_kind kind, uint32_t id, size_t bytes)
+{
+    if (FS_UNLIKELY(!fs_list_empty(&link->queues[fs_channel_of(kind)])))
+        return NULL;
+    return fs_link_take(link, kind, id, bytes);
+}
+
+void *fs_link_defer(struct fs_link *link, enum fs_kind kind, uint32_t id, size_t bytes);
+
+/* As fs_link_try(), but a record that has to wait is kept on the heap. It is never null. */
+static inline void *fs_link_post(struct fs_link *link, enum fs_kind kind, uint32_t id, size_t bytes)
+{
+    void *body = fs_link_try(link, kind, id, bytes);
+    return FS_LIKELY(body != NULL) ? body : fs_link_defer(link, kind, id, bytes);
+}
+
+/*
+ * How much of `bytes` bytes to send in the next record, after a head of `head_bytes`. If that is
+ * not all, it is a multiple of `unit`.
+ */
+size_t fs_link_portion(const struct fs_link *link, size_t head_bytes, size_t bytes, size_t unit);
+
+/* The end of a record, which the driver reads in place until `completion`. */
+struct fs_tail {
+    const void *data;
+    size_t bytes; /* At most max_tail. */
+    struct fs_completion *completion;
+};
+
+/*
+ * For the task whose turn it is: sends a record of a head, whose length is a multiple of 8, and a
+ * tail. Returns false if the channel has to wait. Otherwise the completion runs, once.
+ */
+bool fs_link_send_tail(struct fs_link *link, enum fs_kind kind, uint32_t id, const void *head,
+                       size_t head_bytes, struct fs_tail tail);
+
+/* Runs a task now if it is its turn, and queues what remains. Returns whether it has finished. */
+bool fs_link_submit(struct fs_link *link, enum fs_channel channel, struct fs_task *task);
+
+/* Gives the queued tasks their turn, and returns whether any got on. */
+bool fs_link_pump(struct fs_link *link);
+
+/* Sends the open batch, if there is one. */
+void fs_link_ship(struct fs_link *link);
+
+/* Whether all that was sent has left this process. */
+bool fs_link_is_drained(const struct fs_link *link);
+
+/* How many bytes of a channel may be on their way, or waiting at the receiver. */
+static inline uint32_t fs_credit_window(enum fs_channel channel)
+{
+    return channel == FS_CHANNEL_RMA ? 4 * FS_MIB : FS_MIB;
+}
+
+#endif

@@ -1,0 +1,28 @@
+/*
+ * The progress thread. It serves messages while the application computes, and sends the batches
+ * that it leaves open. It sleeps on the drivers' descriptors, and stands back while the application
+ * polls.
+ */
+#ifndef FS_AM_THREAD_H
+#define FS_AM_THREAD_H
+
+#include "am/context.h"
+
+/* Starts the thread, unless it runs already or the settings forbid it. Thread-safe. */
+farside_status_t fs_thread_start(void);
+void fs_thread_stop(void);
+bool fs_thread_is_running(void);
+
+void fs_thread_wake(void) FS_COLD;
+
+/* Makes sure that what the application has left unsent goes soon. The caller holds the lock. */
+static inline void fs_thread_time_batch(struct fs_context *context)
+{
+    context->batches++;
+    if (FS_UNLIKELY(context->timer_off)) {
+        context->timer_off = false;
+        fs_thread_wake();
+    }
+}
+
+#endif

@@ -1,0 +1,246 @@
+#include "am/wait.h"
+
+#include <sched.h>
+#include <stdio.h>
+
+#include "am/failure.h"
+#include "am/thread.h"
+#include "base/error.h"
+#include "transport/shm/bell.h"
+
+#define POLLS_PER_LOOK 16 /* At the clock, and at everything else. */
+#define SPIN_NS 20000
+#define YIELD_NS 500000
+#define SURVEY_AFTER_NS 100000000
+#define COMPLAIN_AFTER_NS UINT64_C(60000000000)
+
+/* Sleeps are short where nothing rings the bell for some of the work. */
+#define SLEEP_NS 100000000
+#define SHORTEST_NAP_NS 50000
+#define LONGEST_NAP_NS 2000000
+
+#define PAUSES_PER_IDLE 8
+
+FS_THREAD_LOCAL const char *fs_call;
+FS_THREAD_LOCAL bool fs_in_handler;
+
+static struct {
+    void (*function)(void *arg);
+    void *arg;
+} idle;
+
+static FS_THREAD_LOCAL bool in_idle;
+
+/* The state of one fs_wait(). */
+struct vigil {
+    struct fs_wait *wait;
+    uint64_t start, now, last_work;
+    bool complained;
+};
+
+void fs_wait_set_idle(void (*function)(void *arg), void *arg)
+{
+    idle.function = function;
+    idle.arg = arg;
+}
+
+static void call_idle(void)
+{
+    if (idle.function == NULL || in_idle)
+        return;
+    const char *call = fs_call;
+    in_idle = true;
+    idle.function(idle.arg);
+    in_idle = false;
+    fs_call = call;
+}
+
+static FS_COLD farside_status_t speak_up(struct vigil *vigil, bool give_up)
+{
+    char text[256];
+    double seconds = (double)(vigil->now - vigil->start) / 1e9;
+    vigil->wait->describe(vigil->wait, text, sizeof text);
+    if (give_up)
+        return FS_FAIL(FARSIDE_ERR_TIMEOUT, "%s gave up after %.1f s of waiting for %s", fs_call,
+                       seconds, text);
+    fs_log(FS_LOG_WARN, "%s has waited %.0f s for %s", fs_call, seconds, text);
+    vigil->complained = true;
+    return FARSIDE_OK;
+}
+
+static farside_status_t check(struct vigil *vigil)
+{
+    uint64_t waited = vigil->now - vigil->start;
+    farside_status_t status = fs_roster_check(vigil->wait->roster);
+    if (status != FARSIDE_OK)
+        return status;
+    if (fs_settings.timeout_ns != 0 && waited >= fs_settings.timeout_ns)
+        return speak_up(vigil, true);
+    return waited >= COMPLAIN_AFTER_NS && !vigil->complained ? speak_up(vigil, false) : FARSIDE_OK;
+}
+
+/* How long to sleep. It wakes the progress thread if that has to watch the network meanwhile. */
+static uint64_t prepare_to_sleep(const struct vigil *vigil)
+{
+    bool threaded = fs_thread_is_running();
+    if (threaded && (fs_transport.networked || vigil->wait->context != fs_home())) {
+        atomic_store_explicit(&vigil->wait->context->deserted, true, memory_order_relaxed);
+        atomic_store_explicit(&fs_home()->deserted, true, memory_order_relaxed);
+        fs_thread_wake();
+    }
+    if (idle.function == NULL && (threaded || !fs_transport.networked))
+        return SLEEP_NS;
+    return fs_min(fs_max((vigil->now - vigil->last_work) / 8, SHORTEST_NAP_NS), LONGEST_NAP_NS);
+}
+
+/* Sleeps, unless a last look finds work. The context is locked, before and after. */
+static bool doze(struct vigil *vigil)
+{
+    struct fs_wait *wait = vigil->wait;
+    uint32_t ticket = fs_bell_prepare();
+    if (wait->before_sleep != NULL)
+        wait->before_sleep(wait);
+    bool worked = fs_context_poll(wait->context);
+    if (wait->done(wait))
+        return true;
+
+    fs_unlock(&wait->context->lock);
+    worked |= fs_contexts_poll(wait->context);
+    if (worked || fs_bell_sleep(ticket, prepare_to_sleep(vigil)))
+        vigil->last_work = fs_now_ns();
+    fs_lock(&wait->context->lock);
+    return false;
+}
+
+/* Lets everything else run. The context is locked, before and after. */
+static void give_way(struct vigil *vigil)
+{
+    struct fs_context *context = vigil->wait->context;
+    bool quiet = vigil->now - vigil->last_work > (fs_node.oversubscribed ? 0 : SPIN_NS);
+    int awaited = vigil->wait->awaited;
+
+    fs_unlock(&context->lock);
+    /* A thread on its own context leaves the others alone, for as long as it can. */
+    if ((quiet || context != fs_home()) && fs_contexts_poll(context))
+        vigil->last_work = vigil->now;
+    if (quiet || vigil->now - vigil->start > YIELD_NS)
+        call_idle();
+    if (vigil->now - vigil->start > SURVEY_AFTER_NS)
+        fs_failures_survey(awaited);
+    if (quiet)
+        sched_yield();
+    fs_lock(&context->lock);
+}
+
+static farside_status_t keep_waiting(struct vigil *vigil)
+{
+    struct fs_wait *wait = vigil->wait;
+    struct fs_context *context = wait->context;
+    unsigned polls = fs_node.oversubscribed ? 1 : POLLS_PER_LOOK;
+    for (;;) {
+        bool worked = false;
+        for (unsigned i = 0; i < polls; i++) {
+            fs_lock_share(&context->lock);
+            worked |= fs_context_poll(context);
+            if (wait->done(wait))
+                return FARSIDE_OK;
+        }
+
+        vigil->now = fs_now_ns();
+        if (vigil->start == 0)
+            vigil->start = vigil->last_work = vigil->now - 1;
+        if (worked)
+            vigil->last_work = vigil->now;
+        farside_status_t status = check(vigil);
+        if (status != FARSIDE_OK)
+            return status;
+
+        if (vigil->now - vigil->last_work > YIELD_NS) {
+            polls = 1;
+            if (doze(vigil) || wait->done(wait))
+                return FARSIDE_OK;
+        }
+        give_way(vigil);
+    }
+}
+
+farside_status_t fs_wait(struct fs_wait *wait)
+{
+    if (wait->done(wait))
+        return FARSIDE_OK;
+
+    farside_status_t status = keep_waiting(&(struct vigil){.wait = wait});
+    if (FS_UNLIKELY(status == FARSIDE_ERR_PEER_FAILED)) {
+        /* Other ranks may be waiting for this one, which is about to stop taking part. */
+        fs_unlock(&wait->context->lock);
+        fs_failures_survey(-1);
+        fs_lock(&wait->context->lock);
+    }
+    return status;
+}
+
+void fs_pause(struct fs_context *context)
+{
+    static FS_THREAD_LOCAL unsigned pauses;
+    bool seldom = ++pauses % PAUSES_PER_IDLE == 0;
+    bool worked = false;
+    if (fs_try_lock(&context->lock)) {
+        worked = fs_context_poll(context);
+        fs_unlock(&context->lock);
+    }
+    if (context != fs_home() && (seldom || !fs_thread_is_running()))
+        worked |= fs_contexts_poll(context);
+    if (seldom)
+        call_idle();
+    if (!worked && fs_node.oversubscribed)
+        sched_yield();
+}
+
+/* ---- Waits on a link ------------------------------------------------------------------------ */
+
+struct link_wait {
+    struct fs_wait wait;
+    const struct fs_link *link;
+    const struct fs_task *task;
+};
+
+static void describe_link(const struct fs_wait *wait, char *text, size_t capacity)
+{
+    snprintf(text, capacity, "rank %d of the job to take its messages", wait->awaited);
+}
+
+static farside_status_t wait_on_link(const struct fs_link *link, const struct fs_task *task,
+                                     bool (*done)(struct fs_wait *wait),
+                                     const struct fs_roster *roster)
+{
+    struct link_wait wait = {
+        {link->context, done, describe_link, NULL, roster, link->rank}, link, task};
+    return fs_wait(&wait.wait);
+}
+
+static bool task_is_finished(struct fs_wait *wait)
+{
+    return fs_list_empty(&((struct link_wait *)wait)->task->node);
+}
+
+farside_status_t fs_wait_for_task(struct fs_link *link, enum fs_channel channel,
+                                  struct fs_task *task, const struct fs_roster *roster)
+{
+    if (fs_link_submit(link, channel, task))
+        return FARSIDE_OK;
+
+    farside_status_t status = wait_on_link(link, task, task_is_finished, roster);
+    fs_list_remove(&task->node);
+    return status;
+}
+
+static bool link_is_drained(struct fs_wait *wait)
+{
+    return fs_link_is_drained(((struct link_wait *)wait)->link);
+}
+
+farside_status_t fs_wait_until_sent(struct fs_link *link, const struct fs_roster *roster)
+{
+    fs_link_ship(link);
+    return fs_thread_is_running() ? FARSIDE_OK : wait_on_link(link, NULL, link_is_drained, roster);
+}

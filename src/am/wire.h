@@ -1,0 +1,71 @@
+/*
+ * What travels between ranks. A packet is a header and a batch of records. A record is a header, a
+ * body, and padding to 8 bytes. All ranks of a job have one byte order.
+ */
+#ifndef FS_AM_WIRE_H
+#define FS_AM_WIRE_H
+
+#include "base/util.h"
+
+#define FS_CONTEXT_MASK UINT64_C(0xffff)
+
+struct fs_packet_header {
+    uint64_t key; /* The job's key, with the sending context in FS_CONTEXT_MASK. */
+    uint32_t rank;
+    uint32_t sequence;
+};
+
+/* Each channel has its own order and credits, so one that stalls holds up no other. */
+enum fs_channel {
+    FS_CHANNEL_CONTROL, /* Needs no credits: whoever asks for a reply has room for it. */
+    FS_CHANNEL_RMA,
+    FS_CHANNEL_USER,
+    FS_CHANNELS
+};
+
+#define FS_KINDS_PER_CHANNEL 16
+
+/* The layer that sends a kind defines its body, and registers its handler. */
+enum fs_kind {
+    FS_KIND_HELLO = FS_CHANNEL_CONTROL * FS_KINDS_PER_CHANNEL,
+    FS_KIND_CREDIT,
+    FS_KIND_PING,
+    FS_KIND_DEATH,
+    FS_KIND_TEAM,
+    FS_KIND_SIGNAL,
+    FS_KIND_RETRY,
+    FS_KIND_DATA,
+    FS_KIND_DONE,
+
+    FS_KIND_OPEN = FS_CHANNEL_RMA * FS_KINDS_PER_CHANNEL,
+    FS_KIND_FLUSH,
+    FS_KIND_LOCK,
+    FS_KIND_UNLOCK,
+    FS_KIND_LANE_SIGNAL,
+    FS_KIND_TYPE,
+    FS_KIND_PUT,
+    FS_KIND_SHORT,
+    FS_KIND_FRAGMENT,
+
+    FS_KINDS = FS_CHANNELS * FS_KINDS_PER_CHANNEL
+};
+
+struct fs_record_header {
+    uint32_t kind_and_bytes; /* The kind in the low 8 bits, and the body's length above. */
+    uint32_t id;             /* What the record is about. Its meaning depends on the kind. */
+};
+
+#define FS_BODY_LIMIT ((UINT32_C(1) << 24) - 1)
+
+static inline enum fs_channel fs_channel_of(enum fs_kind kind)
+{
+    return (enum fs_channel)(kind / FS_KINDS_PER_CHANNEL);
+}
+
+/* The room that a record takes in a packet, and the credit that it costs. */
+static inline size_t fs_record_room(size_t body_bytes)
+{
+    return sizeof(struct fs_record_header) + fs_align_up(body_bytes, 8);
+}
+
+#endif

@@ -1,0 +1,299 @@
+/*
+ * Making and freeing windows. Each local step that can fail is followed by an agreement, so all
+ * ranks get a window or none does. A rank can serve the window before it joins the last agreement.
+ */
+#include "base/sized.h"
+#include "epoch/epoch.h"
+#include "rma/peers.h"
+
+#define ALL_HINTS                                                                                  \
+    (FARSIDE_HINT_NO_LOCKS | FARSIDE_HINT_NONCONTIGUOUS | FARSIDE_HINT_ANY_ORDER |                 \
+     FARSIDE_HINT_SINGLE_INTEGERS)
+
+struct making {
+    farside_flavor_t flavor;
+    void *base;
+    size_t bytes, unit;
+    void **base_output;
+    farside_win_t **output;
+
+    farside_win_options_t options;
+    struct fs_window *window;
+    struct fs_card *cards; /* By rank. */
+};
+
+static bool allocates(const struct making *making)
+{
+    return making->flavor == FARSIDE_FLAVOR_ALLOCATED || making->flavor == FARSIDE_FLAVOR_SHARED;
+}
+
+static farside_status_t check_arguments(const struct making *making)
+{
+    const farside_win_options_t *options = &making->options;
+    if (making->output == NULL || (allocates(making) && making->base_output == NULL))
+        return FS_FAIL(FARSIDE_ERR_ARG, "%s: an output is null", fs_call);
+    if (making->unit == 0 || making->unit > UINT32_MAX)
+        return FS_FAIL(FARSIDE_ERR_ARG, "%s: the unit is %zu, and must be from 1 to %u", fs_call,
+                       making->unit, UINT32_MAX);
+    if (options->hints & ~(unsigned)ALL_HINTS)
+        return FS_FAIL(FARSIDE_ERR_ARG, "%s: the hints %#x have unknown bits", fs_call,
+                       options->hints);
+    if (options->alignment != 0 && !fs_is_power_of_two(options->alignment))
+        return FS_FAIL(FARSIDE_ERR_ARG, "%s: the alignment %zu is not a power of two", fs_call,
+                       options->alignment);
+    if (making->bytes > INT64_MAX && allocates(making))
+        return FS_FAIL(FARSIDE_ERR_NO_MEMORY, "%s: no machine has %zu bytes", fs_call,
+                       making->bytes);
+    if (!allocates(making) && making->bytes > 0 &&
+        (making->base == NULL || making->bytes > INT64_MAX))
+        return FS_FAIL(FARSIDE_ERR_ARG, "%s: there cannot be %zu bytes at %p", fs_call,
+                       making->bytes, making->base);
+    return FARSIDE_OK;
+}
+
+static int first_rank_elsewhere(const struct farside_team *team)
+{
+    for (int rank = 0; rank < team->ranks; rank++) {
+        if (!fs_node_has(team->roster->ranks[rank]))
+            return rank;
+    }
+    return -1;
+}
+
+static farside_status_t begin(const struct farside_team *team, const farside_win_options_t *options,
+                              struct making *making)
+{
+    farside_status_t status =
+        fs_sized_read("farside_win_options_t", options, sizeof making->options, &making->options);
+    if (status == FARSIDE_OK)
+        status = check_arguments(making);
+    if (status != FARSIDE_OK)
+        return status;
+
+    int elsewhere = first_rank_elsewhere(team);
+    if (making->flavor == FARSIDE_FLAVOR_SHARED && elsewhere >= 0)
+        return FS_FAIL(FARSIDE_ERR_FLAVOR, "%s: ranks %d and %d of the team share no memory",
+                       fs_call, team->rank, elsewhere);
+
+    making->cards = calloc((size_t)team->ranks, sizeof *making->cards);
+    if (making->cards == NULL)
+        return FS_FAIL_MEMORY("a window");
+    status = fs_window_create(team, making->flavor, making->options.name, &making->window);
+    if (status == FARSIDE_OK)
+        making->window->on_one_node = elsewhere < 0;
+    return status;
+}
+
+/* ---- Segments that adjoin ------------------------------------------------------------------- */
+
+static bool is_contiguous(const struct fs_window *window)
+{
+    return window->flavor == FARSIDE_FLAVOR_SHARED && !(window->hints & FARSIDE_HINT_NONCONTIGUOUS);
+}
+
+/* The first rank with any bytes allocates them all, so its address is the one that is aligned. */
+static int block_owner(const struct making *making)
+{
+    int owner = 0;
+    while (owner < making->window->team.ranks && making->cards[owner].bytes == 0)
+        owner++;
+    return owner;
+}
+
+static farside_status_t allocate_block(struct making *making, struct fs_card *card)
+{
+    struct fs_window *window = making->window;
+    if (block_owner(making) != window->team.rank)
+        return FARSIDE_OK;
+
+    size_t total = 0;
+    for (int rank = 0; rank < window->team.ranks; rank++) {
+        total += making->cards[rank].bytes;
+        if (total > INT64_MAX)
+            return FS_FAIL(FARSIDE_ERR_NO_MEMORY, "%s: the sizes add up to too much", fs_call);
+    }
+    farside_status_t status =
+        fs_heap_alloc(total, making->options.alignment, FS_HEAP_UNCOMMITTED, &window->memory);
+    if (status == FARSIDE_OK)
+        card->memory = fs_heap_place(window->memory, total);
+    return status;
+}
+
+/* Each rank commits its own part, so that those pages are near it. */
+static farside_status_t divide_block(const struct making *making)
+{
+    struct fs_window *window = making->window;
+    int owner = block_owner(making);
+    if (owner == window->team.ranks)
+        return FARSIDE_OK;
+
+    const struct fs_place place = making->cards[owner].memory;
+    void *block = window->memory;
+    farside_status_t status = block != NULL ? FARSIDE_OK : fs_peers_map(window, place, &block);
+    size_t offset = 0;
+    for (int rank = 0; rank < window->team.ranks && status == FARSIDE_OK; rank++) {
+        struct fs_peer *peer = &window->view.peers[rank];
+        peer->base = (char *)block + offset;
+        peer->loadable = true;
+        if (rank == window->team.rank && making->bytes > 0)
+            status = fs_extent_commit(peer->base, place.extent.offset + place.offset + offset,
+                                      making->bytes);
+        offset += making->cards[rank].bytes;
+    }
+    return status;
+}
+
+/* ---- The steps ------------------------------------------------------------------------------ */
+
+static farside_status_t allocate_control(const struct making *making, struct fs_card *card)
+{
+    struct fs_window *window = making->window;
+    size_t bytes = fs_control_bytes(
+        window->plan,
+        fs_striping_for(window->flavor == FARSIDE_FLAVOR_DYNAMIC ? SIZE_MAX : making->bytes));
+    void *control;
+    farside_status_t status = fs_heap_alloc(bytes, 0, FS_HEAP_ZEROED, &control);
+    if (status != FARSIDE_OK)
+        return status;
+
+    fs_control_init(control, window->team.ranks);
+    fs_window_self(window)->control = control;
+    card->control = fs_heap_place(control, bytes);
+    return FARSIDE_OK;
+}
+
+static farside_status_t provide(struct making *making, struct fs_card *card)
+{
+    struct fs_window *window = making->window;
+    farside_status_t status = allocate_control(making, card);
+    if (status != FARSIDE_OK || making->bytes == 0) {
+        card->address = (uintptr_t)making->base;
+        return status;
+    }
+    if (is_contiguous(window))
+        return allocate_block(making, card);
+
+    if (allocates(making)) {
+        status = fs_heap_alloc(making->bytes, making->options.alignment, FS_HEAP_ZEROED,
+                               &window->memory);
+        if (status != FARSIDE_OK)
+            return status;
+        making->base = window->memory;
+    }
+    card->address = (uintptr_t)making->base;
+    card->memory = fs_heap_place(making->base, making->bytes);
+    fs_peers_register(window, card);
+    return FARSIDE_OK;
+}
+
+/* From here on the window's own team serves, so that its maker's is free for the next call. */
+static farside_status_t build(struct making *making)
+{
+    struct fs_window *window = making->window;
+    struct farside_team *team = &window->team;
+    struct fs_card *card = &making->cards[team->rank];
+    *card = (struct fs_card){.bytes = making->bytes,
+                             .unit = (uint32_t)making->unit,
+                             .id = window->id,
+                             .forces_messages = fs_settings.rma == FS_RMA_AM};
+
+    farside_status_t status = FARSIDE_OK;
+    if (is_contiguous(window))
+        status = fs_team_allgather(team, making->cards, sizeof *card);
+    if (status == FARSIDE_OK)
+        status = fs_team_concur(team, provide(making, card), FS_COLLECTIVE_WIN_CREATE);
+    if (status == FARSIDE_OK)
+        status = fs_team_allgather(team, making->cards, sizeof *card);
+    if (status != FARSIDE_OK)
+        return status;
+
+    if (is_contiguous(window))
+        status = divide_block(making);
+    return fs_team_concur(team, fs_peers_connect(window, making->cards, status),
+                          FS_COLLECTIVE_WIN_CREATE);
+}
+
+static farside_status_t make(const char *call, struct farside_team *team,
+                             const farside_win_options_t *options, struct making making)
+{
+    farside_status_t status = fs_team_enter(call, team);
+    if (status != FARSIDE_OK)
+        return status;
+
+    status = begin(team, options, &making);
+    struct fs_agreement agreement = {FS_COLLECTIVE_WIN_CREATE, making.flavor, fs_team_propose_id(),
+                                     making.options.hints};
+    farside_status_t agreed = fs_team_agree(team, status, &agreement);
+    struct fs_window *window = making.window;
+    if (status == FARSIDE_OK && agreed == FARSIDE_OK) {
+        window->team.id = agreement.most;
+        window->hints = (unsigned)agreement.common;
+        agreed = build(&making);
+    }
+    free(making.cards);
+
+    if (status != FARSIDE_OK || agreed != FARSIDE_OK) {
+        if (window != NULL) {
+            fs_window_break(window, window->team.broken);
+            fs_window_destroy(window);
+        }
+        return fs_latest(status, agreed);
+    }
+    if (making.base_output != NULL)
+        *making.base_output = fs_window_self(window)->base;
+    *making.output = &window->view;
+    return FARSIDE_OK;
+}
+
+farside_status_t farside_win_allocate(farside_team_t *team, size_t bytes, size_t unit,
+                                      const farside_win_options_t *options, void **base,
+                                      farside_win_t **win)
+{
+    return make(__func__, team, options,
+                (struct making){FARSIDE_FLAVOR_ALLOCATED, NULL, bytes, unit, base, .output = win});
+}
+
+farside_status_t farside_win_allocate_shared(farside_team_t *team, size_t bytes, size_t unit,
+                                             const farside_win_options_t *options, void **base,
+                                             farside_win_t **win)
+{
+    return make(__func__, team, options,
+                (struct making){FARSIDE_FLAVOR_SHARED, NULL, bytes, unit, base, .output = win});
+}
+
+farside_status_t farside_win_create(farside_team_t *team, void *base, size_t bytes, size_t unit,
+                                    const farside_win_options_t *options, farside_win_t **win)
+{
+    return make(__func__, team, options,
+                (struct making){FARSIDE_FLAVOR_CREATED, base, bytes, unit, .output = win});
+}
+
+farside_status_t farside_win_create_dynamic(farside_team_t *team,
+                                            const farside_win_options_t *options,
+                                            farside_win_t **win)
+{
+    return make(__func__, team, options,
+                (struct making){FARSIDE_FLAVOR_DYNAMIC, NULL, 0, 1, .output = win});
+}
+
+farside_status_t farside_win_free(farside_win_t *win)
+{
+    farside_status_t status = fs_window_enter(__func__, win);
+    if (status != FARSIDE_OK)
+        return status;
+
+    struct fs_window *window = win->window;
+    bool muted = fs_error_mute(true);
+    bool healthy = fs_window_health(window) == FARSIDE_OK;
+    fs_error_mute(muted);
+    if (healthy) {
+        status = fs_epoch_check_closed(window);
+        if (status == FARSIDE_OK)
+            status = fs_epoch_settle(window);
+        status = fs_team_concur(&window->team, status, FS_COLLECTIVE_WIN_FREE);
+        fs_window_break(window, window->team.broken);
+    }
+    if (status == FARSIDE_OK)
+        fs_window_destroy(window);
+    return status;
+}

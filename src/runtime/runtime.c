@@ -1,0 +1,184 @@
+/* Init and finalize: opens the layers from the bottom up, and closes them from the top down. */
+#include <stdio.h>
+
+#include "am/thread.h"
+#include "base/sized.h"
+#include "boot/boot.h"
+#include "boot/topology.h"
+#include "epoch/epoch.h"
+#include "rma/protocol.h"
+#include "runtime/memory.h"
+#include "transport/shm/mapping.h"
+
+#define TEXT(value) #value
+#define VERSION(major, minor, patch) TEXT(major) "." TEXT(minor) "." TEXT(patch)
+
+enum phase {
+    UNUSED,
+    STARTING,
+    RUNNING,
+    ENDED
+};
+
+static atomic_int phase;
+
+const char *farside_version(void)
+{
+    return VERSION(FARSIDE_VERSION_MAJOR, FARSIDE_VERSION_MINOR, FARSIDE_VERSION_PATCH);
+}
+
+int farside_rank(void)
+{
+    return atomic_load(&phase) == RUNNING ? fs_job.rank : -1;
+}
+
+int farside_ranks(void)
+{
+    return atomic_load(&phase) == RUNNING ? fs_job.ranks : 0;
+}
+
+farside_status_t farside_progress(void)
+{
+    if (FS_UNLIKELY(atomic_load(&phase) != RUNNING))
+        return FS_FAIL(FARSIDE_ERR_STATE, "%s: Farside is not running", __func__);
+    if (!fs_in_handler)
+        fs_contexts_poll(NULL);
+    return FARSIDE_OK;
+}
+
+static farside_status_t read_options(const farside_init_options_t *given,
+                                     farside_init_options_t *options)
+{
+    farside_status_t status =
+        fs_sized_read("farside_init_options_t", given, sizeof *options, options);
+    if (status == FARSIDE_OK && (unsigned)options->thread_level > FARSIDE_THREAD_MULTIPLE)
+        return FS_FAIL(FARSIDE_ERR_ARG, "farside_init: %d is not a thread level",
+                       (int)options->thread_level);
+    return status;
+}
+
+/* Any layer may be closed already. */
+static void close_layers(void)
+{
+    fs_thread_stop();
+    fs_teams_close();
+    fs_contexts_close();
+    fs_failures_close();
+    fs_memory_close();
+    fs_mapping_clear();
+    fs_heap_clear();
+    fs_node_leave();
+    fs_topology_close();
+    fs_boot_close();
+}
+
+static farside_status_t open_upper_layers(const farside_init_options_t *options)
+{
+    fs_wait_set_idle(options->idle, options->idle_arg);
+    fs_atomic_setup(fs_job.rank, fs_rank_probe);
+    fs_windows_open(options->thread_level == FARSIDE_THREAD_MULTIPLE);
+    fs_epochs_setup();
+    fs_serve_setup();
+    farside_status_t status = fs_teams_open();
+    return status == FARSIDE_OK && fs_transport.networked ? fs_thread_start() : status;
+}
+
+static farside_status_t open_layers(const farside_init_options_t *options)
+{
+    /* A bad setting is held back until the ranks can agree on it, so that none is left waiting. */
+    farside_status_t local = fs_settings_load();
+    farside_status_t status = fs_boot_open(options->bootstrap);
+    if (status != FARSIDE_OK)
+        return status;
+
+    if (local == FARSIDE_OK)
+        local = fs_topology_open();
+    if (local == FARSIDE_OK)
+        local = fs_failures_open();
+    status = fs_boot_agree(local);
+    if (status == FARSIDE_OK)
+        status = fs_node_join();
+    if (status == FARSIDE_OK)
+        status = fs_contexts_open();
+    return status == FARSIDE_OK ? fs_boot_agree(open_upper_layers(options)) : status;
+}
+
+farside_status_t farside_init(const farside_init_options_t *options)
+{
+    farside_init_options_t ours;
+    farside_status_t status = read_options(options, &ours);
+    if (status != FARSIDE_OK)
+        return status;
+
+    int before = UNUSED;
+    if (!atomic_compare_exchange_strong(&phase, &before, STARTING))
+        return FS_FAIL(FARSIDE_ERR_STATE, "%s: %s", __func__,
+                       before == ENDED ? "Farside has been finalized, and cannot start again"
+                                       : "Farside is running already");
+
+    fs_call = __func__;
+    status = open_layers(&ours);
+    if (status != FARSIDE_OK)
+        close_layers();
+    atomic_store(&phase, status == FARSIDE_OK ? RUNNING : UNUSED);
+    return status;
+}
+
+static void abandon_epochs(struct fs_error *error)
+{
+    for (struct fs_window *window = fs_windows_next(NULL); window != NULL;
+         window = fs_windows_next(window)) {
+        farside_status_t status =
+            atomic_load(&window->broken) == FARSIDE_OK ? fs_epoch_check_closed(window) : FARSIDE_OK;
+        if (status != FARSIDE_OK) {
+            fs_error_keep(error, status, "%s", farside_last_error());
+            fs_epoch_abandon(window);
+        }
+    }
+}
+
+/*
+ * The team's barrier serves others until they have all finished. The bootstrap's barrier then keeps
+ * this rank's connections open until they have all left the first.
+ */
+static void meet(struct fs_error *error)
+{
+    farside_status_t status = FARSIDE_OK;
+    if (atomic_load(&fs_failures) == 0)
+        status = fs_team_concur(farside_team_world(), FARSIDE_OK, FS_COLLECTIVE_FINALIZE);
+    fs_failures_hush();
+    if (atomic_load(&fs_failures) != 0)
+        return;
+    if (status == FARSIDE_OK)
+        status = fs_boot_barrier();
+    if (status != FARSIDE_OK)
+        fs_error_keep(error, status, "%s", farside_last_error());
+}
+
+farside_status_t farside_finalize(void)
+{
+    if (atomic_load(&phase) != RUNNING)
+        return FS_FAIL(FARSIDE_ERR_STATE, "%s: Farside is not running", __func__);
+    farside_status_t status = fs_enter(__func__);
+    if (status != FARSIDE_OK)
+        return status;
+
+    struct fs_error error = {FARSIDE_OK, ""};
+    abandon_epochs(&error);
+    meet(&error);
+
+    atomic_store(&phase, ENDED);
+    fs_thread_stop();
+    fs_windows_close();
+    if (fs_settings.stats)
+        fs_stats_print();
+    close_layers();
+
+    /* It has been logged already. */
+    if (error.status != FARSIDE_OK) {
+        bool muted = fs_error_mute(true);
+        fs_error_record("%s", error.text);
+        fs_error_mute(muted);
+    }
+    return error.status;
+}

@@ -1,0 +1,202 @@
+/* Barrier, broadcast, allgather and allreduce. */
+#include "am/wait.h"
+#include "atomic/kernel.h"
+#include "base/error.h"
+#include "team/mail.h"
+
+/* Long messages go down and up the trees in pieces, so that all levels work at once. */
+#define PIECE_BYTES FS_MIB
+
+static int rank_after(const struct farside_team *team, int64_t rank, int64_t steps)
+{
+    return (int)((rank + steps + team->ranks) % team->ranks);
+}
+
+/* In a binomial tree, a rank's parent is this far before it, and its children are less far after.
+ */
+static int64_t reach_of(const struct farside_team *team, int place)
+{
+    return place != 0 ? place & -place : INT64_C(1) << fs_log2_ceil((uint64_t)team->ranks);
+}
+
+farside_status_t fs_team_broadcast(struct farside_team *team, int root, void *buffer, size_t bytes)
+{
+    int place = rank_after(team, team->rank, -root);
+    int64_t reach = reach_of(team, place);
+    farside_status_t status = FARSIDE_OK;
+    for (size_t done = 0; done < bytes && status == FARSIDE_OK; done += PIECE_BYTES) {
+        char *piece = (char *)buffer + done;
+        size_t length = fs_min(bytes - done, PIECE_BYTES);
+        if (place != 0)
+            status = fs_mail_receive(team, rank_after(team, team->rank, -reach), piece, length);
+        for (int64_t step = reach / 2; step > 0 && status == FARSIDE_OK; step /= 2) {
+            if (place + step < team->ranks)
+                status = fs_mail_send(team, rank_after(team, team->rank, step), piece, length);
+        }
+    }
+    return status;
+}
+
+/* Sends or receives the entries of `count` ranks from `first` on, round the end of the team. */
+static farside_status_t move_entries(struct farside_team *team, bool send, int peer, char *all,
+                                     size_t bytes, int first, size_t count)
+{
+    farside_status_t status = FARSIDE_OK;
+    for (; count > 0 && status == FARSIDE_OK; first = 0) {
+        size_t run = fs_min(count, (size_t)(team->ranks - first));
+        char *start = all + (size_t)first * bytes;
+        status = send ? fs_mail_send(team, peer, start, run * bytes)
+                      : fs_mail_receive(team, peer, start, run * bytes);
+        count -= run;
+    }
+    return status;
+}
+
+/* Bruck's algorithm: each round doubles the run of entries that a rank has, from its own on. */
+farside_status_t fs_team_allgather(struct farside_team *team, void *all, size_t bytes)
+{
+    farside_status_t status = FARSIDE_OK;
+    for (int64_t have = 1; have < team->ranks && bytes > 0 && status == FARSIDE_OK; have *= 2) {
+        size_t count = fs_min((size_t)have, (size_t)(team->ranks - have));
+        int from = rank_after(team, team->rank, have);
+        status = move_entries(team, true, rank_after(team, team->rank, -have), all, bytes,
+                              team->rank, count);
+        if (status == FARSIDE_OK)
+            status = move_entries(team, false, from, all, bytes, from, count);
+    }
+    return status;
+}
+
+struct reduction {
+    struct fs_layout layout;
+    farside_op_t op;
+    size_t piece_bytes;
+    char *ours, *theirs; /* Packed pieces. */
+};
+
+/* Rank 0 alone computes the result, so all get the same bits. */
+static farside_status_t reduce_piece(struct farside_team *team, const struct reduction *reduction,
+                                     size_t bytes)
+{
+    const struct farside_type *type = reduction->layout.type;
+    int64_t reach = reach_of(team, team->rank);
+    for (int64_t step = 1; step < reach && team->rank + step < team->ranks; step *= 2) {
+        farside_status_t status =
+            fs_mail_receive(team, (int)(team->rank + step), reduction->theirs, bytes);
+        if (status != FARSIDE_OK)
+            return status;
+        fs_kernel_reduce(reduction->op, type->element, reduction->ours, reduction->theirs,
+                         bytes / type->bytes);
+    }
+
+    farside_status_t status = FARSIDE_OK;
+    if (team->rank != 0)
+        status = fs_mail_send(team, (int)(team->rank - reach), reduction->ours, bytes);
+    return status == FARSIDE_OK ? fs_team_broadcast(team, 0, reduction->ours, bytes) : status;
+}
+
+static farside_status_t check_buffer(const char *role, const void *buffer, size_t bytes)
+{
+    if (buffer == NULL && bytes > 0)
+        return FS_FAIL(FARSIDE_ERR_ARG, "%s: the %s is null, for %zu bytes", fs_call, role, bytes);
+    return FARSIDE_OK;
+}
+
+static farside_status_t prepare_reduction(const void *source, farside_layout_t given,
+                                          const void *result, struct reduction *reduction)
+{
+    if (!fs_handle_is_predefined(given.type))
+        return FS_FAIL(FARSIDE_ERR_TYPE, "%s needs a predefined type", fs_call);
+    if (reduction->op == FARSIDE_OP_REPLACE || reduction->op == FARSIDE_OP_NO_OP)
+        return FS_FAIL(FARSIDE_ERR_OP, "%s: replace and no-op are not reductions", fs_call);
+
+    const struct farside_type *type = fs_type_of(given.type);
+    farside_status_t status = fs_op_check(reduction->op, type->element);
+    if (status == FARSIDE_OK)
+        status = fs_layout_check("source", given, &reduction->layout);
+    if (status == FARSIDE_OK)
+        status = check_buffer("source", source, reduction->layout.bytes);
+    if (status == FARSIDE_OK)
+        status = check_buffer("result", result, reduction->layout.bytes);
+    if (status != FARSIDE_OK || given.count == 0)
+        return status;
+
+    reduction->piece_bytes = fs_min(given.count, PIECE_BYTES / type->bytes) * type->bytes;
+    reduction->ours = malloc(2 * reduction->piece_bytes);
+    if (reduction->ours == NULL)
+        return FS_FAIL_MEMORY("a reduction");
+    reduction->theirs = reduction->ours + reduction->piece_bytes;
+    return FARSIDE_OK;
+}
+
+farside_status_t farside_team_allreduce(farside_team_t *team, const void *source, size_t count,
+                                        const farside_type_t *type, farside_op_t op, void *result)
+{
+    farside_status_t status = fs_team_enter(__func__, team);
+    if (status != FARSIDE_OK)
+        return status;
+
+    struct reduction reduction = {.op = op};
+    struct fs_agreement agreement = {.call = FS_COLLECTIVE_ALLREDUCE,
+                                     .signature = fs_hash(fs_hash(count, (uintptr_t)type), op)};
+    status = prepare_reduction(source, farside_layout(count, type), result, &reduction);
+    status = fs_team_agree(team, status, &agreement);
+
+    const struct fs_layout *layout = &reduction.layout;
+    for (size_t done = 0; done < layout->bytes && status == FARSIDE_OK;) {
+        size_t bytes = fs_min(layout->bytes - done, reduction.piece_bytes);
+        fs_layout_pack(layout, done, bytes, source, reduction.ours);
+        status = reduce_piece(team, &reduction, bytes);
+        if (status == FARSIDE_OK)
+            fs_layout_unpack(layout, done, bytes, reduction.ours, result);
+        done += bytes;
+    }
+    free(reduction.ours);
+    return status;
+}
+
+farside_status_t farside_team_barrier(farside_team_t *team)
+{
+    farside_status_t status = fs_team_enter(__func__, team);
+    return status == FARSIDE_OK ? fs_team_concur(team, status, FS_COLLECTIVE_BARRIER) : status;
+}
+
+farside_status_t farside_team_broadcast(farside_team_t *team, int root, void *buffer, size_t bytes)
+{
+    farside_status_t status = fs_team_enter(__func__, team);
+    if (status != FARSIDE_OK)
+        return status;
+
+    if (root < 0 || root >= team->ranks)
+        status = FS_FAIL(FARSIDE_ERR_RANK, "%s: the root is %d, and the team has %d ranks", fs_call,
+                         root, team->ranks);
+    else
+        status = check_buffer("buffer", buffer, bytes);
+    struct fs_agreement agreement = {.call = FS_COLLECTIVE_BROADCAST,
+                                     .signature = fs_hash(fs_hash(0, bytes), (uint64_t)root)};
+    status = fs_team_agree(team, status, &agreement);
+    return status == FARSIDE_OK ? fs_team_broadcast(team, root, buffer, bytes) : status;
+}
+
+farside_status_t farside_team_allgather(farside_team_t *team, const void *source, size_t bytes,
+                                        void *result)
+{
+    farside_status_t status = fs_team_enter(__func__, team);
+    if (status != FARSIDE_OK)
+        return status;
+
+    if (bytes > PTRDIFF_MAX / (size_t)team->ranks)
+        status = FS_FAIL(FARSIDE_ERR_ARG, "%s: %zu bytes from each of %d ranks overflow", fs_call,
+                         bytes, team->ranks);
+    if (status == FARSIDE_OK)
+        status = check_buffer("source", source, bytes);
+    if (status == FARSIDE_OK)
+        status = check_buffer("result", result, bytes);
+    struct fs_agreement agreement = {.call = FS_COLLECTIVE_ALLGATHER, .signature = bytes};
+    status = fs_team_agree(team, status, &agreement);
+    if (status != FARSIDE_OK || source == NULL || result == NULL)
+        return status;
+
+    memmove((char *)result + (size_t)team->rank * bytes, source, bytes);
+    return fs_team_allgather(team, result, bytes);
+}

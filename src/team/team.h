@@ -1,0 +1,72 @@
+/*
+ * Teams, and what their collectives are built from. Each collective starts with an agreement, so it
+ * fails on all ranks or on none, and ranks that make different calls are told so. All take
+ * O(log P) rounds, on the home context. The caller holds no context.
+ */
+#ifndef FS_TEAM_TEAM_H
+#define FS_TEAM_TEAM_H
+
+#include <farside.h>
+
+#include "am/roster.h"
+#include "base/list.h"
+
+struct farside_team {
+    uint64_t id; /* The same on all members, and on none of them is it another team's. */
+    struct fs_roster *roster;
+    int rank, ranks;
+    farside_status_t broken; /* Set when a collective stopped half-way. */
+    struct fs_list in_all;
+};
+
+farside_status_t fs_teams_open(void);
+void fs_teams_close(void);
+
+/* Fails unless Farside is running and `team` is not null. It sets fs_call. */
+farside_status_t fs_team_enter(const char *call, const struct farside_team *team);
+
+enum fs_collective {
+    FS_COLLECTIVE_BARRIER = 1,
+    FS_COLLECTIVE_BROADCAST,
+    FS_COLLECTIVE_ALLGATHER,
+    FS_COLLECTIVE_ALLREDUCE,
+    FS_COLLECTIVE_CREATE,
+    FS_COLLECTIVE_SPLIT,
+    FS_COLLECTIVE_WIN_CREATE,
+    FS_COLLECTIVE_WIN_FREE,
+    FS_COLLECTIVE_FINALIZE
+};
+
+struct fs_agreement {
+    enum fs_collective call;
+    uint64_t signature; /* Of the arguments that all ranks must share. */
+    uint64_t most;      /* Becomes the highest on any rank. */
+    uint64_t common;    /* Becomes the bits that every rank has. */
+};
+
+/*
+ * A barrier that returns FARSIDE_OK if all ranks pass that, for one call and signature. Otherwise a
+ * rank that failed keeps its own status and message, and the rest get those of the lowest, named.
+ */
+farside_status_t fs_team_agree(struct farside_team *team, farside_status_t status,
+                               struct fs_agreement *agreement);
+
+/* An agreement on a status alone, for a later step of a collective. */
+static inline farside_status_t fs_team_concur(struct farside_team *team, farside_status_t status,
+                                              enum fs_collective call)
+{
+    farside_status_t agreed = fs_team_agree(team, status, &(struct fs_agreement){.call = call});
+    return status != FARSIDE_OK ? status : agreed;
+}
+
+/* Never returned before, on any rank. So the `most` of an agreement on these is a new team id. */
+uint64_t fs_team_propose_id(void);
+
+/* These follow an agreement, so they fail only if the team breaks. */
+
+farside_status_t fs_team_broadcast(struct farside_team *team, int root, void *buffer, size_t bytes);
+
+/* The caller's `bytes` bytes are in their place in `all` already. */
+farside_status_t fs_team_allgather(struct farside_team *team, void *all, size_t bytes);
+
+#endif
