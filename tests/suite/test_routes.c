@@ -1,13 +1,18 @@
 /* Each launch really takes the routes that its settings ask for, so the matrix tests them all. */
+#include <stdio.h>
+#include <unistd.h>
+
 #include "harness/suite.h"
+
+#define ROUTES (FARSIDE_ROUTE_MESSAGE + 1)
 
 /* The test beds have no hardware that offloads RMA, so a native route has to be asked for. */
 static farside_route_t expected_route(const struct window *w, int rank)
 {
+    if (rank == w->rank && w->flavor != DYNAMIC)
+        return FARSIDE_ROUTE_MAPPED;
     if (w->flavor == DYNAMIC || setting_is("FARSIDE_RMA", "am"))
         return FARSIDE_ROUTE_MESSAGE;
-    if (rank == w->rank)
-        return FARSIDE_ROUTE_MAPPED;
     if (shares_memory(farside_team_world_rank(w->team, rank)))
         return w->flavor == ON_MALLOC ? FARSIDE_ROUTE_CROSS_MEMORY : FARSIDE_ROUTE_MAPPED;
     return setting_is("FARSIDE_RMA", "native") ? FARSIDE_ROUTE_NATIVE : FARSIDE_ROUTE_MESSAGE;
@@ -38,4 +43,65 @@ CASE(routes_have_their_documented_names)
     CHECK_TEXT(farside_route_name(FARSIDE_ROUTE_CROSS_MEMORY), "cross-memory");
     CHECK_TEXT(farside_route_name(FARSIDE_ROUTE_NATIVE), "native");
     CHECK_TEXT(farside_route_name(FARSIDE_ROUTE_MESSAGE), "message");
+}
+
+static void ask_for_statistics(void)
+{
+    setenv("FARSIDE_STATS", "1", 1);
+}
+
+static void finalize_and_capture_stderr(char *text, size_t capacity)
+{
+    FILE *file = tmpfile();
+    const int saved = dup(STDERR_FILENO);
+    if (file == NULL || saved < 0 || dup2(fileno(file), STDERR_FILENO) < 0)
+        bail_out(PLACE("stderr"), "cannot be captured");
+    const farside_status_t status = farside_finalize();
+    dup2(saved, STDERR_FILENO);
+    close(saved);
+    MUST(status);
+    rewind(file);
+    text[fread(text, 1, capacity - 1, file)] = '\0';
+    fclose(file);
+}
+
+/* A refused operation counts for nothing, and a freed window's still count. */
+CASE(statistics_count_each_operation_on_its_route, .needs = NEEDS_OWN_LAUNCH,
+     .prepare = ask_for_statistics)
+{
+    size_t operations[ROUTES] = {0};
+    size_t bytes[ROUTES] = {0};
+    unsigned char *buffer = new_zeroed(64 * KIB);
+    for (unsigned flavor = 1; flavor < ALL_FLAVORS; flavor <<= 1) {
+        struct window *w = window_open((struct window_spec){.flavor = flavor, .bytes = MIB});
+        const farside_route_t route = expected_route(w, w->right);
+        epoch_open(w, EPOCH_LOCK_ALL);
+        put_word(w, w->right, 0, 1);
+        fetch_word(w, w->right, 0, FARSIDE_OP_SUM, 1);
+        MUST(farside_get(w->win, w->right, at(w, w->right, KIB), buffer, 64 * KIB));
+        REFUSED(FARSIDE_ERR_ARG, farside_put(w->win, w->right, at(w, w->right, 0), NULL, WORD));
+        epoch_close(w, EPOCH_LOCK_ALL);
+        window_close(w);
+
+        const farside_route_t atomics =
+            route == FARSIDE_ROUTE_NATIVE ? FARSIDE_ROUTE_MESSAGE : route;
+        operations[route] += 2;
+        bytes[route] += WORD + 64 * KIB;
+        operations[atomics]++;
+        bytes[atomics] += WORD;
+    }
+    free(buffer);
+
+    char text[1024];
+    char expected[128];
+    finalize_and_capture_stderr(text, sizeof text);
+    snprintf(expected, sizeof expected, "farside: rank %d ", suite.rank);
+    CHECK_THAT(strstr(text, expected) == text && strchr(text, '\n') == text + strlen(text) - 1,
+               "is not this rank's one line: %s", text);
+    CHECK_THAT(strstr(text, " dropped=0") != NULL, "a message was dropped: %s", text);
+    for (farside_route_t route = 0; route < ROUTES; route++) {
+        snprintf(expected, sizeof expected, " %s ops=%zu bytes=%zu ", farside_route_name(route),
+                 operations[route], bytes[route]);
+        CHECK_THAT(strstr(text, expected) != NULL, "lacks \"%s\": %s", expected, text);
+    }
 }
