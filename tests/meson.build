@@ -1,6 +1,12 @@
 launch = find_program('testbed/launch')
 hosts = find_program('testbed/hosts')
 
+# Programs load these at run time, so a test names them in `depends`.
+network_drivers = []
+foreach name, module : driver_modules
+  network_drivers += module
+endforeach
+
 criterion = dependency('criterion', required: get_option('tests'))
 if criterion.found()
   subdir('support')
@@ -9,5 +15,6 @@ if criterion.found()
   subdir('driver')
   subdir('suite')
   subdir('launch')
+  subdir('examples')
   subdir('scripts')
 endif

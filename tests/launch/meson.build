@@ -1,1 +1,18 @@
-exchange = executable('exchange', 'exchange.c', dependencies: core_dep)
+launch_options = {
+  'env': {'PROGRAMS': meson.current_build_dir()},
+  'depends': network_drivers + [
+    executable('exchange', 'exchange.c', dependencies: core_dep),
+    executable('job', 'job.c', dependencies: farside_dep),
+  ],
+  'protocol': 'tap',
+  'timeout': 300,
+}
+
+test('start', find_program('test_start'), suite: 'launch', kwargs: launch_options)
+foreach launcher, suites : {'openmpi': [], 'prterun': ['full'], 'srun': ['full']}
+  test(launcher, find_program('test_launcher'),
+    args: launcher,
+    suite: ['launch'] + suites,
+    kwargs: launch_options,
+  )
+endforeach
