@@ -17,4 +17,5 @@ if criterion.found()
   subdir('launch')
   subdir('examples')
   subdir('scripts')
+  subdir('bench')
 endif

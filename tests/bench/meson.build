@@ -3,8 +3,9 @@ lossy_bench = executable('lossy-bench', 'lossy.c',
   dependencies: farside_dep,
 )
 test('bench', find_program('smoke'),
-  args: [launch.full_path(), farside_bench, lossy_bench],
-  suite: 'ranks',
+  args: [farside_bench, lossy_bench],
+  depends: network_drivers,
+  suite: 'bench',
   protocol: 'tap',
   timeout: 300,
 )
