@@ -32,6 +32,7 @@ configure() {
     local again=()
     [[ ! -e $1/build.ninja ]] || again=(--reconfigure)
     quietly meson setup "${again[@]}" "${@:2}" "$1" "$root"
+    quietly ninja -C "$1" build.ninja # Or Meson 1.0 would do it all again, aloud, in the build.
 }
 
 # compile FOLDER [TARGET...]: with a progress line on a terminal, and otherwise only diagnostics.

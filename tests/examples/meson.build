@@ -1,7 +1,11 @@
-foreach name : ['heat', 'randomaccess', 'wordcount']
-  test(name, find_program('test_' + name),
-    env: {'EXAMPLES': meson.project_build_root() / 'examples'},
-    depends: example_programs + network_drivers,
+foreach example : example_programs
+  lossy = executable('lossy-' + example.name(), 'lossy.c',
+    objects: example.extract_all_objects(recursive: false),
+    dependencies: [farside_dep, dependency('dl')],
+  )
+  test(example.name(), find_program('test_' + example.name()),
+    args: [example, lossy],
+    depends: network_drivers,
     suite: 'examples',
     protocol: 'tap',
     timeout: 300,
