@@ -88,10 +88,10 @@ static struct choice choose(const struct fs_window *window, int rank, const stru
     int job_rank = fs_window_job_rank(window, rank);
     if (window->flavor == FARSIDE_FLAVOR_DYNAMIC)
         return (struct choice){FARSIDE_ROUTE_MESSAGE, FS_REASON_DYNAMIC};
-    if (rank == window->team.rank)
-        return (struct choice){FARSIDE_ROUTE_MAPPED, FS_REASON_OWN};
     if (fs_settings.rma == FS_RMA_AM)
         return (struct choice){FARSIDE_ROUTE_MESSAGE, FS_REASON_FORCED_AM};
+    if (rank == window->team.rank)
+        return (struct choice){FARSIDE_ROUTE_MAPPED, FS_REASON_OWN};
     if (!fs_node_has(job_rank))
         return choose_far(card, fs_transport.driver_of[job_rank]);
     if (card->bytes == 0)
