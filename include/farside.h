@@ -121,9 +121,9 @@ FARSIDE_API farside_status_t farside_init(const farside_init_options_t *options)
 
 /**
  * Stops Farside, and frees the windows, teams and farside_mem_alloc() memory that remain.
- * Collective over the job. If this rank left an epoch open, its locks are released and Farside
- * still stops, but the result on this rank is FARSIDE_ERR_EPOCH, with a message that names the
- * window.
+ * Collective over the job. Active messages that are on their way run first. If this rank left an
+ * epoch open, its locks are released and Farside still stops, but the result on this rank is
+ * FARSIDE_ERR_EPOCH, with a message that names the window.
  */
 FARSIDE_API farside_status_t farside_finalize(void);
 
@@ -134,9 +134,9 @@ FARSIDE_API int farside_rank(void);
 FARSIDE_API int farside_ranks(void);
 
 /**
- * Sends what is batched and serves what has arrived, without waiting. Programs need not call it:
- * it is for a host runtime's own wait loops, where it answers sooner than the progress thread.
- * Any thread may call it at any thread level, between farside_init() and farside_finalize().
+ * Sends what is batched, serves what has arrived and runs handlers, without waiting. RMA does not
+ * need it, but in a host runtime's own wait loops it answers sooner than the progress thread. Any
+ * thread may call it at any thread level, between farside_init() and farside_finalize().
  */
 FARSIDE_API farside_status_t farside_progress(void);
 
@@ -746,6 +746,226 @@ FARSIDE_API farside_status_t farside_request_test(farside_request_t **request, b
 
 /** Gives up a request. Its operation goes on, and completes with its epoch or a flush. */
 FARSIDE_API farside_status_t farside_request_free(farside_request_t *request);
+
+/* ---- Signals -------------------------------------------------------------------------------- */
+
+/*
+ * A signal is an aligned uint64_t in a window. Updates of it are atomic with the accumulate family.
+ * A rank that sees an update through the calls below also sees the data that came with it.
+ */
+
+/** An update of the signal at `disp` in the target's segment. */
+typedef struct farside_signal {
+    uint64_t disp;
+    farside_op_t op; /**< FARSIDE_OP_REPLACE or FARSIDE_OP_SUM. */
+    uint64_t value;
+} farside_signal_t;
+
+static inline farside_signal_t farside_signal(uint64_t disp, farside_op_t op, uint64_t value)
+{
+    farside_signal_t signal = {disp, op, value};
+    return signal;
+}
+
+/**
+ * As farside_put(), and then updates a signal. It leaves at once, with no flush. `bytes` may be 0.
+ * Once a dynamic window has refused a write, it withholds the origin's signals until a flush has
+ * reported that.
+ */
+FARSIDE_API farside_status_t farside_put_signal(farside_win_t *win, int rank, uint64_t disp,
+                                                const void *source, size_t bytes,
+                                                farside_signal_t signal);
+
+/** The same for farside_put_typed(). */
+FARSIDE_API farside_status_t farside_put_signal_typed(farside_win_t *win, int rank, uint64_t disp,
+                                                      farside_layout_t target, const void *source,
+                                                      farside_layout_t source_layout,
+                                                      farside_signal_t signal,
+                                                      farside_request_t **request);
+
+/**
+ * Keeps the puts and accumulates issued so far on `rank` ahead of the later ones, and of later
+ * signals. It needs an epoch on `rank`, and completes nothing. It waits only for transfers that the
+ * network carries natively, since those have no order.
+ */
+FARSIDE_API farside_status_t farside_win_order(farside_win_t *win, int rank);
+
+/** How a signal compares with a value. Both are unsigned. */
+typedef enum farside_compare {
+    FARSIDE_COMPARE_EQ = 1,
+    FARSIDE_COMPARE_NE = 2,
+    FARSIDE_COMPARE_LT = 3,
+    FARSIDE_COMPARE_LE = 4,
+    FARSIDE_COMPARE_GT = 5,
+    FARSIDE_COMPARE_GE = 6
+} farside_compare_t;
+
+/** A condition on the signal at `disp` in the caller's own segment. */
+typedef struct farside_watch {
+    uint64_t disp;
+    farside_compare_t compare; /**< The signal is on the left, and `value` on the right. */
+    uint64_t value;
+    uint64_t seen; /**< Set to what the signal held. */
+    bool met;      /**< Set to whether that meets the condition. */
+} farside_watch_t;
+
+static inline farside_watch_t farside_watch(uint64_t disp, farside_compare_t compare,
+                                            uint64_t value)
+{
+    farside_watch_t watch = {disp, compare, value, 0, false};
+    return watch;
+}
+
+/** A time limit that is never reached. FARSIDE_TIMEOUT still applies. */
+#define FARSIDE_FOREVER UINT64_MAX
+
+/** Reads `count` signals, and sets `*met` to how many meet their conditions. It needs no epoch. */
+FARSIDE_API farside_status_t farside_signal_test(farside_win_t *win, size_t count,
+                                                 farside_watch_t *watches, size_t *met);
+
+/**
+ * Waits until at least `needed` of `count` signals meet their conditions. It needs no epoch. After
+ * `timeout_ns` it returns FARSIDE_ERR_TIMEOUT, with the watches set and the window still usable.
+ */
+FARSIDE_API farside_status_t farside_signal_wait(farside_win_t *win, size_t count,
+                                                 farside_watch_t *watches, size_t needed,
+                                                 uint64_t timeout_ns);
+
+/* ---- Contexts ------------------------------------------------------------------------------- */
+
+/**
+ * A thread's own path to the other ranks: its connections, batches and counts of completion.
+ * Threads on different contexts share no lock. Null stands for the default context, which is the
+ * one that a window's own handle uses.
+ */
+typedef struct farside_ctx farside_ctx_t;
+
+/** Makes a context. Local. A rank can have 255 at a time. */
+FARSIDE_API farside_status_t farside_ctx_create(farside_ctx_t **ctx);
+
+/**
+ * Gives up a context and its views. Local. What it has sent still arrives, and its operations
+ * complete with their epochs. A null context is ignored.
+ */
+FARSIDE_API farside_status_t farside_ctx_free(farside_ctx_t *ctx);
+
+/**
+ * Gives a handle to the same window whose operations go through `ctx`. Local. It lasts until the
+ * window or the context is freed, and is not freed by itself.
+ *
+ * A flush of a view completes only that view's operations, and accumulates are ordered only within
+ * a view. Epochs belong to the window: any view opens one for all, and closing it completes the
+ * operations of all.
+ */
+FARSIDE_API farside_status_t farside_win_view(farside_win_t *win, farside_ctx_t *ctx,
+                                              farside_win_t **view);
+
+/* ---- Active messages ------------------------------------------------------------------------ */
+
+/*
+ * A message runs a handler on its target, which is a rank of the job. Messages from one context to
+ * one target run in the order sent. So do those that a rank's handlers send to one target. Short
+ * messages are batched, and leave within about a millisecond, or at the sender's next call that
+ * waits or polls.
+ *
+ * A rank runs one handler at a time, inside any of its calls that wait or poll. A handler may call
+ * the sends and farside_am_reply(), which then never wait and ignore their context, as well as the
+ * datatype and memory calls and those that only describe something. Any other call returns
+ * FARSIDE_ERR_STATE, and so does asking for a request.
+ */
+
+#define FARSIDE_HANDLERS 1024   /**< Handlers are numbered from 0, and below this. */
+#define FARSIDE_HEADER_MAX 1024 /**< The longest header, in bytes. A payload has no limit. */
+
+/** What a handler is given. It lasts until the handler returns. */
+typedef struct farside_message {
+    size_t size;
+    int source; /**< The sender's rank in the job. */
+    unsigned handler;
+    const void *header; /**< Aligned to 8 bytes. */
+    size_t header_bytes;
+    /** Packed, and aligned to 8 bytes; or for farside_am_put(), the address of its displacement. */
+    void *payload;
+    size_t payload_bytes;
+    farside_win_t *win; /**< The window of a farside_am_put(), or null. */
+} farside_message_t;
+
+typedef void farside_handler_t(void *arg, const farside_message_t *message);
+
+typedef enum farside_handler_flag {
+    /** The progress thread may run it too, so it runs while the application computes. */
+    FARSIDE_HANDLER_ANY_THREAD = 1 << 0
+} farside_handler_flag_t;
+
+/**
+ * Sets the function for a handler's number, or with null takes it away. Local. A message for a
+ * number that has none waits, and so do those behind it from the same context.
+ */
+FARSIDE_API farside_status_t farside_am_register(unsigned handler, farside_handler_t *function,
+                                                 void *arg, unsigned flags);
+
+/**
+ * Sends a message, and returns once its buffers may be reused. It waits while the target has a
+ * megabyte from this context that it has not run. A payload above 256 KiB moves only when it is
+ * next to run.
+ */
+FARSIDE_API farside_status_t farside_am_send(farside_ctx_t *ctx, int rank, unsigned handler,
+                                             const void *header, size_t header_bytes,
+                                             const void *payload, size_t payload_bytes);
+
+/**
+ * As farside_am_send(), but it never waits. If earlier messages leave no room, it makes progress,
+ * sends nothing and sets `*sent` to false. A long payload is copied.
+ */
+FARSIDE_API farside_status_t farside_am_try_send(farside_ctx_t *ctx, int rank, unsigned handler,
+                                                 const void *header, size_t header_bytes,
+                                                 const void *payload, size_t payload_bytes,
+                                                 bool *sent);
+
+/**
+ * As farside_am_send(), with a payload that has a layout. Unless `request` is null, it does not
+ * wait for a long payload to move: that may be reused once the request is complete.
+ */
+FARSIDE_API farside_status_t farside_am_send_typed(farside_ctx_t *ctx, int rank, unsigned handler,
+                                                   const void *header, size_t header_bytes,
+                                                   const void *payload, farside_layout_t layout,
+                                                   farside_request_t **request);
+
+/** Sends a message to the source of the one being handled. Only a handler calls it. */
+FARSIDE_API farside_status_t farside_am_reply(const farside_message_t *message, unsigned handler,
+                                              const void *header, size_t header_bytes,
+                                              const void *payload, size_t payload_bytes);
+
+/**
+ * As farside_put_typed(), and then sends a message through the window's context, which runs once
+ * the data has landed. `rank` is the window's. The source may be reused when the call returns. The
+ * target keeps the window until the message has run.
+ */
+FARSIDE_API farside_status_t farside_am_put(farside_win_t *win, int rank, uint64_t disp,
+                                            farside_layout_t target, const void *source,
+                                            farside_layout_t source_layout, unsigned handler,
+                                            const void *header, size_t header_bytes);
+
+/** Waits until `rank` has run all the messages that were sent to it through `ctx`. */
+FARSIDE_API farside_status_t farside_am_flush(farside_ctx_t *ctx, int rank);
+
+/** The same for every rank. */
+FARSIDE_API farside_status_t farside_am_flush_all(farside_ctx_t *ctx);
+
+/**
+ * Runs handlers until `done` returns true, or for `timeout_ns`, which gives FARSIDE_ERR_TIMEOUT.
+ * `done` never runs at the same time as a handler, and makes no Farside call.
+ */
+FARSIDE_API farside_status_t farside_am_wait(bool (*done)(void *arg), void *arg,
+                                             uint64_t timeout_ns);
+
+/**
+ * Returns once every message has run, including those that handlers send. Collective over the world
+ * team, and no other thread may be sending. A message that is sent after it has returned on one
+ * rank does not run inside it on another. If a message waits for a handler that is not registered,
+ * the result is FARSIDE_ERR_STATE on all ranks.
+ */
+FARSIDE_API farside_status_t farside_am_quiesce(void);
 
 #ifdef __cplusplus
 }
