@@ -15,7 +15,7 @@ add_project_arguments(
 )
 
 public_include = include_directories('include')
-install_headers('include/farside.h')
+install_headers('include/farside.h', 'include/farside_info.h')
 
 subdir('src')
 subdir('tools')

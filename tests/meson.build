@@ -16,6 +16,7 @@ if criterion.found()
   subdir('suite')
   subdir('launch')
   subdir('examples')
+  subdir('networks')
   subdir('scripts')
   subdir('bench')
 endif

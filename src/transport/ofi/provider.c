@@ -113,9 +113,13 @@ static bool better(const struct candidate *a, const struct candidate *b)
     return a->distance < b->distance;
 }
 
-/* The net provider became tcp in libfabric 1.18, and until then ignores that one's setting. */
 static bool ruled_out(const struct fi_info *info)
 {
+    /* Providers for shared memory, which are no network. */
+    if (info->addr_format == FI_ADDR_STR && !(info->domain_attr->caps & FI_REMOTE_COMM))
+        return true;
+
+    /* The net provider became tcp in libfabric 1.18, and until then ignores that one's setting. */
     const char *wanted = getenv("FI_TCP_IFACE");
     return wanted != NULL && getenv("FI_NET_IFACE") == NULL &&
            strncmp(info->fabric_attr->prov_name, "net", strlen("net")) == 0 &&
@@ -128,7 +132,7 @@ static int list_providers(uint64_t capabilities, struct fi_info **list)
     struct fi_info *hints = fi_allocinfo();
     if (hints == NULL)
         return -FI_ENOMEM;
-    hints->caps = capabilities | FI_LOCAL_COMM | FI_REMOTE_COMM;
+    hints->caps = capabilities; /* FI_REMOTE_COMM would hide the loopback interface. */
     hints->mode = FI_CONTEXT | FI_CONTEXT2;
     hints->ep_attr->type = FI_EP_RDM;
     /* Memory is registered on the first port's domain while that port is in use. */
