@@ -31,5 +31,90 @@ suite_program = executable('suite',
   ),
   support_sources,
   dependencies: [farside_dep, dependency('threads')],
-  build_by_default: false,
+)
+
+own_memory = ['--flavor=malloc', '--flavor=dynamic']
+# Where no two ranks share memory, the other flavours take the same routes as these.
+remote_flavors = ['--flavor=allocated', '--flavor=dynamic']
+crowded = ['fence', 'lock', 'model', 'pscw', 'team', 'window']
+
+ucx = ['FARSIDE_TRANSPORT=ucx', 'UCX_TLS=tcp,self']
+ofi = ['FARSIDE_TRANSPORT=ofi', 'FI_PROVIDER=net,tcp']
+shm_and_ucx = ['FARSIDE_TRANSPORT=shm,ucx', 'UCX_TLS=tcp,self']
+shm_and_ofi = ['FARSIDE_TRANSPORT=shm,ofi', 'FI_PROVIDER=net,tcp']
+native = 'FARSIDE_RMA=native'
+unthreaded = 'FARSIDE_PROGRESS_THREAD=0'
+
+# Each row: a name, the driver module that it needs, hosts, ranks, settings, and what a quick run
+# keeps to. A full run of a row takes every case on every flavour.
+matrix = [
+  ['shm-1', '', 1, 1, [], []],
+  ['shm-2', '', 1, 2, [], ['--single']],
+  ['shm-3', '', 1, 3, [], []],
+  ['shm-8', '', 1, 8, [], ['--flavor=allocated', crowded]],
+  ['am-5', '', 1, 5, ['FARSIDE_RMA=am'], ['--flavor=shared']],
+  ['unthreaded-3', '', 1, 3, [unthreaded], ['--single', own_memory]],
+  ['cross-always-2', '', 1, 2, ['FARSIDE_CROSS_MEMORY=always'], own_memory],
+  ['cross-never-2', '', 1, 2, ['FARSIDE_CROSS_MEMORY=never'], ['--flavor=malloc']],
+  ['ucx-3', 'ucx', 1, 3, ucx, remote_flavors],
+  ['ucx-native-2', 'ucx', 2, 2, [ucx, native], ['--flavor=allocated', '--flavor=malloc']],
+  ['ucx-unthreaded-2', 'ucx', 2, 2, [ucx, unthreaded], ['--single', '--flavor=allocated']],
+  ['ucx-hosts-4', 'ucx', 2, 4, shm_and_ucx, []],
+  ['ofi-2', 'ofi', 2, 2, ofi, remote_flavors],
+  ['ofi-native-hosts-3', 'ofi', 2, 3, [shm_and_ofi, native], ['--flavor=malloc']],
+]
+
+# These finalize, so each has a launch to itself, on the rows that are named.
+endings = {
+  'finalize_waits_for_all_and_frees_what_remains': ['shm-3', 'ucx-hosts-4', 'ofi-2'],
+  'finalize_releases_a_forgotten_lock': ['shm-3', 'ucx-hosts-4', 'ucx-unthreaded-2'],
+  'finalize_stops_in_any_open_epoch': ['am-5', 'ucx-hosts-4', 'ofi-native-hosts-3'],
+  'statistics_count_each_operation_on_its_route': ['shm-2', 'ucx-hosts-4', 'ofi-native-hosts-3'],
+  'a_wait_gives_up_at_the_time_limit': ['shm-2'],
+}
+
+repeat = find_program('repeat')
+foreach row : matrix
+  if row[1] != '' and row[1] not in driver_modules
+    continue
+  endif
+  name = 'suite-' + row[0]
+  job = ['--tap', '--timeout', '0', '--hosts', row[2].to_string(), '--ranks', row[3].to_string(),
+    row[4], suite_program]
+  common = {
+    'depends': row[1] == '' ? [] : driver_modules[row[1]],
+    'protocol': 'tap',
+    'is_parallel': false,
+  }
+
+  test(name, launch, args: [job, row[5]], suite: 'suite', timeout: 300, kwargs: common)
+  test(name + '-full', launch, args: [job, '--full'], suite: 'full', timeout: 3600, kwargs: common)
+  foreach ending, rows : endings
+    if row[0] in rows
+      test(name + '-' + ending, launch, args: [job, ending], suite: 'suite', timeout: 90,
+        kwargs: common + {'is_parallel': true},
+      )
+    endif
+  endforeach
+  if row[0] in ['shm-2', 'ucx-native-2', 'ofi-2']
+    test(name + '-2-gib', launch, args: [job, '--full', row[5], 'a_transfer_may_pass_2_gib'],
+      suite: 'full', timeout: 900, kwargs: common,
+    )
+  endif
+  if row[0] in endings['finalize_waits_for_all_and_frees_what_remains']
+    test(name + '-100-launches', repeat,
+      args: ['100', launch.full_path(), job, 'finalize_waits_for_all_and_frees_what_remains'],
+      suite: 'full', timeout: 900, kwargs: common,
+    )
+  endif
+endforeach
+
+# With no launcher: as a job of one, and as ranks that bring their own bootstrap and idle callback.
+test('suite-singleton', suite_program, args: ['lifecycle', 'routes', 'team', 'window'],
+  suite: 'suite', protocol: 'tap', timeout: 300,
+)
+test('suite-embedded-3', suite_program,
+  args: ['--embed=3', '--flavor=malloc', 'lifecycle', 'model', 'progress', 'team', 'threads'],
+  env: ['FARSIDE_TRANSPORT=shm'],
+  suite: 'suite', protocol: 'tap', timeout: 300, is_parallel: false,
 )

@@ -151,14 +151,19 @@ WINDOW_CASE(memory_is_zeroed_even_when_reused, .flavors = ALLOCATED | SHARED)
 WINDOW_CASE(memory_is_aligned_as_asked, .flavors = ALLOCATED | SHARED)
 {
     const size_t alignments[] = {0, 8, 4 * KIB, 2 * MIB};
-    for (size_t i = 0; i < COUNT_OF(alignments); i++) {
-        note("alignment %zu", alignments[i]);
+    for (size_t i = 0; i < 2 * COUNT_OF(alignments); i++) {
+        const size_t alignment = alignments[i / 2];
+        const bool apart = i % 2 == 0;
+        note("alignment %zu%s", alignment, apart ? ", noncontiguous" : "");
         struct window *other = window_open((struct window_spec){
             .flavor = w->flavor,
             .bytes = 8 * (size_t)w->rank + 24,
-            .options = {.alignment = alignments[i],
-                        .hints = alignments[i] == 0 ? FARSIDE_HINT_NONCONTIGUOUS : 0}});
-        CHECK_EQ((uintptr_t)other->data % larger(alignments[i], CACHE_LINE), 0);
+            .options = {.alignment = alignment, .hints = apart ? FARSIDE_HINT_NONCONTIGUOUS : 0}});
+        if (w->flavor == ALLOCATED || apart || w->rank == 0)
+            CHECK_EQ((uintptr_t)other->data % larger(alignment, CACHE_LINE), 0);
+        else
+            CHECK(other->data == (unsigned char *)segment_of(other, w->left).base +
+                                     segment_of(other, w->left).bytes);
         check_untouched_and_usable(other);
         window_close(other);
     }
