@@ -39,6 +39,8 @@ finish() {
 exits() {
     local status=0
     "${@:2}" >out 2>err || status=$?
+    # A sanitizer exits with 1, which may be just what the case expects.
+    if grep -aE -A 30 'ERROR: \w+Sanitizer|runtime error: ' err; then return 1; fi
     ((status != $1)) || return 0
     echo "${*:2} exited with $status, not $1"
     cat out err
