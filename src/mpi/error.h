@@ -1,0 +1,35 @@
+/*
+ * Errors, as MPI's error classes. Inner functions print the cause and return a class. Only the MPI
+ * call itself raises it, on the error handler of the object that the standard names.
+ */
+#ifndef FS_MPI_ERROR_H
+#define FS_MPI_ERROR_H
+
+#include <farside.h>
+
+#include "host.h"
+
+/* The class for a status, whose cause Farside has printed. MPI_SUCCESS for FARSIDE_OK. */
+int fs_mpi_class_of(farside_status_t status);
+
+/* Prints one line to stderr. `level` is "error" or "warning". */
+__attribute__((cold, format(printf, 2, 3))) void fs_mpi_log(const char *level, const char *format,
+                                                            ...);
+
+/* Prints the cause of an error that the backend itself found, and gives its class. */
+#define FS_MPI_REFUSE(error, ...) (fs_mpi_log("error", __VA_ARGS__), (error))
+
+/* Each calls an error handler, unless `error` is MPI_SUCCESS, and returns `error`. */
+int fs_mpi_raise(MPI_Win win, int error);
+int fs_mpi_raise_on_comm(MPI_Comm comm, int error);
+int fs_mpi_raise_on_nothing(int error);
+
+/* The result of an MPI call on `win` that came down to one call of Farside's. */
+static inline int fs_mpi_result(MPI_Win win, farside_status_t status)
+{
+    if (FS_MPI_LIKELY(status == FARSIDE_OK))
+        return MPI_SUCCESS;
+    return fs_mpi_raise(win, fs_mpi_class_of(status));
+}
+
+#endif

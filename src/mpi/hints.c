@@ -1,0 +1,139 @@
+#include "hints.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "error.h"
+
+#define ALIGNMENT_KEY "mpi_minimum_memory_alignment"
+
+static bool is_boolean(const char *value)
+{
+    return strcmp(value, "true") == 0 || strcmp(value, "false") == 0;
+}
+
+static bool is_ops(const char *value)
+{
+    return strcmp(value, "same_op") == 0 || strcmp(value, "same_op_no_op") == 0;
+}
+
+/* "none", or a list such as "rar,waw". */
+static bool is_ordering(const char *value)
+{
+    if (strcmp(value, "none") == 0)
+        return true;
+    for (;; value += 4) {
+        if (strspn(value, "rw") != 1 || value[1] != 'a' || strspn(value + 2, "rw") != 1)
+            return false;
+        if (value[3] != ',')
+            return value[3] == '\0';
+    }
+}
+
+static const struct key {
+    const char *name;
+    const char *initial;
+    bool (*is_valid)(const char *value);
+    const char *promise; /* The value that gives Farside `hint`. */
+    unsigned hint;
+    bool fixed; /* It is about the window's memory, so only creation reads it. */
+} keys[] = {
+    {"no_locks", "false", is_boolean, "true", FARSIDE_HINT_NO_LOCKS, false},
+    {"accumulate_ordering", "rar,raw,war,waw", is_ordering, "none", FARSIDE_HINT_ANY_ORDER, false},
+    {"accumulate_ops", "same_op_no_op", is_ops, "", 0, false},
+    {"same_size", "false", is_boolean, "", 0, true},
+    {"same_disp_unit", "false", is_boolean, "", 0, true},
+    {"alloc_shared_noncontig", "false", is_boolean, "true", FARSIDE_HINT_NONCONTIGUOUS, true},
+    {"farside_single_integers", "false", is_boolean, "true", FARSIDE_HINT_SINGLE_INTEGERS, true},
+};
+_Static_assert(FS_MPI_COUNT_OF(keys) == FS_MPI_HINT_KEYS, "there is one value for each key");
+
+/* An absent key gives "". A value that is too long is cut, and is then too long to be valid. */
+static int get(MPI_Info info, const char *key, char value[FS_MPI_HINT_LENGTH])
+{
+    int found = 0, error = MPI_SUCCESS;
+    if (info != MPI_INFO_NULL)
+        error = fs_mpi_host()->Info_get(info, key, FS_MPI_HINT_LENGTH - 1, value, &found);
+    value[found ? FS_MPI_HINT_LENGTH - 1 : 0] = '\0';
+    return error;
+}
+
+int fs_mpi_alignment_of(MPI_Info info, size_t *alignment)
+{
+    char text[FS_MPI_HINT_LENGTH];
+    int error = get(info, ALIGNMENT_KEY, text);
+    *alignment = 0;
+    if (error != MPI_SUCCESS || text[0] == '\0')
+        return error;
+
+    /* The program relies on this one, so a bad value can't be ignored. */
+    char *end;
+    errno = 0;
+    long long value = strtoll(text, &end, 10);
+    if (errno != 0 || *end != '\0' || value < 0 || (value & (value - 1)) != 0)
+        return FS_MPI_REFUSE(MPI_ERR_INFO_VALUE, ALIGNMENT_KEY " is \"%s\", not a power of two",
+                             text);
+    *alignment = (size_t)value;
+    return MPI_SUCCESS;
+}
+
+static int take(struct fs_mpi_hints *hints, MPI_Info info, size_t index)
+{
+    char value[FS_MPI_HINT_LENGTH];
+    int error = get(info, keys[index].name, value);
+    if (error == MPI_SUCCESS && keys[index].is_valid(value))
+        snprintf(hints->values[index], FS_MPI_HINT_LENGTH, "%s", value);
+    return error;
+}
+
+int fs_mpi_hints_read(MPI_Info info, struct fs_mpi_hints *hints, farside_win_options_t *options)
+{
+    int error = fs_mpi_alignment_of(info, &hints->alignment);
+    *options = (farside_win_options_t){.size = sizeof *options, .alignment = hints->alignment};
+
+    for (size_t i = 0; i < FS_MPI_HINT_KEYS && error == MPI_SUCCESS; i++) {
+        snprintf(hints->values[i], FS_MPI_HINT_LENGTH, "%s", keys[i].initial);
+        error = take(hints, info, i);
+        if (strcmp(hints->values[i], keys[i].promise) == 0)
+            options->hints |= keys[i].hint;
+    }
+    return error;
+}
+
+int fs_mpi_hints_update(struct fs_mpi_hints *hints, MPI_Info info, unsigned in_effect)
+{
+    int error = MPI_SUCCESS;
+    for (size_t i = 0; i < FS_MPI_HINT_KEYS && error == MPI_SUCCESS; i++) {
+        if (!keys[i].fixed && (keys[i].hint & in_effect) == 0)
+            error = take(hints, info, i);
+    }
+    return error;
+}
+
+int fs_mpi_hints_report(const struct fs_mpi_hints *hints, MPI_Info *info)
+{
+    const struct fs_mpi_host *host = fs_mpi_host();
+    MPI_Info report;
+    int error = host->Info_create(&report);
+    if (error != MPI_SUCCESS)
+        return error;
+
+    error = host->Info_set(report, "farside_version", farside_version());
+    if (error == MPI_SUCCESS)
+        error = host->Info_set(report, "mpi_accumulate_granularity", "0");
+    for (size_t i = 0; i < FS_MPI_HINT_KEYS && error == MPI_SUCCESS; i++)
+        error = host->Info_set(report, keys[i].name, hints->values[i]);
+    if (error == MPI_SUCCESS && hints->alignment != 0) {
+        char text[FS_MPI_HINT_LENGTH];
+        snprintf(text, sizeof text, "%zu", hints->alignment);
+        error = host->Info_set(report, ALIGNMENT_KEY, text);
+    }
+
+    if (error == MPI_SUCCESS)
+        *info = report;
+    else
+        host->Info_free(&report);
+    return error;
+}

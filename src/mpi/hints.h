@@ -1,0 +1,30 @@
+/* MPI's info keys, as Farside's options. Unknown keys and values are ignored, as MPI asks. */
+#ifndef FS_MPI_HINTS_H
+#define FS_MPI_HINTS_H
+
+#include <farside.h>
+
+#include "host.h"
+
+#define FS_MPI_HINT_KEYS 7
+#define FS_MPI_HINT_LENGTH 24
+
+/* The values of the keys that a window reports. */
+struct fs_mpi_hints {
+    char values[FS_MPI_HINT_KEYS][FS_MPI_HINT_LENGTH];
+    size_t alignment;
+};
+
+/* The value of mpi_minimum_memory_alignment, or 0. */
+int fs_mpi_alignment_of(MPI_Info info, size_t *alignment);
+
+/* Reads the hints of a new window, and fills in Farside's options from them. */
+int fs_mpi_hints_read(MPI_Info info, struct fs_mpi_hints *hints, farside_win_options_t *options);
+
+/* Takes new values, except those that would withdraw one of the farside_hint_t `in_effect`. */
+int fs_mpi_hints_update(struct fs_mpi_hints *hints, MPI_Info info, unsigned in_effect);
+
+/* Makes the info object of MPI_Win_get_info. */
+int fs_mpi_hints_report(const struct fs_mpi_hints *hints, MPI_Info *info);
+
+#endif

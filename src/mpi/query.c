@@ -1,0 +1,110 @@
+/* What a program asks or tells about a window, where the proxy's own answer would be wrong. */
+#include <limits.h>
+#include <string.h>
+
+#include "error.h"
+#include "window.h"
+
+static int null_output(MPI_Win win, const char *call)
+{
+    return fs_mpi_raise(win, FS_MPI_REFUSE(MPI_ERR_ARG, "%s got a null pointer", call));
+}
+
+static int shared_query(MPI_Win win, int rank, MPI_Aint *size, fs_mpi_unit_t *unit, void *base)
+{
+    struct fs_mpi_window *window = fs_mpi_window(win);
+    if (window == NULL)
+        return fs_mpi_host()->Win_shared_query(win, rank, size, unit, base);
+    if (size == NULL || unit == NULL || base == NULL)
+        return null_output(win, "MPI_Win_shared_query");
+    if (window->flavor == MPI_WIN_FLAVOR_DYNAMIC)
+        return fs_mpi_raise(
+            win, FS_MPI_REFUSE(MPI_ERR_RMA_FLAVOR, "a dynamic window has no segments to query"));
+
+    farside_segment_t segment = {.size = sizeof segment};
+    farside_status_t status = farside_win_query(window->core, fs_mpi_rank(rank), &segment);
+    if (status != FARSIDE_OK)
+        return fs_mpi_result(win, status);
+
+    *size = segment.base != NULL ? (MPI_Aint)segment.bytes : 0;
+    *unit = (fs_mpi_unit_t)segment.unit;
+    memcpy(base, &segment.base, sizeof segment.base);
+    return MPI_SUCCESS;
+}
+
+int PMPI_Win_shared_query(MPI_Win win, int rank, MPI_Aint *size, int *unit, void *base)
+{
+    fs_mpi_unit_t wide = 0;
+    int error = shared_query(win, rank, size, unit != NULL ? &wide : NULL, base);
+    if (error == MPI_SUCCESS && unit != NULL)
+        *unit = wide > INT_MAX ? MPI_UNDEFINED : (int)wide;
+    return error;
+}
+FS_MPI_ALIAS(Win_shared_query);
+
+#if FS_MPI_HAS_LARGE_COUNTS
+int PMPI_Win_shared_query_c(MPI_Win win, int rank, MPI_Aint *size, MPI_Aint *unit, void *base)
+{
+    return shared_query(win, rank, size, unit, base);
+}
+FS_MPI_ALIAS(Win_shared_query_c);
+#endif
+
+int PMPI_Win_get_group(MPI_Win win, MPI_Group *group)
+{
+    struct fs_mpi_window *window = fs_mpi_window(win);
+    if (window == NULL)
+        return fs_mpi_host()->Win_get_group(win, group);
+    if (group == NULL)
+        return null_output(win, "MPI_Win_get_group");
+
+    /* MPI has no call that copies a group. */
+    int ranks;
+    fs_mpi_host()->Group_size(window->group, &ranks);
+    int everyone[1][3] = {{0, ranks - 1, 1}};
+    return fs_mpi_host()->Group_range_incl(window->group, 1, everyone, group);
+}
+FS_MPI_ALIAS(Win_get_group);
+
+int PMPI_Win_set_name(MPI_Win win, const char *name)
+{
+    int error = fs_mpi_host()->Win_set_name(win, name);
+    struct fs_mpi_window *window = fs_mpi_window(win);
+    if (error != MPI_SUCCESS || window == NULL)
+        return error;
+    return fs_mpi_result(win, farside_win_set_name(window->core, name));
+}
+FS_MPI_ALIAS(Win_set_name);
+
+int PMPI_Win_get_info(MPI_Win win, MPI_Info *info)
+{
+    struct fs_mpi_window *window = fs_mpi_window(win);
+    if (window == NULL)
+        return fs_mpi_host()->Win_get_info(win, info);
+    if (info == NULL)
+        return null_output(win, "MPI_Win_get_info");
+
+    pthread_mutex_lock(&window->hints_lock);
+    struct fs_mpi_hints hints = window->hints;
+    pthread_mutex_unlock(&window->hints_lock);
+    return fs_mpi_hints_report(&hints, info);
+}
+FS_MPI_ALIAS(Win_get_info);
+
+int PMPI_Win_set_info(MPI_Win win, MPI_Info info)
+{
+    struct fs_mpi_window *window = fs_mpi_window(win);
+    if (window == NULL)
+        return fs_mpi_host()->Win_set_info(win, info);
+
+    farside_win_info_t core = {.size = sizeof core};
+    farside_status_t status = farside_win_info(window->core, &core);
+    if (status != FARSIDE_OK)
+        return fs_mpi_result(win, status);
+
+    pthread_mutex_lock(&window->hints_lock);
+    int error = fs_mpi_hints_update(&window->hints, info, core.hints);
+    pthread_mutex_unlock(&window->hints_lock);
+    return error;
+}
+FS_MPI_ALIAS(Win_set_info);

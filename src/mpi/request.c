@@ -1,0 +1,151 @@
+#include "request.h"
+
+#include <stdlib.h>
+
+#include "error.h"
+#include "job.h"
+#include "window.h"
+
+/* A request whose generalized request is not complete: it is under way, or it failed. */
+struct unsettled {
+    farside_request_t *operation;
+    MPI_Win win;
+    int error;
+};
+
+static struct fs_mpi_registry unsettled_requests;
+
+/*
+ * Lets the host's requests skip the lookups. Relaxed: whoever holds one of our requests has
+ * synchronised with the thread that counted it.
+ */
+static atomic_size_t unsettled_count;
+
+static int report_empty(void *state, MPI_Status *status)
+{
+    (void)state;
+    status->MPI_SOURCE = MPI_ANY_SOURCE;
+    status->MPI_TAG = MPI_ANY_TAG;
+    status->MPI_ERROR = MPI_SUCCESS;
+    fs_mpi_host()->Status_set_cancelled(status, 0);
+    return fs_mpi_host()->Status_set_elements(status, MPI_BYTE, 0);
+}
+
+static int free_nothing(void *state)
+{
+    (void)state;
+    return MPI_SUCCESS;
+}
+
+static int never_cancel(void *state, int complete)
+{
+    (void)state, (void)complete;
+    return MPI_SUCCESS;
+}
+
+static bool track(MPI_Win win, farside_request_t *operation, MPI_Request *request)
+{
+    const struct fs_mpi_host *host = fs_mpi_host();
+    MPI_Request handle;
+    if (host->Grequest_start(report_empty, free_nothing, never_cancel, NULL, &handle) !=
+        MPI_SUCCESS)
+        return false;
+
+    struct unsettled *unsettled = malloc(sizeof *unsettled);
+    if (unsettled != NULL) {
+        *unsettled = (struct unsettled){operation, win, MPI_SUCCESS};
+        if (fs_mpi_registry_set(&unsettled_requests, FS_MPI_KEY(handle), unsettled)) {
+            atomic_fetch_add_explicit(&unsettled_count, 1, memory_order_relaxed);
+            *request = handle;
+            return true;
+        }
+    }
+    free(unsettled);
+    host->Grequest_complete(handle);
+    host->Request_free(&handle);
+    return false;
+}
+
+int fs_mpi_request_create(MPI_Win win, farside_request_t *operation, MPI_Request *request)
+{
+    if (operation != NULL) {
+        if (track(win, operation, request))
+            return MPI_SUCCESS;
+        /* The operation is issued, so with no means to track it we see it through. */
+        farside_status_t status = farside_request_wait(&operation);
+        if (status != FARSIDE_OK)
+            return fs_mpi_class_of(status);
+    }
+    /* The hosts have a constant request for this, and allocate nothing. */
+    return fs_mpi_host()->Irecv(NULL, 0, MPI_BYTE, MPI_PROC_NULL, 0, fs_mpi_job.self, request);
+}
+
+static struct unsettled *find(MPI_Request request)
+{
+    return fs_mpi_registry_get(&unsettled_requests, FS_MPI_KEY(request));
+}
+
+static void release(void *value)
+{
+    struct unsettled *unsettled = value;
+    if (unsettled->operation != NULL)
+        farside_request_free(unsettled->operation);
+    free(unsettled);
+    atomic_fetch_sub_explicit(&unsettled_count, 1, memory_order_relaxed);
+}
+
+static void hand_to_host(MPI_Request request, struct unsettled *unsettled)
+{
+    fs_mpi_registry_remove(&unsettled_requests, FS_MPI_KEY(request), unsettled);
+    release(unsettled);
+    fs_mpi_host()->Grequest_complete(request);
+}
+
+struct fs_mpi_outcome fs_mpi_requests_settle(int count, const MPI_Request *requests, bool wait)
+{
+    struct fs_mpi_outcome outcome = {.failed = -1};
+    if (atomic_load_explicit(&unsettled_count, memory_order_relaxed) == 0 || requests == NULL)
+        return outcome;
+
+    for (int i = 0; i < count; i++) {
+        struct unsettled *unsettled = find(requests[i]);
+        if (unsettled == NULL)
+            continue;
+
+        bool done = true;
+        if (unsettled->error == MPI_SUCCESS)
+            unsettled->error =
+                fs_mpi_class_of(wait ? farside_request_wait(&unsettled->operation)
+                                     : farside_request_test(&unsettled->operation, &done));
+        if (unsettled->error != MPI_SUCCESS) {
+            outcome.failed = i;
+            break;
+        }
+        if (done)
+            hand_to_host(requests[i], unsettled);
+        else
+            outcome.pending = true;
+    }
+    return outcome;
+}
+
+int fs_mpi_request_raise(MPI_Request request)
+{
+    const struct unsettled *unsettled = find(request);
+    if (fs_mpi_window(unsettled->win) == NULL)
+        return fs_mpi_raise_on_nothing(unsettled->error);
+    return fs_mpi_raise(unsettled->win, unsettled->error);
+}
+
+int fs_mpi_request_free(MPI_Request *request)
+{
+    struct unsettled *unsettled = request != NULL ? find(*request) : NULL;
+    if (unsettled != NULL)
+        hand_to_host(*request, unsettled);
+    return fs_mpi_host()->Request_free(request);
+}
+
+void fs_mpi_requests_stop(void)
+{
+    fs_mpi_registry_clear(&unsettled_requests, release);
+}

@@ -1,0 +1,35 @@
+/*
+ * Requests of one-sided operations, as requests of the host's, so that a program can mix the two.
+ * Most operations are complete at once, and get a request that is too. Any other gets a generalized
+ * request, which the wait and test calls settle before the host sees it.
+ */
+#ifndef FS_MPI_REQUEST_H
+#define FS_MPI_REQUEST_H
+
+#include <farside.h>
+
+#include "host.h"
+
+/* Takes over `operation`, which may be null, and sets `*request` to stand for it. */
+int fs_mpi_request_create(MPI_Win win, farside_request_t *operation, MPI_Request *request);
+
+struct fs_mpi_outcome {
+    bool pending; /* Some operation is still under way. */
+    int failed;   /* The index of an operation that failed, or -1. */
+};
+
+/*
+ * Completes the host's request for each finished operation among `requests`, and stops at one that
+ * failed. With `wait`, it waits for each. The host's own requests are left alone.
+ */
+struct fs_mpi_outcome fs_mpi_requests_settle(int count, const MPI_Request *requests, bool wait);
+
+/* Raises the error of a failed request on its window, and returns it. */
+int fs_mpi_request_raise(MPI_Request request);
+
+/* Frees a request of either kind. Its operation goes on. */
+int fs_mpi_request_free(MPI_Request *request);
+
+void fs_mpi_requests_stop(void);
+
+#endif

@@ -1,0 +1,33 @@
+/*
+ * MPI's datatypes, as Farside's. A derived type is translated at its first use. An attribute on it
+ * drops the translation when the type is freed, before the host can reuse the handle.
+ */
+#ifndef FS_MPI_TYPE_H
+#define FS_MPI_TYPE_H
+
+#include <farside.h>
+
+#include "registry.h"
+
+struct fs_mpi_type {
+    const farside_type_t *type;
+    /* For a predefined type without padding, its size: any count of it is plain bytes. Or 0. */
+    size_t plain_bytes;
+    farside_type_t *owned; /* `type` again, unless it is one of Farside's predefined types. */
+};
+
+extern FS_MPI_HIDDEN struct fs_mpi_registry fs_mpi_types;
+
+int fs_mpi_types_start(void);
+void fs_mpi_types_stop(void);
+
+/* Null for a type that has not been translated yet. */
+static inline const struct fs_mpi_type *fs_mpi_known_type(MPI_Datatype handle)
+{
+    return fs_mpi_registry_get(&fs_mpi_types, FS_MPI_KEY(handle));
+}
+
+/* The committed translation of a committed type. It lasts until `handle` is freed. */
+int fs_mpi_type_of(MPI_Datatype handle, const farside_type_t **type);
+
+#endif

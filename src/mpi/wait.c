@@ -1,0 +1,185 @@
+/*
+ * The wait and test calls. Each settles the one-sided requests that it is given, and leaves the
+ * rest to the host. A failed one is reported by itself, with all the others left as they are.
+ */
+#include <sched.h>
+
+#include "request.h"
+
+/* Whether a call on several requests frees those that it reports. */
+enum use {
+    CONSUME,
+    INSPECT
+};
+
+static int fail_one(const MPI_Request *request, enum use use, int *flag)
+{
+    int error = fs_mpi_request_raise(*request);
+    if (use == CONSUME)
+        fs_mpi_request_free((MPI_Request *)request);
+    if (flag != NULL)
+        *flag = 1;
+    return error;
+}
+
+static int fail_in_all(int count, const MPI_Request *requests, int failed, enum use use,
+                       MPI_Status *statuses)
+{
+    int error = fail_one(&requests[failed], use, NULL);
+    for (int i = 0; i < count && statuses != MPI_STATUSES_IGNORE; i++) {
+        int other = requests[i] == MPI_REQUEST_NULL ? MPI_SUCCESS : MPI_ERR_PENDING;
+        statuses[i].MPI_ERROR = i == failed ? error : other;
+    }
+    return MPI_ERR_IN_STATUS;
+}
+
+static int fail_in_any(const MPI_Request *requests, int failed, enum use use, int *index, int *flag)
+{
+    *index = failed;
+    return fail_one(&requests[failed], use, flag);
+}
+
+static int fail_in_some(const MPI_Request *requests, int failed, enum use use, int *done,
+                        int *indices, MPI_Status *statuses)
+{
+    *done = 1;
+    indices[0] = failed;
+    return fail_in_all(1, &requests[failed], 0, use, statuses);
+}
+
+int PMPI_Wait(MPI_Request *request, MPI_Status *status)
+{
+    if (fs_mpi_requests_settle(1, request, true).failed >= 0)
+        return fail_one(request, CONSUME, NULL);
+    return fs_mpi_host()->Wait(request, status);
+}
+FS_MPI_ALIAS(Wait);
+
+int PMPI_Test(MPI_Request *request, int *flag, MPI_Status *status)
+{
+    if (fs_mpi_requests_settle(1, request, false).failed >= 0)
+        return fail_one(request, CONSUME, flag);
+    return fs_mpi_host()->Test(request, flag, status);
+}
+FS_MPI_ALIAS(Test);
+
+int PMPI_Request_get_status(MPI_Request request, int *flag, MPI_Status *status)
+{
+    if (fs_mpi_requests_settle(1, &request, false).failed >= 0)
+        return fail_one(&request, INSPECT, flag);
+    return fs_mpi_host()->Request_get_status(request, flag, status);
+}
+FS_MPI_ALIAS(Request_get_status);
+
+int PMPI_Request_free(MPI_Request *request)
+{
+    return fs_mpi_request_free(request);
+}
+FS_MPI_ALIAS(Request_free);
+
+int PMPI_Waitall(int count, MPI_Request requests[], MPI_Status statuses[])
+{
+    int failed = fs_mpi_requests_settle(count, requests, true).failed;
+    if (failed >= 0)
+        return fail_in_all(count, requests, failed, CONSUME, statuses);
+    return fs_mpi_host()->Waitall(count, requests, statuses);
+}
+FS_MPI_ALIAS(Waitall);
+
+int PMPI_Testall(int count, MPI_Request requests[], int *flag, MPI_Status statuses[])
+{
+    int failed = fs_mpi_requests_settle(count, requests, false).failed;
+    if (failed < 0)
+        return fs_mpi_host()->Testall(count, requests, flag, statuses);
+    *flag = 0;
+    return fail_in_all(count, requests, failed, CONSUME, statuses);
+}
+FS_MPI_ALIAS(Testall);
+
+int PMPI_Testany(int count, MPI_Request requests[], int *index, int *flag, MPI_Status *status)
+{
+    int failed = fs_mpi_requests_settle(count, requests, false).failed;
+    if (failed >= 0)
+        return fail_in_any(requests, failed, CONSUME, index, flag);
+    return fs_mpi_host()->Testany(count, requests, index, flag, status);
+}
+FS_MPI_ALIAS(Testany);
+
+int PMPI_Testsome(int count, MPI_Request requests[], int *done, int indices[],
+                  MPI_Status statuses[])
+{
+    int failed = fs_mpi_requests_settle(count, requests, false).failed;
+    if (failed >= 0)
+        return fail_in_some(requests, failed, CONSUME, done, indices, statuses);
+    return fs_mpi_host()->Testsome(count, requests, done, indices, statuses);
+}
+FS_MPI_ALIAS(Testsome);
+
+/* While an operation is under way, these two can't let the host wait, and poll both sides. */
+
+int PMPI_Waitany(int count, MPI_Request requests[], int *index, MPI_Status *status)
+{
+    for (;; sched_yield()) {
+        struct fs_mpi_outcome outcome = fs_mpi_requests_settle(count, requests, false);
+        if (outcome.failed >= 0)
+            return fail_in_any(requests, outcome.failed, CONSUME, index, NULL);
+        if (!outcome.pending)
+            return fs_mpi_host()->Waitany(count, requests, index, status);
+
+        int flag;
+        int error = fs_mpi_host()->Testany(count, requests, index, &flag, status);
+        if (error != MPI_SUCCESS || flag)
+            return error;
+    }
+}
+FS_MPI_ALIAS(Waitany);
+
+int PMPI_Waitsome(int count, MPI_Request requests[], int *done, int indices[],
+                  MPI_Status statuses[])
+{
+    for (;; sched_yield()) {
+        struct fs_mpi_outcome outcome = fs_mpi_requests_settle(count, requests, false);
+        if (outcome.failed >= 0)
+            return fail_in_some(requests, outcome.failed, CONSUME, done, indices, statuses);
+        if (!outcome.pending)
+            return fs_mpi_host()->Waitsome(count, requests, done, indices, statuses);
+
+        int error = fs_mpi_host()->Testsome(count, requests, done, indices, statuses);
+        if (error != MPI_SUCCESS || *done != 0)
+            return error;
+    }
+}
+FS_MPI_ALIAS(Waitsome);
+
+#if FS_MPI_HAS_STATUS_ARRAYS
+int PMPI_Request_get_status_all(int count, const MPI_Request requests[], int *flag,
+                                MPI_Status statuses[])
+{
+    int failed = fs_mpi_requests_settle(count, requests, false).failed;
+    if (failed < 0)
+        return fs_mpi_host()->Request_get_status_all(count, requests, flag, statuses);
+    *flag = 0;
+    return fail_in_all(count, requests, failed, INSPECT, statuses);
+}
+FS_MPI_ALIAS(Request_get_status_all);
+
+int PMPI_Request_get_status_any(int count, const MPI_Request requests[], int *index, int *flag,
+                                MPI_Status *status)
+{
+    int failed = fs_mpi_requests_settle(count, requests, false).failed;
+    if (failed >= 0)
+        return fail_in_any(requests, failed, INSPECT, index, flag);
+    return fs_mpi_host()->Request_get_status_any(count, requests, index, flag, status);
+}
+FS_MPI_ALIAS(Request_get_status_any);
+
+int PMPI_Request_get_status_some(int count, const MPI_Request requests[], int *done, int indices[],
+                                 MPI_Status statuses[])
+{
+    int failed = fs_mpi_requests_settle(count, requests, false).failed;
+    if (failed >= 0)
+        return fail_in_some(requests, failed, INSPECT, done, indices, statuses);
+    return fs_mpi_host()->Request_get_status_some(count, requests, done, indices, statuses);
+}
+FS_MPI_ALIAS(Request_get_status_some);
+#endif

@@ -1,0 +1,50 @@
+/*
+ * Windows. The handle that the program holds is a proxy: an empty window of the host's, on this
+ * process alone. The host keeps its name, error handler, user attributes and Fortran handle, and
+ * never sees its data. A call on any other handle is passed on, so the host reports a bad one.
+ */
+#ifndef FS_MPI_WINDOW_H
+#define FS_MPI_WINDOW_H
+
+#include <farside.h>
+#include <pthread.h>
+
+#include "hints.h"
+#include "registry.h"
+
+struct fs_mpi_window {
+    farside_win_t *core;
+    MPI_Group group;
+
+    /* The predefined attributes, which MPI hands out by address. */
+    void *base;
+    MPI_Aint size;
+    int unit, flavor, model;
+
+    pthread_mutex_t hints_lock;
+    struct fs_mpi_hints hints;
+};
+
+extern FS_MPI_HIDDEN struct fs_mpi_registry fs_mpi_windows;
+
+/* Null if the handle is not a proxy. */
+static inline struct fs_mpi_window *fs_mpi_window(MPI_Win win)
+{
+    return fs_mpi_registry_get(&fs_mpi_windows, FS_MPI_KEY(win));
+}
+
+static inline int fs_mpi_rank(int rank)
+{
+    if (FS_MPI_LIKELY(rank >= 0))
+        return rank;
+    if (rank == MPI_PROC_NULL)
+        return FARSIDE_NO_RANK;
+    return rank == FARSIDE_NO_RANK ? rank + 1 : rank; /* A bad rank stays bad. */
+}
+
+bool fs_mpi_has_windows(void);
+
+/* Forgets the windows that the program didn't free. */
+void fs_mpi_windows_stop(void);
+
+#endif
