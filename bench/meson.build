@@ -5,3 +5,4 @@ farside_bench = executable('farside-bench',
   override_options: ['optimization=3'],
   install: true,
 )
+subdir('mpi')

@@ -39,3 +39,8 @@ meson.override_dependency('farside', farside_dep)
 import('pkgconfig').generate(libfarside,
   description: 'One-sided communication with the semantics of MPI-RMA',
 )
+
+mpi_hosts = []
+if get_option('mpi').allowed()
+  subdir('mpi')
+endif

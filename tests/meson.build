@@ -17,6 +17,7 @@ if criterion.found()
   subdir('launch')
   subdir('examples')
   subdir('networks')
+  subdir('mpi')
   subdir('scripts')
   subdir('bench')
 endif

@@ -1,0 +1,142 @@
+# The system's MPIs are tested in the suite "mpi". Those of -Dmpi_prefixes, and the long runs, are
+# in "full" as well.
+case_sources = files(
+  'cases/harness.c',
+  'cases/test_datatype.c',
+  'cases/test_epoch.c',
+  'cases/test_error.c',
+  'cases/test_load.c',
+  'cases/test_operation.c',
+  'cases/test_request.c',
+  'cases/test_threads.c',
+  'cases/test_window.c',
+)
+test_client = find_program('test_client')
+test_loading = find_program('test_loading')
+shell = find_program('sh')
+gfortran = find_program('gfortran', required: false)
+
+# Name and reason of each test that can't be built here.
+missing = {}
+
+foreach host : mpi_hosts
+  name = host['name']
+  backend = host['backend']
+  is_system = host['prefix'] == ''
+  suite = is_system ? ['mpi'] : ['mpi', 'full']
+  launcher = {'mpich': 'hydra', 'openmpi': is_system ? 'openmpi' : 'prterun'}[host['abi']]
+  env = environment({'BACKEND': backend.full_path(), 'LAUNCHER': launcher})
+  if not is_system
+    env.prepend('PATH', host['prefix'] / 'bin')
+  endif
+  # The ranks of one job already outnumber the cores of a small machine.
+  options = {'protocol': 'tap', 'env': env, 'depends': backend, 'is_parallel': false}
+
+  # The spy has to come before the host in the order of loading.
+  spy = shared_library('spy-' + name, 'cases/spy.c',
+    dependencies: [host['mpi'].partial_dependency(compile_args: true), dependency('dl')],
+  )
+  cases = executable('cases-' + name, case_sources,
+    link_with: spy,
+    dependencies: [host['mpi'], dependency('threads')],
+  )
+
+  # Group, hosts, ranks, whether it is a long run, and the words ahead of the program.
+  jobs = []
+  foreach hosts_used : [1, 2]
+    foreach group : ['calls', 'load', 'threads']
+      jobs += [[group, hosts_used, group == 'threads' ? 2 : 4, false, []]]
+    endforeach
+    jobs += [
+      ['calls', hosts_used, 1 + 2 * hosts_used, true, []],
+      ['load', hosts_used, 4, true, []],
+      ['threads', hosts_used, 2, true, []],
+      ['limits', hosts_used, 2, true, []],
+    ]
+  endforeach
+  # Only a job of two hosts is sure to have a /dev/shm of its own.
+  shrink = [shell.full_path(), '-c', 'mount -o remount,size=64m /dev/shm && exec "$@"', 'sh']
+  jobs += [['small_shm', 2, 4, false, shrink]]
+
+  foreach job : jobs
+    test('@0@ @1@@2@, @3@ ranks on @4@'.format(name, job[0], job[3] ? ' at length' : '', job[2],
+        job[1] == 1 ? 'one host' : 'two hosts'),
+      launch,
+      args: [
+        '--tap', '--launcher', launcher, '--hosts', job[1].to_string(),
+        '--ranks', job[2].to_string(), '--timeout', job[3] ? '600' : '120',
+        job[4], 'env', 'LD_PRELOAD=' + backend.full_path(), cases, job[3] ? '--full' : [], job[0],
+      ],
+      suite: job[3] ? ['mpi', 'full'] : suite,
+      timeout: job[3] ? 620 : 140,
+      kwargs: options,
+    )
+  endforeach
+
+  loading_args = [
+    executable('lifecycle-' + name, 'lifecycle.c', dependencies: host['mpi']),
+    executable('linked-' + name, 'lifecycle.c', link_with: backend, dependencies: host['mpi']),
+  ]
+  foreach other : mpi_hosts
+    if other['abi'] != host['abi'] and loading_args.length() == 2
+      loading_args += other['backend']
+    endif
+  endforeach
+  test(name + ' loading', test_loading, args: loading_args, suite: suite, timeout: 300,
+    kwargs: options,
+  )
+  if is_system
+    test(name + ' loading, with 100 runs to finalize', find_program('env'),
+      args: ['FINALIZE_RUNS=100', test_loading.full_path(), loading_args],
+      suite: ['mpi', 'full'], timeout: 900, kwargs: options,
+    )
+  endif
+
+  # Fortran is compiled by the MPI's own wrapper, so that the project needs no Fortran compiler.
+  clients = {}
+  wrapper = find_program(
+    is_system ? ['mpifort.' + host['abi']] : [host['prefix'] / 'bin/mpifort'], required: false,
+  )
+  has_fortran = wrapper.found() and gfortran.found()
+  if has_fortran
+    fortran = [wrapper, '-o', '@OUTPUT@', '@INPUT@']
+    fortran += is_system ? [] : ['-Wl,-rpath,' + host['prefix'] / 'lib']
+    fortran_env = {'OMPI_FC': gfortran.full_path(), 'MPICH_FC': gfortran.full_path()}
+    # Without interfaces, one subroutine gets buffers of several types, which gfortran warns of.
+    foreach binding, flags : {
+      'mpif.h': ['-fallow-argument-mismatch', '-w'],
+      'mpi': ['-DUSE_MODULE', '-fallow-argument-mismatch', '-w'],
+      'mpi_f08': ['-DUSE_F08'],
+    }
+      clients += {'Fortran ' + binding: custom_target(
+        input: 'clients/binding.F90',
+        output: 'binding-@0@-@1@'.format(binding.underscorify(), name),
+        command: [fortran, flags],
+        env: fortran_env,
+      )}
+    endforeach
+  else
+    missing += {name + ' Fortran': 'it needs gfortran and the mpifort of this MPI'}
+  endif
+
+  # Debian builds the other clients for its own Open MPI.
+  if name == 'openmpi'
+    subdir('clients')
+    test(name + ' NWChem', find_program('test_nwchem'), suite: ['mpi', 'full'], timeout: 300,
+      kwargs: options,
+    )
+  endif
+
+  foreach client, command : clients
+    test(name + ' ' + client, test_client, args: command, suite: suite, timeout: 220,
+      kwargs: options,
+    )
+  endforeach
+endforeach
+
+if mpi_hosts.length() == 0
+  missing += {'backend': 'no MPI was found'}
+endif
+foreach name, reason : missing
+  test(name, shell, args: ['-c', 'echo "1..0 # SKIP $0"', reason], suite: 'mpi', protocol: 'tap')
+endforeach
