@@ -41,6 +41,7 @@ void fs_mpi_log(const char *level, const char *format, ...)
     char text[512];
     va_list args;
     va_start(args, format);
+    /* NOLINTNEXTLINE(clang-analyzer-valist.Uninitialized): wrongly, in a file built twice. */
     vsnprintf(text, sizeof text, format, args);
     va_end(args);
 

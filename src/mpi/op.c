@@ -20,7 +20,7 @@ int fs_mpi_ops_start(void)
     };
 
     for (size_t i = 0; i < FS_MPI_COUNT_OF(ops); i++) {
-        const void *value = (const void *)(uintptr_t)ops[i].op;
+        void *value = (void *)(uintptr_t)ops[i].op;
         if (!fs_mpi_registry_set(&fs_mpi_ops, FS_MPI_KEY(ops[i].handle), value))
             return FS_MPI_REFUSE(MPI_ERR_NO_MEM, "no memory for the table of ops");
     }

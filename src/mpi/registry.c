@@ -19,7 +19,7 @@ static struct fs_mpi_entry *entry_for(struct fs_mpi_entry *chain, uintptr_t key)
     return vacant;
 }
 
-bool fs_mpi_registry_set(struct fs_mpi_registry *registry, uintptr_t key, const void *value)
+bool fs_mpi_registry_set(struct fs_mpi_registry *registry, uintptr_t key, void *value)
 {
     struct fs_mpi_entry *_Atomic *bucket = &registry->buckets[fs_mpi_bucket_of(key)];
 
@@ -28,10 +28,10 @@ bool fs_mpi_registry_set(struct fs_mpi_registry *registry, uintptr_t key, const 
     struct fs_mpi_entry *entry = entry_for(chain, key);
     if (entry != NULL) {
         atomic_store_explicit(&entry->key, key, memory_order_release);
-        atomic_store_explicit(&entry->value, (void *)value, memory_order_release);
+        atomic_store_explicit(&entry->value, value, memory_order_release);
     } else if ((entry = malloc(sizeof *entry)) != NULL) {
         atomic_init(&entry->key, key);
-        atomic_init(&entry->value, (void *)value);
+        atomic_init(&entry->value, value);
         entry->next = chain;
         atomic_store_explicit(bucket, entry, memory_order_release);
     }

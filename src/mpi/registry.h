@@ -45,7 +45,7 @@ static inline void *fs_mpi_registry_get(struct fs_mpi_registry *registry, uintpt
 }
 
 /* Gives `key` a value that is not null, in place of any other. False if memory ran out. */
-bool fs_mpi_registry_set(struct fs_mpi_registry *registry, uintptr_t key, const void *value);
+bool fs_mpi_registry_set(struct fs_mpi_registry *registry, uintptr_t key, void *value);
 
 /* Removes `key` unless it has another value by now: the host may reuse a freed handle at once. */
 void fs_mpi_registry_remove(struct fs_mpi_registry *registry, uintptr_t key, const void *value);

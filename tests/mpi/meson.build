@@ -102,12 +102,19 @@ foreach host : mpi_hosts
     fortran = [wrapper, '-o', '@OUTPUT@', '@INPUT@']
     fortran += is_system ? [] : ['-Wl,-rpath,' + host['prefix'] / 'lib']
     fortran_env = {'OMPI_FC': gfortran.full_path(), 'MPICH_FC': gfortran.full_path()}
+    reads_modules = run_command(wrapper, '-fsyntax-only', files('clients/modules.f90'),
+      env: fortran_env, check: false,
+    ).returncode() == 0
     # Without interfaces, one subroutine gets buffers of several types, which gfortran warns of.
     foreach binding, flags : {
       'mpif.h': ['-fallow-argument-mismatch', '-w'],
       'mpi': ['-DUSE_MODULE', '-fallow-argument-mismatch', '-w'],
       'mpi_f08': ['-DUSE_F08'],
     }
+      if binding != 'mpif.h' and not reads_modules
+        missing += {name + ' Fortran ' + binding: 'gfortran cannot read the modules of this MPI'}
+        continue
+      endif
       clients += {'Fortran ' + binding: custom_target(
         input: 'clients/binding.F90',
         output: 'binding-@0@-@1@'.format(binding.underscorify(), name),
