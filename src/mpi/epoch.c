@@ -1,6 +1,5 @@
 /* The synchronisation calls. */
 #include "error.h"
-#include "progress.h"
 #include "team.h"
 #include "window.h"
 
@@ -89,8 +88,6 @@ int PMPI_Win_test(MPI_Win win, int *flag)
     bool done = false;
     farside_status_t status = farside_win_test(window->core, &done);
     *flag = done;
-    if (status == FARSIDE_OK && !done)
-        fs_mpi_progress_host(NULL); /* The caller is waiting, in a loop of its own. */
     return fs_mpi_result(win, status);
 }
 FS_MPI_ALIAS(Win_test);

@@ -101,7 +101,8 @@ static void hand_to_host(MPI_Request request, struct unsettled *unsettled)
     fs_mpi_host()->Grequest_complete(request);
 }
 
-struct fs_mpi_outcome fs_mpi_requests_settle(int count, const MPI_Request *requests, bool wait)
+struct fs_mpi_outcome fs_mpi_requests_settle(int count, const MPI_Request *requests,
+                                             enum fs_mpi_patience patience)
 {
     struct fs_mpi_outcome outcome = {.failed = -1};
     if (atomic_load_explicit(&unsettled_count, memory_order_relaxed) == 0 || requests == NULL)
@@ -115,8 +116,9 @@ struct fs_mpi_outcome fs_mpi_requests_settle(int count, const MPI_Request *reque
         bool done = true;
         if (unsettled->error == MPI_SUCCESS)
             unsettled->error =
-                fs_mpi_class_of(wait ? farside_request_wait(&unsettled->operation)
-                                     : farside_request_test(&unsettled->operation, &done));
+                fs_mpi_class_of(patience == FS_MPI_WAIT_FOR_EACH
+                                    ? farside_request_wait(&unsettled->operation)
+                                    : farside_request_test(&unsettled->operation, &done));
         if (unsettled->error != MPI_SUCCESS) {
             outcome.failed = i;
             break;
@@ -125,6 +127,8 @@ struct fs_mpi_outcome fs_mpi_requests_settle(int count, const MPI_Request *reque
             hand_to_host(requests[i], unsettled);
         else
             outcome.pending = true;
+        if (!done && patience == FS_MPI_TEST_UNTIL_PENDING)
+            break;
     }
     return outcome;
 }

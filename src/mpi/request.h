@@ -18,11 +18,18 @@ struct fs_mpi_outcome {
     int failed;   /* The index of an operation that failed, or -1. */
 };
 
+enum fs_mpi_patience {
+    FS_MPI_WAIT_FOR_EACH,
+    FS_MPI_TEST_EACH,
+    FS_MPI_TEST_UNTIL_PENDING /* For calls that have nothing to report until all are complete. */
+};
+
 /*
  * Completes the host's request for each finished operation among `requests`, and stops at one that
- * failed. With `wait`, it waits for each. The host's own requests are left alone.
+ * failed. The host's own requests are left alone.
  */
-struct fs_mpi_outcome fs_mpi_requests_settle(int count, const MPI_Request *requests, bool wait);
+struct fs_mpi_outcome fs_mpi_requests_settle(int count, const MPI_Request *requests,
+                                             enum fs_mpi_patience patience);
 
 /* Raises the error of a failed request on its window, and returns it. */
 int fs_mpi_request_raise(MPI_Request request);

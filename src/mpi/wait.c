@@ -49,7 +49,7 @@ static int fail_in_some(const MPI_Request *requests, int failed, enum use use, i
 
 int PMPI_Wait(MPI_Request *request, MPI_Status *status)
 {
-    if (fs_mpi_requests_settle(1, request, true).failed >= 0)
+    if (fs_mpi_requests_settle(1, request, FS_MPI_WAIT_FOR_EACH).failed >= 0)
         return fail_one(request, CONSUME, NULL);
     return fs_mpi_host()->Wait(request, status);
 }
@@ -57,7 +57,7 @@ FS_MPI_ALIAS(Wait);
 
 int PMPI_Test(MPI_Request *request, int *flag, MPI_Status *status)
 {
-    if (fs_mpi_requests_settle(1, request, false).failed >= 0)
+    if (fs_mpi_requests_settle(1, request, FS_MPI_TEST_EACH).failed >= 0)
         return fail_one(request, CONSUME, flag);
     return fs_mpi_host()->Test(request, flag, status);
 }
@@ -65,7 +65,7 @@ FS_MPI_ALIAS(Test);
 
 int PMPI_Request_get_status(MPI_Request request, int *flag, MPI_Status *status)
 {
-    if (fs_mpi_requests_settle(1, &request, false).failed >= 0)
+    if (fs_mpi_requests_settle(1, &request, FS_MPI_TEST_EACH).failed >= 0)
         return fail_one(&request, INSPECT, flag);
     return fs_mpi_host()->Request_get_status(request, flag, status);
 }
@@ -79,7 +79,7 @@ FS_MPI_ALIAS(Request_free);
 
 int PMPI_Waitall(int count, MPI_Request requests[], MPI_Status statuses[])
 {
-    int failed = fs_mpi_requests_settle(count, requests, true).failed;
+    int failed = fs_mpi_requests_settle(count, requests, FS_MPI_WAIT_FOR_EACH).failed;
     if (failed >= 0)
         return fail_in_all(count, requests, failed, CONSUME, statuses);
     return fs_mpi_host()->Waitall(count, requests, statuses);
@@ -88,7 +88,7 @@ FS_MPI_ALIAS(Waitall);
 
 int PMPI_Testall(int count, MPI_Request requests[], int *flag, MPI_Status statuses[])
 {
-    int failed = fs_mpi_requests_settle(count, requests, false).failed;
+    int failed = fs_mpi_requests_settle(count, requests, FS_MPI_TEST_UNTIL_PENDING).failed;
     if (failed < 0)
         return fs_mpi_host()->Testall(count, requests, flag, statuses);
     *flag = 0;
@@ -98,7 +98,7 @@ FS_MPI_ALIAS(Testall);
 
 int PMPI_Testany(int count, MPI_Request requests[], int *index, int *flag, MPI_Status *status)
 {
-    int failed = fs_mpi_requests_settle(count, requests, false).failed;
+    int failed = fs_mpi_requests_settle(count, requests, FS_MPI_TEST_EACH).failed;
     if (failed >= 0)
         return fail_in_any(requests, failed, CONSUME, index, flag);
     return fs_mpi_host()->Testany(count, requests, index, flag, status);
@@ -108,7 +108,7 @@ FS_MPI_ALIAS(Testany);
 int PMPI_Testsome(int count, MPI_Request requests[], int *done, int indices[],
                   MPI_Status statuses[])
 {
-    int failed = fs_mpi_requests_settle(count, requests, false).failed;
+    int failed = fs_mpi_requests_settle(count, requests, FS_MPI_TEST_EACH).failed;
     if (failed >= 0)
         return fail_in_some(requests, failed, CONSUME, done, indices, statuses);
     return fs_mpi_host()->Testsome(count, requests, done, indices, statuses);
@@ -120,7 +120,7 @@ FS_MPI_ALIAS(Testsome);
 int PMPI_Waitany(int count, MPI_Request requests[], int *index, MPI_Status *status)
 {
     for (;; sched_yield()) {
-        struct fs_mpi_outcome outcome = fs_mpi_requests_settle(count, requests, false);
+        struct fs_mpi_outcome outcome = fs_mpi_requests_settle(count, requests, FS_MPI_TEST_EACH);
         if (outcome.failed >= 0)
             return fail_in_any(requests, outcome.failed, CONSUME, index, NULL);
         if (!outcome.pending)
@@ -138,7 +138,7 @@ int PMPI_Waitsome(int count, MPI_Request requests[], int *done, int indices[],
                   MPI_Status statuses[])
 {
     for (;; sched_yield()) {
-        struct fs_mpi_outcome outcome = fs_mpi_requests_settle(count, requests, false);
+        struct fs_mpi_outcome outcome = fs_mpi_requests_settle(count, requests, FS_MPI_TEST_EACH);
         if (outcome.failed >= 0)
             return fail_in_some(requests, outcome.failed, CONSUME, done, indices, statuses);
         if (!outcome.pending)
@@ -155,7 +155,7 @@ FS_MPI_ALIAS(Waitsome);
 int PMPI_Request_get_status_all(int count, const MPI_Request requests[], int *flag,
                                 MPI_Status statuses[])
 {
-    int failed = fs_mpi_requests_settle(count, requests, false).failed;
+    int failed = fs_mpi_requests_settle(count, requests, FS_MPI_TEST_UNTIL_PENDING).failed;
     if (failed < 0)
         return fs_mpi_host()->Request_get_status_all(count, requests, flag, statuses);
     *flag = 0;
@@ -166,7 +166,7 @@ FS_MPI_ALIAS(Request_get_status_all);
 int PMPI_Request_get_status_any(int count, const MPI_Request requests[], int *index, int *flag,
                                 MPI_Status *status)
 {
-    int failed = fs_mpi_requests_settle(count, requests, false).failed;
+    int failed = fs_mpi_requests_settle(count, requests, FS_MPI_TEST_EACH).failed;
     if (failed >= 0)
         return fail_in_any(requests, failed, INSPECT, index, flag);
     return fs_mpi_host()->Request_get_status_any(count, requests, index, flag, status);
@@ -176,7 +176,7 @@ FS_MPI_ALIAS(Request_get_status_any);
 int PMPI_Request_get_status_some(int count, const MPI_Request requests[], int *done, int indices[],
                                  MPI_Status statuses[])
 {
-    int failed = fs_mpi_requests_settle(count, requests, false).failed;
+    int failed = fs_mpi_requests_settle(count, requests, FS_MPI_TEST_EACH).failed;
     if (failed >= 0)
         return fail_in_some(requests, failed, INSPECT, done, indices, statuses);
     return fs_mpi_host()->Request_get_status_some(count, requests, done, indices, statuses);

@@ -12,7 +12,7 @@ job() {
 
 # carried RANKS: by the statistics in `err`, each rank ran operations on Farside.
 carried() {
-    [[ $(grep -acE '^farside: rank [0-9]+.* [1-9][0-9]* op' err) != "$1" ]] || return 0
+    [[ $(grep -acE '^farside: rank [0-9]+.* ops=[1-9]' err) != "$1" ]] || return 0
     echo "expected $1 ranks to report operations in:"
     cat err
     return 1

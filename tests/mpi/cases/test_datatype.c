@@ -76,14 +76,16 @@ static struct types all_types(void)
     MPI_Type_dup(MPI_INT, next(&types));
 
     /* The inner types of these are gone by the time that they are used. */
-    MPI_Datatype spaced, empty;
+    MPI_Datatype spaced, empty, mixed;
     MPI_Type_create_resized(MPI_INT, -4, 12, &spaced);
     MPI_Type_contiguous(0, MPI_INT, &empty);
     const MPI_Datatype olds[] = {spaced, empty, types.list[4]};
-    MPI_Type_create_struct(3, lengths, (MPI_Aint[]){-100, 0, 16}, olds, next(&types));
+    MPI_Type_create_struct(3, lengths, (MPI_Aint[]){-100, 0, 16}, olds, &mixed);
+    MPI_Type_create_resized(mixed, -100, 240, next(&types));
     MPI_Type_vector(2, 2, 3, spaced, next(&types));
     MPI_Type_free(&spaced);
     MPI_Type_free(&empty);
+    MPI_Type_free(&mixed);
 
     add_arrays(&types);
 #if HAS_LARGE_COUNTS

@@ -321,7 +321,7 @@ CASE(calls, many_regions_share_pages)
 #if HAS_LARGE_COUNTS
 CASE(calls, large_count_forms_make_windows)
 {
-    const MPI_Aint huge_unit = (MPI_Aint)1 << 32;
+    const MPI_Aint huge_unit = (MPI_Aint)3 << 30;
     int word = 0;
     void *base;
     MPI_Win wins[3];

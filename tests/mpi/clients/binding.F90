@@ -42,11 +42,11 @@ contains
     if (.not. holds) error stop what
   end subroutine
 
-  integer(ak) function attribute(win, keyval)
+  integer(ak) function attribute(win, keyval) result(value)
     HANDLE(MPI_Win), intent(in) :: win
     integer, intent(in) :: keyval
     logical :: found
-    call MPI_Win_get_attr(win, keyval, attribute, found, e)
+    call MPI_Win_get_attr(win, keyval, value, found, e)
     call check(found, 'an attribute is missing')
   end function
 
