@@ -17,7 +17,8 @@ static MPI_Win exchange(MPI_Comm comm)
     MPI_Win win;
     MPI_Comm_rank(comm, &rank);
     MPI_Comm_size(comm, &ranks);
-    MPI_Win_allocate(sizeof *word, 1, MPI_INFO_NULL, comm, &word, &win);
+    /* Some jobs run on the host's own windows, and MPICH 4.0 loses a put to a 4-byte one. */
+    MPI_Win_allocate(64, 1, MPI_INFO_NULL, comm, &word, &win);
     int next = (rank + 1) % ranks, value = 100 + next;
     MPI_Win_fence(0, win);
     MPI_Put(&value, 1, MPI_INT, next, 0, 1, MPI_INT, win);

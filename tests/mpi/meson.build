@@ -16,8 +16,11 @@ test_loading = find_program('test_loading')
 shell = find_program('sh')
 gfortran = find_program('gfortran', required: false)
 
-# Name and reason of each test that can't be built here.
-missing = {}
+# The arguments of a shell that reports a skip, ahead of the reason.
+skip_args = ['-c', 'echo "1..0 # SKIP $0"']
+if mpi_hosts.length() == 0
+  test('backend', shell, args: [skip_args, 'no MPI was found'], suite: 'mpi', protocol: 'tap')
+endif
 
 foreach host : mpi_hosts
   name = host['name']
@@ -30,7 +33,10 @@ foreach host : mpi_hosts
     env.prepend('PATH', host['prefix'] / 'bin')
   endif
   # The ranks of one job already outnumber the cores of a small machine.
-  options = {'protocol': 'tap', 'env': env, 'depends': backend, 'is_parallel': false}
+  options = {
+    'protocol': 'tap', 'env': env, 'depends': [backend, network_drivers],
+    'is_parallel': false,
+  }
 
   # The spy has to come before the host in the order of loading.
   spy = shared_library('spy-' + name, 'cases/spy.c',
@@ -78,7 +84,8 @@ foreach host : mpi_hosts
     executable('linked-' + name, 'lifecycle.c', link_with: backend, dependencies: host['mpi']),
   ]
   foreach other : mpi_hosts
-    if other['abi'] != host['abi'] and loading_args.length() == 2
+    # Meson puts its folder on the library path, where the other folder's would shadow this backend.
+    if other['abi'] != host['abi'] and (other['prefix'] == '') == is_system
       loading_args += other['backend']
     endif
   endforeach
@@ -92,8 +99,10 @@ foreach host : mpi_hosts
     )
   endif
 
+  clients = {} # The command of each.
+  missing = {} # Why each of the others can't be built here.
+
   # Fortran is compiled by the MPI's own wrapper, so that the project needs no Fortran compiler.
-  clients = {}
   wrapper = find_program(
     is_system ? ['mpifort.' + host['abi']] : [host['prefix'] / 'bin/mpifort'], required: false,
   )
@@ -112,7 +121,7 @@ foreach host : mpi_hosts
       'mpi_f08': ['-DUSE_F08'],
     }
       if binding != 'mpif.h' and not reads_modules
-        missing += {name + ' Fortran ' + binding: 'gfortran cannot read the modules of this MPI'}
+        missing += {'Fortran ' + binding: 'gfortran cannot read the modules of this MPI'}
         continue
       endif
       clients += {'Fortran ' + binding: custom_target(
@@ -123,7 +132,7 @@ foreach host : mpi_hosts
       )}
     endforeach
   else
-    missing += {name + ' Fortran': 'it needs gfortran and the mpifort of this MPI'}
+    missing += {'Fortran': 'it needs gfortran and the mpifort of this MPI'}
   endif
 
   # Debian builds the other clients for its own Open MPI.
@@ -139,11 +148,7 @@ foreach host : mpi_hosts
       kwargs: options,
     )
   endforeach
-endforeach
-
-if mpi_hosts.length() == 0
-  missing += {'backend': 'no MPI was found'}
-endif
-foreach name, reason : missing
-  test(name, shell, args: ['-c', 'echo "1..0 # SKIP $0"', reason], suite: 'mpi', protocol: 'tap')
+  foreach client, reason : missing
+    test(name + ' ' + client, shell, args: [skip_args, reason], suite: suite, protocol: 'tap')
+  endforeach
 endforeach
