@@ -14,6 +14,7 @@ subdir('team')
 subdir('window')
 subdir('epoch')
 subdir('rma')
+subdir('message')
 subdir('runtime')
 
 # The unit tests link this archive, since the shared library hides the internal names.

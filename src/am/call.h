@@ -10,6 +10,9 @@ extern FS_HIDDEN FS_THREAD_LOCAL const char *fs_call;
 /* Whether it is in one of the application's handlers, and so must not wait or take a context. */
 extern FS_HIDDEN FS_THREAD_LOCAL bool fs_in_handler;
 
+/* Whether it is in a condition of the application's, with the home context locked. */
+extern FS_HIDDEN FS_THREAD_LOCAL bool fs_in_condition;
+
 /* Starts a public call that handlers may not make. */
 static inline farside_status_t fs_enter(const char *call)
 {

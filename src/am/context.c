@@ -120,11 +120,13 @@ farside_status_t fs_context_acquire(struct fs_context **context)
     return status;
 }
 
-void fs_context_release(struct fs_context *context)
+bool fs_context_release(struct fs_context *context)
 {
     fs_lock(&fs_home()->lock);
+    bool lent = context->in_use;
     context->in_use = false;
     fs_unlock(&fs_home()->lock);
+    return lent;
 }
 
 static void ship_batches(struct fs_context *context)
@@ -152,6 +154,10 @@ bool fs_context_poll(struct fs_context *context)
         worked |= fs_link_pump(FS_CONTAINER_OF(node, struct fs_link, in_backlog));
     ship_batches(context);
     context->polling = false;
+    if (context->has_mail && fs_contexts.dispatch()) {
+        ship_batches(context);
+        worked = true;
+    }
 
     if (worked) {
         /* Another thread may be asleep, waiting for what the handlers have just done. */
@@ -173,13 +179,4 @@ bool fs_contexts_poll(const struct fs_context *except)
         }
     }
     return worked;
-}
-
-bool fs_context_is_drained(const struct fs_context *context)
-{
-    FS_LIST_EACH (node, &context->all) {
-        if (!fs_link_is_drained(FS_CONTAINER_OF(node, struct fs_link, in_all)))
-            return false;
-    }
-    return true;
 }

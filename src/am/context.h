@@ -22,6 +22,7 @@ struct fs_context {
     uint64_t batches;       /* Counts those that the application has opened. */
     uint64_t sent, dropped; /* Packets, and malformed packets or records. */
     bool polling;
+    bool has_mail;  /* Active messages are waiting for their handlers. */
     bool in_use;    /* Guarded by the home context's lock. */
     bool timer_off; /* The progress thread must be told of the next batch. */
 
@@ -34,6 +35,8 @@ struct fs_contexts {
     /* Contexts last until finalize. A release store of `count` publishes each. */
     struct fs_context *at[FS_MAX_PORTS];
     atomic_uint count;
+    /* Ends each poll of a context that has mail, and returns whether it did anything. */
+    bool (*dispatch)(void);
 };
 
 extern FS_HIDDEN struct fs_contexts fs_contexts;
@@ -49,18 +52,16 @@ void fs_contexts_close(void);
 
 /* Lends a context that no one else is using. */
 farside_status_t fs_context_acquire(struct fs_context **context);
-void fs_context_release(struct fs_context *context);
+/* Returns false if it was not lent. */
+bool fs_context_release(struct fs_context *context);
 
 /*
  * Sends the open batches, runs the handlers of what has arrived, and returns whether there was
- * work. The caller holds the lock.
+ * work. The caller holds the lock, which is let go while the application's handlers run.
  */
 bool fs_context_poll(struct fs_context *context);
 
 /* Polls each context but `except` that no other thread holds. */
 bool fs_contexts_poll(const struct fs_context *except);
-
-/* Whether all that was sent has left this process. The caller holds the lock. */
-bool fs_context_is_drained(const struct fs_context *context);
 
 #endif

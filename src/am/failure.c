@@ -125,6 +125,14 @@ farside_status_t fs_rank_check(int rank)
                    loss->reason);
 }
 
+farside_status_t fs_link_check(int rank)
+{
+    if (FS_LIKELY(atomic_load(&fs_failures) == 0))
+        return FARSIDE_OK;
+    farside_status_t status = fs_rank_check(rank);
+    return status == FARSIDE_OK ? fs_rank_check(fs_job.rank) : status;
+}
+
 static void look_at(int rank)
 {
     if (fs_node_has(rank) && rank != fs_job.rank && !fs_has_failed(rank) &&

@@ -31,7 +31,11 @@ static inline bool fs_has_failed(int rank)
 /* Fails, with the reason, if `rank` is lost. */
 farside_status_t fs_rank_check(int rank);
 
-/* The same, after looking whether a rank on this node still lives. It takes no context. */
+/* Fails if `rank` is lost, or this rank's own ports are. */
+farside_status_t fs_link_check(int rank);
+
+/* As fs_rank_check(), after looking whether a rank on this node still lives. It takes no context.
+ */
 farside_status_t fs_rank_probe(int rank);
 
 farside_status_t fs_roster_check_each(const struct fs_roster *roster) FS_COLD;

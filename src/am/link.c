@@ -251,7 +251,8 @@ static void free_deferred(struct fs_task *task)
     free(task);
 }
 
-void *fs_link_defer(struct fs_link *link, enum fs_kind kind, uint32_t id, size_t bytes)
+void *fs_link_defer(struct fs_link *link, enum fs_kind kind, uint32_t id, size_t bytes,
+                    struct fs_task *before)
 {
     struct deferred *record = malloc(sizeof *record + bytes);
     if (record == NULL) {
@@ -259,8 +260,22 @@ void *fs_link_defer(struct fs_link *link, enum fs_kind kind, uint32_t id, size_t
         return link->context->discard;
     }
     *record = (struct deferred){{.emit = emit_deferred, .release = free_deferred}, kind, id, bytes};
-    enqueue(link, fs_channel_of(kind), &record->task);
+    if (before != NULL)
+        fs_list_append(&before->node, &record->task.node);
+    else
+        enqueue(link, fs_channel_of(kind), &record->task);
     return record->body;
+}
+
+void fs_link_retract(struct fs_link *link, void *body)
+{
+    struct fs_list *queue = &link->queues[FS_CHANNEL_CONTROL];
+    if (body == link->context->discard)
+        return;
+    if (!fs_list_empty(queue))
+        finish(FS_CONTAINER_OF(queue->prev, struct fs_task, node));
+    else
+        link->cursor = (char *)body - sizeof(struct fs_record_header);
 }
 
 bool fs_link_is_drained(const struct fs_link *link)

@@ -125,14 +125,19 @@ static inline void *fs_link_try(struct fs_link *link, enum fs_kind kind, uint32_
     return fs_link_take(link, kind, id, bytes);
 }
 
-void *fs_link_defer(struct fs_link *link, enum fs_kind kind, uint32_t id, size_t bytes);
+/* Queues a record ahead of the task `before`, or with null at the end. It returns the body. */
+void *fs_link_defer(struct fs_link *link, enum fs_kind kind, uint32_t id, size_t bytes,
+                    struct fs_task *before);
 
 /* As fs_link_try(), but a record that has to wait is kept on the heap. It is never null. */
 static inline void *fs_link_post(struct fs_link *link, enum fs_kind kind, uint32_t id, size_t bytes)
 {
     void *body = fs_link_try(link, kind, id, bytes);
-    return FS_LIKELY(body != NULL) ? body : fs_link_defer(link, kind, id, bytes);
+    return FS_LIKELY(body != NULL) ? body : fs_link_defer(link, kind, id, bytes, NULL);
 }
+
+/* Takes back the record that was added last, whose body this is. Its channel is the control one. */
+void fs_link_retract(struct fs_link *link, void *body) FS_COLD;
 
 /*
  * How much of `bytes` bytes to send in the next record, after a head of `head_bytes`. If that is

@@ -77,7 +77,7 @@ static void deliver(struct fs_link *link, const char *records, size_t bytes)
         }
         memcpy(&header, records + at, sizeof header);
         unsigned kind = header.kind_and_bytes & 0xff;
-        struct fs_record record = {header.id, header.kind_and_bytes >> 8,
+        struct fs_record record = {(enum fs_kind)kind, header.id, header.kind_and_bytes >> 8,
                                    records + at + sizeof header};
         if (FS_UNLIKELY(record.bytes > bytes - at - sizeof header)) {
             drop(link->context, "a record that was cut short");

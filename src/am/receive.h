@@ -8,6 +8,7 @@
 #include "am/link.h"
 
 struct fs_record {
+    enum fs_kind kind;
     uint32_t id;
     size_t bytes;
     const char *body; /* At any alignment. It lasts until the handler returns. */
@@ -32,7 +33,7 @@ void fs_link_return_credits(struct fs_link *link, enum fs_channel channel);
 
 /*
  * Notes that a record has been dealt with, so its sender may send another. Only the handlers of
- * the user channel call this, since they alone may keep a record.
+ * active messages call this, since they alone may keep a record.
  */
 static inline void fs_link_consume(struct fs_link *link, enum fs_channel channel, size_t room)
 {

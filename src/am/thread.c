@@ -35,6 +35,8 @@ static struct {
     struct watch watches[FS_MAX_PORTS];
 } thread = {.mutex = PTHREAD_MUTEX_INITIALIZER};
 
+FS_THREAD_LOCAL bool fs_on_progress_thread;
+
 static bool is_attended(struct fs_context *context, struct watch *watch, uint64_t now)
 {
     unsigned polls = atomic_load_explicit(&context->polls, memory_order_relaxed);
@@ -97,6 +99,7 @@ static void serve(struct fs_context *context, struct watch *watch, struct pass *
 static void *run(void *unused)
 {
     struct pass pass;
+    fs_on_progress_thread = true;
     while (!atomic_load(&thread.stopping)) {
         pass.now = fs_now_ns();
         pass.timeout_ns = SLEEP_NS;

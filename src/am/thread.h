@@ -13,6 +13,9 @@ farside_status_t fs_thread_start(void);
 void fs_thread_stop(void);
 bool fs_thread_is_running(void);
 
+/* Whether the caller is the progress thread. */
+extern FS_HIDDEN FS_THREAD_LOCAL bool fs_on_progress_thread;
+
 void fs_thread_wake(void) FS_COLD;
 
 /* Makes sure that what the application has left unsent goes soon. The caller holds the lock. */

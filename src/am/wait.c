@@ -23,6 +23,7 @@
 
 FS_THREAD_LOCAL const char *fs_call;
 FS_THREAD_LOCAL bool fs_in_handler;
+FS_THREAD_LOCAL bool fs_in_condition;
 
 static struct {
     void (*function)(void *arg);
@@ -71,9 +72,17 @@ static FS_COLD farside_status_t speak_up(struct vigil *vigil, bool give_up)
 static farside_status_t check(struct vigil *vigil)
 {
     uint64_t waited = vigil->now - vigil->start;
-    farside_status_t status = fs_roster_check(vigil->wait->roster);
+    const struct fs_wait *wait = vigil->wait;
+    farside_status_t status =
+        wait->roster != NULL ? fs_roster_check(wait->roster) : fs_link_check(wait->awaited);
     if (status != FARSIDE_OK)
         return status;
+    if (wait->patience_ns != 0 && waited >= wait->patience_ns) {
+        bool muted = fs_error_mute(true);
+        status = speak_up(vigil, true);
+        fs_error_mute(muted);
+        return status;
+    }
     if (fs_settings.timeout_ns != 0 && waited >= fs_settings.timeout_ns)
         return speak_up(vigil, true);
     return waited >= COMPLAIN_AFTER_NS && !vigil->complained ? speak_up(vigil, false) : FARSIDE_OK;
@@ -88,7 +97,7 @@ static uint64_t prepare_to_sleep(const struct vigil *vigil)
         atomic_store_explicit(&fs_home()->deserted, true, memory_order_relaxed);
         fs_thread_wake();
     }
-    if (idle.function == NULL && (threaded || !fs_transport.networked))
+    if (idle.function == NULL && !vigil->wait->unannounced && (threaded || !fs_transport.networked))
         return SLEEP_NS;
     return fs_min(fs_max((vigil->now - vigil->last_work) / 8, SHORTEST_NAP_NS), LONGEST_NAP_NS);
 }
@@ -214,7 +223,7 @@ static farside_status_t wait_on_link(const struct fs_link *link, const struct fs
                                      const struct fs_roster *roster)
 {
     struct link_wait wait = {
-        {link->context, done, describe_link, NULL, roster, link->rank}, link, task};
+        {link->context, done, describe_link, .roster = roster, .awaited = link->rank}, link, task};
     return fs_wait(&wait.wait);
 }
 
@@ -232,6 +241,27 @@ farside_status_t fs_wait_for_task(struct fs_link *link, enum fs_channel channel,
     farside_status_t status = wait_on_link(link, task, task_is_finished, roster);
     fs_list_remove(&task->node);
     return status;
+}
+
+struct record_task {
+    struct fs_task task;
+    const struct fs_record *record;
+};
+
+static bool emit_record(struct fs_task *task, struct fs_link *link)
+{
+    const struct fs_record *record = ((struct record_task *)task)->record;
+    void *body = fs_link_take(link, record->kind, record->id, record->bytes);
+    if (body != NULL && record->bytes > 0)
+        memcpy(body, record->body, record->bytes);
+    return body != NULL;
+}
+
+farside_status_t fs_wait_to_send(struct fs_link *link, const struct fs_record *record,
+                                 const struct fs_roster *roster)
+{
+    struct record_task task = {{.emit = emit_record}, record};
+    return fs_wait_for_task(link, fs_channel_of(record->kind), &task.task, roster);
 }
 
 static bool link_is_drained(struct fs_wait *wait)

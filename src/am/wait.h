@@ -7,7 +7,7 @@
 #define FS_AM_WAIT_H
 
 #include "am/call.h"
-#include "am/link.h"
+#include "am/receive.h"
 #include "am/roster.h"
 
 /* A waiter's own struct starts with this. The callbacks run with the context locked. */
@@ -18,8 +18,11 @@ struct fs_wait {
     void (*describe)(const struct fs_wait *wait, char *text, size_t capacity);
     /* Asks to be woken, if that is not automatic. It may be null. */
     void (*before_sleep)(struct fs_wait *wait);
-    const struct fs_roster *roster; /* The death of any of these ends the wait. */
-    int awaited;                    /* The job's rank that is likeliest to end it, or -1. */
+    /* The death of any of these ends the wait. If it is null, only that of `awaited` does. */
+    const struct fs_roster *roster;
+    int awaited;          /* The job's rank that is likeliest to end it, or -1. */
+    bool unannounced;     /* What it waits for may come without a ring of the bell. */
+    uint64_t patience_ns; /* Unless 0: when it returns FARSIDE_ERR_TIMEOUT, without logging. */
 };
 
 /*
@@ -31,6 +34,10 @@ farside_status_t fs_wait(struct fs_wait *wait);
 /* Submits a task that lives in the caller's frame, and waits until it has finished. */
 farside_status_t fs_wait_for_task(struct fs_link *link, enum fs_channel channel,
                                   struct fs_task *task, const struct fs_roster *roster);
+
+/* Sends a record, and waits while its channel has no room. */
+farside_status_t fs_wait_to_send(struct fs_link *link, const struct fs_record *record,
+                                 const struct fs_roster *roster);
 
 /* Ships a link's batch, and makes sure that it arrives even if this rank makes no more calls. */
 farside_status_t fs_wait_until_sent(struct fs_link *link, const struct fs_roster *roster);

@@ -19,7 +19,8 @@ struct fs_packet_header {
 enum fs_channel {
     FS_CHANNEL_CONTROL, /* Needs no credits: whoever asks for a reply has room for it. */
     FS_CHANNEL_RMA,
-    FS_CHANNEL_USER,
+    FS_CHANNEL_USER,    /* Active messages that the application sends. */
+    FS_CHANNEL_HANDLER, /* Those that its handlers send. */
     FS_CHANNELS
 };
 
@@ -36,6 +37,10 @@ enum fs_kind {
     FS_KIND_RETRY,
     FS_KIND_DATA,
     FS_KIND_DONE,
+    FS_KIND_SEND_PAYLOAD,
+    FS_KIND_PAYLOAD,
+    FS_KIND_RECEIVED,
+    FS_KIND_SYNCED,
 
     FS_KIND_OPEN = FS_CHANNEL_RMA * FS_KINDS_PER_CHANNEL,
     FS_KIND_FLUSH,
@@ -46,6 +51,15 @@ enum fs_kind {
     FS_KIND_PUT,
     FS_KIND_SHORT,
     FS_KIND_FRAGMENT,
+    FS_KIND_RENDEZVOUS,
+    FS_KIND_NOTIFY,
+    FS_KIND_ORDER,
+
+    /* The handlers' channel has the same kinds, in its own range. */
+    FS_KIND_MESSAGE = FS_CHANNEL_USER * FS_KINDS_PER_CHANNEL,
+    FS_KIND_LONG_MESSAGE,
+    FS_KIND_MORE,
+    FS_KIND_SYNC,
 
     FS_KINDS = FS_CHANNELS * FS_KINDS_PER_CHANNEL
 };

@@ -115,6 +115,16 @@ static inline void fs_cpu_relax(void)
 #endif
 }
 
+/* Orders earlier stores before later ones. x86 does so by itself, and memcpy() keeps to that. */
+static inline void fs_store_fence(void)
+{
+#if defined(__x86_64__)
+    atomic_signal_fence(memory_order_release);
+#else
+    atomic_thread_fence(memory_order_release);
+#endif
+}
+
 /* Orders all earlier loads and stores before all later ones. */
 static inline void fs_full_fence(void)
 {

@@ -41,7 +41,7 @@ static FS_NOINLINE farside_status_t update_any(const char *call, enum fs_action 
                                                farside_op_t op, void *result)
 {
     return fs_operate(win, &(struct fs_call_arguments){call, action, op, rank, disp, layout, layout,
-                                                       layout, source, result, NULL});
+                                                       layout, source, result, .request = NULL});
 }
 
 static inline FS_ALWAYS_INLINE farside_status_t update(const char *call, enum fs_action action,
@@ -160,5 +160,5 @@ farside_status_t farside_get_accumulate_typed(farside_win_t *win, int rank, uint
 {
     return fs_operate(win, &(struct fs_call_arguments){__func__, FS_ACTION_FETCH, op, rank, disp,
                                                        target, source_layout, result_layout, source,
-                                                       result, request});
+                                                       result, .request = request});
 }

@@ -15,7 +15,7 @@
 #define BURST_PUTS 16
 #define BURST_BYTES 256
 
-/* A shorter copy would lose more by waiting for earlier messages than by becoming one. */
+/* A shorter copy would lose more by waiting for its order than by becoming a message. */
 #define WORTH_A_WAIT (64 * FS_KIB)
 
 static bool is_put(const struct fs_operation *operation)
@@ -49,6 +49,8 @@ bool fs_direct_suits(const struct farside_win *win, int rank, const struct fs_op
         return false;
 
     int job_rank = fs_window_job_rank(win->window, rank);
+    if (route == FARSIDE_ROUTE_NATIVE && operation->leads && operation->bytes < WORTH_A_WAIT)
+        return false;
     if (route == FARSIDE_ROUTE_NATIVE)
         return (operation->target.dense && local_layout(operation)->dense) ||
                block_bytes(operation) >= native_block_bytes(job_rank);

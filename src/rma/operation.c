@@ -4,6 +4,7 @@
 
 #include "atomic/atomic.h"
 #include "epoch/access.h"
+#include "epoch/flush.h"
 #include "rma/direct.h"
 #include "rma/send.h"
 
@@ -193,9 +194,13 @@ static farside_status_t run_on_lane(struct fs_lane *lane, const struct fs_operat
     farside_route_t route = (farside_route_t)lane->view->peers[lane->rank].route;
     farside_status_t status = direct ? fs_direct_run(lane, operation, &direct) : FARSIDE_OK;
     if (status == FARSIDE_OK && !direct) {
-        status = fs_send(lane, operation);
-        route = route == FARSIDE_ROUTE_NATIVE ? FARSIDE_ROUTE_MESSAGE : route;
+        bool by_rdma = false;
+        status = fs_send(lane, operation, &by_rdma);
+        if (route != FARSIDE_ROUTE_CROSS_MEMORY)
+            route = by_rdma ? FARSIDE_ROUTE_NATIVE : FARSIDE_ROUTE_MESSAGE;
     }
+    if (status == FARSIDE_OK && (operation->leads == FS_LEADS_LINK || (operation->leads && direct)))
+        status = fs_flush_unordered(lane);
     if (status == FARSIDE_OK)
         fs_stats_count(&window->stats, route, operation->bytes);
     return status;
@@ -216,8 +221,9 @@ static farside_status_t run_unmapped(struct farside_win *win, int rank,
                                      struct fs_operation *operation, farside_request_t **request)
 {
     bool direct = fs_direct_suits(win, rank, operation);
-    farside_status_t status =
-        fs_access_open(win, rank, direct ? FS_NOT_PARKABLE : operation->bytes);
+    farside_status_t status = fs_access_open(
+        win, rank,
+        direct || operation->leads == FS_LEADS_LINK ? FS_NOT_PARKABLE : operation->bytes);
     if (status != FARSIDE_OK)
         return status;
     if (request != NULL) {
@@ -252,6 +258,7 @@ farside_status_t fs_operate(struct farside_win *win, const struct fs_call_argume
     operation.source = arguments->source;
     operation.result = arguments->result;
     operation.request = NULL;
+    operation.leads = arguments->leads;
     const int rank = arguments->rank;
     if (rank != FARSIDE_NO_RANK)
         status = check(win->window, arguments, &operation);
@@ -265,5 +272,14 @@ farside_status_t fs_operate(struct farside_win *win, const struct fs_call_argume
     }
     if (status == FARSIDE_OK && arguments->request != NULL)
         *arguments->request = NULL;
+    return status;
+}
+
+farside_status_t fs_put_ahead_of_link(struct farside_win *win, struct fs_call_arguments *put)
+{
+    put->leads = FS_LEADS_LINK;
+    farside_status_t status = fs_operate(win, put);
+    if (status == FARSIDE_OK && win->window->flavor == FARSIDE_FLAVOR_DYNAMIC)
+        status = fs_flush(win, put->rank, FS_REMOTELY); /* It may have been refused. */
     return status;
 }

@@ -9,6 +9,13 @@
 #include "window/request.h"
 #include "window/window.h"
 
+/* What a put has to stay ahead of, once the call has returned. */
+enum fs_lead {
+    FS_LEADS_NOTHING,
+    FS_LEADS_LANE, /* The later records of its lane. */
+    FS_LEADS_LINK  /* Those of any channel. */
+};
+
 /* What the caller has passed. */
 struct fs_call_arguments {
     const char *call;
@@ -20,6 +27,7 @@ struct fs_call_arguments {
     const void *source; /* For a swap: the expected value, and right after it the desired one. */
     void *result;
     farside_request_t **request;
+    enum fs_lead leads;
 };
 
 /* What has been checked. A layout that the action doesn't use is undefined. */
@@ -32,10 +40,14 @@ struct fs_operation {
     const void *source;
     void *result;
     struct farside_request *request; /* It may be null. */
+    enum fs_lead leads;
 };
 
 /* Checks an operation in full and, if it is sound, issues it. */
 farside_status_t fs_operate(struct farside_win *win, const struct fs_call_arguments *arguments);
+
+/* A put that is complete locally on return, and lands before any later record of its link runs. */
+farside_status_t fs_put_ahead_of_link(struct farside_win *win, struct fs_call_arguments *put);
 
 /* The start of a dense layout's data. */
 static inline void *fs_block_of(const void *buffer, const struct fs_layout *layout)

@@ -1,5 +1,6 @@
 #include "rma/peers.h"
 
+#include "am/offer.h"
 #include "am/thread.h"
 #include "transport/shm/mapping.h"
 
@@ -7,13 +8,6 @@
  */
 #define PAUSE_WITH_NEIGHBOURS 32
 #define PAUSE_OTHERWISE 256
-
-static bool wants_native(const struct fs_domain *domain)
-{
-    return domain != NULL && domain->capabilities.max_rma > 0 &&
-           (fs_settings.rma == FS_RMA_NATIVE ||
-            (fs_settings.rma == FS_RMA_AUTO && domain->capabilities.offload));
-}
 
 static bool is_reached_by(const struct fs_window *window, enum fs_driver_id id)
 {
@@ -28,8 +22,8 @@ void fs_peers_register(struct fs_window *window, struct fs_card *card)
 {
     for (enum fs_driver_id id = FS_DRIVER_UCX; id < FS_DRIVERS; id++) {
         struct fs_domain *domain = fs_transport.domains[id];
-        if (card->bytes == 0 || window->flavor == FARSIDE_FLAVOR_DYNAMIC || !wants_native(domain) ||
-            !is_reached_by(window, id))
+        if (card->bytes == 0 || window->flavor == FARSIDE_FLAVOR_DYNAMIC ||
+            !fs_domain_is_native(domain) || !is_reached_by(window, id))
             continue;
 
         struct fs_registration *registration;
@@ -72,7 +66,7 @@ struct choice {
 static struct choice choose_far(const struct fs_card *card, enum fs_driver_id id)
 {
     const struct fs_domain *domain = fs_transport.domains[id];
-    if (!wants_native(domain))
+    if (!fs_domain_is_native(domain))
         return (struct choice){FARSIDE_ROUTE_MESSAGE, domain->capabilities.max_rma > 0
                                                           ? FS_REASON_NO_OFFLOAD
                                                           : FS_REASON_NO_RMA};

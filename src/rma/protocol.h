@@ -5,8 +5,9 @@
  *     FS_KIND_PUT       a 64-bit offset, and the data
  *     FS_KIND_SHORT     any other whole operation on one block: a head, and the operands
  *     FS_KIND_FRAGMENT  any part of any operation: a head, and the operands
+ *     FS_KIND_RENDEZVOUS  a put or get of one block: a fragment's head, and an offer
  *
- * A get, a fetch or a swap is a question, whose answer is the data.
+ * A get, a fetch or a swap is a question, whose answer is the data. So is a rendezvous, with none.
  */
 #ifndef FS_RMA_PROTOCOL_H
 #define FS_RMA_PROTOCOL_H

@@ -1,4 +1,7 @@
-/* Waiting for, testing and freeing requests. */
+#include "rma/request.h"
+
+#include <stdio.h>
+
 #include "window/lane.h"
 
 struct request_wait {
@@ -12,21 +15,29 @@ static bool is_complete(struct fs_wait *wait)
 }
 
 /* The window of a request that is pending still exists. The caller holds the context. */
-static struct fs_window *window_of(const struct farside_request *request)
+static farside_status_t health_of(const struct farside_request *request)
 {
-    return request->lane->view->window;
+    return request->lane != NULL ? fs_window_health(request->lane->view->window)
+                                 : fs_link_check(request->rank);
+}
+
+static void describe_message(const struct fs_wait *wait, char *text, size_t capacity)
+{
+    snprintf(text, capacity, "rank %d to take a long message, for which it needs the handler",
+             wait->awaited);
 }
 
 static farside_status_t await(const struct farside_request *request)
 {
-    struct fs_lane *lane = request->lane;
+    const struct fs_lane *lane = request->lane;
     struct request_wait wait = {
-        fs_window_wait_for(lane->view, lane->rank, "an operation to complete at", is_complete),
-        request};
-    farside_status_t status = fs_window_health(window_of(request));
-    if (status == FARSIDE_OK)
-        status = fs_wait(&wait.wait.wait);
-    return request->pending != 0 ? fs_window_break(window_of(request), status) : status;
+        .wait.wait = {request->context, is_complete, describe_message, .awaited = request->rank},
+        .request = request};
+    if (lane != NULL)
+        wait.wait =
+            fs_window_wait_for(lane->view, lane->rank, "an operation to complete at", is_complete);
+    farside_status_t status = health_of(request);
+    return status == FARSIDE_OK ? fs_wait(&wait.wait.wait) : status;
 }
 
 /* Lets go of the request, and of the context, which the caller holds. */
@@ -41,6 +52,12 @@ static void release(struct farside_request *request)
 static farside_status_t conclude(farside_request_t **handle, farside_status_t status)
 {
     struct farside_request *request = *handle;
+    if (status != FARSIDE_OK && request->pending != 0) {
+        /* Nothing may touch the caller's buffer from now on. */
+        request->status = status;
+        if (request->lane != NULL)
+            fs_window_break(request->lane->view->window, status);
+    }
     if (status == FARSIDE_OK && request->status != FARSIDE_OK)
         status =
             FS_FAIL(request->status, "%s: %s", fs_call,
@@ -50,16 +67,18 @@ static farside_status_t conclude(farside_request_t **handle, farside_status_t st
     return status;
 }
 
+farside_status_t fs_request_wait(farside_request_t **request)
+{
+    fs_lock(&(*request)->context->lock);
+    return conclude(request, (*request)->pending != 0 ? await(*request) : FARSIDE_OK);
+}
+
 farside_status_t farside_request_wait(farside_request_t **request)
 {
     if (request == NULL)
         return FS_FAIL(FARSIDE_ERR_ARG, "%s: the pointer to the request is null", __func__);
     farside_status_t status = fs_enter(__func__);
-    if (status != FARSIDE_OK || *request == NULL)
-        return status;
-
-    fs_lock(&(*request)->context->lock);
-    return conclude(request, (*request)->pending != 0 ? await(*request) : FARSIDE_OK);
+    return status == FARSIDE_OK && *request != NULL ? fs_request_wait(request) : status;
 }
 
 farside_status_t farside_request_test(farside_request_t **request, bool *done)
@@ -80,7 +99,7 @@ farside_status_t farside_request_test(farside_request_t **request, bool *done)
     if ((*request)->pending != 0)
         fs_context_poll(context);
     if ((*request)->pending != 0)
-        status = fs_window_health(window_of(*request));
+        status = health_of(*request);
 
     *done = (*request)->pending == 0 || status != FARSIDE_OK;
     if (*done)

@@ -3,13 +3,14 @@
 #include "rma/types.h"
 
 struct sending {
-    struct fs_task task;
+    struct fs_lane_task base;
     struct fs_lane *lane;
     const struct fs_operation *operation;
     struct fs_fragment_head head; /* Of the next fragment. */
     size_t unit;                  /* Fragments hold whole multiples of this. */
     struct fs_description description;
     struct fs_transfer *transfer; /* Not null if the driver reads the source in place. */
+    struct fs_offer offer;
     farside_status_t status;
 };
 
@@ -118,6 +119,51 @@ static bool emit_in_place(struct sending *sending, struct fs_link *link, size_t 
     return false;
 }
 
+/* The question takes over the offer, and its answer is that the target has finished with it. */
+static bool emit_offer(struct fs_task *task, struct fs_link *link)
+{
+    struct sending *sending = (struct sending *)task;
+    struct fs_lane *lane = sending->lane;
+    const size_t charge =
+        4 * (size_t)FS_PACKET_MIN; /* Bounds the copies that the target has open. */
+    const size_t bytes = sizeof sending->head + fs_offer_write(&sending->offer, NULL);
+    if (!fs_lane_can_ask(lane)) {
+        sending->status = FS_FAIL_MEMORY("an operation");
+        return true;
+    }
+    char *body = fs_send_may_ask(lane, charge)
+                     ? fs_link_take(link, FS_KIND_RENDEZVOUS, lane->id, bytes)
+                     : NULL;
+    if (body == NULL)
+        return false;
+
+    sending->head.bytes = sending->operation->bytes;
+    memcpy(body, &sending->head, sizeof sending->head);
+    fs_offer_write(&sending->offer, body + sizeof sending->head);
+    struct fs_question *question = fs_lane_ask(lane, NULL, 0, charge);
+    question->request = fs_request_hold(sending->operation->request);
+    question->offer = sending->offer;
+    sending->offer.registration = NULL;
+    lane->stream_due = lane->asked;
+    fs_link_ship(link);
+    return true;
+}
+
+/* No origin holds a key to a dynamic window, so for a long copy it offers its own buffer instead.
+ */
+static struct fs_offer make_offer(const struct fs_lane *lane, const struct fs_operation *operation)
+{
+    const bool put = operation->action == FS_ACTION_PUT;
+    const struct fs_layout *local = put ? &operation->source_layout : &operation->result_layout;
+    if (operation->bytes <= FS_RENDEZVOUS_BYTES || fs_action_is_atomic(operation->action) ||
+        lane->view->window->flavor != FARSIDE_FLAVOR_DYNAMIC || operation->leads == FS_LEADS_LANE ||
+        !operation->target.dense || !local->dense)
+        return (struct fs_offer){0};
+    return fs_offer_make(lane->link,
+                         fs_block_of(put ? operation->source : operation->result, local),
+                         operation->bytes);
+}
+
 static bool emit(struct fs_task *task, struct fs_link *link)
 {
     struct sending *sending = (struct sending *)task;
@@ -162,15 +208,18 @@ static void name_target(struct sending *sending)
     }
 }
 
-farside_status_t fs_send(struct fs_lane *lane, const struct fs_operation *operation)
+farside_status_t fs_send(struct fs_lane *lane, const struct fs_operation *operation, bool *by_rdma)
 {
     if (try_short(lane, operation))
         return FARSIDE_OK;
 
     struct fs_link *link = lane->link;
-    struct sending sending = {.task = {.emit = emit}, .lane = lane, .operation = operation};
+    struct sending sending = {
+        .lane = lane, .operation = operation, .offer = make_offer(lane, operation)};
+    *by_rdma = sending.offer.registration != NULL;
+    sending.base.task.emit = *by_rdma ? emit_offer : emit;
     name_target(&sending);
-    if (!fs_action_asks(operation->action) && operation->source_layout.dense &&
+    if (!*by_rdma && !fs_action_asks(operation->action) && operation->source_layout.dense &&
         link->max_tail != 0 && operation->bytes > link->max_body) {
         farside_status_t status = fs_transfer_begin(lane, operation->request, &sending.transfer);
         if (status != FARSIDE_OK)
@@ -178,8 +227,8 @@ farside_status_t fs_send(struct fs_lane *lane, const struct fs_operation *operat
     }
 
     struct fs_window *window = lane->view->window;
-    farside_status_t status =
-        fs_wait_for_task(link, FS_CHANNEL_RMA, &sending.task, window->team.roster);
+    farside_status_t status = fs_lane_run(lane, &sending.base);
+    fs_offer_withdraw(&sending.offer);
     fs_description_clear(&sending.description);
     if (sending.transfer != NULL)
         fs_transfer_end(sending.transfer);

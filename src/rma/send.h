@@ -62,7 +62,10 @@ static inline FS_ALWAYS_INLINE bool fs_send_at_once(struct farside_win *win, int
     return sent;
 }
 
-/* Sends any operation, and waits while the link has no room. The caller holds the context. */
-farside_status_t fs_send(struct fs_lane *lane, const struct fs_operation *operation);
+/*
+ * Sends any operation, and waits while the link has no room. It sets `*by_rdma` if the target is to
+ * move the data itself. The caller holds the context.
+ */
+farside_status_t fs_send(struct fs_lane *lane, const struct fs_operation *operation, bool *by_rdma);
 
 #endif

@@ -4,7 +4,9 @@
  */
 #include <inttypes.h>
 
+#include "am/offer.h"
 #include "atomic/atomic.h"
+#include "rma/notify.h"
 #include "rma/operation.h"
 #include "rma/types.h"
 #include "window/inbox.h"
@@ -184,6 +186,72 @@ static void serve_get(struct fs_inbox *inbox, const struct piece *piece)
     fs_link_submit(inbox->link, FS_CHANNEL_CONTROL, &stream->task);
 }
 
+/* ---- Rendezvous ----------------------------------------------------------------------------- */
+
+/* A copy by RDMA. It keeps its place among the answers, and holds off any detach. */
+struct meeting {
+    struct fs_task task;
+    uint32_t inbox;
+    struct fs_taking taking;
+};
+
+static bool emit_meeting(struct fs_task *task, struct fs_link *link)
+{
+    struct meeting *meeting = (struct meeting *)task;
+    if (!fs_taking_finish(&meeting->taking))
+        return false;
+    struct fs_inbox *inbox = fs_inbox_find(link, meeting->inbox);
+    if (inbox == NULL)
+        return true;
+
+    const struct fs_error error = {meeting->taking.status, "a long copy: its own RDMA failed"};
+    const bool failed = error.status != FARSIDE_OK;
+    char *body =
+        fs_link_take(link, FS_KIND_DONE, inbox->id, failed ? fs_refusal_write(&error, NULL) : 0);
+    if (body == NULL)
+        return false;
+    if (failed)
+        fs_refusal_write(&error, body);
+    inbox->window->regions.in_use--;
+    return true;
+}
+
+static void release_meeting(struct fs_task *task)
+{
+    free(task);
+}
+
+static bool serve_rendezvous(struct fs_inbox *inbox, const struct fs_record *record,
+                             const struct farside_type *type)
+{
+    (void)type;
+    struct fs_fragment_head head;
+    if (!fs_record_read(record, &head, sizeof head) || !is_dynamic(inbox) ||
+        (head.action != FS_ACTION_PUT && head.action != FS_ACTION_GET))
+        return false;
+
+    struct fs_error error = {FARSIDE_ERR_NO_MEMORY, "a long copy: out of memory"};
+    struct meeting *meeting = NULL;
+    if (fs_regions_hold(&inbox->window->regions, head.offset, head.bytes))
+        meeting = malloc(sizeof *meeting);
+    else
+        explain_missing((enum fs_action)head.action, (struct fs_range){head.offset, head.bytes},
+                        &error);
+    if (meeting == NULL) {
+        fs_inbox_refuse(inbox, &error);
+        return true;
+    }
+
+    *meeting =
+        (struct meeting){{.emit = emit_meeting, .release = release_meeting}, .inbox = inbox->id};
+    inbox->window->regions.in_use++;
+    fs_taking_start(&meeting->taking, inbox->link, record->body + sizeof head,
+                    record->bytes - sizeof head, address_of(inbox, head.offset), head.bytes,
+                    head.action == FS_ACTION_GET);
+    fs_link_submit(inbox->link, FS_CHANNEL_CONTROL, &meeting->task);
+    return true;
+}
+
 /* ---- The accumulate family ------------------------------------------------------------------ */
 
 static farside_status_t update(const struct fs_guard *guard, const struct piece *piece, size_t done,
@@ -220,9 +288,10 @@ static void serve_atomic(struct fs_inbox *inbox, const struct piece *piece)
             result = fs_link_post(inbox->link, FS_KIND_DATA, inbox->id, bytes);
         }
         status = update(&guard, piece, done, bytes, result);
+        if (FS_UNLIKELY(status != FARSIDE_OK) && result != NULL)
+            fs_link_retract(inbox->link, result);
     }
-    if (FS_UNLIKELY(status != FARSIDE_OK))
-        fs_link_fail(inbox->link, FARSIDE_ERR_TRANSPORT, "its accumulate waited for a dead rank");
+    fs_inbox_check(inbox, status);
 }
 
 /* ---- Records -------------------------------------------------------------------------------- */
@@ -328,9 +397,16 @@ static bool on_fragment(struct fs_link *link, const struct fs_record *record)
            fs_inbox_serve(link, serve_fragment, record, fs_types_find(link, head.slot));
 }
 
+static bool on_rendezvous(struct fs_link *link, const struct fs_record *record)
+{
+    return fs_inbox_serve(link, serve_rendezvous, record, NULL);
+}
+
 void fs_serve_setup(void)
 {
     fs_types_setup();
+    fs_notify_setup();
+    fs_handle(FS_KIND_RENDEZVOUS, on_rendezvous);
     fs_handle(FS_KIND_PUT, on_put);
     fs_handle(FS_KIND_SHORT, on_short);
     fs_handle(FS_KIND_FRAGMENT, on_fragment);

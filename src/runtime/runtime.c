@@ -6,6 +6,7 @@
 #include "boot/boot.h"
 #include "boot/topology.h"
 #include "epoch/epoch.h"
+#include "message/message.h"
 #include "rma/protocol.h"
 #include "runtime/memory.h"
 #include "transport/shm/mapping.h"
@@ -63,6 +64,7 @@ static void close_layers(void)
     fs_thread_stop();
     fs_teams_close();
     fs_contexts_close();
+    fs_messages_close();
     fs_failures_close();
     fs_memory_close();
     fs_mapping_clear();
@@ -79,6 +81,7 @@ static farside_status_t open_upper_layers(const farside_init_options_t *options)
     fs_windows_open(options->thread_level == FARSIDE_THREAD_MULTIPLE);
     fs_epochs_setup();
     fs_serve_setup();
+    fs_messages_open();
     farside_status_t status = fs_teams_open();
     return status == FARSIDE_OK && fs_transport.networked ? fs_thread_start() : status;
 }
@@ -143,9 +146,17 @@ static void abandon_epochs(struct fs_error *error)
  */
 static void meet(struct fs_error *error)
 {
+    struct fs_agreement agreement = {.call = FS_COLLECTIVE_FINALIZE,
+                                     .most = fs_messages_were_sent()};
     farside_status_t status = FARSIDE_OK;
     if (atomic_load(&fs_failures) == 0)
-        status = fs_team_concur(farside_team_world(), FARSIDE_OK, FS_COLLECTIVE_FINALIZE);
+        status = fs_team_agree(farside_team_world(), FARSIDE_OK, &agreement);
+    if (atomic_load(&fs_failures) == 0 && status == FARSIDE_OK && agreement.most) {
+        farside_status_t drained = fs_messages_drain();
+        if (drained != FARSIDE_OK)
+            fs_error_keep(error, drained, "%s", farside_last_error());
+        status = farside_team_world()->broken;
+    }
     fs_failures_hush();
     if (atomic_load(&fs_failures) != 0)
         return;

@@ -26,6 +26,7 @@ static const char *const call_names[] = {
     [FS_COLLECTIVE_SPLIT] = "a split",
     [FS_COLLECTIVE_WIN_CREATE] = "a window's creation",
     [FS_COLLECTIVE_WIN_FREE] = "a window's freeing",
+    [FS_COLLECTIVE_QUIESCE] = "farside_am_quiesce",
     [FS_COLLECTIVE_FINALIZE] = "farside_finalize",
 };
 

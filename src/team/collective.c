@@ -95,6 +95,16 @@ static farside_status_t reduce_piece(struct farside_team *team, const struct red
     return status == FARSIDE_OK ? fs_team_broadcast(team, 0, reduction->ours, bytes) : status;
 }
 
+farside_status_t fs_team_sum(struct farside_team *team, uint64_t *numbers, size_t count)
+{
+    uint64_t theirs[8];
+    struct reduction reduction = {.layout.type = &fs_predefined_types[FS_ELEMENT_UINT64],
+                                  .op = FARSIDE_OP_SUM,
+                                  .ours = (char *)numbers,
+                                  .theirs = (char *)theirs};
+    return reduce_piece(team, &reduction, count * sizeof *numbers);
+}
+
 static farside_status_t check_buffer(const char *role, const void *buffer, size_t bytes)
 {
     if (buffer == NULL && bytes > 0)

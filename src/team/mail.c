@@ -129,10 +129,10 @@ static void describe(const struct fs_wait *wait, char *text, size_t capacity)
 static farside_status_t take_letter(struct farside_team *team, int from, char *data,
                                     size_t capacity, size_t *received)
 {
-    struct receiving receiving = {
-        {fs_home(), has_letter, describe, NULL, team->roster, team->roster->ranks[from]},
-        team->id,
-        NULL};
+    struct receiving receiving = {{fs_home(), has_letter, describe, .roster = team->roster,
+                                   .awaited = team->roster->ranks[from]},
+                                  team->id,
+                                  NULL};
     fs_lock(&fs_home()->lock);
     farside_status_t status = fs_wait(&receiving.wait);
     struct letter *letter = status == FARSIDE_OK ? receiving.letter : NULL;

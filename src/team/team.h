@@ -34,6 +34,7 @@ enum fs_collective {
     FS_COLLECTIVE_SPLIT,
     FS_COLLECTIVE_WIN_CREATE,
     FS_COLLECTIVE_WIN_FREE,
+    FS_COLLECTIVE_QUIESCE,
     FS_COLLECTIVE_FINALIZE
 };
 
@@ -65,6 +66,9 @@ uint64_t fs_team_propose_id(void);
 /* These follow an agreement, so they fail only if the team breaks. */
 
 farside_status_t fs_team_broadcast(struct farside_team *team, int root, void *buffer, size_t bytes);
+
+/* Sums `count` numbers, at most 8, across the ranks. */
+farside_status_t fs_team_sum(struct farside_team *team, uint64_t *numbers, size_t count);
 
 /* The caller's `bytes` bytes are in their place in `all` already. */
 farside_status_t fs_team_allgather(struct farside_team *team, void *all, size_t bytes);

@@ -9,6 +9,7 @@ struct parked {
     struct fs_list node;
     fs_server *server;
     const struct farside_type *type; /* Retained. */
+    enum fs_kind kind;
     size_t bytes;
     char body[];
 };
@@ -102,6 +103,9 @@ void fs_inboxes_destroy(struct fs_window *window)
 bool fs_inbox_park(struct fs_inbox *inbox, fs_server *server, const struct fs_record *record,
                    const struct farside_type *type)
 {
+    if (inbox->abandoned)
+        return true;
+
     size_t bytes = sizeof(struct parked) + record->bytes;
     struct parked *parked = inbox->parked_bytes + bytes <= MOST_PARKED ? malloc(bytes) : NULL;
     if (parked == NULL) {
@@ -109,7 +113,8 @@ bool fs_inbox_park(struct fs_inbox *inbox, fs_server *server, const struct fs_re
         return true;
     }
 
-    *parked = (struct parked){.server = server, .type = type, .bytes = record->bytes};
+    *parked = (struct parked){
+        .server = server, .type = type, .kind = record->kind, .bytes = record->bytes};
     memcpy(parked->body, record->body, record->bytes);
     if (type != NULL)
         fs_type_retain(type);
@@ -123,7 +128,7 @@ void fs_inbox_unblock(struct fs_inbox *inbox)
     inbox->blocked = false;
     for (struct fs_list *node; !inbox->blocked && (node = fs_list_pop(&inbox->parked)) != NULL;) {
         struct parked *parked = FS_CONTAINER_OF(node, struct parked, node);
-        struct fs_record record = {inbox->id, parked->bytes, parked->body};
+        struct fs_record record = {parked->kind, inbox->id, parked->bytes, parked->body};
         inbox->parked_bytes -= sizeof *parked + parked->bytes;
         if (!parked->server(inbox, &record, parked->type))
             inbox->link->context->dropped++;
@@ -157,6 +162,14 @@ void fs_inbox_keep(struct fs_inbox *inbox, const struct fs_error *error)
         *inbox->error = *error;
     else
         fs_link_fail(inbox->link, error->status, error->text);
+}
+
+/* Anything more that the origin got would pass for success. The death reaches it instead. */
+void fs_inbox_give_up(struct fs_inbox *inbox, farside_status_t status)
+{
+    fs_window_break(inbox->window, status);
+    inbox->abandoned = true;
+    inbox->blocked = true;
 }
 
 static bool serve_flush(struct fs_inbox *inbox, const struct fs_record *record,

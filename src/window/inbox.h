@@ -26,8 +26,9 @@ struct fs_claim {
 
 struct fs_inbox {
     uint32_t id;
-    bool blocked;  /* Records are parked. */
-    bool refusing; /* The fragments that remain of this operation are skipped. */
+    bool blocked;   /* Records are parked. */
+    bool abandoned; /* It stays blocked, and parks nothing. */
+    bool refusing;  /* The fragments that remain of this operation are skipped. */
     struct fs_window *window;
     const struct fs_peer *self; /* This rank's segment. */
     struct fs_link *link;
@@ -84,6 +85,15 @@ void fs_inbox_refuse(struct fs_inbox *inbox, const struct fs_error *error) FS_CO
 
 /* Keeps the error of a record that has no answer. */
 void fs_inbox_keep(struct fs_inbox *inbox, const struct fs_error *error) FS_COLD;
+
+void fs_inbox_give_up(struct fs_inbox *inbox, farside_status_t status) FS_COLD;
+
+/* Takes the status of an update, which fails only if a dead rank holds its stripe. */
+static inline void fs_inbox_check(struct fs_inbox *inbox, farside_status_t status)
+{
+    if (FS_UNLIKELY(status != FARSIDE_OK))
+        fs_inbox_give_up(inbox, status);
+}
 
 /* The length of the body of FS_KIND_DONE for an error. It fills `body` unless that is null. */
 size_t fs_refusal_write(const struct fs_error *error, char *body);

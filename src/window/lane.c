@@ -50,6 +50,7 @@ farside_status_t fs_lane_open(struct farside_win *win, int rank, struct fs_lane 
     lane->rank = rank;
     lane->view = win;
     lane->charge_limit = fs_node_has(link->rank) ? RING_PACKETS * link->max_body : NETWORK_CHARGE;
+    fs_list_init(&lane->tasks);
     fs_list_init(&lane->transfers);
     fs_list_init(&lane->in_busy);
     fs_list_init(&lane->in_pending);
@@ -105,6 +106,8 @@ static void settle_first(struct fs_lane *lane)
     lane->charge -= question->charge;
     if (question->layout.type != NULL)
         fs_type_release(question->layout.type);
+    if (FS_UNLIKELY(question->offer.registration != NULL))
+        fs_offer_withdraw(&question->offer);
     fs_request_drop(question->request);
     question->next = lane->spare;
     lane->spare = question;
@@ -205,11 +208,36 @@ farside_status_t fs_transfer_begin(struct fs_lane *lane, struct farside_request 
 
 /* ---- Completion ----------------------------------------------------------------------------- */
 
+farside_status_t fs_lane_run(struct fs_lane *lane, struct fs_lane_task *task)
+{
+    fs_list_append(&lane->tasks, &task->in_lane);
+    farside_status_t status =
+        fs_wait_for_task(lane->link, FS_CHANNEL_RMA, &task->task, lane->view->window->team.roster);
+    fs_list_remove(&task->in_lane);
+    return status;
+}
+
+/*
+ * Questions must leave in the order of their numbers, and another thread's task numbers its own as
+ * it sends them. So a flush that has to queue goes ahead of it. It owes that operation nothing.
+ */
+static FS_COLD void queue_flush(struct fs_lane *lane)
+{
+    struct fs_task *before = NULL;
+    FS_LIST_EACH (node, &lane->tasks) {
+        struct fs_task *task = &FS_CONTAINER_OF(node, struct fs_lane_task, in_lane)->task;
+        if (before == NULL && !fs_list_empty(&task->node))
+            before = task;
+    }
+    fs_link_defer(lane->link, FS_KIND_FLUSH, lane->id, 0, before);
+}
+
 static farside_status_t ask_for_flush(struct fs_lane *lane)
 {
     if (!fs_lane_can_ask(lane))
         return FS_FAIL_MEMORY("a flush");
-    fs_link_post(lane->link, FS_KIND_FLUSH, lane->id, 0);
+    if (FS_UNLIKELY(fs_link_try(lane->link, FS_KIND_FLUSH, lane->id, 0) == NULL))
+        queue_flush(lane);
     fs_lane_ask(lane, NULL, 0, 0);
     lane->fallible = false;
     return FARSIDE_OK;

@@ -9,6 +9,7 @@
 #ifndef FS_WINDOW_LANE_H
 #define FS_WINDOW_LANE_H
 
+#include "am/offer.h"
 #include "window/request.h"
 #include "window/window.h"
 
@@ -32,6 +33,13 @@ struct fs_question {
     struct fs_layout layout; /* Its type is retained. */
     size_t charge;
     struct farside_request *request;
+    struct fs_offer offer; /* Withdrawn by the answer. */
+};
+
+/* A task that may ask questions as it goes. */
+struct fs_lane_task {
+    struct fs_task task;
+    struct fs_list in_lane;
 };
 
 /* Calls on the driver that use the caller's buffers, for one operation. */
@@ -65,9 +73,11 @@ struct fs_lane {
     struct fs_question *first, *last, *spare;
     size_t charge, charge_limit; /* Bounds the memory that answers take at the target. */
 
+    struct fs_list tasks; /* Oldest first. */
+
     uint64_t write_due;  /* Confirms the last record that changes anything. */
     uint64_t grant_due;  /* Grants the lock. */
-    uint64_t stream_due; /* Ends the last get that the target reads as it replies. */
+    uint64_t stream_due; /* Ends the last copy that later records may overtake. */
     uint64_t trail_due;  /* Confirms the messages that nothing may overtake. */
     size_t parked;       /* What the target may be keeping until it grants the lock. */
     bool fallible;       /* The target may have refused a write, which only a flush reports. */
@@ -135,6 +145,7 @@ static inline struct fs_question *fs_lane_ask(struct fs_lane *lane, void *buffer
     question->layout.type = NULL;
     question->charge = charge;
     question->request = NULL;
+    question->offer.registration = NULL;
 
     *(lane->first == NULL ? &lane->first : &lane->last->next) = question;
     lane->last = question;
@@ -143,6 +154,9 @@ static inline struct fs_question *fs_lane_ask(struct fs_lane *lane, void *buffer
     fs_lane_touch(lane);
     return question;
 }
+
+/* Runs a task on the RMA channel, and waits until it has finished. */
+farside_status_t fs_lane_run(struct fs_lane *lane, struct fs_lane_task *task);
 
 /* Keeps an error for the next flush, and fails the request, which may be null. */
 void fs_lane_fail(struct fs_lane *lane, struct farside_request *request, farside_status_t status,

@@ -129,6 +129,11 @@ farside_status_t farside_win_attach(farside_win_t *win, void *base, size_t bytes
     return status;
 }
 
+static bool is_unused(struct fs_wait *wait)
+{
+    return ((struct fs_window_wait *)wait)->window->regions.in_use == 0;
+}
+
 farside_status_t farside_win_detach(farside_win_t *win, const void *base)
 {
     farside_status_t status = enter_dynamic(__func__, win);
@@ -137,7 +142,11 @@ farside_status_t farside_win_detach(farside_win_t *win, const void *base)
 
     fs_lock(&fs_home()->lock);
     bool found = take_out(&win->window->regions, base);
+    struct fs_window_wait wait =
+        fs_window_wait_for(&win->window->view, -1, "copies by RDMA to end", is_unused);
+    if (found)
+        status = fs_wait(&wait.wait);
     fs_unlock(&fs_home()->lock);
-    return found ? FARSIDE_OK
+    return found ? status
                  : FS_WINDOW_FAIL(win->window, FARSIDE_ERR_REGION, "no region starts at %p", base);
 }

@@ -9,6 +9,7 @@ struct fs_regions {
     void *tree;                    /* Of fs_range. */
     const struct fs_range *recent; /* The last one found, or null. */
     struct fs_empty_region *empty; /* Regions of no bytes, which overlap nothing. */
+    size_t in_use;                 /* Copies that the network is making to or from any of them. */
 };
 
 void fs_regions_clear(struct fs_regions *regions);

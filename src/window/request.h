@@ -8,7 +8,8 @@
 
 struct farside_request {
     struct fs_context *context;
-    struct fs_lane *lane; /* Valid while `pending` is not 0. */
+    struct fs_lane *lane; /* Valid while `pending` is not 0. Null for an active message. */
+    int rank;             /* The target of an active message, in the job. */
     size_t pending;       /* Its replies and transfers that have not finished. */
     bool abandoned;       /* The application has freed it. */
     farside_status_t status;

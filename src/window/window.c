@@ -221,7 +221,10 @@ struct fs_window_wait fs_window_wait_for(struct farside_win *win, int rank, cons
     struct fs_window *window = win->window;
     int awaited = rank >= 0 ? fs_window_job_rank(window, rank) : -1;
     return (struct fs_window_wait){
-        {win->context, done, describe, NULL, window->team.roster, awaited}, window, rank, what};
+        {win->context, done, describe, .roster = window->team.roster, .awaited = awaited},
+        window,
+        rank,
+        what};
 }
 
 farside_status_t fs_window_wait(struct fs_window_wait *wait)

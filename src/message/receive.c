@@ -1,0 +1,263 @@
+/* Packs arriving messages into parcels, and fetches the payloads of long ones. */
+#include "message/dispatch.h"
+#include "window/window.h"
+
+#define RECORDS_BYTES (16 * FS_KIB)
+#define MOST_SPARES 16
+
+/* Parcels of the usual size, for reuse. */
+static struct {
+    struct fs_parcel *at[MOST_SPARES];
+    size_t count;
+} spares;
+
+static struct fs_parcel *new_parcel(struct fs_exchange *exchange, enum fs_parcel_state state,
+                                    size_t capacity)
+{
+    struct fs_parcel *parcel = capacity == RECORDS_BYTES && spares.count > 0
+                                   ? spares.at[--spares.count]
+                                   : malloc(sizeof *parcel + capacity);
+    if (parcel == NULL) {
+        fs_link_fail(exchange->link, FARSIDE_ERR_NO_MEMORY, "out of memory for its messages");
+        return NULL;
+    }
+    parcel->state = state;
+    parcel->taken = 0;
+    parcel->used = 0;
+    parcel->capacity = capacity;
+    parcel->payload = NULL;
+    parcel->win = NULL;
+    parcel->exchange = exchange;
+    return parcel;
+}
+
+void fs_parcel_free(struct fs_parcel *parcel)
+{
+    if (parcel == NULL)
+        return;
+    if (parcel->payload != NULL && parcel->win == NULL)
+        free(parcel->payload);
+    if (parcel->capacity == RECORDS_BYTES && spares.count < MOST_SPARES)
+        spares.at[spares.count++] = parcel;
+    else
+        free(parcel);
+}
+
+void fs_parcels_clear(void)
+{
+    while (spares.count > 0)
+        free(spares.at[--spares.count]);
+}
+
+/* ---- Short messages ------------------------------------------------------------------------- */
+
+/* Whether the id is sound, and the body has the header after `head_bytes`. */
+static bool has_header(const struct fs_record *record, size_t head_bytes)
+{
+    size_t header_bytes = fs_message_header_bytes(record->id);
+    return fs_message_handler(record->id) < FARSIDE_HANDLERS &&
+           header_bytes <= FARSIDE_HEADER_MAX &&
+           head_bytes + fs_align_up(header_bytes, 8) <= record->bytes;
+}
+
+static FS_NOINLINE struct fs_parcel *add_parcel(struct fs_link *link, size_t room)
+{
+    struct fs_exchange *exchange = fs_exchange_of(link);
+    struct fs_parcel *parcel = exchange != NULL
+                                   ? new_parcel(exchange, FS_PARCEL_RECORDS,
+                                                room > RECORDS_BYTES / 2 ? room : RECORDS_BYTES)
+                                   : NULL;
+    if (parcel != NULL)
+        fs_dispatch_enlist(exchange, parcel);
+    return parcel;
+}
+
+static bool on_message(struct fs_link *link, const struct fs_record *record)
+{
+    if (FS_UNLIKELY(!has_header(record, 0)))
+        return false;
+
+    const size_t room = fs_record_room(record->bytes);
+    const struct fs_exchange *exchange = fs_exchange_find(link);
+    struct fs_parcel *parcel = NULL;
+    if (FS_LIKELY(exchange != NULL && !fs_list_empty(&exchange->parcels)))
+        parcel = FS_CONTAINER_OF(exchange->parcels.prev, struct fs_parcel, node);
+    if (parcel == NULL || parcel->state != FS_PARCEL_RECORDS ||
+        room > parcel->capacity - parcel->used)
+        parcel = add_parcel(link, room);
+    if (FS_UNLIKELY(parcel == NULL))
+        return true;
+
+    char *copy = parcel->data + parcel->used;
+    struct fs_record_header header = {(uint32_t)record->bytes << 8 | record->kind, record->id};
+    parcel->used += room;
+    memcpy(copy, &header, sizeof header);
+    fs_copy(copy + sizeof header, record->body, record->bytes);
+    return true;
+}
+
+/* ---- Long messages -------------------------------------------------------------------------- */
+
+static struct fs_parcel **assembling(struct fs_exchange *exchange, const struct fs_record *record)
+{
+    return &exchange->assembling[fs_channel_of(record->kind) - FS_CHANNEL_USER];
+}
+
+/* The window may have been freed, against the rules. The message then has no payload. */
+static void find_landed(struct fs_parcel *parcel)
+{
+    struct fs_window *window = fs_window_find(parcel->head.id);
+    parcel->state = window != NULL ? FS_PARCEL_READY : FS_PARCEL_VOID;
+    if (window != NULL) {
+        parcel->win = &window->view;
+        parcel->payload = fs_address(fs_window_self(window)->base, (int64_t)parcel->head.offset);
+    } else {
+        fs_log(FS_LOG_WARN, "dropped a message from rank %d into a window that has been freed",
+               parcel->exchange->link->rank);
+    }
+}
+
+static void start_assembly(struct fs_parcel *parcel, struct fs_parcel **place)
+{
+    /* A sender that timed out has left the last one unfinished. */
+    if (*place != NULL)
+        fs_exchange_consume(parcel->exchange, parcel->channel, (*place)->room);
+    fs_parcel_free(*place);
+
+    *place = parcel;
+    parcel->state = FS_PARCEL_FILLING;
+    parcel->payload = malloc(parcel->head.bytes);
+    if (parcel->payload == NULL)
+        fs_link_fail(parcel->exchange->link, FARSIDE_ERR_NO_MEMORY,
+                     "out of memory for its messages");
+}
+
+static bool on_long_message(struct fs_link *link, const struct fs_record *record)
+{
+    struct fs_long_head head;
+    if (!has_header(record, sizeof head) || !fs_record_read(record, &head, sizeof head) ||
+        head.form < FS_FORM_EAGER || head.form > FS_FORM_LANDED ||
+        (head.form != FS_FORM_LANDED && head.bytes == 0) ||
+        (head.form == FS_FORM_EAGER && head.bytes > FS_RENDEZVOUS_BYTES))
+        return false;
+
+    const size_t bytes = record->bytes - sizeof head;
+    struct fs_exchange *exchange = fs_exchange_of(link);
+    struct fs_parcel *parcel =
+        exchange != NULL ? new_parcel(exchange, FS_PARCEL_OFFERED, bytes) : NULL;
+    if (parcel == NULL)
+        return true;
+
+    memcpy(parcel->data, record->body + sizeof head, bytes);
+    parcel->channel = fs_channel_of(record->kind);
+    parcel->id = record->id;
+    parcel->head = head;
+    parcel->offer_bytes = bytes - fs_align_up(fs_message_header_bytes(record->id), 8);
+    parcel->room = fs_record_room(record->bytes);
+    if (head.form == FS_FORM_LANDED)
+        find_landed(parcel);
+    if (head.form == FS_FORM_EAGER)
+        start_assembly(parcel, assembling(exchange, record));
+    else
+        fs_dispatch_enlist(exchange, parcel);
+    return true;
+}
+
+static bool fill(struct fs_parcel *parcel, const struct fs_record *record)
+{
+    if (parcel == NULL || parcel->state != FS_PARCEL_FILLING || parcel->payload == NULL ||
+        record->bytes > parcel->head.bytes - parcel->used)
+        return false;
+    memcpy(parcel->payload + parcel->used, record->body, record->bytes);
+    parcel->used += record->bytes;
+    return true;
+}
+
+static bool on_more(struct fs_link *link, const struct fs_record *record)
+{
+    struct fs_exchange *exchange = fs_exchange_find(link);
+    struct fs_parcel *parcel = exchange != NULL ? *assembling(exchange, record) : NULL;
+    if (!fill(parcel, record))
+        return false;
+
+    parcel->room += fs_record_room(record->bytes);
+    if (parcel->used == parcel->head.bytes) {
+        parcel->state = FS_PARCEL_READY;
+        *assembling(exchange, record) = NULL;
+        fs_dispatch_enlist(exchange, parcel);
+    }
+    return true;
+}
+
+/* ---- Rendezvous ----------------------------------------------------------------------------- */
+
+static void conclude(struct fs_parcel *parcel, farside_status_t status)
+{
+    uint32_t body = status;
+    memcpy(fs_link_post(parcel->exchange->link, FS_KIND_RECEIVED, parcel->head.id, sizeof body),
+           &body, sizeof body);
+    parcel->state = status == FARSIDE_OK ? FS_PARCEL_READY : FS_PARCEL_VOID;
+}
+
+static bool on_payload(struct fs_link *link, const struct fs_record *record)
+{
+    const struct fs_exchange *exchange = fs_exchange_find(link);
+    if (exchange == NULL || fs_list_empty(&exchange->parcels))
+        return false;
+    struct fs_parcel *parcel = FS_CONTAINER_OF(exchange->parcels.next, struct fs_parcel, node);
+    if (!fill(parcel, record))
+        return false;
+
+    if (record->bytes == 0 || parcel->used == parcel->head.bytes)
+        conclude(parcel, record->bytes > 0 ? FARSIDE_OK : FARSIDE_ERR_TIMEOUT);
+    return true;
+}
+
+/* If the network could not take the offer, the payload comes in records after all. */
+static bool emit_outcome(struct fs_task *task, struct fs_link *link)
+{
+    struct fs_parcel *parcel = FS_CONTAINER_OF(task, struct fs_parcel, task);
+    if (!fs_taking_finish(&parcel->taking))
+        return false;
+
+    const bool taken = parcel->taking.status == FARSIDE_OK;
+    const uint32_t status = FARSIDE_OK;
+    void *body = fs_link_take(link, taken ? FS_KIND_RECEIVED : FS_KIND_SEND_PAYLOAD,
+                              parcel->head.id, sizeof status);
+    if (body == NULL)
+        return false;
+    memcpy(body, &status, sizeof status);
+    parcel->state = taken ? FS_PARCEL_READY : FS_PARCEL_FILLING;
+    return true;
+}
+
+void fs_parcel_fetch(struct fs_parcel *parcel)
+{
+    struct fs_link *link = parcel->exchange->link;
+    parcel->state = FS_PARCEL_FILLING;
+    parcel->payload = malloc(parcel->head.bytes);
+    if (parcel->payload == NULL) {
+        conclude(parcel,
+                 FS_FAIL(FARSIDE_ERR_NO_MEMORY, "no memory for a payload of %zu bytes from rank %d",
+                         (size_t)parcel->head.bytes, link->rank));
+    } else if (parcel->offer_bytes == 0) {
+        fs_link_post(link, FS_KIND_SEND_PAYLOAD, parcel->head.id, 0);
+    } else {
+        fs_taking_start(&parcel->taking, link,
+                        parcel->data + parcel->capacity - parcel->offer_bytes, parcel->offer_bytes,
+                        parcel->payload, parcel->head.bytes, false);
+        parcel->task = (struct fs_task){.emit = emit_outcome};
+        fs_link_submit(link, FS_CHANNEL_CONTROL, &parcel->task);
+    }
+}
+
+void fs_receive_setup(void)
+{
+    for (enum fs_channel channel = FS_CHANNEL_USER; channel <= FS_CHANNEL_HANDLER; channel++) {
+        fs_handle(fs_kind_on(channel, FS_KIND_MESSAGE), on_message);
+        fs_handle(fs_kind_on(channel, FS_KIND_LONG_MESSAGE), on_long_message);
+        fs_handle(fs_kind_on(channel, FS_KIND_MORE), on_more);
+    }
+    fs_handle(FS_KIND_SYNC, on_message);
+    fs_handle(FS_KIND_PAYLOAD, on_payload);
+}

@@ -1,0 +1,131 @@
+/* Testing and waiting for signals in the caller's own segment. */
+#include <inttypes.h>
+
+#include "rma/notify.h"
+
+struct watching {
+    struct fs_window_wait wait;
+    const struct fs_peer *self;
+    farside_watch_t *watches;
+    size_t count, needed, met;
+};
+
+static bool compare(uint64_t seen, farside_compare_t how, uint64_t value)
+{
+    switch (how) {
+    case FARSIDE_COMPARE_EQ:
+        return seen == value;
+    case FARSIDE_COMPARE_NE:
+        return seen != value;
+    case FARSIDE_COMPARE_LT:
+        return seen < value;
+    case FARSIDE_COMPARE_LE:
+        return seen <= value;
+    case FARSIDE_COMPARE_GT:
+        return seen > value;
+    default:
+        return seen >= value;
+    }
+}
+
+static bool look(struct fs_wait *base)
+{
+    struct watching *watching = (struct watching *)base;
+    watching->met = 0;
+    for (size_t i = 0; i < watching->count; i++) {
+        farside_watch_t *watch = &watching->watches[i];
+        _Atomic uint64_t *signal =
+            fs_address(watching->self->base, (int64_t)(watch->disp * watching->self->unit));
+        /* Acquire pairs with fs_signal_update(). */
+        watch->seen = atomic_load_explicit(signal, memory_order_acquire);
+        watch->met = compare(watch->seen, watch->compare, watch->value);
+        watching->met += watch->met;
+    }
+    return watching->met >= watching->needed;
+}
+
+static bool is_attached(struct fs_window *window, uint64_t address)
+{
+    fs_lock(&fs_home()->lock);
+    bool attached = fs_regions_hold(&window->regions, address, sizeof(uint64_t));
+    fs_unlock(&fs_home()->lock);
+    return attached;
+}
+
+static farside_status_t check_watch(struct fs_window *window, const farside_watch_t *watch)
+{
+    const struct fs_peer *self = fs_window_self(window);
+    uint64_t offset;
+    if (watch->compare < FARSIDE_COMPARE_EQ || watch->compare > FARSIDE_COMPARE_GE)
+        return FS_WINDOW_FAIL(window, FARSIDE_ERR_ARG, "%d is not a comparison",
+                              (int)watch->compare);
+    if (__builtin_mul_overflow(watch->disp, self->unit, &offset) || offset > self->bytes ||
+        self->bytes - offset < sizeof(uint64_t) ||
+        (window->flavor == FARSIDE_FLAVOR_DYNAMIC && !is_attached(window, offset)))
+        return FS_WINDOW_FAIL(
+            window, FARSIDE_ERR_RANGE,
+            "the signal at displacement %" PRIu64 " is outside the caller's memory", watch->disp);
+    if (!fs_signal_is_sound(self, offset, FARSIDE_OP_SUM))
+        return FS_WINDOW_FAIL(window, FARSIDE_ERR_ARG,
+                              "the signal at displacement %" PRIu64 " is not aligned to 8 bytes",
+                              watch->disp);
+    return FARSIDE_OK;
+}
+
+static farside_status_t begin(const char *call, farside_win_t *win, struct watching *watching)
+{
+    farside_status_t status = fs_window_enter(call, win);
+    if (status != FARSIDE_OK)
+        return status;
+
+    struct fs_window *window = win->window;
+    if (watching->watches == NULL && watching->count > 0)
+        return FS_WINDOW_FAIL(window, FARSIDE_ERR_ARG, "the list is null, with a count of %zu",
+                              watching->count);
+    if (watching->needed > watching->count)
+        return FS_WINDOW_FAIL(window, FARSIDE_ERR_ARG, "it needs %zu signals of %zu",
+                              watching->needed, watching->count);
+    for (size_t i = 0; i < watching->count && status == FARSIDE_OK; i++)
+        status = check_watch(window, &watching->watches[i]);
+
+    watching->self = fs_window_self(window);
+    watching->wait = fs_window_wait_for(win, -1, "signals", look);
+    return status;
+}
+
+farside_status_t farside_signal_test(farside_win_t *win, size_t count, farside_watch_t *watches,
+                                     size_t *met)
+{
+    struct watching watching = {.watches = watches, .count = count, .needed = count};
+    farside_status_t status = begin(__func__, win, &watching);
+    if (status != FARSIDE_OK)
+        return status;
+    if (met == NULL)
+        return FS_WINDOW_FAIL(win->window, FARSIDE_ERR_ARG, "the output is null");
+
+    if (!look(&watching.wait.wait)) {
+        fs_pause(win->context);
+        if (!look(&watching.wait.wait))
+            status = fs_window_health(win->window);
+    }
+    if (status == FARSIDE_OK)
+        *met = watching.met;
+    return status;
+}
+
+farside_status_t farside_signal_wait(farside_win_t *win, size_t count, farside_watch_t *watches,
+                                     size_t needed, uint64_t timeout_ns)
+{
+    struct watching watching = {.watches = watches, .count = count, .needed = needed};
+    farside_status_t status = begin(__func__, win, &watching);
+    if (status != FARSIDE_OK || look(&watching.wait.wait))
+        return status;
+
+    /* Running out of time leaves nothing half-done, so it does not break the window. */
+    watching.wait.wait.patience_ns = fs_max(timeout_ns, 1);
+    watching.wait.wait.unannounced = true;
+    fs_lock(&win->context->lock);
+    status = fs_wait(&watching.wait.wait);
+    fs_unlock(&win->context->lock);
+    return status;
+}
