@@ -341,13 +341,10 @@ static FS_NOINLINE farside_status_t update_staged(struct job *job, const struct 
     return FARSIDE_OK;
 }
 
-farside_status_t fs_atomic_accumulate(const struct fs_guard *guard,
-                                      const struct fs_accumulate *accumulate)
+static FS_NOINLINE farside_status_t run_job(const struct fs_guard *guard,
+                                            const struct fs_accumulate *accumulate)
 {
     size_t bytes = accumulate->bytes;
-    if (bytes == 0)
-        return FARSIDE_OK;
-
     const struct fs_operand *source =
         accumulate->op != FARSIDE_OP_NO_OP ? accumulate->source : NULL;
     const struct fs_operand *result = accumulate->result;
@@ -375,4 +372,46 @@ farside_status_t fs_atomic_accumulate(const struct fs_guard *guard,
     if (status != FARSIDE_OK || done == bytes)
         return status;
     return update_staged(&job, ends, done, bytes);
+}
+
+/* Where an end is, if it is present and one block; or else null. */
+static inline char *block_of(const struct fs_operand *operand)
+{
+    if (operand == NULL || (operand->layout != NULL && !operand->layout->dense))
+        return NULL;
+    return end_of(operand->buffer, operand->layout, 0).base;
+}
+
+/* Short blocks go straight to a kernel, since setting up a job would take longer than their work.
+ */
+farside_status_t fs_atomic_accumulate(const struct fs_guard *guard,
+                                      const struct fs_accumulate *accumulate)
+{
+    const size_t bytes = accumulate->bytes;
+    if (bytes == 0)
+        return FARSIDE_OK;
+
+    const struct fs_layout *layout = accumulate->target;
+    const enum fs_element element = layout->type->element;
+    const bool reads_only = accumulate->op == FARSIDE_OP_NO_OP;
+    char *source = reads_only ? NULL : block_of(accumulate->source);
+    char *result = block_of(accumulate->result);
+    if (bytes >= LONG_HOLD_BYTES || !layout->dense || !fs_predefined_types[element].dense ||
+        guard->stripes == NULL || (source == NULL && !reads_only) ||
+        (result == NULL && accumulate->result != NULL) || source == result)
+        return run_job(guard, accumulate);
+
+    uint64_t offset = accumulate->offset + (uint64_t)layout->low + accumulate->position;
+    uint64_t stripes = fs_stripes_of(guard->striping, offset, bytes);
+    farside_status_t status = fs_stripes_take(guard->stripes, stripes);
+    if (status != FARSIDE_OK)
+        return status;
+
+    char *target = fs_address(guard->base, (int64_t)offset);
+    if (result != NULL)
+        memmove(result, target, bytes);
+    fs_kernel_reduce_rows(fs_simd_best(), accumulate->op, element, &(struct fs_rows){target, 0},
+                          &(struct fs_rows){source, 0}, (struct fs_shape){bytes, 1});
+    fs_stripes_release(guard->stripes, stripes);
+    return FARSIDE_OK;
 }

@@ -49,7 +49,8 @@ farside_status_t fs_atomic_compare_and_swap_general(const struct fs_guard *guard
 
 /*
  * The inline cases are words: aligned, so within one granule, and of a constant 4 or 8 `bytes`.
- * Their functions do nothing and return false (or null) unless the stripe is free.
+ * Their functions do nothing and return false (or null) for any other case, or a stripe that is
+ * held.
  */
 
 static inline FS_ALWAYS_INLINE struct fs_stripe *fs_word_lock(const struct fs_guard *guard,
@@ -57,6 +58,8 @@ static inline FS_ALWAYS_INLINE struct fs_stripe *fs_word_lock(const struct fs_gu
 {
     if (FS_UNLIKELY(guard->stripes == NULL || offset % bytes != 0))
         return NULL;
+    /* No load passes the lock, so without this a cache miss would start only after it. */
+    __builtin_prefetch(fs_address(guard->base, (int64_t)offset), 1);
     struct fs_stripe *stripe = &guard->stripes[fs_stripe_index(guard->striping, offset)];
     return FS_LIKELY(fs_stripe_try(stripe)) ? stripe : NULL;
 }
@@ -73,12 +76,28 @@ static inline FS_ALWAYS_INLINE union fs_word fs_word_load(const void *from, size
     return word;
 }
 
+/* Whether the CPU's atomics serve a 64-bit integer. single.c has the other cases, and the orders.
+ */
+static inline FS_ALWAYS_INLINE bool fs_word_is_lock_free(const struct fs_guard *guard,
+                                                         const void *target, size_t bytes)
+{
+    return FS_UNLIKELY(guard->stripes == NULL) && bytes == 8 && (uintptr_t)target % 8 == 0;
+}
+
 /* `op` is a sum, a replace or a no-op. */
 static inline FS_ALWAYS_INLINE bool fs_word_update(const struct fs_guard *guard, uint64_t offset,
                                                    size_t bytes, bool real, farside_op_t op,
                                                    const void *operand, void *result)
 {
     void *target = fs_address(guard->base, (int64_t)offset);
+    if (fs_word_is_lock_free(guard, target, bytes) && op == FARSIDE_OP_SUM && !real) {
+        uint64_t old =
+            atomic_fetch_add((_Atomic uint64_t *)target, fs_word_load(operand, 8).integer);
+        if (result != NULL)
+            memcpy(result, &old, 8);
+        return true;
+    }
+
     struct fs_stripe *stripe = fs_word_lock(guard, offset, bytes);
     if (stripe == NULL)
         return false;
@@ -103,6 +122,14 @@ static inline FS_ALWAYS_INLINE bool fs_word_swap(const struct fs_guard *guard, u
                                                  const void *desired, void *result)
 {
     void *target = fs_address(guard->base, (int64_t)offset);
+    if (fs_word_is_lock_free(guard, target, bytes)) {
+        uint64_t old = fs_word_load(expected, 8).integer;
+        atomic_compare_exchange_strong((_Atomic uint64_t *)target, &old,
+                                       fs_word_load(desired, 8).integer);
+        memcpy(result, &old, 8);
+        return true;
+    }
+
     struct fs_stripe *stripe = fs_word_lock(guard, offset, bytes);
     if (stripe == NULL)
         return false;
@@ -136,7 +163,8 @@ static inline FS_ALWAYS_INLINE farside_status_t fs_atomic_one(const struct fs_gu
     }
     if (FS_LIKELY(done))
         return FARSIDE_OK;
-    return fs_atomic_one_general(guard, offset, element, op, operand, result);
+    struct fs_guard copy = *guard; /* So that the caller's own can stay in registers. */
+    return fs_atomic_one_general(&copy, offset, element, op, operand, result);
 }
 
 /* One comparable element. `result` may equal `expected` or `desired`. */
@@ -151,7 +179,8 @@ fs_atomic_compare_and_swap(const struct fs_guard *guard, uint64_t offset, enum f
         done = fs_word_swap(guard, offset, 4, expected, desired, result);
     if (FS_LIKELY(done))
         return FARSIDE_OK;
-    return fs_atomic_compare_and_swap_general(guard, offset, element, expected, desired, result);
+    struct fs_guard copy = *guard;
+    return fs_atomic_compare_and_swap_general(&copy, offset, element, expected, desired, result);
 }
 
 #endif
