@@ -9,10 +9,10 @@
 /* The test beds have no hardware that offloads RMA, so a native route has to be asked for. */
 static farside_route_t expected_route(const struct window *w, int rank)
 {
-    if (rank == w->rank && w->flavor != DYNAMIC)
-        return FARSIDE_ROUTE_MAPPED;
     if (w->flavor == DYNAMIC || setting_is("FARSIDE_RMA", "am"))
         return FARSIDE_ROUTE_MESSAGE;
+    if (rank == w->rank)
+        return FARSIDE_ROUTE_MAPPED;
     if (shares_memory(farside_team_world_rank(w->team, rank)))
         return w->flavor == ON_MALLOC ? FARSIDE_ROUTE_CROSS_MEMORY : FARSIDE_ROUTE_MAPPED;
     return setting_is("FARSIDE_RMA", "native") ? FARSIDE_ROUTE_NATIVE : FARSIDE_ROUTE_MESSAGE;
