@@ -1,5 +1,6 @@
 #include "epoch/signal.h"
 
+#include "am/thread.h"
 #include "epoch/epoch.h"
 #include "epoch/flush.h"
 #include "transport/shm/bell.h"
@@ -77,6 +78,39 @@ farside_status_t fs_signal_send(struct fs_window *window, int rank, struct fs_si
     return fs_window_break(window, status);
 }
 
+/* Whether an answer that is still to come will be written into this rank's part of the window. */
+static bool fetches_into_window(const struct fs_lane *lane)
+{
+    const struct fs_window *window = lane->view->window;
+    const struct fs_peer *self = fs_window_self(window);
+    const struct fs_range segment = {(uintptr_t)self->base, self->bytes};
+    for (const struct fs_question *asked = lane->first; asked != NULL; asked = asked->next) {
+        struct fs_range result = {(uintptr_t)asked->buffer + asked->position, asked->left};
+        if (asked->layout.type != NULL)
+            result = (struct fs_range){(uintptr_t)asked->buffer + (uint64_t)asked->layout.low,
+                                       (uint64_t)asked->layout.high - (uint64_t)asked->layout.low};
+        if (window->flavor == FARSIDE_FLAVOR_DYNAMIC
+                ? fs_range_find(&window->regions.tree, result.start, result.bytes) != NULL
+                : fs_range_compare(&result, &segment) == 0)
+            return true;
+    }
+    return false;
+}
+
+/*
+ * The signal lets the target go on. After a fence it may then use this rank's memory. Without a
+ * progress thread, it may also leave the library with answers that it has found no room for.
+ */
+static farside_status_t prepare_to_signal(struct fs_lane *lane, bool fence)
+{
+    farside_status_t status = fs_flush_unordered(lane);
+    if (status == FARSIDE_OK && lane->fallible)
+        status = fs_lane_confirm(lane);
+    if (status == FARSIDE_OK && (!fs_thread_is_running() || (fence && fetches_into_window(lane))))
+        status = fs_lane_await(lane, fs_lane_mark(lane), "operations to complete at");
+    return status;
+}
+
 farside_status_t fs_signal_send_behind(struct fs_window *window, int rank, struct fs_signal signal,
                                        bool trail)
 {
@@ -85,16 +119,14 @@ farside_status_t fs_signal_send_behind(struct fs_window *window, int rank, struc
 
     fs_lock(&fs_home()->lock);
     struct fs_lane *lane = fs_lane_find(&window->view, rank);
-    farside_status_t status = lane != NULL ? fs_flush_unordered(lane) : FARSIDE_OK;
+    farside_status_t status = lane != NULL ? prepare_to_signal(lane, trail) : FARSIDE_OK;
     bool ordered = status == FARSIDE_OK && lane != NULL && fs_lane_is_unsettled(lane);
     if (ordered) {
-        if (lane->fallible)
-            status = fs_lane_confirm(lane);
         if (trail)
             fs_lane_trail(lane);
         memcpy(fs_link_post(lane->link, FS_KIND_LANE_SIGNAL, lane->id, sizeof signal), &signal,
                sizeof signal);
-        status = fs_latest(status, fs_wait_until_sent(lane->link, window->team.roster));
+        status = fs_wait_until_sent(lane->link, window->team.roster);
     }
     fs_unlock(&fs_home()->lock);
 

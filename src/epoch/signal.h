@@ -26,8 +26,8 @@ farside_status_t fs_signal_send(struct fs_window *window, int rank, struct fs_si
 
 /*
  * Sends a signal that arrives only after the first view's operations on `rank` have landed. They
- * may not be complete locally yet. With `trail`, later operations stay behind them too. The caller
- * holds no context.
+ * may not be complete locally yet. With `trail`, which is for a fence, later operations stay behind
+ * them too, and none still writes to this rank's own segment. The caller holds no context.
  */
 farside_status_t fs_signal_send_behind(struct fs_window *window, int rank, struct fs_signal signal,
                                        bool trail);
