@@ -125,6 +125,16 @@ static inline void fs_store_fence(void)
 #endif
 }
 
+/* Orders all earlier loads before all later loads and stores. */
+static inline void fs_load_fence(void)
+{
+#if defined(__x86_64__)
+    atomic_signal_fence(memory_order_acquire); /* The CPU keeps that order by itself. */
+#else
+    atomic_thread_fence(memory_order_acquire);
+#endif
+}
+
 /* Orders all earlier loads and stores before all later ones. */
 static inline void fs_full_fence(void)
 {

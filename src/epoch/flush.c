@@ -111,11 +111,16 @@ farside_status_t fs_flush_all(struct farside_win *win, enum fs_completeness how)
 
 /* ---- The public calls ----------------------------------------------------------------------- */
 
-/* Stores on the mapped route are complete locally already, and remotely after a fence. */
+/*
+ * Stores on the mapped route are complete locally already, and remotely after a fence. A get is
+ * complete once no later access can pass its loads, as that of data could pass that of its flag.
+ */
 static inline void flush_memory(struct farside_win *win, enum fs_completeness how)
 {
     if (how == FS_REMOTELY)
         fs_full_fence();
+    else
+        fs_load_fence();
     fs_view_tick(win);
 }
 

@@ -270,8 +270,12 @@ farside_status_t fs_operate(struct farside_win *win, const struct fs_call_argume
         if (status == FARSIDE_OK)
             status = run_mapped(win->window, &win->peers[rank], &operation);
     }
-    if (status == FARSIDE_OK && arguments->request != NULL)
+    if (status == FARSIDE_OK && arguments->request != NULL) {
+        /* This stands in for a local flush: a program may poll with it, and act on what it read. */
+        fs_load_fence();
+        fs_view_tick(win);
         *arguments->request = NULL;
+    }
     return status;
 }
 
