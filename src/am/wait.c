@@ -20,6 +20,7 @@
 #define LONGEST_NAP_NS 2000000
 
 #define PAUSES_PER_IDLE 8
+#define PAUSES_PER_SURVEY 256
 
 FS_THREAD_LOCAL const char *fs_call;
 FS_THREAD_LOCAL bool fs_in_handler;
@@ -201,6 +202,8 @@ void fs_pause(struct fs_context *context)
         worked |= fs_contexts_poll(context);
     if (seldom)
         call_idle();
+    if (pauses % PAUSES_PER_SURVEY == 0)
+        fs_failures_survey(-1);
     if (!worked && fs_node.oversubscribed)
         sched_yield();
 }

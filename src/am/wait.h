@@ -43,8 +43,8 @@ farside_status_t fs_wait_to_send(struct fs_link *link, const struct fs_record *r
 farside_status_t fs_wait_until_sent(struct fs_link *link, const struct fs_roster *roster);
 
 /*
- * For calls that do not wait but that programs poll with: makes progress, and lets others run. The
- * caller holds no context.
+ * For calls that do not wait but that programs poll with: makes progress, lets others run, and now
+ * and then looks for deaths. The caller holds no context.
  */
 void fs_pause(struct fs_context *context);
 
