@@ -1,6 +1,7 @@
 #include "rma/send.h"
 
 #include "rma/types.h"
+#include "transport/shm/bell.h"
 
 struct sending {
     struct fs_lane_task base;
@@ -230,8 +231,12 @@ farside_status_t fs_send(struct fs_lane *lane, const struct fs_operation *operat
     farside_status_t status = fs_lane_run(lane, &sending.base);
     fs_offer_withdraw(&sending.offer);
     fs_description_clear(&sending.description);
-    if (sending.transfer != NULL)
+    if (sending.transfer != NULL) {
         fs_transfer_end(sending.transfer);
+        /* Another thread's flush may have slept on this transfer, and no poll has ended it. */
+        fs_full_fence();
+        fs_bell_ring(fs_node_member(fs_node.own));
+    }
 
     /* The task may have failed on another thread, which then has the message. */
     if (status == FARSIDE_OK && sending.status != FARSIDE_OK) {
