@@ -314,3 +314,30 @@ WINDOW_CASE(compare_and_swap_keeps_its_place_among_accumulates, .bytes = 256 * K
     CHECK_EQ(w->words[count - 1], 31);
     free(fives);
 }
+
+/* The chain runs out of buffers and credits many times, and each link needs the one before. */
+WINDOW_CASE(a_long_chain_of_fetches_needs_no_flush)
+{
+    const size_t count = suite.full ? 1000000 : 60000;
+    const int64_t one = 1;
+    const uint64_t disp = at(w, w->right, 0);
+    int64_t *values = new_words(count + 1, 0);
+    int64_t *old = new_words(count, -1);
+    for (size_t i = 0; i <= count; i++)
+        values[i] = (int64_t)i;
+
+    epoch_open(w, EPOCH_LOCK_ALL);
+    for (size_t i = 0; i < count; i++) {
+        if (mix(suite.seed, i) % 3 == 0)
+            MUST(farside_fetch_and_op(w->win, w->right, disp, &one, FARSIDE_INT64, FARSIDE_OP_SUM,
+                                      &old[i]));
+        else
+            MUST(farside_compare_and_swap(w->win, w->right, disp, &values[i], &values[i + 1],
+                                          FARSIDE_INT64, &old[i]));
+    }
+    epoch_close(w, EPOCH_LOCK_ALL);
+    CHECK_BYTES(old, values, count * WORD);
+    CHECK_EQ(w->words[0], count);
+    free(values);
+    free(old);
+}

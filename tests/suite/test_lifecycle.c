@@ -24,6 +24,13 @@ static void try_bad_options(void)
     check_not_running();
 }
 
+CASE(the_version_is_the_headers)
+{
+    CHECK_TEXT(farside_version(),
+               QUOTE_VALUE(FARSIDE_VERSION_MAJOR) "." QUOTE_VALUE(
+                   FARSIDE_VERSION_MINOR) "." QUOTE_VALUE(FARSIDE_VERSION_PATCH));
+}
+
 CASE(a_second_init_is_refused)
 {
     REFUSED(FARSIDE_ERR_STATE, farside_init(NULL));
@@ -118,7 +125,7 @@ CASE(finalize_stops_in_any_open_epoch, .needs = NEEDS_OWN_LAUNCH)
         MUST(farside_get(w->win, w->right, at(w, w->right, MIB / 2), result, MIB / 2));
     }
 
-    dawdle_and_finalize(FARSIDE_ERR_EPOCH);
+    REFUSED(FARSIDE_ERR_EPOCH, farside_finalize());
     MENTIONS("%s", epoch_name(epoch));
     for (size_t i = 0; i < EPOCH_KINDS; i++)
         window_close(windows[i]);

@@ -244,6 +244,7 @@ CASE(null_teams_and_bad_lists_are_refused_at_once)
     CHECK_EQ(farside_team_ranks(NULL), 0);
     CHECK_EQ(farside_team_world_rank(NULL, 0), -1);
     MUST(farside_team_free(NULL));
+    REFUSED(FARSIDE_ERR_ARG, farside_team_free(suite.world));
     REFUSED(FARSIDE_ERR_ARG, farside_team_barrier(NULL));
     REFUSED(FARSIDE_ERR_ARG, farside_team_split(NULL, 0, 0, &team));
     REFUSED(FARSIDE_ERR_ARG, farside_team_create(NULL, 1, &me, 0, &team));
@@ -283,6 +284,8 @@ CASE(one_ranks_bad_argument_fails_a_collective_everywhere)
                                        &word));
         CHECK_EQ(word, suite.rank);
     }
+    if (suite.ranks > 1)
+        REFUSED(FARSIDE_ERR_ARG, farside_team_allgather(world, all, SIZE_MAX / 2 + 1, all));
     CHECK(team == world);
     CHECK_EACH_WORD(all, -1, suite.ranks);
     MUST(farside_type_free(pair));

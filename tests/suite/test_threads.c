@@ -82,6 +82,30 @@ WINDOW_CASE(threads_lose_no_update_in_any_epoch, .needs = NEEDS_THREADS)
     }
 }
 
+static void read_past_the_writer(const struct window *w, int index)
+{
+    CHECK_EQ(fetch_word(w, w->ranks - 1, index, FARSIDE_OP_NO_OP, 0), 1);
+}
+
+/* One thread's first use asks for the lock, and the others must wait for that too. */
+WINDOW_CASE(every_thread_waits_for_a_lock_that_one_is_taking, .needs = NEEDS_THREADS, .ranks = 2)
+{
+    const int writer = w->ranks - 1;
+    if (w->rank == writer)
+        MUST(farside_win_lock(w->win, writer, FARSIDE_LOCK_EXCLUSIVE, 0));
+    MUST(farside_team_barrier(w->team));
+    if (w->rank == writer) {
+        dawdle(10000);
+        for (size_t i = 0; i < THREADS; i++)
+            w->words[i] = 1;
+        MUST(farside_win_unlock(w->win, writer));
+    } else {
+        MUST(farside_win_lock_all(w->win, 0));
+        run_threads(w, THREADS, read_past_the_writer);
+        MUST(farside_win_unlock_all(w->win));
+    }
+}
+
 static void count_under_lock(const struct window *w, int target)
 {
     for (size_t round = 0; round < scaled(w, 1000); round++) {

@@ -281,6 +281,54 @@ WINDOW_CASE(types_come_and_go_while_in_use, .bytes = 32 * KIB)
     free(kept);
 }
 
+/*
+ * The operations wait at the target behind a lock. Meanwhile their type is freed, and others, sent
+ * on a second window, push its description out of any cache.
+ */
+WINDOW_CASE(a_parked_operation_keeps_its_type, .ranks = 2, .flavors = ON_MALLOC | DYNAMIC)
+{
+    const int target = w->ranks - 1;
+    if (sum_over(w->team, w->rank == 0 && shares_memory(target)) != 0) {
+        suite.skipped = "a lock on the same node is held when the call returns";
+        return;
+    }
+
+    struct window *other =
+        window_open((struct window_spec){.flavor = w->flavor, .bytes = 32 * KIB});
+    const int64_t source[] = {1, 2, 3};
+    const farside_layout_t three = farside_layout(3, FARSIDE_INT64);
+    int64_t old[] = {-1, -1, -1};
+    if (w->rank == target)
+        MUST(farside_win_lock(w->win, target, FARSIDE_LOCK_EXCLUSIVE, 0));
+    epoch_open(other, EPOCH_LOCK_ALL);
+    if (w->rank == 0) {
+        farside_type_t *type = new_scatter(3, (int64_t[]){4, 0, 1});
+        MUST(farside_win_lock(w->win, target, FARSIDE_LOCK_EXCLUSIVE, 0));
+        MUST(farside_get_accumulate_typed(w->win, target, at(w, target, 0), farside_layout(1, type),
+                                          source, three, FARSIDE_OP_SUM, old, three, NULL));
+        MUST(farside_type_free(type));
+        for (int64_t i = 0; i < 3000; i++) {
+            type = new_scatter(3, (int64_t[]){5 + i, 0, 2});
+            MUST(farside_accumulate_typed(other->win, target, at(other, target, 0),
+                                          farside_layout(1, type), source, three, FARSIDE_OP_SUM,
+                                          NULL));
+            MUST(farside_type_free(type));
+        }
+    }
+    epoch_close(other, EPOCH_LOCK_ALL);
+
+    if (w->rank == target)
+        w->words[4] = 10;
+    if (w->rank == target || w->rank == 0)
+        MUST(farside_win_unlock(w->win, target));
+    settle(w);
+    if (w->rank == 0)
+        CHECK_BYTES(old, ((int64_t[]){10, 0, 0}), sizeof old);
+    if (w->rank == target)
+        CHECK_BYTES(w->words, ((int64_t[]){2, 3, 0, 0, 11, 0}), 6 * WORD);
+    window_close(other);
+}
+
 /* The description is itself many packets long, and is freed before any reply can have come. */
 WINDOW_CASE(a_long_index_list_travels, .bytes = 800 * KIB)
 {

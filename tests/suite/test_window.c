@@ -381,6 +381,13 @@ WINDOW_CASE(one_ranks_bad_request_fails_creation_everywhere)
     check_untouched_and_usable(w);
 }
 
+WINDOW_CASE(shared_sizes_that_add_up_past_64_bits_are_refused, .flavors = SHARED, .ranks = 2)
+{
+    const size_t bytes = SIZE_MAX / w->ranks + 64;
+    REFUSED(FARSIDE_ERR_NO_MEMORY,
+            try_to_make(w, (struct request){bytes, 1, {.size = sizeof(farside_win_options_t)}}));
+}
+
 CASE(null_arguments_fail_creation_everywhere)
 {
     farside_team_t *world = suite.world;
