@@ -461,7 +461,8 @@ typedef enum farside_hint {
     FARSIDE_HINT_ANY_ORDER = 1 << 2,
     /**
      * Every call of the accumulate family is on one aligned 32- or 64-bit integer, so lock-free
-     * atomics can serve. Other accumulates are then refused.
+     * atomics can serve. Other accumulates are then refused. With FARSIDE_HINT_ANY_ORDER too, and
+     * the native route between all ranks, those are the network's own.
      */
     FARSIDE_HINT_SINGLE_INTEGERS = 1 << 3
 } farside_hint_t;

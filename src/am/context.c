@@ -129,6 +129,18 @@ bool fs_context_release(struct fs_context *context)
     return lent;
 }
 
+farside_status_t fs_context_loopback(struct fs_context *context, enum fs_driver_id id,
+                                     struct fs_endpoint **endpoint)
+{
+    const struct fs_port *home = fs_home()->ports[id];
+    farside_status_t status = FARSIDE_OK;
+    if (context->loopbacks[id] == NULL)
+        status = home->domain->driver->connect(context->ports[id], home->address,
+                                               home->address_bytes, NULL, &context->loopbacks[id]);
+    *endpoint = context->loopbacks[id];
+    return status;
+}
+
 static void ship_batches(struct fs_context *context)
 {
     while (!fs_list_empty(&context->open))

@@ -14,6 +14,7 @@ struct fs_context {
     _Alignas(FS_CACHE_LINE) struct fs_lock lock;
     unsigned index; /* 0 for home. */
     struct fs_port *ports[FS_DRIVERS];
+    struct fs_endpoint *loopbacks[FS_DRIVERS];
     struct fs_link **links; /* By rank, made on first use. */
     struct fs_list all;     /* Every link. */
     struct fs_list open;    /* Links with a batch that has not left. */
@@ -60,6 +61,10 @@ bool fs_context_release(struct fs_context *context);
  * work. The caller holds the lock, which is let go while the application's handlers run.
  */
 bool fs_context_poll(struct fs_context *context);
+
+/* An endpoint to this rank's own registered memory. The caller holds the lock. */
+farside_status_t fs_context_loopback(struct fs_context *context, enum fs_driver_id id,
+                                     struct fs_endpoint **endpoint);
 
 /* Polls each context but `except` that no other thread holds. */
 bool fs_contexts_poll(const struct fs_context *except);

@@ -20,8 +20,9 @@ static inline FS_ALWAYS_INLINE enum fs_access locate_one(const farside_win_t *wi
     enum fs_access access = fs_locate(win, rank, disp, bytes, offset);
     if (access >= FS_ACCESS_MESSAGES &&
         FS_UNLIKELY(win->window->hints & FARSIDE_HINT_SINGLE_INTEGERS) &&
-        !fs_is_single_integer((enum fs_element)(uintptr_t)type, bytes,
-                              (uintptr_t)win->peers[rank].base + *offset))
+        (win->window->nic != FS_DRIVER_SHM ||
+         !fs_is_single_integer((enum fs_element)(uintptr_t)type, bytes,
+                               (uintptr_t)win->peers[rank].base + *offset)))
         return FS_ACCESS_CLOSED;
     return access;
 }

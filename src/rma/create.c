@@ -4,6 +4,7 @@
  */
 #include "base/sized.h"
 #include "epoch/epoch.h"
+#include "rma/nic.h"
 #include "rma/peers.h"
 
 #define ALL_HINTS                                                                                  \
@@ -202,6 +203,7 @@ static farside_status_t build(struct making *making)
         status = fs_team_allgather(team, making->cards, sizeof *card);
     if (status == FARSIDE_OK)
         status = fs_team_concur(team, provide(making, card), FS_COLLECTIVE_WIN_CREATE);
+    card->nic = (uint16_t)fs_nic_choose(window, making->bytes);
     if (status == FARSIDE_OK)
         status = fs_team_allgather(team, making->cards, sizeof *card);
     if (status != FARSIDE_OK)

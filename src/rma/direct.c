@@ -149,27 +149,6 @@ static farside_status_t copy_by_kernel(const struct fs_lane *lane,
     return status;
 }
 
-static farside_status_t unpack_key(struct fs_lane *lane)
-{
-    const struct fs_keys *keys =
-        &lane->view->window->keys[fs_transport.driver_of[lane->link->rank]];
-    const char *entry = keys->entries + (size_t)lane->rank * keys->stride;
-    uint32_t bytes;
-    memcpy(&bytes, entry, sizeof bytes);
-    return lane->link->driver->unpack_key(lane->link->endpoint, entry + sizeof bytes, bytes,
-                                          &lane->key);
-}
-
-struct room_wait {
-    struct fs_window_wait wait;
-    const struct fs_lane *lane;
-};
-
-static bool has_room(struct fs_wait *wait)
-{
-    return ((struct room_wait *)wait)->lane->in_flight < NATIVE_IN_FLIGHT;
-}
-
 static farside_status_t start_span(struct fs_lane *lane, struct fs_transfer *transfer, bool put,
                                    struct span span)
 {
@@ -187,10 +166,8 @@ static farside_status_t start_span(struct fs_lane *lane, struct fs_transfer *tra
 
 static farside_status_t copy_by_network(struct fs_lane *lane, const struct fs_operation *operation)
 {
-    struct room_wait room = {
-        fs_window_wait_for(lane->view, lane->rank, "transfers to complete with", has_room), lane};
     struct walk walk;
-    farside_status_t status = lane->key != NULL ? FARSIDE_OK : unpack_key(lane);
+    farside_status_t status = fs_lane_unpack_key(lane);
     if (status != FARSIDE_OK)
         return status;
 
@@ -198,12 +175,12 @@ static farside_status_t copy_by_network(struct fs_lane *lane, const struct fs_op
     start_walk(&walk, lane, operation);
     while (walk.left > 0 && status == FARSIDE_OK) {
         struct fs_transfer *transfer = NULL;
-        status = fs_window_wait(&room.wait);
+        status = fs_lane_await_room(lane, NATIVE_IN_FLIGHT);
         if (status == FARSIDE_OK)
             status = fs_transfer_begin(lane, operation->request, &transfer);
         while (status == FARSIDE_OK) {
             status = start_span(lane, transfer, is_put(operation), next_span(&walk, most));
-            if (walk.left == 0 || !has_room(&room.wait.wait))
+            if (walk.left == 0 || lane->in_flight >= NATIVE_IN_FLIGHT)
                 break;
         }
         if (transfer != NULL)

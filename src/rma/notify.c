@@ -37,6 +37,19 @@ static farside_status_t notify_by_message(struct farside_win *win, int rank,
     return fs_window_break(win->window, status);
 }
 
+/* The network's atomics have no order, so the data has to be there first. */
+static farside_status_t notify_by_nic(struct farside_win *win, int rank, farside_signal_t signal)
+{
+    const farside_layout_t word = farside_layout(1, FARSIDE_UINT64);
+    farside_status_t status = fs_flush(win, rank, FS_REMOTELY);
+    fs_full_fence();
+    if (status != FARSIDE_OK)
+        return status;
+    return fs_operate(win, &(struct fs_call_arguments){fs_call, FS_ACTION_ACCUMULATE, signal.op,
+                                                       rank, signal.disp, word, word,
+                                                       .source = &signal.value});
+}
+
 static farside_status_t check_signal(const struct fs_window *window, int rank,
                                      farside_signal_t signal, uint64_t *offset)
 {
@@ -81,6 +94,9 @@ static FS_NOINLINE farside_status_t put_and_notify(farside_win_t *win,
     if (status != FARSIDE_OK || rank == FARSIDE_NO_RANK)
         return status;
 
+    if (win->window->nic != FS_DRIVER_SHM)
+        return notify_by_nic(win, rank, signal);
+
     const bool mapped = win->peers[rank].route == FARSIDE_ROUTE_MAPPED;
     if (put->source_layout.count == 0)
         fs_stats_count(&win->window->stats, mapped ? FARSIDE_ROUTE_MAPPED : FARSIDE_ROUTE_MESSAGE,
@@ -96,7 +112,7 @@ farside_status_t farside_put_signal(farside_win_t *win, int rank, uint64_t disp,
     uint64_t offset;
     uint64_t signal_offset;
     if (FS_LIKELY(fs_locate(win, rank, disp, bytes, &offset) == FS_ACCESS_MAPPED &&
-                  source != NULL &&
+                  source != NULL && win->window->nic == FS_DRIVER_SHM &&
                   !__builtin_mul_overflow(signal.disp, win->peers[rank].unit, &signal_offset) &&
                   fs_signal_is_sound(&win->peers[rank], signal_offset, signal.op))) {
         fs_copy(win->peers[rank].base + offset, source, bytes);

@@ -6,6 +6,7 @@
 #include "epoch/access.h"
 #include "epoch/flush.h"
 #include "rma/direct.h"
+#include "rma/nic.h"
 #include "rma/send.h"
 
 /* ---- Checks --------------------------------------------------------------------------------- */
@@ -187,12 +188,23 @@ static farside_status_t run_mapped(struct fs_window *window, const struct fs_pee
 
 /* ---- The other routes ----------------------------------------------------------------------- */
 
+static bool is_for_nic(const struct farside_win *win, const struct fs_operation *operation)
+{
+    return FS_UNLIKELY(win->window->nic != FS_DRIVER_SHM) && fs_action_is_atomic(operation->action);
+}
+
 static farside_status_t run_on_lane(struct fs_lane *lane, const struct fs_operation *operation,
                                     bool direct)
 {
     struct fs_window *window = lane->view->window;
     farside_route_t route = (farside_route_t)lane->view->peers[lane->rank].route;
-    farside_status_t status = direct ? fs_direct_run(lane, operation, &direct) : FARSIDE_OK;
+    farside_status_t status = FARSIDE_OK;
+    if (is_for_nic(lane->view, operation)) {
+        status = fs_nic_update(lane, operation);
+        route = FARSIDE_ROUTE_NATIVE;
+    } else if (direct) {
+        status = fs_direct_run(lane, operation, &direct);
+    }
     if (status == FARSIDE_OK && !direct) {
         bool by_rdma = false;
         status = fs_send(lane, operation, &by_rdma);
@@ -220,7 +232,7 @@ static void hand_over(struct farside_request *request, farside_status_t status,
 static farside_status_t run_unmapped(struct farside_win *win, int rank,
                                      struct fs_operation *operation, farside_request_t **request)
 {
-    bool direct = fs_direct_suits(win, rank, operation);
+    bool direct = is_for_nic(win, operation) || fs_direct_suits(win, rank, operation);
     farside_status_t status = fs_access_open(
         win, rank,
         direct || operation->leads == FS_LEADS_LINK ? FS_NOT_PARKABLE : operation->bytes);
@@ -264,7 +276,7 @@ farside_status_t fs_operate(struct farside_win *win, const struct fs_call_argume
         status = check(win->window, arguments, &operation);
 
     if (status == FARSIDE_OK && operation.bytes > 0) {
-        if (win->peers[rank].route != FARSIDE_ROUTE_MAPPED)
+        if (win->peers[rank].route != FARSIDE_ROUTE_MAPPED || is_for_nic(win, &operation))
             return run_unmapped(win, rank, &operation, arguments->request);
         status = fs_access_open(win, rank, FS_NOT_PARKABLE);
         if (status == FARSIDE_OK)

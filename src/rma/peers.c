@@ -175,8 +175,12 @@ static farside_status_t gather_keys(struct fs_window *window, const struct fs_ca
 farside_status_t fs_peers_connect(struct fs_window *window, const struct fs_card *cards,
                                   farside_status_t status)
 {
-    for (int rank = 0; rank < window->team.ranks && status == FARSIDE_OK; rank++)
+    window->nic = (enum fs_driver_id)cards[0].nic;
+    for (int rank = 0; rank < window->team.ranks && status == FARSIDE_OK; rank++) {
         status = fill_peer(window, rank, &cards[rank]);
+        if (cards[rank].nic != window->nic)
+            window->nic = FS_DRIVER_SHM;
+    }
     window->has_messages |= is_private(window, &cards[window->team.rank]);
     window->pause_period =
         window->has_messages && !fs_transport.networked ? PAUSE_WITH_NEIGHBOURS : PAUSE_OTHERWISE;

@@ -11,7 +11,8 @@ struct fs_card {
     struct fs_place memory, control;
     uint32_t unit, id;
     uint32_t key_bytes[FS_DRIVERS]; /* 0 if it is not registered with that driver. */
-    uint32_t forces_messages;
+    uint16_t forces_messages;
+    uint16_t nic; /* See fs_nic_choose(). */
 };
 
 /* Registers the rank's own segment with the networks that could reach it natively. */

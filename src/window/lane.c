@@ -167,45 +167,6 @@ void fs_lanes_setup(void)
     fs_handle(FS_KIND_DONE, on_done);
 }
 
-/* ---- Transfers ------------------------------------------------------------------------------ */
-
-static void on_transferred(struct fs_completion *completion, farside_status_t status)
-{
-    struct fs_transfer *transfer = (struct fs_transfer *)completion;
-    struct fs_lane *lane = transfer->lane;
-    if (lane != NULL) {
-        lane->in_flight--;
-        if (FS_UNLIKELY(status != FARSIDE_OK)) {
-            char text[64];
-            snprintf(text, sizeof text, "a transfer with rank %d failed", lane->rank);
-            fs_lane_fail(lane, transfer->request, status, text);
-        }
-    }
-    if (--transfer->pending == 0) {
-        fs_list_remove(&transfer->node);
-        fs_request_drop(transfer->request);
-        free(transfer);
-    }
-}
-
-farside_status_t fs_transfer_begin(struct fs_lane *lane, struct farside_request *request,
-                                   struct fs_transfer **begun)
-{
-    struct fs_transfer *transfer = malloc(sizeof *transfer);
-    if (transfer == NULL)
-        return FS_FAIL_MEMORY("a transfer");
-
-    *transfer = (struct fs_transfer){.completion = {on_transferred},
-                                     .lane = lane,
-                                     .number = ++lane->transfers_begun,
-                                     .request = fs_request_hold(request)};
-    fs_list_append(&lane->transfers, &transfer->node);
-    fs_transfer_add(transfer);
-    fs_lane_touch(lane);
-    *begun = transfer;
-    return FARSIDE_OK;
-}
-
 /* ---- Completion ----------------------------------------------------------------------------- */
 
 farside_status_t fs_lane_run(struct fs_lane *lane, struct fs_lane_task *task)
@@ -321,7 +282,7 @@ static void destroy_lane(struct fs_lane *lane)
     for (struct fs_question *question; (question = lane->spare) != NULL; free(question))
         lane->spare = question->next;
     if (lane->key != NULL)
-        lane->link->driver->release_key(lane->link->endpoint, lane->key);
+        lane->endpoint->port->domain->driver->release_key(lane->endpoint, lane->key);
     fs_table_remove(&lanes_of(lane->link)->table, lane->id);
     free(lane->error);
     free(lane);

@@ -50,6 +50,9 @@ struct fs_transfer {
     uint64_t number;
     size_t pending;
     struct farside_request *request;
+    uint64_t fetched; /* By an atomic, for `result` if that is not null. */
+    void *result;
+    size_t result_bytes;
 };
 
 /* A point in a lane's history. */
@@ -87,6 +90,7 @@ struct fs_lane {
     size_t in_flight;      /* Calls on the driver. */
     size_t unflushed_puts; /* Native ones. */
     struct fs_remote_key *key;
+    struct fs_endpoint *endpoint; /* The key's. */
     enum fs_cross_verdict cross;
 
     struct fs_error *error; /* For the next flush to report. */
@@ -166,6 +170,12 @@ void fs_lane_fail(struct fs_lane *lane, struct farside_request *request, farside
 farside_status_t fs_lane_report(struct fs_lane *lane);
 
 /* ---- Transfers ------------------------------------------------------------------------------ */
+
+/* Sets `key` and `endpoint`, unless they are set. */
+farside_status_t fs_lane_unpack_key(struct fs_lane *lane);
+
+/* Waits until the driver has fewer than `limit` of the lane's calls. */
+farside_status_t fs_lane_await_room(struct fs_lane *lane, size_t limit);
 
 /* The transfer lasts until fs_transfer_end(), and the completions of its calls. */
 farside_status_t fs_transfer_begin(struct fs_lane *lane, struct farside_request *request,

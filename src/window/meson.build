@@ -1,1 +1,3 @@
-core_sources += files('inbox.c', 'lane.c', 'query.c', 'regions.c', 'stats.c', 'window.c')
+core_sources += files(
+  'inbox.c', 'lane.c', 'query.c', 'regions.c', 'stats.c', 'transfer.c', 'window.c',
+)

@@ -118,6 +118,7 @@ struct fs_window {
     farside_flavor_t flavor;
     unsigned hints;
     struct fs_control_plan plan;
+    enum fs_driver_id nic; /* Whose atomics it uses, or FS_DRIVER_SHM for the CPU's. */
     bool on_one_node;
     bool has_messages;     /* Some rank reaches this one, or is reached, by messages. */
     unsigned pause_period; /* For until_pause. */
