@@ -71,6 +71,7 @@ endings = {
   'finalize_releases_a_forgotten_lock': ['shm-3', 'ucx-hosts-4', 'ucx-unthreaded-2'],
   'finalize_stops_in_any_open_epoch': ['am-5', 'ucx-hosts-4', 'ofi-native-hosts-3'],
   'statistics_count_each_operation_on_its_route': ['shm-2', 'ucx-hosts-4', 'ofi-native-hosts-3'],
+  'hinted_atomics_and_long_dynamic_copies_go_natively': ['ucx-native-2'],
   'a_wait_gives_up_at_the_time_limit': ['shm-2'],
 }
 

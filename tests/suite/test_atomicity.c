@@ -166,6 +166,13 @@ WINDOW_CASE(different_lock_free_ops_are_atomic, .hints = FARSIDE_HINT_SINGLE_INT
     add_by_different_calls(w);
 }
 
+/* Where the native route joins all ranks, these hints select the network's atomics. */
+WINDOW_CASE(different_unordered_ops_are_atomic,
+            .hints = FARSIDE_HINT_SINGLE_INTEGERS | FARSIDE_HINT_ANY_ORDER)
+{
+    add_by_different_calls(w);
+}
+
 WINDOW_CASE(compare_and_swap_makes_a_mutex)
 {
     const size_t rounds = scaled(w, 1000);

@@ -254,7 +254,7 @@ WINDOW_CASE(compare_and_swap_looks_at_exactly_one_element)
     CHECK_EACH_BYTE(w->data, 1, w->bytes);
 }
 
-WINDOW_CASE(single_integers_hint_keeps_every_op_on_them, .hints = FARSIDE_HINT_SINGLE_INTEGERS)
+static void apply_every_op_to_single_integers(const struct window *w, int target, size_t word)
 {
     struct dice dice = dice_for(0);
     int64_t expected = 0;
@@ -269,14 +269,27 @@ WINDOW_CASE(single_integers_hint_keeps_every_op_on_them, .hints = FARSIDE_HINT_S
         int64_t source = 0;
         int64_t old = 0;
         roll_elements(&dice, element, op, &source, 1);
-        MUST(farside_fetch_and_op(w->win, w->right, at(w, w->right, 0), &source, element->type, op,
-                                  &old));
-        MUST(farside_win_flush(w->win, w->right));
+        MUST(farside_fetch_and_op(w->win, target, word_at(w, target, word), &source, element->type,
+                                  op, &old));
+        MUST(farside_win_flush(w->win, target));
         CHECK_ELEMENTS(element, &old, &expected, 1);
         reference_apply(element, op, &expected, &source, 1);
     }
     epoch_close(w, EPOCH_LOCK_ALL);
-    CHECK_EQ(w->words[0], expected);
+    CHECK_EQ(w->words[word], expected);
+}
+
+WINDOW_CASE(single_integers_hint_keeps_every_op_on_them, .hints = FARSIDE_HINT_SINGLE_INTEGERS)
+{
+    apply_every_op_to_single_integers(w, w->right, 0);
+    apply_every_op_to_single_integers(w, w->rank, 1);
+}
+
+WINDOW_CASE(the_networks_atomics_keep_every_op_too,
+            .hints = FARSIDE_HINT_SINGLE_INTEGERS | FARSIDE_HINT_ANY_ORDER)
+{
+    apply_every_op_to_single_integers(w, w->right, 0);
+    apply_every_op_to_single_integers(w, w->rank, 1);
 }
 
 WINDOW_CASE(single_integers_hint_refuses_the_rest, .hints = FARSIDE_HINT_SINGLE_INTEGERS)

@@ -221,6 +221,12 @@ static farside_status_t create_context(struct tuning tuning, ucp_context_h *cont
     if (result != UCS_OK)
         return FS_NET_FAIL(FARSIDE_ERR_TRANSPORT, "UCX rejects its UCX_* settings: %s",
                            ucs_status_string(result));
+    /*
+     * Otherwise a rank reaches its own memory with the CPU's atomics, which an adapter's do not
+     * exclude. In Debian's 1.13, those also fail to store an AND or an OR. With no adapter that
+     * has atomics, UCX emulates them all at the target.
+     */
+    modify(config, "", "ATOMIC_MODE", "device");
     if (tuning.tcp)
         tune_tcp(config);
     if (tuning.adapter)
