@@ -9,8 +9,8 @@
 #include <stdlib.h>
 
 #define TARGET 1
-#define CALLS 100000
-#define ROUNDS 51
+#define CALLS 10000
+#define ROUNDS 1001
 
 static MPI_Win mpi_win;
 static farside_win_t *native_win;

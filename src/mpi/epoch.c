@@ -24,30 +24,30 @@ static int bad_assertions(MPI_Win win, const char *call, int assertions)
 
 int PMPI_Win_fence(int assertions, MPI_Win win)
 {
-    struct fs_mpi_window *window = fs_mpi_window(win);
-    if (window == NULL)
+    farside_win_t *core = fs_mpi_core(win);
+    if (core == NULL)
         return fs_mpi_host()->Win_fence(assertions, win);
     if ((assertions & ~FENCE_ASSERTIONS) != 0)
         return bad_assertions(win, "MPI_Win_fence", assertions);
-    return fs_mpi_result(win, farside_win_fence(window->core, mode_of(assertions)));
+    return fs_mpi_result(win, farside_win_fence(core, mode_of(assertions)));
 }
 FS_MPI_ALIAS(Win_fence);
 
 typedef farside_status_t opener_t(farside_win_t *win, int count, const int *ranks, unsigned mode);
 
-static int open_on_group(opener_t *open, const struct fs_mpi_window *window, MPI_Group group,
-                         int assertions)
+static int open_on_group(opener_t *open, MPI_Win win, MPI_Group group, int assertions)
 {
     if (group == MPI_GROUP_NULL)
         return FS_MPI_REFUSE(MPI_ERR_GROUP, "the group of a post or start is MPI_GROUP_NULL");
 
     struct fs_mpi_ranks ranks;
-    int error = fs_mpi_ranks_of(group, window->group, &ranks);
+    int error = fs_mpi_ranks_of(group, fs_mpi_window(win)->group, &ranks);
     if (error != MPI_SUCCESS)
         return error;
 
     if (fs_mpi_ranks_are_defined(&ranks))
-        error = fs_mpi_class_of(open(window->core, ranks.count, ranks.list, mode_of(assertions)));
+        error =
+            fs_mpi_class_of(open(fs_mpi_core(win), ranks.count, ranks.list, mode_of(assertions)));
     else
         error = FS_MPI_REFUSE(MPI_ERR_GROUP,
                               "the group of a post or start has a process outside the window");
@@ -57,36 +57,34 @@ static int open_on_group(opener_t *open, const struct fs_mpi_window *window, MPI
 
 int PMPI_Win_post(MPI_Group group, int assertions, MPI_Win win)
 {
-    struct fs_mpi_window *window = fs_mpi_window(win);
-    if (window == NULL)
+    if (fs_mpi_core(win) == NULL)
         return fs_mpi_host()->Win_post(group, assertions, win);
     if ((assertions & ~POST_ASSERTIONS) != 0)
         return bad_assertions(win, "MPI_Win_post", assertions);
-    return fs_mpi_raise(win, open_on_group(farside_win_post, window, group, assertions));
+    return fs_mpi_raise(win, open_on_group(farside_win_post, win, group, assertions));
 }
 FS_MPI_ALIAS(Win_post);
 
 int PMPI_Win_start(MPI_Group group, int assertions, MPI_Win win)
 {
-    struct fs_mpi_window *window = fs_mpi_window(win);
-    if (window == NULL)
+    if (fs_mpi_core(win) == NULL)
         return fs_mpi_host()->Win_start(group, assertions, win);
     if ((assertions & ~MPI_MODE_NOCHECK) != 0)
         return bad_assertions(win, "MPI_Win_start", assertions);
-    return fs_mpi_raise(win, open_on_group(farside_win_start, window, group, assertions));
+    return fs_mpi_raise(win, open_on_group(farside_win_start, win, group, assertions));
 }
 FS_MPI_ALIAS(Win_start);
 
 int PMPI_Win_test(MPI_Win win, int *flag)
 {
-    struct fs_mpi_window *window = fs_mpi_window(win);
-    if (window == NULL)
+    farside_win_t *core = fs_mpi_core(win);
+    if (core == NULL)
         return fs_mpi_host()->Win_test(win, flag);
     if (flag == NULL)
         return fs_mpi_raise(win, FS_MPI_REFUSE(MPI_ERR_ARG, "MPI_Win_test got a null pointer"));
 
     bool done = false;
-    farside_status_t status = farside_win_test(window->core, &done);
+    farside_status_t status = farside_win_test(core, &done);
     *flag = done;
     return fs_mpi_result(win, status);
 }
@@ -94,8 +92,8 @@ FS_MPI_ALIAS(Win_test);
 
 int PMPI_Win_lock(int lock_type, int rank, int assertions, MPI_Win win)
 {
-    struct fs_mpi_window *window = fs_mpi_window(win);
-    if (window == NULL)
+    farside_win_t *core = fs_mpi_core(win);
+    if (core == NULL)
         return fs_mpi_host()->Win_lock(lock_type, rank, assertions, win);
     if ((assertions & ~MPI_MODE_NOCHECK) != 0)
         return bad_assertions(win, "MPI_Win_lock", assertions);
@@ -104,99 +102,98 @@ int PMPI_Win_lock(int lock_type, int rank, int assertions, MPI_Win win)
 
     farside_lock_t lock =
         lock_type == MPI_LOCK_SHARED ? FARSIDE_LOCK_SHARED : FARSIDE_LOCK_EXCLUSIVE;
-    return fs_mpi_result(
-        win, farside_win_lock(window->core, fs_mpi_rank(rank), lock, mode_of(assertions)));
+    return fs_mpi_result(win, farside_win_lock(core, fs_mpi_rank(rank), lock, mode_of(assertions)));
 }
 FS_MPI_ALIAS(Win_lock);
 
 int PMPI_Win_lock_all(int assertions, MPI_Win win)
 {
-    struct fs_mpi_window *window = fs_mpi_window(win);
-    if (window == NULL)
+    farside_win_t *core = fs_mpi_core(win);
+    if (core == NULL)
         return fs_mpi_host()->Win_lock_all(assertions, win);
     if ((assertions & ~MPI_MODE_NOCHECK) != 0)
         return bad_assertions(win, "MPI_Win_lock_all", assertions);
-    return fs_mpi_result(win, farside_win_lock_all(window->core, mode_of(assertions)));
+    return fs_mpi_result(win, farside_win_lock_all(core, mode_of(assertions)));
 }
 FS_MPI_ALIAS(Win_lock_all);
 
 int PMPI_Win_unlock(int rank, MPI_Win win)
 {
-    struct fs_mpi_window *window = fs_mpi_window(win);
-    if (window == NULL)
+    farside_win_t *core = fs_mpi_core(win);
+    if (core == NULL)
         return fs_mpi_host()->Win_unlock(rank, win);
-    return fs_mpi_result(win, farside_win_unlock(window->core, fs_mpi_rank(rank)));
+    return fs_mpi_result(win, farside_win_unlock(core, fs_mpi_rank(rank)));
 }
 FS_MPI_ALIAS(Win_unlock);
 
 int PMPI_Win_flush(int rank, MPI_Win win)
 {
-    struct fs_mpi_window *window = fs_mpi_window(win);
-    if (window == NULL)
+    farside_win_t *core = fs_mpi_core(win);
+    if (core == NULL)
         return fs_mpi_host()->Win_flush(rank, win);
-    return fs_mpi_result(win, farside_win_flush(window->core, fs_mpi_rank(rank)));
+    return fs_mpi_result(win, farside_win_flush(core, fs_mpi_rank(rank)));
 }
 FS_MPI_ALIAS(Win_flush);
 
 int PMPI_Win_flush_local(int rank, MPI_Win win)
 {
-    struct fs_mpi_window *window = fs_mpi_window(win);
-    if (window == NULL)
+    farside_win_t *core = fs_mpi_core(win);
+    if (core == NULL)
         return fs_mpi_host()->Win_flush_local(rank, win);
-    return fs_mpi_result(win, farside_win_flush_local(window->core, fs_mpi_rank(rank)));
+    return fs_mpi_result(win, farside_win_flush_local(core, fs_mpi_rank(rank)));
 }
 FS_MPI_ALIAS(Win_flush_local);
 
 int PMPI_Win_unlock_all(MPI_Win win)
 {
-    struct fs_mpi_window *window = fs_mpi_window(win);
-    if (window == NULL)
+    farside_win_t *core = fs_mpi_core(win);
+    if (core == NULL)
         return fs_mpi_host()->Win_unlock_all(win);
-    return fs_mpi_result(win, farside_win_unlock_all(window->core));
+    return fs_mpi_result(win, farside_win_unlock_all(core));
 }
 FS_MPI_ALIAS(Win_unlock_all);
 
 int PMPI_Win_flush_all(MPI_Win win)
 {
-    struct fs_mpi_window *window = fs_mpi_window(win);
-    if (window == NULL)
+    farside_win_t *core = fs_mpi_core(win);
+    if (core == NULL)
         return fs_mpi_host()->Win_flush_all(win);
-    return fs_mpi_result(win, farside_win_flush_all(window->core));
+    return fs_mpi_result(win, farside_win_flush_all(core));
 }
 FS_MPI_ALIAS(Win_flush_all);
 
 int PMPI_Win_flush_local_all(MPI_Win win)
 {
-    struct fs_mpi_window *window = fs_mpi_window(win);
-    if (window == NULL)
+    farside_win_t *core = fs_mpi_core(win);
+    if (core == NULL)
         return fs_mpi_host()->Win_flush_local_all(win);
-    return fs_mpi_result(win, farside_win_flush_local_all(window->core));
+    return fs_mpi_result(win, farside_win_flush_local_all(core));
 }
 FS_MPI_ALIAS(Win_flush_local_all);
 
 int PMPI_Win_complete(MPI_Win win)
 {
-    struct fs_mpi_window *window = fs_mpi_window(win);
-    if (window == NULL)
+    farside_win_t *core = fs_mpi_core(win);
+    if (core == NULL)
         return fs_mpi_host()->Win_complete(win);
-    return fs_mpi_result(win, farside_win_complete(window->core));
+    return fs_mpi_result(win, farside_win_complete(core));
 }
 FS_MPI_ALIAS(Win_complete);
 
 int PMPI_Win_wait(MPI_Win win)
 {
-    struct fs_mpi_window *window = fs_mpi_window(win);
-    if (window == NULL)
+    farside_win_t *core = fs_mpi_core(win);
+    if (core == NULL)
         return fs_mpi_host()->Win_wait(win);
-    return fs_mpi_result(win, farside_win_wait(window->core));
+    return fs_mpi_result(win, farside_win_wait(core));
 }
 FS_MPI_ALIAS(Win_wait);
 
 int PMPI_Win_sync(MPI_Win win)
 {
-    struct fs_mpi_window *window = fs_mpi_window(win);
-    if (window == NULL)
+    farside_win_t *core = fs_mpi_core(win);
+    if (core == NULL)
         return fs_mpi_host()->Win_sync(win);
-    return fs_mpi_result(win, farside_win_sync(window->core));
+    return fs_mpi_result(win, farside_win_sync(core));
 }
 FS_MPI_ALIAS(Win_sync);

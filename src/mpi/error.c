@@ -59,6 +59,11 @@ int fs_mpi_raise(MPI_Win win, int error)
     return error;
 }
 
+int fs_mpi_raise_status(MPI_Win win, farside_status_t status)
+{
+    return fs_mpi_raise(win, fs_mpi_class_of(status));
+}
+
 int fs_mpi_raise_on_comm(MPI_Comm comm, int error)
 {
     if (error != MPI_SUCCESS)

@@ -24,12 +24,14 @@ int fs_mpi_raise(MPI_Win win, int error);
 int fs_mpi_raise_on_comm(MPI_Comm comm, int error);
 int fs_mpi_raise_on_nothing(int error);
 
+__attribute__((cold)) int fs_mpi_raise_status(MPI_Win win, farside_status_t status);
+
 /* The result of an MPI call on `win` that came down to one call of Farside's. */
 static inline int fs_mpi_result(MPI_Win win, farside_status_t status)
 {
     if (FS_MPI_LIKELY(status == FARSIDE_OK))
         return MPI_SUCCESS;
-    return fs_mpi_raise(win, fs_mpi_class_of(status));
+    return fs_mpi_raise_status(win, status);
 }
 
 #endif

@@ -11,78 +11,91 @@
 
 #define INLINE static inline __attribute__((always_inline))
 
+/*
+ * The arguments, gathered for the general path. The fast path keeps them apart, or the compiler
+ * would store every one of them on the way in, and the flush's fence would wait for those stores.
+ */
+#define ORIGIN ((struct fs_mpi_buffer){origin, origin_count, origin_type})
+#define RESULT ((struct fs_mpi_buffer){result, result_count, result_type})
+#define TARGET ((struct fs_mpi_target){rank, disp, target_count, target_type})
+#define REQUEST ((struct fs_mpi_handle){true, request})
 #define NO_REQUEST ((struct fs_mpi_handle){false, NULL})
 
 /* Larger counts take the general path, so that a count times a size can't overflow. */
 #define MAX_FAST_COUNT (INT64_MAX / 64)
+
+INLINE bool is_ordinary(int rank, MPI_Aint disp, MPI_Count count)
+{
+    return (rank | count | disp) >= 0 && count <= MAX_FAST_COUNT;
+}
+
+INLINE int put(const void *origin, fs_mpi_count_t origin_count, MPI_Datatype origin_type, int rank,
+               MPI_Aint disp, fs_mpi_count_t target_count, MPI_Datatype target_type, MPI_Win win)
+{
+    farside_win_t *core = fs_mpi_core(win);
+    size_t size = fs_mpi_plain_size(target_type);
+    if (FS_MPI_UNLIKELY(core == NULL || size == 0 || origin_type != target_type ||
+                        origin_count != target_count || !is_ordinary(rank, disp, target_count)))
+        return fs_mpi_put(ORIGIN, TARGET, win, NO_REQUEST);
+    return fs_mpi_result(
+        win, farside_put(core, rank, (uint64_t)disp, origin, (size_t)target_count * size));
+}
+
+INLINE int get(void *origin, fs_mpi_count_t origin_count, MPI_Datatype origin_type, int rank,
+               MPI_Aint disp, fs_mpi_count_t target_count, MPI_Datatype target_type, MPI_Win win)
+{
+    farside_win_t *core = fs_mpi_core(win);
+    size_t size = fs_mpi_plain_size(target_type);
+    if (FS_MPI_UNLIKELY(core == NULL || size == 0 || origin_type != target_type ||
+                        origin_count != target_count || !is_ordinary(rank, disp, target_count)))
+        return fs_mpi_get(ORIGIN, TARGET, win, NO_REQUEST);
+    return fs_mpi_result(
+        win, farside_get(core, rank, (uint64_t)disp, origin, (size_t)target_count * size));
+}
 
 struct fast {
     farside_win_t *core;
     const struct fs_mpi_type *type;
 };
 
-INLINE bool is_fast(struct fs_mpi_target target, MPI_Win win, struct fast *fast)
+INLINE bool is_fast(int rank, MPI_Aint disp, fs_mpi_count_t count, MPI_Datatype type, MPI_Win win,
+                    struct fast *fast)
 {
-    const struct fs_mpi_window *window = fs_mpi_window(win);
-    fast->type = fs_mpi_known_type(target.type);
-    if (FS_MPI_UNLIKELY(window == NULL || fast->type == NULL))
-        return false;
-    fast->core = window->core;
-    return FS_MPI_LIKELY((target.rank | target.disp) >= 0 &&
-                         (uint64_t)target.count <= MAX_FAST_COUNT);
+    *fast = (struct fast){fs_mpi_core(win), fs_mpi_known_type(type)};
+    return FS_MPI_LIKELY(fast->core != NULL && fast->type != NULL &&
+                         is_ordinary(rank, disp, count));
 }
 
-INLINE bool matches(struct fs_mpi_buffer buffer, struct fs_mpi_target target)
-{
-    return FS_MPI_LIKELY(buffer.type == target.type && buffer.count == target.count);
-}
-
-INLINE int put(struct fs_mpi_buffer origin, struct fs_mpi_target target, MPI_Win win)
-{
-    struct fast fast;
-    if (!matches(origin, target) || !is_fast(target, win, &fast) ||
-        FS_MPI_UNLIKELY(fast.type->plain_bytes == 0))
-        return fs_mpi_put(origin, target, win, NO_REQUEST);
-    return fs_mpi_result(win,
-                         farside_put(fast.core, target.rank, (uint64_t)target.disp, origin.address,
-                                     (size_t)target.count * fast.type->plain_bytes));
-}
-
-INLINE int get(struct fs_mpi_buffer origin, struct fs_mpi_target target, MPI_Win win)
-{
-    struct fast fast;
-    if (!matches(origin, target) || !is_fast(target, win, &fast) ||
-        FS_MPI_UNLIKELY(fast.type->plain_bytes == 0))
-        return fs_mpi_get(origin, target, win, NO_REQUEST);
-    return fs_mpi_result(win, farside_get(fast.core, target.rank, (uint64_t)target.disp,
-                                          (void *)origin.address,
-                                          (size_t)target.count * fast.type->plain_bytes));
-}
-
-INLINE int accumulate(struct fs_mpi_buffer origin, struct fs_mpi_target target, MPI_Op op,
-                      MPI_Win win)
+INLINE int accumulate(const void *origin, fs_mpi_count_t origin_count, MPI_Datatype origin_type,
+                      int rank, MPI_Aint disp, fs_mpi_count_t target_count,
+                      MPI_Datatype target_type, MPI_Op op, MPI_Win win)
 {
     struct fast fast;
     farside_op_t core_op = fs_mpi_op(op);
-    if (FS_MPI_UNLIKELY(core_op == 0) || !matches(origin, target) || !is_fast(target, win, &fast))
-        return fs_mpi_accumulate(origin, target, op, win, NO_REQUEST);
-    return fs_mpi_result(win, farside_accumulate(fast.core, target.rank, (uint64_t)target.disp,
-                                                 origin.address, (size_t)target.count,
-                                                 fast.type->type, core_op));
+    if (FS_MPI_UNLIKELY(core_op == 0 || origin_type != target_type ||
+                        origin_count != target_count ||
+                        !is_fast(rank, disp, target_count, target_type, win, &fast)))
+        return fs_mpi_accumulate(ORIGIN, TARGET, op, win, NO_REQUEST);
+    return fs_mpi_result(win, farside_accumulate(fast.core, rank, (uint64_t)disp, origin,
+                                                 (size_t)target_count, fast.type->type, core_op));
 }
 
-INLINE int get_accumulate(struct fs_mpi_buffer origin, struct fs_mpi_buffer result,
-                          struct fs_mpi_target target, MPI_Op op, MPI_Win win)
+INLINE int get_accumulate(const void *origin, fs_mpi_count_t origin_count, MPI_Datatype origin_type,
+                          void *result, fs_mpi_count_t result_count, MPI_Datatype result_type,
+                          int rank, MPI_Aint disp, fs_mpi_count_t target_count,
+                          MPI_Datatype target_type, MPI_Op op, MPI_Win win)
 {
     struct fast fast;
     farside_op_t core_op = fs_mpi_op(op);
-    if (FS_MPI_UNLIKELY(core_op == 0) || !matches(result, target) ||
-        (core_op != FARSIDE_OP_NO_OP && !matches(origin, target)) || !is_fast(target, win, &fast))
-        return fs_mpi_get_accumulate(origin, result, target, op, win, NO_REQUEST);
-    return fs_mpi_result(win,
-                         farside_get_accumulate(fast.core, target.rank, (uint64_t)target.disp,
-                                                origin.address, (size_t)target.count,
-                                                fast.type->type, core_op, (void *)result.address));
+    bool origin_fits =
+        core_op == FARSIDE_OP_NO_OP || (origin_type == target_type && origin_count == target_count);
+    if (FS_MPI_UNLIKELY(core_op == 0 || !origin_fits || result_type != target_type ||
+                        result_count != target_count ||
+                        !is_fast(rank, disp, target_count, target_type, win, &fast)))
+        return fs_mpi_get_accumulate(ORIGIN, RESULT, TARGET, op, win, NO_REQUEST);
+    return fs_mpi_result(win, farside_get_accumulate(fast.core, rank, (uint64_t)disp, origin,
+                                                     (size_t)target_count, fast.type->type, core_op,
+                                                     result));
 }
 
 int PMPI_Fetch_and_op(const void *origin, void *result, MPI_Datatype type, int rank, MPI_Aint disp,
@@ -90,8 +103,7 @@ int PMPI_Fetch_and_op(const void *origin, void *result, MPI_Datatype type, int r
 {
     struct fast fast;
     farside_op_t core_op = fs_mpi_op(op);
-    if (FS_MPI_UNLIKELY(core_op == 0) ||
-        !is_fast((struct fs_mpi_target){rank, disp, 1, type}, win, &fast))
+    if (FS_MPI_UNLIKELY(core_op == 0) || !is_fast(rank, disp, 1, type, win, &fast))
         return fs_mpi_fetch_and_op(origin, result, type, rank, disp, op, win);
     return fs_mpi_result(win, farside_fetch_and_op(fast.core, rank, (uint64_t)disp, origin,
                                                    fast.type->type, core_op, result));
@@ -102,30 +114,24 @@ int PMPI_Compare_and_swap(const void *origin, const void *expected, void *result
                           int rank, MPI_Aint disp, MPI_Win win)
 {
     struct fast fast;
-    if (!is_fast((struct fs_mpi_target){rank, disp, 1, type}, win, &fast))
+    if (!is_fast(rank, disp, 1, type, win, &fast))
         return fs_mpi_compare_and_swap(origin, expected, result, type, rank, disp, win);
     return fs_mpi_result(win, farside_compare_and_swap(fast.core, rank, (uint64_t)disp, expected,
                                                        origin, fast.type->type, result));
 }
 FS_MPI_ALIAS(Compare_and_swap);
 
-/* The calls below only gather their arguments, which MPI names alike in all of them. */
-#define ORIGIN ((struct fs_mpi_buffer){origin, origin_count, origin_type})
-#define RESULT ((struct fs_mpi_buffer){result, result_count, result_type})
-#define TARGET ((struct fs_mpi_target){rank, disp, target_count, target_type})
-#define REQUEST ((struct fs_mpi_handle){true, request})
-
 int PMPI_Put(const void *origin, int origin_count, MPI_Datatype origin_type, int rank,
              MPI_Aint disp, int target_count, MPI_Datatype target_type, MPI_Win win)
 {
-    return put(ORIGIN, TARGET, win);
+    return put(origin, origin_count, origin_type, rank, disp, target_count, target_type, win);
 }
 FS_MPI_ALIAS(Put);
 
 int PMPI_Get(void *origin, int origin_count, MPI_Datatype origin_type, int rank, MPI_Aint disp,
              int target_count, MPI_Datatype target_type, MPI_Win win)
 {
-    return get(ORIGIN, TARGET, win);
+    return get(origin, origin_count, origin_type, rank, disp, target_count, target_type, win);
 }
 FS_MPI_ALIAS(Get);
 
@@ -133,7 +139,8 @@ int PMPI_Accumulate(const void *origin, int origin_count, MPI_Datatype origin_ty
                     MPI_Aint disp, int target_count, MPI_Datatype target_type, MPI_Op op,
                     MPI_Win win)
 {
-    return accumulate(ORIGIN, TARGET, op, win);
+    return accumulate(origin, origin_count, origin_type, rank, disp, target_count, target_type, op,
+                      win);
 }
 FS_MPI_ALIAS(Accumulate);
 
@@ -142,7 +149,8 @@ int PMPI_Get_accumulate(const void *origin, int origin_count, MPI_Datatype origi
                         MPI_Aint disp, int target_count, MPI_Datatype target_type, MPI_Op op,
                         MPI_Win win)
 {
-    return get_accumulate(ORIGIN, RESULT, TARGET, op, win);
+    return get_accumulate(origin, origin_count, origin_type, result, result_count, result_type,
+                          rank, disp, target_count, target_type, op, win);
 }
 FS_MPI_ALIAS(Get_accumulate);
 
@@ -182,14 +190,14 @@ FS_MPI_ALIAS(Rget_accumulate);
 int PMPI_Put_c(const void *origin, MPI_Count origin_count, MPI_Datatype origin_type, int rank,
                MPI_Aint disp, MPI_Count target_count, MPI_Datatype target_type, MPI_Win win)
 {
-    return put(ORIGIN, TARGET, win);
+    return put(origin, origin_count, origin_type, rank, disp, target_count, target_type, win);
 }
 FS_MPI_ALIAS(Put_c);
 
 int PMPI_Get_c(void *origin, MPI_Count origin_count, MPI_Datatype origin_type, int rank,
                MPI_Aint disp, MPI_Count target_count, MPI_Datatype target_type, MPI_Win win)
 {
-    return get(ORIGIN, TARGET, win);
+    return get(origin, origin_count, origin_type, rank, disp, target_count, target_type, win);
 }
 FS_MPI_ALIAS(Get_c);
 
@@ -197,7 +205,8 @@ int PMPI_Accumulate_c(const void *origin, MPI_Count origin_count, MPI_Datatype o
                       int rank, MPI_Aint disp, MPI_Count target_count, MPI_Datatype target_type,
                       MPI_Op op, MPI_Win win)
 {
-    return accumulate(ORIGIN, TARGET, op, win);
+    return accumulate(origin, origin_count, origin_type, rank, disp, target_count, target_type, op,
+                      win);
 }
 FS_MPI_ALIAS(Accumulate_c);
 
@@ -206,7 +215,8 @@ int PMPI_Get_accumulate_c(const void *origin, MPI_Count origin_count, MPI_Dataty
                           MPI_Aint disp, MPI_Count target_count, MPI_Datatype target_type,
                           MPI_Op op, MPI_Win win)
 {
-    return get_accumulate(ORIGIN, RESULT, TARGET, op, win);
+    return get_accumulate(origin, origin_count, origin_type, result, result_count, result_type,
+                          rank, disp, target_count, target_type, op, win);
 }
 FS_MPI_ALIAS(Get_accumulate_c);
 

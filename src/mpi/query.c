@@ -22,7 +22,7 @@ static int shared_query(MPI_Win win, int rank, MPI_Aint *size, fs_mpi_unit_t *un
             win, FS_MPI_REFUSE(MPI_ERR_RMA_FLAVOR, "a dynamic window has no segments to query"));
 
     farside_segment_t segment = {.size = sizeof segment};
-    farside_status_t status = farside_win_query(window->core, fs_mpi_rank(rank), &segment);
+    farside_status_t status = farside_win_query(fs_mpi_core(win), fs_mpi_rank(rank), &segment);
     if (status != FARSIDE_OK)
         return fs_mpi_result(win, status);
 
@@ -69,10 +69,10 @@ FS_MPI_ALIAS(Win_get_group);
 int PMPI_Win_set_name(MPI_Win win, const char *name)
 {
     int error = fs_mpi_host()->Win_set_name(win, name);
-    struct fs_mpi_window *window = fs_mpi_window(win);
-    if (error != MPI_SUCCESS || window == NULL)
+    farside_win_t *core = fs_mpi_core(win);
+    if (error != MPI_SUCCESS || core == NULL)
         return error;
-    return fs_mpi_result(win, farside_win_set_name(window->core, name));
+    return fs_mpi_result(win, farside_win_set_name(core, name));
 }
 FS_MPI_ALIAS(Win_set_name);
 
@@ -98,7 +98,7 @@ int PMPI_Win_set_info(MPI_Win win, MPI_Info info)
         return fs_mpi_host()->Win_set_info(win, info);
 
     farside_win_info_t core = {.size = sizeof core};
-    farside_status_t status = farside_win_info(window->core, &core);
+    farside_status_t status = farside_win_info(fs_mpi_core(win), &core);
     if (status != FARSIDE_OK)
         return fs_mpi_result(win, status);
 

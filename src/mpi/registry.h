@@ -18,33 +18,33 @@
 
 struct fs_mpi_entry {
     atomic_uintptr_t key;
-    void *_Atomic value;       /* Null while the entry is vacant. */
-    struct fs_mpi_entry *next; /* Fixed before the entry is published. */
+    void *_Atomic value; /* Null while the entry is vacant. */
+    struct fs_mpi_entry *_Atomic next;
 };
 
-/* All zeroes is an empty registry. */
+/* All zeroes is an empty registry. The first entry of a chain lies in it, one load away. */
 struct fs_mpi_registry {
-    struct fs_mpi_entry *_Atomic buckets[1 << FS_MPI_BUCKET_BITS];
+    struct fs_mpi_entry buckets[1 << FS_MPI_BUCKET_BITS];
 };
 
 static inline size_t fs_mpi_bucket_of(uintptr_t key)
 {
-    return (size_t)((uint64_t)key * UINT64_C(0x9e3779b97f4a7c15) >> (64 - FS_MPI_BUCKET_BITS));
+    return (uint32_t)key * UINT32_C(0x9e3779b1) >> (32 - FS_MPI_BUCKET_BITS);
 }
 
 /* The value of `key`, or null. The acquires pair with the releases in fs_mpi_registry_set(). */
 static inline void *fs_mpi_registry_get(struct fs_mpi_registry *registry, uintptr_t key)
 {
-    struct fs_mpi_entry *entry =
-        atomic_load_explicit(&registry->buckets[fs_mpi_bucket_of(key)], memory_order_acquire);
-    for (; FS_MPI_LIKELY(entry != NULL); entry = entry->next) {
-        if (FS_MPI_LIKELY(atomic_load_explicit(&entry->key, memory_order_acquire) == key))
-            return atomic_load_explicit(&entry->value, memory_order_acquire);
+    struct fs_mpi_entry *entry = &registry->buckets[fs_mpi_bucket_of(key)];
+    while (FS_MPI_UNLIKELY(atomic_load_explicit(&entry->key, memory_order_acquire) != key)) {
+        entry = atomic_load_explicit(&entry->next, memory_order_acquire);
+        if (entry == NULL)
+            return NULL;
     }
-    return NULL;
+    return atomic_load_explicit(&entry->value, memory_order_acquire);
 }
 
-/* Gives `key` a value that is not null, in place of any other. False if memory ran out. */
+/* Gives `key` a value that is not null, in place of any other. Only a new key can fail. */
 bool fs_mpi_registry_set(struct fs_mpi_registry *registry, uintptr_t key, void *value);
 
 /* Removes `key` unless it has another value by now: the host may reuse a freed handle at once. */

@@ -75,17 +75,17 @@ static int end(farside_status_t status, const struct call *call, MPI_Win win,
 int fs_mpi_put(struct fs_mpi_buffer origin, struct fs_mpi_target target, MPI_Win win,
                struct fs_mpi_handle handle)
 {
-    struct fs_mpi_window *window = fs_mpi_window(win);
-    if (window == NULL && handle.wanted)
+    farside_win_t *core = fs_mpi_core(win);
+    if (core == NULL && handle.wanted)
         return fs_mpi_host()->Rput(BUFFER(origin), TARGET(target), win, handle.request);
-    if (window == NULL)
+    if (core == NULL)
         return fs_mpi_host()->Put(BUFFER(origin), TARGET(target), win);
 
     struct call call;
     int error = begin(origin, target, handle, &call);
     if (error != MPI_SUCCESS)
         return fs_mpi_raise(win, error);
-    return end(farside_put_typed(window->core, call.rank, call.disp, call.target, origin.address,
+    return end(farside_put_typed(core, call.rank, call.disp, call.target, origin.address,
                                  call.local, call.request),
                &call, win, handle);
 }
@@ -93,28 +93,28 @@ int fs_mpi_put(struct fs_mpi_buffer origin, struct fs_mpi_target target, MPI_Win
 int fs_mpi_get(struct fs_mpi_buffer origin, struct fs_mpi_target target, MPI_Win win,
                struct fs_mpi_handle handle)
 {
-    struct fs_mpi_window *window = fs_mpi_window(win);
-    if (window == NULL && handle.wanted)
+    farside_win_t *core = fs_mpi_core(win);
+    if (core == NULL && handle.wanted)
         return fs_mpi_host()->Rget(BUFFER(origin), TARGET(target), win, handle.request);
-    if (window == NULL)
+    if (core == NULL)
         return fs_mpi_host()->Get(BUFFER(origin), TARGET(target), win);
 
     struct call call;
     int error = begin(origin, target, handle, &call);
     if (error != MPI_SUCCESS)
         return fs_mpi_raise(win, error);
-    return end(farside_get_typed(window->core, call.rank, call.disp, call.target,
-                                 (void *)origin.address, call.local, call.request),
+    return end(farside_get_typed(core, call.rank, call.disp, call.target, (void *)origin.address,
+                                 call.local, call.request),
                &call, win, handle);
 }
 
 int fs_mpi_accumulate(struct fs_mpi_buffer origin, struct fs_mpi_target target, MPI_Op op,
                       MPI_Win win, struct fs_mpi_handle handle)
 {
-    struct fs_mpi_window *window = fs_mpi_window(win);
-    if (window == NULL && handle.wanted)
+    farside_win_t *core = fs_mpi_core(win);
+    if (core == NULL && handle.wanted)
         return fs_mpi_host()->Raccumulate(BUFFER(origin), TARGET(target), op, win, handle.request);
-    if (window == NULL)
+    if (core == NULL)
         return fs_mpi_host()->Accumulate(BUFFER(origin), TARGET(target), op, win);
 
     struct call call;
@@ -124,8 +124,8 @@ int fs_mpi_accumulate(struct fs_mpi_buffer origin, struct fs_mpi_target target, 
         error = begin(origin, target, handle, &call);
     if (error != MPI_SUCCESS)
         return fs_mpi_raise(win, error);
-    return end(farside_accumulate_typed(window->core, call.rank, call.disp, call.target,
-                                        origin.address, call.local, core_op, call.request),
+    return end(farside_accumulate_typed(core, call.rank, call.disp, call.target, origin.address,
+                                        call.local, core_op, call.request),
                &call, win, handle);
 }
 
@@ -133,11 +133,11 @@ int fs_mpi_get_accumulate(struct fs_mpi_buffer origin, struct fs_mpi_buffer resu
                           struct fs_mpi_target target, MPI_Op op, MPI_Win win,
                           struct fs_mpi_handle handle)
 {
-    struct fs_mpi_window *window = fs_mpi_window(win);
-    if (window == NULL && handle.wanted)
+    farside_win_t *core = fs_mpi_core(win);
+    if (core == NULL && handle.wanted)
         return fs_mpi_host()->Rget_accumulate(BUFFER(origin), BUFFER(result), TARGET(target), op,
                                               win, handle.request);
-    if (window == NULL)
+    if (core == NULL)
         return fs_mpi_host()->Get_accumulate(BUFFER(origin), BUFFER(result), TARGET(target), op,
                                              win);
 
@@ -151,17 +151,17 @@ int fs_mpi_get_accumulate(struct fs_mpi_buffer origin, struct fs_mpi_buffer resu
         error = layout_of(origin.count, origin.type, &source);
     if (error != MPI_SUCCESS)
         return fs_mpi_raise(win, error);
-    return end(farside_get_accumulate_typed(window->core, call.rank, call.disp, call.target,
-                                            origin.address, source, core_op, (void *)result.address,
-                                            call.local, call.request),
+    return end(farside_get_accumulate_typed(core, call.rank, call.disp, call.target, origin.address,
+                                            source, core_op, (void *)result.address, call.local,
+                                            call.request),
                &call, win, handle);
 }
 
 int fs_mpi_fetch_and_op(const void *origin, void *result, MPI_Datatype type, int rank,
                         MPI_Aint disp, MPI_Op op, MPI_Win win)
 {
-    struct fs_mpi_window *window = fs_mpi_window(win);
-    if (window == NULL)
+    farside_win_t *core = fs_mpi_core(win);
+    if (core == NULL)
         return fs_mpi_host()->Fetch_and_op(origin, result, type, rank, disp, op, win);
 
     const farside_type_t *element;
@@ -173,15 +173,15 @@ int fs_mpi_fetch_and_op(const void *origin, void *result, MPI_Datatype type, int
         error = fs_mpi_type_of(type, &element);
     if (error != MPI_SUCCESS)
         return fs_mpi_raise(win, error);
-    return fs_mpi_result(win, farside_fetch_and_op(window->core, fs_mpi_rank(rank), (uint64_t)disp,
-                                                   origin, element, core_op, result));
+    return fs_mpi_result(win, farside_fetch_and_op(core, fs_mpi_rank(rank), (uint64_t)disp, origin,
+                                                   element, core_op, result));
 }
 
 int fs_mpi_compare_and_swap(const void *origin, const void *expected, void *result,
                             MPI_Datatype type, int rank, MPI_Aint disp, MPI_Win win)
 {
-    struct fs_mpi_window *window = fs_mpi_window(win);
-    if (window == NULL)
+    farside_win_t *core = fs_mpi_core(win);
+    if (core == NULL)
         return fs_mpi_host()->Compare_and_swap(origin, expected, result, type, rank, disp, win);
 
     const farside_type_t *element;
@@ -190,7 +190,6 @@ int fs_mpi_compare_and_swap(const void *origin, const void *expected, void *resu
         error = fs_mpi_type_of(type, &element);
     if (error != MPI_SUCCESS)
         return fs_mpi_raise(win, error);
-    return fs_mpi_result(win,
-                         farside_compare_and_swap(window->core, fs_mpi_rank(rank), (uint64_t)disp,
-                                                  expected, origin, element, result));
+    return fs_mpi_result(win, farside_compare_and_swap(core, fs_mpi_rank(rank), (uint64_t)disp,
+                                                       expected, origin, element, result));
 }

@@ -8,7 +8,7 @@
 #include "error.h"
 #include "job.h"
 
-struct fs_mpi_registry fs_mpi_types;
+struct fs_mpi_registry fs_mpi_types, fs_mpi_plain_sizes;
 
 static int type_keyval;
 /* Keeps two threads from translating one type. Dropping a translation doesn't take it. */
@@ -58,10 +58,12 @@ static int remember_element(MPI_Datatype handle, const farside_type_t *element)
 
     farside_type_info_t info = {.size = sizeof info};
     farside_type_info(element, &info);
-    struct fs_mpi_type translation = {
-        .type = element, .plain_bytes = (int64_t)info.bytes == info.extent ? info.bytes : 0};
+    if ((int64_t)info.bytes == info.extent &&
+        !fs_mpi_registry_set(&fs_mpi_plain_sizes, FS_MPI_KEY(handle), (void *)info.bytes))
+        return FS_MPI_REFUSE(MPI_ERR_NO_MEM, "no memory for the table of datatypes");
+
     struct fs_mpi_type *kept;
-    return remember(handle, translation, &kept);
+    return remember(handle, (struct fs_mpi_type){element, NULL}, &kept);
 }
 
 int fs_mpi_types_start(void)
@@ -74,6 +76,7 @@ int fs_mpi_types_start(void)
 
 void fs_mpi_types_stop(void)
 {
+    fs_mpi_registry_clear(&fs_mpi_plain_sizes, NULL);
     fs_mpi_registry_clear(&fs_mpi_types, release);
     fs_mpi_host()->Type_free_keyval(&type_keyval);
 }
@@ -105,7 +108,7 @@ static int translate(MPI_Datatype handle)
     if (decoded.owned != NULL)
         error = fs_mpi_class_of(farside_type_commit(decoded.owned));
     if (error == MPI_SUCCESS)
-        error = remember(handle, (struct fs_mpi_type){decoded.type, 0, decoded.owned}, &kept);
+        error = remember(handle, (struct fs_mpi_type){decoded.type, decoded.owned}, &kept);
     if (error != MPI_SUCCESS) {
         farside_type_free(decoded.owned);
         return error;

@@ -11,12 +11,10 @@
 
 struct fs_mpi_type {
     const farside_type_t *type;
-    /* For a predefined type without padding, its size: any count of it is plain bytes. Or 0. */
-    size_t plain_bytes;
     farside_type_t *owned; /* `type` again, unless it is one of Farside's predefined types. */
 };
 
-extern FS_MPI_HIDDEN struct fs_mpi_registry fs_mpi_types;
+extern FS_MPI_HIDDEN struct fs_mpi_registry fs_mpi_types, fs_mpi_plain_sizes;
 
 int fs_mpi_types_start(void);
 void fs_mpi_types_stop(void);
@@ -25,6 +23,12 @@ void fs_mpi_types_stop(void);
 static inline const struct fs_mpi_type *fs_mpi_known_type(MPI_Datatype handle)
 {
     return fs_mpi_registry_get(&fs_mpi_types, FS_MPI_KEY(handle));
+}
+
+/* The size of a predefined type without padding, any count of which is plain bytes. Or else 0. */
+static inline size_t fs_mpi_plain_size(MPI_Datatype handle)
+{
+    return (uintptr_t)fs_mpi_registry_get(&fs_mpi_plain_sizes, FS_MPI_KEY(handle));
 }
 
 /* The committed translation of a committed type. It lasts until `handle` is freed. */

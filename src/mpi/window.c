@@ -8,7 +8,7 @@
 #include "job.h"
 #include "team.h"
 
-struct fs_mpi_registry fs_mpi_windows;
+struct fs_mpi_registry fs_mpi_windows, fs_mpi_cores;
 
 /* Relaxed: it only says whether polling Farside is worth the time. */
 static atomic_size_t window_count;
@@ -30,6 +30,7 @@ static void release(void *value)
 void fs_mpi_windows_stop(void)
 {
     atomic_store_explicit(&window_count, 0, memory_order_relaxed);
+    fs_mpi_registry_clear(&fs_mpi_cores, NULL);
     fs_mpi_registry_clear(&fs_mpi_windows, release);
 }
 
@@ -86,6 +87,7 @@ struct draft {
     struct fs_mpi_window *window;
     MPI_Win proxy;
     farside_win_options_t options;
+    farside_win_t *core;
 };
 
 /* Everything that can fail on this rank alone. */
@@ -111,10 +113,14 @@ static int prepare(const struct order *order, struct draft *draft)
         error = fs_mpi_host()->Comm_group(order->comm, &window->group);
     if (error == MPI_SUCCESS)
         error = create_proxy(&draft->proxy);
-    if (error == MPI_SUCCESS &&
-        !fs_mpi_registry_set(&fs_mpi_windows, FS_MPI_KEY(draft->proxy), window))
-        error = FS_MPI_REFUSE(MPI_ERR_NO_MEM, "no memory for a window");
-    return error;
+    if (error != MPI_SUCCESS)
+        return error;
+
+    /* The draft holds the place of Farside's window, so that entering that can't fail. */
+    if (!fs_mpi_registry_set(&fs_mpi_windows, FS_MPI_KEY(draft->proxy), window) ||
+        !fs_mpi_registry_set(&fs_mpi_cores, FS_MPI_KEY(draft->proxy), draft))
+        return FS_MPI_REFUSE(MPI_ERR_NO_MEM, "no memory for a window");
+    return MPI_SUCCESS;
 }
 
 /* Gives every rank an error if any has one. */
@@ -128,7 +134,7 @@ static int agree(farside_team_t *team, int error)
     return status == FARSIDE_OK ? worst : fs_mpi_class_of(status);
 }
 
-static int create_core(const struct order *order, farside_team_t *team, const struct draft *draft)
+static int create_core(const struct order *order, farside_team_t *team, struct draft *draft)
 {
     struct fs_mpi_window *window = draft->window;
     const farside_win_options_t *options = &draft->options;
@@ -137,17 +143,17 @@ static int create_core(const struct order *order, farside_team_t *team, const st
     switch (order->flavor) {
     case MPI_WIN_FLAVOR_CREATE:
         return fs_mpi_class_of(
-            farside_win_create(team, order->base, bytes, unit, options, &window->core));
+            farside_win_create(team, order->base, bytes, unit, options, &draft->core));
     case MPI_WIN_FLAVOR_ALLOCATE:
         return fs_mpi_class_of(
-            farside_win_allocate(team, bytes, unit, options, &window->base, &window->core));
+            farside_win_allocate(team, bytes, unit, options, &window->base, &draft->core));
     case MPI_WIN_FLAVOR_SHARED: {
         farside_status_t status =
-            farside_win_allocate_shared(team, bytes, unit, options, &window->base, &window->core);
+            farside_win_allocate_shared(team, bytes, unit, options, &window->base, &draft->core);
         return status == FARSIDE_ERR_FLAVOR ? MPI_ERR_RMA_SHARED : fs_mpi_class_of(status);
     }
     default:
-        return fs_mpi_class_of(farside_win_create_dynamic(team, options, &window->core));
+        return fs_mpi_class_of(farside_win_create_dynamic(team, options, &draft->core));
     }
 }
 
@@ -170,9 +176,10 @@ static int create_on_host(const struct order *order)
 }
 
 /* The window outlives its proxy, whose attributes' delete callbacks may still ask about it. */
-static int free_proxy(MPI_Win *proxy, struct fs_mpi_window *window)
+static int free_proxy(MPI_Win *proxy, const struct fs_mpi_window *window, const void *core)
 {
     uintptr_t key = FS_MPI_KEY(*proxy);
+    fs_mpi_registry_remove(&fs_mpi_cores, key, core);
     int error = fs_mpi_host()->Win_free(proxy);
     fs_mpi_registry_remove(&fs_mpi_windows, key, window);
     return error;
@@ -193,12 +200,13 @@ static int create(struct order order)
         error = create_core(&order, team, &draft);
     if (error != MPI_SUCCESS) {
         if (draft.proxy != MPI_WIN_NULL)
-            free_proxy(&draft.proxy, draft.window);
+            free_proxy(&draft.proxy, draft.window, &draft);
         if (draft.window != NULL)
             release(draft.window);
         return fs_mpi_raise_on_comm(order.comm, error);
     }
 
+    fs_mpi_registry_set(&fs_mpi_cores, FS_MPI_KEY(draft.proxy), draft.core);
     atomic_fetch_add_explicit(&window_count, 1, memory_order_relaxed);
     if (allocates(&order))
         memcpy(order.base_pointer, &draft.window->base, sizeof(void *));
@@ -262,13 +270,13 @@ int PMPI_Win_free(MPI_Win *win)
         return fs_mpi_host()->Win_free(win);
 
     /* Farside goes first: it may refuse, and a delete callback may free the window's memory. */
-    farside_status_t status = farside_win_free(window->core);
+    farside_win_t *core = fs_mpi_core(*win);
+    farside_status_t status = farside_win_free(core);
     if (status != FARSIDE_OK)
         return fs_mpi_result(*win, status);
-    window->core = NULL;
     atomic_fetch_sub_explicit(&window_count, 1, memory_order_relaxed);
 
-    int error = free_proxy(win, window);
+    int error = free_proxy(win, window, core);
     release(window);
     return error;
 }
@@ -276,23 +284,23 @@ FS_MPI_ALIAS(Win_free);
 
 int PMPI_Win_attach(MPI_Win win, void *base, MPI_Aint size)
 {
-    struct fs_mpi_window *window = fs_mpi_window(win);
-    if (window == NULL)
+    farside_win_t *core = fs_mpi_core(win);
+    if (core == NULL)
         return fs_mpi_host()->Win_attach(win, base, size);
     if (size < 0)
         return fs_mpi_raise(
             win, FS_MPI_REFUSE(MPI_ERR_SIZE, "a region can't have %lld bytes", (long long)size));
-    return fs_mpi_result(win, farside_win_attach(window->core, base, (size_t)size));
+    return fs_mpi_result(win, farside_win_attach(core, base, (size_t)size));
 }
 FS_MPI_ALIAS(Win_attach);
 
 int PMPI_Win_detach(MPI_Win win, const void *base)
 {
-    struct fs_mpi_window *window = fs_mpi_window(win);
-    if (window == NULL)
+    farside_win_t *core = fs_mpi_core(win);
+    if (core == NULL)
         return fs_mpi_host()->Win_detach(win, base);
 
-    farside_status_t status = farside_win_detach(window->core, base);
+    farside_status_t status = farside_win_detach(core, base);
     return fs_mpi_raise(win, status == FARSIDE_ERR_REGION ? MPI_ERR_BASE : fs_mpi_class_of(status));
 }
 FS_MPI_ALIAS(Win_detach);

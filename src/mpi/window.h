@@ -13,7 +13,6 @@
 #include "registry.h"
 
 struct fs_mpi_window {
-    farside_win_t *core;
     MPI_Group group;
 
     /* The predefined attributes, which MPI hands out by address. */
@@ -25,12 +24,18 @@ struct fs_mpi_window {
     struct fs_mpi_hints hints;
 };
 
-extern FS_MPI_HIDDEN struct fs_mpi_registry fs_mpi_windows;
+extern FS_MPI_HIDDEN struct fs_mpi_registry fs_mpi_windows, fs_mpi_cores;
 
 /* Null if the handle is not a proxy. */
 static inline struct fs_mpi_window *fs_mpi_window(MPI_Win win)
 {
     return fs_mpi_registry_get(&fs_mpi_windows, FS_MPI_KEY(win));
+}
+
+/* The same for Farside's window. It has a registry of its own, which saves operations a load. */
+static inline farside_win_t *fs_mpi_core(MPI_Win win)
+{
+    return fs_mpi_registry_get(&fs_mpi_cores, FS_MPI_KEY(win));
 }
 
 static inline int fs_mpi_rank(int rank)
