@@ -126,11 +126,17 @@ int PMPI_Win_unlock(int rank, MPI_Win win)
 }
 FS_MPI_ALIAS(Win_unlock);
 
+/* Kept apart so that the flush, whose fence waits for every store, saves one register less. */
+static __attribute__((cold, noinline)) int flush_on_host(int rank, MPI_Win win)
+{
+    return fs_mpi_host()->Win_flush(rank, win);
+}
+
 int PMPI_Win_flush(int rank, MPI_Win win)
 {
     farside_win_t *core = fs_mpi_core(win);
     if (core == NULL)
-        return fs_mpi_host()->Win_flush(rank, win);
+        return flush_on_host(rank, win);
     return fs_mpi_result(win, farside_win_flush(core, fs_mpi_rank(rank)));
 }
 FS_MPI_ALIAS(Win_flush);

@@ -10,6 +10,8 @@
 #include "window.h"
 
 #define INLINE static inline __attribute__((always_inline))
+/* A way off the fast path that it can jump to with its own arguments, and so needs no frame for. */
+#define DETOUR static __attribute__((noinline))
 
 /*
  * The arguments, gathered for the general path. The fast path keeps them apart, or the compiler
@@ -29,28 +31,55 @@ INLINE bool is_ordinary(int rank, MPI_Aint disp, MPI_Count count)
     return (rank | count | disp) >= 0 && count <= MAX_FAST_COUNT;
 }
 
+struct plain {
+    farside_win_t *core;
+    size_t bytes;
+};
+
+INLINE bool is_plain(int rank, MPI_Aint disp, fs_mpi_count_t count, MPI_Datatype type, MPI_Win win,
+                     struct plain *plain)
+{
+    if (!is_ordinary(rank, disp, count) || (plain->core = fs_mpi_core(win)) == NULL)
+        return false;
+    size_t size = fs_mpi_plain_size(type);
+    plain->bytes = (size_t)count * size;
+    return size != 0;
+}
+
+DETOUR int put_generally(const void *origin, fs_mpi_count_t origin_count, MPI_Datatype origin_type,
+                         int rank, MPI_Aint disp, fs_mpi_count_t target_count,
+                         MPI_Datatype target_type, MPI_Win win)
+{
+    return fs_mpi_put(ORIGIN, TARGET, win, NO_REQUEST);
+}
+
 INLINE int put(const void *origin, fs_mpi_count_t origin_count, MPI_Datatype origin_type, int rank,
                MPI_Aint disp, fs_mpi_count_t target_count, MPI_Datatype target_type, MPI_Win win)
 {
-    farside_win_t *core = fs_mpi_core(win);
-    size_t size = fs_mpi_plain_size(target_type);
-    if (FS_MPI_UNLIKELY(core == NULL || size == 0 || origin_type != target_type ||
-                        origin_count != target_count || !is_ordinary(rank, disp, target_count)))
-        return fs_mpi_put(ORIGIN, TARGET, win, NO_REQUEST);
-    return fs_mpi_result(
-        win, farside_put(core, rank, (uint64_t)disp, origin, (size_t)target_count * size));
+    struct plain plain;
+    if (FS_MPI_UNLIKELY(origin_type != target_type || origin_count != target_count ||
+                        !is_plain(rank, disp, target_count, target_type, win, &plain)))
+        return put_generally(origin, origin_count, origin_type, rank, disp, target_count,
+                             target_type, win);
+    return fs_mpi_result(win, farside_put(plain.core, rank, (uint64_t)disp, origin, plain.bytes));
+}
+
+DETOUR int get_generally(void *origin, fs_mpi_count_t origin_count, MPI_Datatype origin_type,
+                         int rank, MPI_Aint disp, fs_mpi_count_t target_count,
+                         MPI_Datatype target_type, MPI_Win win)
+{
+    return fs_mpi_get(ORIGIN, TARGET, win, NO_REQUEST);
 }
 
 INLINE int get(void *origin, fs_mpi_count_t origin_count, MPI_Datatype origin_type, int rank,
                MPI_Aint disp, fs_mpi_count_t target_count, MPI_Datatype target_type, MPI_Win win)
 {
-    farside_win_t *core = fs_mpi_core(win);
-    size_t size = fs_mpi_plain_size(target_type);
-    if (FS_MPI_UNLIKELY(core == NULL || size == 0 || origin_type != target_type ||
-                        origin_count != target_count || !is_ordinary(rank, disp, target_count)))
-        return fs_mpi_get(ORIGIN, TARGET, win, NO_REQUEST);
-    return fs_mpi_result(
-        win, farside_get(core, rank, (uint64_t)disp, origin, (size_t)target_count * size));
+    struct plain plain;
+    if (FS_MPI_UNLIKELY(origin_type != target_type || origin_count != target_count ||
+                        !is_plain(rank, disp, target_count, target_type, win, &plain)))
+        return get_generally(origin, origin_count, origin_type, rank, disp, target_count,
+                             target_type, win);
+    return fs_mpi_result(win, farside_get(plain.core, rank, (uint64_t)disp, origin, plain.bytes));
 }
 
 struct fast {
