@@ -158,7 +158,7 @@ size_t fs_link_portion(const struct fs_link *link, size_t head_bytes, size_t byt
 {
     size_t most = link->max_body;
     if (fs_node_has(link->rank))
-        most = fs_min(most, fs_max(bytes / PIPELINE_DEPTH, 2 * FS_PACKET_MIN));
+        most = fs_min(most, fs_max(bytes / PIPELINE_DEPTH, 2 * (size_t)FS_PACKET_MIN));
     most -= head_bytes;
     return bytes <= most ? bytes : most / unit * unit;
 }

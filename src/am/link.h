@@ -72,7 +72,7 @@ struct fs_task {
 struct fs_link *fs_link_create(struct fs_context *context, int rank, unsigned peer_context);
 void fs_link_destroy(struct fs_link *link);
 
-farside_status_t fs_link_open(struct fs_context *context, int rank, struct fs_link **link);
+farside_status_t fs_link_open(struct fs_context *context, int rank, struct fs_link **opened);
 
 /* The link to the home context of the job's `rank`. */
 static inline farside_status_t fs_link_to(struct fs_context *context, int rank,

@@ -48,7 +48,7 @@ farside_status_t fs_wait_until_sent(struct fs_link *link, const struct fs_roster
  */
 void fs_pause(struct fs_context *context);
 
-/* `idle` may be null. */
-void fs_wait_set_idle(void (*idle)(void *arg), void *arg);
+/* `function` may be null. */
+void fs_wait_set_idle(void (*function)(void *arg), void *arg);
 
 #endif

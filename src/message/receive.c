@@ -72,19 +72,24 @@ static FS_NOINLINE struct fs_parcel *add_parcel(struct fs_link *link, size_t roo
     return parcel;
 }
 
+static inline struct fs_parcel *parcel_with(struct fs_link *link, size_t room)
+{
+    const struct fs_exchange *exchange = fs_exchange_find(link);
+    if (exchange == NULL || fs_list_empty(&exchange->parcels))
+        return add_parcel(link, room);
+    struct fs_parcel *last = FS_CONTAINER_OF(exchange->parcels.prev, struct fs_parcel, node);
+    return last->state == FS_PARCEL_RECORDS && room <= last->capacity - last->used
+               ? last
+               : add_parcel(link, room);
+}
+
 static bool on_message(struct fs_link *link, const struct fs_record *record)
 {
     if (FS_UNLIKELY(!has_header(record, 0)))
         return false;
 
     const size_t room = fs_record_room(record->bytes);
-    const struct fs_exchange *exchange = fs_exchange_find(link);
-    struct fs_parcel *parcel = NULL;
-    if (FS_LIKELY(exchange != NULL && !fs_list_empty(&exchange->parcels)))
-        parcel = FS_CONTAINER_OF(exchange->parcels.prev, struct fs_parcel, node);
-    if (parcel == NULL || parcel->state != FS_PARCEL_RECORDS ||
-        room > parcel->capacity - parcel->used)
-        parcel = add_parcel(link, room);
+    struct fs_parcel *parcel = parcel_with(link, room);
     if (FS_UNLIKELY(parcel == NULL))
         return true;
 

@@ -26,7 +26,7 @@ void fs_rendezvous_setup(void);
 farside_status_t fs_rendezvous_create(struct fs_exchange *exchange, enum fs_channel channel,
                                       const void *buffer, const struct fs_layout *layout,
                                       struct farside_request *request,
-                                      struct fs_rendezvous **rendezvous);
+                                      struct fs_rendezvous **created);
 
 void fs_rendezvous_destroy(struct fs_rendezvous *rendezvous);
 void fs_rendezvous_clear(struct fs_exchange *exchange);

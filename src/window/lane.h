@@ -107,7 +107,7 @@ static inline struct fs_lane *fs_lane_find(const struct farside_win *win, int ra
     return win->lanes != NULL ? win->lanes[rank] : NULL;
 }
 
-farside_status_t fs_lane_open(struct farside_win *win, int rank, struct fs_lane **lane);
+farside_status_t fs_lane_open(struct farside_win *win, int rank, struct fs_lane **opened);
 
 static inline farside_status_t fs_lane_to(struct farside_win *win, int rank, struct fs_lane **lane)
 {
@@ -179,7 +179,7 @@ farside_status_t fs_lane_await_room(struct fs_lane *lane, size_t limit);
 
 /* The transfer lasts until fs_transfer_end(), and the completions of its calls. */
 farside_status_t fs_transfer_begin(struct fs_lane *lane, struct farside_request *request,
-                                   struct fs_transfer **transfer);
+                                   struct fs_transfer **begun);
 
 /* The completion for one more call. If the driver refuses the call, run it yourself. */
 static inline struct fs_completion *fs_transfer_add(struct fs_transfer *transfer)

@@ -204,7 +204,7 @@ struct fs_window *fs_windows_next(const struct fs_window *after);
 
 /* Makes a window with no memory and blank peers, which messages can name. */
 farside_status_t fs_window_create(const struct farside_team *team, farside_flavor_t flavor,
-                                  const char *name, struct fs_window **window);
+                                  const char *name, struct fs_window **created);
 
 /* Local. It frees all that the window has been given. */
 void fs_window_destroy(struct fs_window *window);
@@ -214,7 +214,7 @@ struct fs_window *fs_window_find(uint32_t id);
 
 /* The window's view through a context, made on first use. */
 farside_status_t fs_window_view(struct fs_window *window, struct fs_context *context,
-                                struct farside_win **view);
+                                struct farside_win **found);
 
 /* Starts a public call on a window. */
 static inline farside_status_t fs_window_enter(const char *call, const struct farside_win *win)
