@@ -10,6 +10,7 @@ suite_program = executable('suite',
     'harness/window.c',
     'test_atomicity.c',
     'test_dynamic.c',
+    'test_failure.c',
     'test_fence.c',
     'test_large.c',
     'test_lifecycle.c',
@@ -72,7 +73,7 @@ endings = {
   'finalize_stops_in_any_open_epoch': ['am-5', 'ucx-hosts-4', 'ofi-native-hosts-3'],
   'statistics_count_each_operation_on_its_route': ['shm-2', 'ucx-hosts-4', 'ofi-native-hosts-3'],
   'hinted_atomics_and_long_dynamic_copies_go_natively': ['ucx-native-2'],
-  'a_wait_gives_up_at_the_time_limit': ['shm-2'],
+  'the_time_limit_ends_every_wait': ['shm-3', 'ucx-hosts-4'],
 }
 
 repeat = find_program('repeat')
@@ -91,6 +92,13 @@ foreach row : matrix
 
   test(name, launch, args: [job, row[5]], suite: 'suite', timeout: 300, kwargs: common)
   test(name + '-full', launch, args: [job, '--full'], suite: 'full', timeout: 3600, kwargs: common)
+  if row[0] in ['shm-3', 'ucx-3', 'ofi-2']
+    test(name + '-a_death_ends_every_wait', launch,
+      args: ['--tap', '--timeout', '0', '--ranks', '1', row[4], suite_program, '--embed=3',
+        'a_death_ends_every_wait'],
+      suite: 'suite', timeout: 90, kwargs: common + {'is_parallel': true},
+    )
+  endif
   foreach ending, rows : endings
     if row[0] in rows
       test(name + '-' + ending, launch, args: [job, ending], suite: 'suite', timeout: 90,

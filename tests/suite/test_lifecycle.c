@@ -131,34 +131,3 @@ CASE(finalize_stops_in_any_open_epoch, .needs = NEEDS_OWN_LAUNCH)
         window_close(windows[i]);
     free(result);
 }
-
-static void set_a_time_limit(void)
-{
-    setenv("FARSIDE_TIMEOUT", "2", 1);
-}
-
-/* The others never post, and stay outside the library, so that only one call expires. */
-CASE(a_wait_gives_up_at_the_time_limit, .ranks = 2,
-     .needs = NEEDS_OWN_LAUNCH | NEEDS_PROGRESS_THREAD, .prepare = set_a_time_limit)
-{
-    struct window *flag = window_open((struct window_spec){.flavor = ALLOCATED, .bytes = WORD});
-    struct window *w = window_open(
-        (struct window_spec){.flavor = ON_MALLOC, .bytes = WORD, .options.name = "stuck"});
-    const int waiter = w->ranks - 1;
-    epoch_open(flag, EPOCH_LOCK_ALL);
-    if (w->rank == waiter) {
-        MUST(farside_win_start(w->win, 1, &w->right, 0));
-        REFUSED(FARSIDE_ERR_TIMEOUT, farside_put(w->win, w->right, 0, &waiter, sizeof waiter));
-        MENTIONS("stuck");
-        MENTIONS("rank %d", w->right);
-        for (int rank = 0; rank < w->ranks; rank++)
-            fetch_word(flag, rank, 0, FARSIDE_OP_SUM, 1);
-    }
-    while (peek(flag, 0) == 0)
-        dawdle(10000);
-    epoch_close(flag, EPOCH_LOCK_ALL);
-    MUST(farside_finalize());
-    CHECK_EQ(w->words[0], 0);
-    window_close(flag);
-    window_close(w);
-}

@@ -54,7 +54,9 @@ static size_t slowness_of_routes(const struct window *w)
     uint64_t slowness = 4;
     for (int rank = 0; rank < w->ranks; rank++) {
         farside_segment_t segment = segment_of(w, rank);
-        if (rank != w->rank && segment.route != FARSIDE_ROUTE_MAPPED)
+        if (segment.route == FARSIDE_ROUTE_NATIVE) /* Here TCP emulates it, and batches nothing. */
+            slowness = 128;
+        else if (rank != w->rank && segment.route != FARSIDE_ROUTE_MAPPED)
             slowness = larger(slowness, strcmp(segment.driver, "shm") == 0 ? 16 : 64);
     }
     MUST(farside_team_allreduce(w->team, &slowness, 1, FARSIDE_UINT64, FARSIDE_OP_MAX, &slowness));
