@@ -131,8 +131,11 @@ static void abandon_epochs(struct fs_error *error)
 {
     for (struct fs_window *window = fs_windows_next(NULL); window != NULL;
          window = fs_windows_next(window)) {
-        farside_status_t status =
-            atomic_load(&window->broken) == FARSIDE_OK ? fs_epoch_check_closed(window) : FARSIDE_OK;
+        /* The epochs of a window that has lost a rank cannot be closed. */
+        bool muted = fs_error_mute(true);
+        bool healthy = fs_window_health(window) == FARSIDE_OK;
+        fs_error_mute(muted);
+        farside_status_t status = healthy ? fs_epoch_check_closed(window) : FARSIDE_OK;
         if (status != FARSIDE_OK) {
             fs_error_keep(error, status, "%s", farside_last_error());
             fs_epoch_abandon(window);
