@@ -6,11 +6,15 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #define LINE_LENGTH 96
+
+/* On verbs, UCX pins over 60 MiB for one port, and rxm over 30. */
+#define ADAPTER_BYTES (128 * FS_MIB)
 
 struct fs_services fs_net_services;
 
@@ -81,6 +85,29 @@ const char *fs_net_lock_limit(void)
     (void)snprintf(text, sizeof(text), "; locked memory is limited to %zu KiB (ulimit -l)",
                    (size_t)limit.rlim_cur / FS_KIB);
     return text;
+}
+
+/* Privileges may lift the limit, so it takes a try. That touches no page. */
+static bool can_lock(size_t bytes)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_MEMLOCK, &limit) != 0 || limit.rlim_cur >= bytes)
+        return true;
+    void *pages = mmap(NULL, bytes, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (pages == MAP_FAILED)
+        return false;
+    bool locked = mlock2(pages, bytes, MLOCK_ONFAULT) == 0;
+    munmap(pages, bytes);
+    return locked;
+}
+
+bool fs_net_may_use_adapter(const char *device)
+{
+    if (can_lock(ADAPTER_BYTES))
+        return true;
+    fs_net_services.log(FS_LOG_WARN, "%s goes unused, since it needs %zu MiB%s", device,
+                        ADAPTER_BYTES / FS_MIB, fs_net_lock_limit());
+    return false;
 }
 
 void fs_net_estimate_fabric(double gigabits, struct fs_capabilities *capabilities)

@@ -37,6 +37,12 @@ uint64_t fs_net_hash_text(const char *text);
 const char *fs_net_lock_limit(void);
 
 /*
+ * Whether this process may lock enough memory to use an adapter at all. If not, it warns that
+ * `device` goes unused. Asking first matters: without its buffers, UCX retries for ever.
+ */
+bool fs_net_may_use_adapter(const char *device);
+
+/*
  * Fills in the costs of a network adapter from its link speed, or 0 if that is unknown, and from
  * `offload`. They are typical figures, not measured ones.
  */

@@ -152,7 +152,7 @@ static int list_providers(uint64_t capabilities, struct fi_info **list)
  * Asks for ever less, and keeps the best of all answers. So an extra is used where the best
  * provider has it, and never leads to a worse one.
  */
-static int choose(struct candidate *best)
+static int choose(enum medium ceiling, struct candidate *best)
 {
     static const uint64_t wishes[] = {FI_MSG | FI_RMA | FI_ATOMIC, FI_MSG | FI_RMA, FI_MSG};
     int error = -FI_ENODATA;
@@ -165,7 +165,8 @@ static int choose(struct candidate *best)
         }
         for (struct fi_info *info = list; info != NULL; info = info->next) {
             struct candidate candidate = assess(info);
-            if (ruled_out(info) || (best->info != NULL && !better(&candidate, best)))
+            if (ruled_out(info) || candidate.medium > ceiling ||
+                (best->info != NULL && !better(&candidate, best)))
                 continue;
             candidate.info = fi_dupinfo(info);
             fi_freeinfo(best->info);
@@ -237,7 +238,19 @@ void fs_ofi_access_close(struct fs_ofi_access *access)
 farside_status_t fs_ofi_provider_open(struct fs_ofi_domain *domain)
 {
     struct candidate best = {0};
-    int error = choose(&best);
+    int error = choose(MEDIUM_RDMA, &best);
+    if (best.info != NULL && best.medium >= MEDIUM_FABRIC &&
+        !fs_net_may_use_adapter(best.info->domain_attr->name)) {
+        fi_freeinfo(best.info);
+        best = (struct candidate){0};
+        (void)choose(MEDIUM_TCP, &best);
+        /* Any other provider would be one more way to the same adapter. */
+        if (best.medium == MEDIUM_OTHER) {
+            fi_freeinfo(best.info);
+            return FS_NET_FAIL(FARSIDE_ERR_TRANSPORT, "libfabric has only adapters%s",
+                               fs_net_lock_limit());
+        }
+    }
     if (best.info == NULL)
         return FS_NET_FAIL(FARSIDE_ERR_TRANSPORT,
                            "libfabric %u.%u has no provider for reliable messages between hosts: "

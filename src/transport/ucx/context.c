@@ -136,16 +136,19 @@ static farside_status_t take_survey(ucp_context_h context, struct survey *survey
 }
 
 /*
- * Lists the network devices but for adapters that are farther away than the best one, and returns
- * whether there were such. TCP interfaces all stay, since they may lead to different networks.
+ * Lists the network devices but for adapters that are farther away than the best one, or all of
+ * them, and returns whether any is left out. TCP interfaces all stay, since they may lead to
+ * different networks.
  */
-static bool list_near_devices(const struct survey *survey, char *list, size_t size)
+static bool list_devices(const struct survey *survey, bool adapters, char *list, size_t size)
 {
     bool narrowed = false;
     size_t used = 0;
+    list[0] = '\0';
     for (size_t i = 0; i < survey->count; i++) {
         const struct resource *resource = &survey->resources[i];
-        if (resource->medium >= MEDIUM_DATAGRAM && resource->distance > survey->best->distance)
+        if (resource->medium >= MEDIUM_DATAGRAM &&
+            (!adapters || resource->distance > survey->best->distance))
             narrowed = true;
         else if (resource->medium != MEDIUM_LOCAL)
             used += (size_t)snprintf(list + used, size - used, "%s%s", used > 0 ? "," : "",
@@ -313,13 +316,18 @@ farside_status_t fs_ucx_context_open(struct fs_ucx_domain *domain)
 
     /* Only a context can show the devices, so a wrong guess costs a second one. */
     char devices[MAX_RESOURCES * NAME_LENGTH];
-    bool narrow =
-        !user_set("", "NET_DEVICES") && list_near_devices(&survey, devices, sizeof(devices));
+    bool has_adapter = survey.best->medium >= MEDIUM_DATAGRAM;
     struct tuning tuning = {.tcp = survey.has_tcp,
-                            .adapter = survey.best->medium >= MEDIUM_DATAGRAM,
-                            .devices = narrow ? devices : NULL};
-    if (tuning.adapter || !tuning.tcp) {
+                            .adapter = has_adapter && fs_net_may_use_adapter(survey.best->device)};
+    if (list_devices(&survey, tuning.adapter, devices, sizeof(devices)) &&
+        !(tuning.adapter && user_set("", "NET_DEVICES")))
+        tuning.devices = devices;
+
+    if (has_adapter || !tuning.tcp) {
         ucp_cleanup(domain->context);
+        if (has_adapter && devices[0] == '\0')
+            return FS_NET_FAIL(FARSIDE_ERR_TRANSPORT, "UCX has only %s%s", survey.best->device,
+                               fs_net_lock_limit());
         status = create_context(tuning, &domain->context, &survey);
         if (status != FARSIDE_OK)
             return status;
