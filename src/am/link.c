@@ -281,5 +281,6 @@ void fs_link_retract(struct fs_link *link, void *body)
 bool fs_link_is_drained(const struct fs_link *link)
 {
     return link->failed || link->endpoint == NULL || fs_has_failed(link->rank) ||
-           (link->batch == NULL && fs_list_empty(&link->in_backlog) && link->endpoint->unsent == 0);
+           (link->batch == NULL && fs_list_empty(&link->queues[FS_CHANNEL_CONTROL]) &&
+            fs_list_empty(&link->queues[FS_CHANNEL_RMA]) && link->endpoint->unsent == 0);
 }

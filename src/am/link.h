@@ -168,7 +168,10 @@ bool fs_link_pump(struct fs_link *link);
 /* Sends the open batch, if there is one. */
 void fs_link_ship(struct fs_link *link);
 
-/* Whether all that was sent has left this process. */
+/*
+ * Whether all that was sent has left this process. Queued active messages don't count, since they
+ * may wait for the peer's application for any length of time.
+ */
 bool fs_link_is_drained(const struct fs_link *link);
 
 /* How many bytes of a channel may be on their way, or waiting at the receiver. */
