@@ -872,7 +872,7 @@ FARSIDE_API farside_status_t farside_win_view(farside_win_t *win, farside_ctx_t 
  * A rank runs one handler at a time, inside any of its calls that wait or poll. A handler may call
  * the sends and farside_am_reply(), which then never wait and ignore their context, as well as the
  * datatype and memory calls and those that only describe something. Any other call returns
- * FARSIDE_ERR_STATE, and so does asking for a request.
+ * FARSIDE_ERR_STATE, and so does asking for a request. farside_progress() does nothing there.
  */
 
 #define FARSIDE_HANDLERS 1024   /**< Handlers are numbered from 0, and below this. */
@@ -900,7 +900,8 @@ typedef enum farside_handler_flag {
 
 /**
  * Sets the function for a handler's number, or with null takes it away. Local. A message for a
- * number that has none waits, and so do those behind it from the same context.
+ * number that has none waits, and so do those behind it from the same context. What handlers send
+ * counts as the default context's.
  */
 FARSIDE_API farside_status_t farside_am_register(unsigned handler, farside_handler_t *function,
                                                  void *arg, unsigned flags);
@@ -939,8 +940,8 @@ FARSIDE_API farside_status_t farside_am_reply(const farside_message_t *message, 
 
 /**
  * As farside_put_typed(), and then sends a message through the window's context, which runs once
- * the data has landed. `rank` is the window's. The source may be reused when the call returns. The
- * target keeps the window until the message has run.
+ * the data has landed. `rank` is the window's. The source may be reused when the call returns.
+ * Don't free the window until the message has run: it would be dropped, with a warning.
  */
 FARSIDE_API farside_status_t farside_am_put(farside_win_t *win, int rank, uint64_t disp,
                                             farside_layout_t target, const void *source,

@@ -4,6 +4,7 @@
 
 #include "am/thread.h"
 #include "team/team.h"
+#include "transport/shm/bell.h"
 
 /* A poll goes back to its caller after about this long in the handlers. */
 #define TURN_NS 200000
@@ -160,6 +161,8 @@ static bool advance(struct fs_exchange *exchange, struct turn *turn)
     }
     if (parcel->state == FS_PARCEL_FILLING || (handler >= 0 && !may_run((unsigned)handler)))
         return false;
+    if (parcel->state == FS_PARCEL_LANDED)
+        fs_parcel_locate(parcel);
     run(parcel, turn);
     return true;
 }
@@ -195,6 +198,15 @@ bool fs_dispatch(void)
     if (worked && fs_home()->has_mail && !fs_on_progress_thread)
         fs_thread_time_batch(fs_home()); /* It may be able to run the rest. */
     return worked;
+}
+
+void fs_dispatch_rouse(void)
+{
+    if (!fs_home()->has_mail)
+        return;
+    fs_thread_time_batch(fs_home());
+    fs_full_fence();
+    fs_bell_ring(fs_node_member(fs_node.own));
 }
 
 bool fs_dispatch_find_stalled(unsigned *handler, int *source)
@@ -295,8 +307,7 @@ farside_status_t farside_am_register(unsigned handler, farside_handler_t *functi
     status = fs_dispatch_await_idle();
     if (status == FARSIDE_OK)
         entries[handler] = (struct entry){function, arg, flags != 0};
-    if (fs_home()->has_mail)
-        fs_thread_time_batch(fs_home());
+    fs_dispatch_rouse();
     fs_unlock(&fs_home()->lock);
     return status;
 }

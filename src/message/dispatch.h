@@ -12,6 +12,7 @@ enum fs_parcel_state {
     FS_PARCEL_RECORDS, /* Whole short messages and syncs, as they travelled. */
     FS_PARCEL_OFFERED, /* One long message, whose rendezvous has not started. */
     FS_PARCEL_FILLING,
+    FS_PARCEL_LANDED, /* Its payload is in a window, which has not been looked up. */
     FS_PARCEL_READY,
     FS_PARCEL_VOID /* Its payload will never come, so it is only counted. */
 };
@@ -47,6 +48,9 @@ void fs_parcels_clear(void);
 /* Starts the rendezvous of the parcel that is next to run. */
 void fs_parcel_fetch(struct fs_parcel *parcel);
 
+/* Finds the window of a landed parcel that is about to run, or makes the parcel void. */
+void fs_parcel_locate(struct fs_parcel *parcel);
+
 struct fs_dispatcher {
     struct fs_list ready; /* Exchanges that have parcels. */
     bool running;         /* A thread is in the handlers. */
@@ -66,6 +70,9 @@ static inline void fs_dispatch_enlist(struct fs_exchange *exchange, struct fs_pa
 
 /* Runs handlers for a short while, and returns whether it did anything. */
 bool fs_dispatch(void);
+
+/* Wakes the threads that sleep, since messages that had to wait may now run. */
+void fs_dispatch_rouse(void);
 
 /* Finds a message that is next to run and has no handler. */
 bool fs_dispatch_find_stalled(unsigned *handler, int *source);

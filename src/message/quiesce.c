@@ -150,6 +150,7 @@ static farside_status_t count_while_paused(uint64_t *tallies, farside_status_t *
 
     fs_lock(&fs_home()->lock);
     fs_dispatcher.paused = false;
+    fs_dispatch_rouse();
     fs_unlock(&fs_home()->lock);
     return status;
 }

@@ -108,8 +108,8 @@ static struct fs_parcel **assembling(struct fs_exchange *exchange, const struct 
     return &exchange->assembling[fs_channel_of(record->kind) - FS_CHANNEL_USER];
 }
 
-/* The window may have been freed, against the rules. The message then has no payload. */
-static void find_landed(struct fs_parcel *parcel)
+/* The window may have been freed while the message waited, against the rules. */
+void fs_parcel_locate(struct fs_parcel *parcel)
 {
     struct fs_window *window = fs_window_find(parcel->head.id);
     parcel->state = window != NULL ? FS_PARCEL_READY : FS_PARCEL_VOID;
@@ -160,7 +160,7 @@ static bool on_long_message(struct fs_link *link, const struct fs_record *record
     parcel->offer_bytes = bytes - fs_align_up(fs_message_header_bytes(record->id), 8);
     parcel->room = fs_record_room(record->bytes);
     if (head.form == FS_FORM_LANDED)
-        find_landed(parcel);
+        parcel->state = FS_PARCEL_LANDED;
     if (head.form == FS_FORM_EAGER)
         start_assembly(parcel, assembling(exchange, record));
     else
