@@ -2,6 +2,7 @@
 
 #include <sched.h>
 #include <stdio.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "suite.h"
@@ -87,6 +88,13 @@ void dawdle(unsigned microseconds)
 void yield_core(void)
 {
     sched_yield();
+}
+
+uint64_t nanoseconds(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
 }
 
 size_t resident_bytes(void)

@@ -52,6 +52,9 @@ void dawdle(unsigned microseconds);
 /* Lets another rank run, as a polling loop must where ranks outnumber cores. */
 void yield_core(void);
 
+/* The time on a clock that never goes back. */
+uint64_t nanoseconds(void);
+
 /* The memory that this process has resident now. */
 size_t resident_bytes(void);
 

@@ -257,13 +257,6 @@ static void run_body(const struct test_case *test, enum flavor flavor)
     window_close(w);
 }
 
-static double seconds_now(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
-}
-
 /* `flavor` is 0 for a case without a window. */
 static void run(const struct test_case *test, enum flavor flavor)
 {
@@ -278,7 +271,7 @@ static void run(const struct test_case *test, enum flavor flavor)
         return;
     }
 
-    double start = seconds_now();
+    uint64_t start = nanoseconds();
     int64_t failures = 0;
     check_begin(title);
     watchdog_wind(options.patience);
@@ -299,7 +292,7 @@ static void run(const struct test_case *test, enum flavor flavor)
     else
         printf("%s %d - %s\n", failures == 0 ? "ok" : "not ok", runs, title);
     if (options.times)
-        printf("# %.3f s for %s\n", seconds_now() - start, title);
+        printf("# %.3f s for %s\n", 1e-9 * (double)(nanoseconds() - start), title);
 }
 
 static void idle(void *arg)

@@ -13,7 +13,9 @@
 
 #include "check.h"
 #include "data.h"
+#include "messages.h"
 #include "shape.h"
+#include "threads.h"
 #include "window.h"
 
 enum need {
