@@ -1,5 +1,8 @@
 example_programs = [
+  executable('bfs', 'bfs.c', 'graph.c', dependencies: farside_dep),
   executable('heat', 'heat.c', dependencies: farside_dep),
   executable('randomaccess', 'randomaccess.c', dependencies: farside_dep),
+  executable('tasks', 'tasks.c', dependencies: [farside_dep, dependency('threads')]),
+  executable('wavefront', 'wavefront.c', dependencies: farside_dep),
   executable('wordcount', 'wordcount.c', 'text.c', dependencies: farside_dep),
 ]

@@ -1,7 +1,7 @@
 foreach example : example_programs
   lossy = executable('lossy-' + example.name(), 'lossy.c',
     objects: example.extract_all_objects(recursive: false),
-    dependencies: [farside_dep, dependency('dl')],
+    dependencies: [farside_dep, dependency('dl'), dependency('threads')],
   )
   test(example.name(), find_program('test_' + example.name()),
     args: [example, lossy],
