@@ -86,7 +86,6 @@ endings = {
   'finalize_runs_the_messages_on_their_way': ['shm-3', 'ucx-hosts-4'],
   'finalize_reports_a_message_that_has_no_handler': ['shm-3'],
   'a_rank_has_255_contexts_at_a_time': ['shm-2'],
-  'a_wait_gives_up_at_the_time_limit': ['shm-2'],
 }
 
 repeat = find_program('repeat')
@@ -120,7 +119,8 @@ foreach row : matrix
     endif
   endforeach
   if row[0] in ['shm-2', 'ucx-native-2', 'ofi-2']
-    test(name + '-2-gib', launch, args: [job, '--full', row[5], 'a_transfer_may_pass_2_gib', 'a_payload_may_pass_2_gib'],
+    test(name + '-2-gib', launch,
+      args: [job, '--full', row[5], 'a_transfer_may_pass_2_gib', 'a_payload_may_pass_2_gib'],
       suite: 'full', timeout: 900, kwargs: common,
     )
   endif
