@@ -623,7 +623,10 @@ typedef enum farside_lock {
 FARSIDE_API farside_status_t farside_win_lock(farside_win_t *win, int rank, farside_lock_t lock,
                                               unsigned mode);
 
-/** Completes the operations on `rank` remotely, and releases its lock. */
+/**
+ * Completes the operations on `rank` remotely, and releases its lock. After a timeout, a lock stays
+ * held if its operations could still land under the next holder.
+ */
 FARSIDE_API farside_status_t farside_win_unlock(farside_win_t *win, int rank);
 
 /**

@@ -44,6 +44,13 @@ farside_status_t farside_win_lock(farside_win_t *win, int rank, farside_lock_t l
     return must_lock ? fs_access_lock(window, rank) : status;
 }
 
+/* A broken window completes nothing, so its operations could land under the next holder's lock. */
+static inline bool may_release(const struct fs_window *window, int rank)
+{
+    return window->view.peers[rank].route == FARSIDE_ROUTE_MAPPED ||
+           atomic_load(&window->broken) == FARSIDE_OK;
+}
+
 /* A remote unlock goes in one batch with the operations and the flush that confirms them. */
 static farside_status_t begin_closing(struct fs_window *window, int rank)
 {
@@ -52,7 +59,8 @@ static farside_status_t begin_closing(struct fs_window *window, int rank)
     if (window->view.peers[rank].control == NULL) {
         if (lane != NULL)
             status = fs_flush_unordered(lane);
-        fs_access_unlock_far(window, rank);
+        if (may_release(window, rank))
+            fs_access_unlock_far(window, rank);
     }
     if (lane != NULL) {
         status = fs_latest(status, fs_lane_confirm(lane));
@@ -104,7 +112,7 @@ farside_status_t farside_win_unlock(farside_win_t *win, int rank)
 
     if (peer->route != FARSIDE_ROUTE_MAPPED)
         status = close_lanes(window, &rank, 1);
-    if (peer->control != NULL)
+    if (peer->control != NULL && may_release(window, rank))
         fs_access_unlock_near(window, rank);
 
     fs_window_guard(window);
@@ -157,7 +165,7 @@ farside_status_t farside_win_unlock_all(farside_win_t *win)
     if (window->has_messages)
         status = close_lanes(window, epoch->targets, epoch->count);
     for (int i = 0; i < epoch->count; i++) {
-        if (win->peers[epoch->targets[i]].control != NULL)
+        if (win->peers[epoch->targets[i]].control != NULL && may_release(window, epoch->targets[i]))
             fs_access_unlock_near(window, epoch->targets[i]);
     }
     fs_access_remove_all(window, FS_EPOCH_NONE);

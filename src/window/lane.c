@@ -196,7 +196,7 @@ static FS_COLD void queue_flush(struct fs_lane *lane)
 static farside_status_t ask_for_flush(struct fs_lane *lane)
 {
     if (!fs_lane_can_ask(lane))
-        return FS_FAIL_MEMORY("a flush");
+        return fs_window_break(lane->view->window, FS_FAIL_MEMORY("a flush"));
     if (FS_UNLIKELY(fs_link_try(lane->link, FS_KIND_FLUSH, lane->id, 0) == NULL))
         queue_flush(lane);
     fs_lane_ask(lane, NULL, 0, 0);

@@ -77,6 +77,7 @@ matrix = [
 
 # These finalize, so each has a launch to itself, on the rows that are named.
 endings = {
+  'an_unlock_that_gave_up_does_not_pass_the_lock_on': ['shm-2'],
   'finalize_waits_for_all_and_frees_what_remains': ['shm-3', 'ucx-hosts-4', 'ofi-2'],
   'finalize_releases_a_forgotten_lock': ['shm-3', 'ucx-hosts-4', 'ucx-unthreaded-2'],
   'finalize_stops_in_any_open_epoch': ['am-5', 'ucx-hosts-4', 'ofi-native-hosts-3'],

@@ -141,3 +141,38 @@ CASE(a_loop_of_tests_ends_when_the_origin_dies, .needs = NEEDS_OWN_LAUNCH | NEED
     window_close(w);
     MUST(farside_finalize());
 }
+
+static void be_impatient_and_unthreaded(void)
+{
+    setenv("FARSIDE_TIMEOUT", "2", 1);
+    setenv("FARSIDE_PROGRESS_THREAD", "0", 1);
+}
+
+/* Rank 1's put is still on its way, and would land on whatever rank 0 stored under the lock. */
+CASE(an_unlock_that_gave_up_does_not_pass_the_lock_on, .ranks = 2, .needs = NEEDS_OWN_LAUNCH,
+     .prepare = be_impatient_and_unthreaded)
+{
+    struct window *flag = window_open((struct window_spec){.flavor = SHARED, .bytes = WORD});
+    struct window *w = window_open((struct window_spec){.flavor = ON_MALLOC, .bytes = WORD});
+    int64_t *turn = segment_of(flag, 0).base;
+    if (w->rank == 0)
+        __atomic_store_n(turn, 1, __ATOMIC_RELEASE);
+    while (__atomic_load_n(turn, __ATOMIC_ACQUIRE) < (w->rank == 1 ? 1 : 2))
+        dawdle(10000);
+
+    if (w->rank == 1) {
+        MUST(farside_win_lock(w->win, 0, FARSIDE_LOCK_EXCLUSIVE, 0));
+        MUST(farside_put(w->win, 0, 0, &(int64_t){1}, WORD));
+        REFUSED(FARSIDE_ERR_TIMEOUT, farside_win_unlock(w->win, 0));
+        __atomic_store_n(turn, 2, __ATOMIC_RELEASE);
+    } else if (w->rank == 0) {
+        REFUSED(FARSIDE_ERR_TIMEOUT, farside_win_lock(w->win, 0, FARSIDE_LOCK_EXCLUSIVE, 0));
+        MENTIONS("rank 1 holds it");
+        __atomic_store_n(turn, 3, __ATOMIC_RELEASE);
+    }
+    while (__atomic_load_n(turn, __ATOMIC_ACQUIRE) < 3)
+        dawdle(10000);
+    MUST(farside_finalize());
+    window_close(flag);
+    window_close(w);
+}
