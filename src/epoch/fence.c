@@ -152,6 +152,9 @@ farside_status_t farside_win_fence(farside_win_t *win, unsigned mode)
         return fs_latest(refusal, status);
     if (merged)
         outcome = fs_latest(outcome, fs_flush_all(&window->view, FS_LOCALLY));
+    /* A view that another thread made during the fence found nothing to wait for yet. */
+    if (merged && atomic_load(&window->view.next) != NULL)
+        outcome = fs_latest(outcome, fs_epoch_settle(window));
 
     if (barrier.verdict != 0)
         return FS_WINDOW_FAIL(
