@@ -211,8 +211,11 @@ static farside_status_t build(struct making *making)
 
     if (is_contiguous(window))
         status = divide_block(making);
-    return fs_team_concur(team, fs_peers_connect(window, making->cards, status),
-                          FS_COLLECTIVE_WIN_CREATE);
+    status = fs_peers_connect(window, making->cards, status);
+    fs_lock(&fs_home()->lock);
+    window->served = status == FARSIDE_OK;
+    fs_unlock(&fs_home()->lock);
+    return fs_team_concur(team, status, FS_COLLECTIVE_WIN_CREATE);
 }
 
 static farside_status_t make(const char *call, struct farside_team *team,

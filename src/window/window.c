@@ -39,7 +39,8 @@ struct fs_window *fs_windows_next(const struct fs_window *after)
 
 struct fs_window *fs_window_find(uint32_t id)
 {
-    return fs_table_find(&windows.table, id);
+    struct fs_window *window = fs_table_find(&windows.table, id);
+    return window != NULL && window->served ? window : NULL;
 }
 
 static void init_view(struct farside_win *view, struct fs_window *window, struct fs_peer *peers,

@@ -120,6 +120,7 @@ struct fs_window {
     struct fs_control_plan plan;
     enum fs_driver_id nic; /* Whose atomics it uses, or FS_DRIVER_SHM for the CPU's. */
     bool on_one_node;
+    bool served;           /* Records may name it. Guarded by the home context. */
     bool has_messages;     /* Some rank reaches this one, or is reached, by messages. */
     unsigned pause_period; /* For until_pause. */
     atomic_int broken;     /* A farside_status_t, once a wait has failed. */
@@ -202,14 +203,14 @@ void fs_windows_close(void);
 /* The oldest window that has not been destroyed, or with `after` the next; or null. */
 struct fs_window *fs_windows_next(const struct fs_window *after);
 
-/* Makes a window with no memory and blank peers, which messages can name. */
+/* Makes a window with no memory and blank peers, and gives it an id. */
 farside_status_t fs_window_create(const struct farside_team *team, farside_flavor_t flavor,
                                   const char *name, struct fs_window **created);
 
 /* Local. It frees all that the window has been given. */
 void fs_window_destroy(struct fs_window *window);
 
-/* The caller holds the home context. */
+/* Null unless the window is served. The caller holds the home context. */
 struct fs_window *fs_window_find(uint32_t id);
 
 /* The window's view through a context, made on first use. */
