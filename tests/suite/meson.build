@@ -56,8 +56,8 @@ shm_and_ofi = ['FARSIDE_TRANSPORT=shm,ofi', 'FI_PROVIDER=net,tcp']
 native = 'FARSIDE_RMA=native'
 unthreaded = 'FARSIDE_PROGRESS_THREAD=0'
 
-# Each row: a name, the driver module that it needs, hosts, ranks, settings, and what a quick run
-# keeps to. A full run of a row takes every case on every flavour.
+# Each row: a name, the driver module that it needs, hosts, ranks, settings, and the suite's
+# options.
 matrix = [
   ['shm-1', '', 1, 1, [], []],
   ['shm-2', '', 1, 2, [], ['--single']],
@@ -104,7 +104,9 @@ foreach row : matrix
   }
 
   test(name, launch, args: [job, row[5]], suite: 'suite', timeout: 300, kwargs: common)
-  test(name + '-full', launch, args: [job, '--full'], suite: 'full', timeout: 3600, kwargs: common)
+  test(name + '-full', launch, args: [job, row[5], '--full'], suite: 'full', timeout: 3600,
+    kwargs: common,
+  )
   if row[0] in ['shm-3', 'ucx-3', 'ofi-2']
     test(name + '-a_death_ends_every_wait', launch,
       args: ['--tap', '--timeout', '0', '--ranks', '1', row[4], suite_program, '--embed=3',

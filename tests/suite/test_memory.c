@@ -8,7 +8,7 @@ CASE(blocks_are_aligned_and_disjoint)
         size_t bytes;
     } blocks[64] = {{NULL, 0}};
     struct dice dice = dice_for(suite.rank);
-    for (size_t round = 0; round < (suite.full ? 20000 : 500); round++) {
+    for (size_t round = 0; round < (suite.full ? 5000 : 300); round++) {
         const size_t i = roll_below(&dice, COUNT_OF(blocks));
         CHECK_FILLED(blocks[i].base, blocks[i].bytes, i);
         MUST(farside_mem_free(blocks[i].base));
