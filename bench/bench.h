@@ -12,6 +12,7 @@
 #define MIB ((size_t)1 << 20)
 #define WORD sizeof(uint64_t)
 #define MAX_ROUNDS 999
+#define LANES 2 /* The contexts of a threaded case. */
 
 /* Rows of `bytes` bytes, `stride` apart at the target and packed at the origin. */
 struct shape {
@@ -61,6 +62,8 @@ struct trial {
     const struct bench_case *of;
     struct shape shape;
     farside_win_t *win;
+    farside_ctx_t *contexts[LANES]; /* Null unless the case is threaded. */
+    farside_win_t *views[LANES];
     int target;
     uint64_t disp;        /* Of the shape, at the target. */
     farside_type_t *type; /* The shape as doubles, if it has a stride. */
@@ -89,6 +92,8 @@ struct bench_case {
     enum traffic traffic;
     bool own_epochs; /* Otherwise it runs inside lock_all. */
     bool per_row;    /* The figure is the time for one row. */
+    bool halved;     /* An iteration is a round trip, and the figure is one way. */
+    bool threaded;   /* It runs only when named, since it raises the whole run's thread level. */
     bool sweeps;
     const struct limit *limit; /* On one node. Between hosts, it is `limit_tcp`. */
 };
@@ -104,6 +109,16 @@ struct result {
 /* cases.c. The table ends with a null name. */
 extern const struct bench_case cases[];
 
+/* messages.c */
+void message_ping_pong(struct trial *trial);
+void message_stream(struct trial *trial);
+void signal_ping_pong(struct trial *trial);
+void flag_ping_pong(struct trial *trial);
+
+/* threads.c */
+void put_on_one_thread(struct trial *trial);
+void put_on_two_threads(struct trial *trial);
+
 /* probes.c */
 double probe_memory(struct trial *trial);
 double probe_idle_in_barrier(struct trial *trial);
@@ -111,7 +126,7 @@ double probe_idle_asleep(struct trial *trial);
 
 /* limits.c */
 extern const struct limit limit_store, limit_scatter, limit_memcpy, limit_sum, limit_strided,
-    limit_contended_add, limit_flags;
+    limit_contended_add, limit_flags, limit_ping_pong;
 /* One turn of a busy wait. It yields now and then, in case the ranks share a core. */
 void spin(unsigned turn);
 

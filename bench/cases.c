@@ -207,6 +207,7 @@ static void pscw_put(struct trial *trial)
 /* clang-format off */
 #define BLOCK(bytes) {bytes, 1, 0}
 #define SCATTERED {WORD, SCATTERED_ROWS, 25 * WORD}
+#define IN_LANES {WORD, (size_t)LANES * SCATTERED_ROWS, 25 * WORD}
 
 const struct bench_case cases[] = {
     /* First, so that it counts nothing that larger cases leave in pools. */
@@ -251,6 +252,21 @@ const struct bench_case cases[] = {
     {"pscw_put", "each rank: post, start, 8-byte put, complete, wait",
      pscw_put, .shape = BLOCK(WORD), .effect = WRITES, .traffic = BOTH_WAYS, .own_epochs = true,
      .limit = &limit_flags},
+    {"am_latency", "one way: ping-pong of 8-byte active messages",
+     message_ping_pong, .shape = BLOCK(WORD), .traffic = BOTH_WAYS, .halved = true,
+     .limit = &limit_ping_pong},
+    {"am_rate", "per message: a stream of 8-byte active messages, until all have run",
+     message_stream, .shape = BLOCK(WORD), .traffic = BOTH_WAYS},
+    {"signal_latency", "one way: ping-pong of 8-byte puts with a signal",
+     signal_ping_pong, .shape = BLOCK(2 * WORD), .effect = COUNTS, .traffic = BOTH_WAYS,
+     .halved = true, .limit = &limit_ping_pong},
+    {"flag_latency", "one way: the same with put, flush and a put of a flag",
+     flag_ping_pong, .shape = BLOCK(2 * WORD), .effect = COUNTS, .traffic = BOTH_WAYS,
+     .halved = true, .limit = &limit_ping_pong},
+    {"put_1_thread", "per put: put_rate through two contexts in turn; only when named",
+     put_on_one_thread, .shape = IN_LANES, .effect = WRITES, .per_row = true, .threaded = true},
+    {"put_2_threads", "per put: the same with a thread for each context; only when named",
+     put_on_two_threads, .shape = IN_LANES, .effect = WRITES, .per_row = true, .threaded = true},
     {"busy_target", "mean fetch-and-add + flush while the target computes for 200 ms",
      .probe = busy_target, .shape = BLOCK(WORD), .effect = COUNTS, .limit = &limit_store},
     {"idle_barrier", "the share of a core that a rank uses while it waits in a barrier",

@@ -134,6 +134,22 @@ static void exchange_flags(struct trial *trial)
     }
 }
 
+/* The flags are equal before and after, as above, but each rank raises its own only in its turn. */
+static void ping_pong(struct trial *trial)
+{
+    _Atomic uint64_t *words = trial->session->shared;
+    const uint64_t rank = (uint64_t)trial->session->rank;
+    _Atomic uint64_t *mine = &words[rank * LINE_WORDS];
+    _Atomic uint64_t *theirs = &words[(1 - rank) * LINE_WORDS];
+    uint64_t flag = atomic_load(mine);
+    for (uint64_t i = trial->iterations; i > 0; i--) {
+        for (unsigned turn = 0; atomic_load_explicit(theirs, memory_order_acquire) < flag + rank;
+             turn++)
+            spin(turn);
+        atomic_store_explicit(mine, ++flag, memory_order_release);
+    }
+}
+
 const struct limit limit_store = {"store + fence", store, false};
 const struct limit limit_scatter = {"scatter loop", scatter, false};
 const struct limit limit_memcpy = {"memcpy", copy, false};
@@ -141,3 +157,4 @@ const struct limit limit_strided = {"strided loop", copy_strided, false};
 const struct limit limit_sum = {"vectorised sum", sum, false};
 const struct limit limit_contended_add = {"contended add", add_contended, true};
 const struct limit limit_flags = {"flag exchange", exchange_flags, true};
+const struct limit limit_ping_pong = {"flag ping-pong", ping_pong, true};

@@ -150,7 +150,12 @@ int main(int argc, char **argv)
     struct report report = {.format = LINES};
     parse_options(argc, argv, &session, &report);
 
-    must(farside_init(NULL));
+    farside_init_options_t init = {.size = sizeof init};
+    for (int i = optind; i < argc; i++) {
+        if (case_named(argv[i], report.sizes)->threaded)
+            init.thread_level = FARSIDE_THREAD_MULTIPLE;
+    }
+    must(farside_init(&init));
     int ranks = farside_ranks();
     if (ranks != 2) {
         must(farside_finalize());
@@ -163,7 +168,7 @@ int main(int argc, char **argv)
     for (int i = optind; i < argc; i++)
         run_case(&session, &report, case_named(argv[i], report.sizes));
     for (const struct bench_case *of = cases; optind == argc && of->name != NULL; of++) {
-        if (of->sweeps || !report.sizes)
+        if (!of->threaded && (of->sweeps || !report.sizes))
             run_case(&session, &report, of);
     }
 

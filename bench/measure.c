@@ -121,7 +121,7 @@ struct result measure(const struct session *session, const struct bench_case *of
     }
     trial_close(&trial);
 
-    double share = of->per_row ? (double)shape.rows : 1;
+    double share = of->per_row ? (double)shape.rows : of->halved ? 2 : 1;
     return (struct result){of, shape.rows * shape.bytes, median(values, rounds) / share, limit,
                            median(limit_values, rounds) / share};
 }

@@ -62,6 +62,10 @@ void trial_open(const struct session *session, const struct bench_case *of, stru
     if (trial->raw == NULL)
         trial->raw = trial->scratch;
 
+    for (size_t i = 0; of->threaded && i < LANES; i++) {
+        must(farside_ctx_create(&trial->contexts[i]));
+        must(farside_win_view(trial->win, trial->contexts[i], &trial->views[i]));
+    }
     if (shape.stride != 0) {
         must(farside_type_hvector(shape.rows, shape.bytes / WORD, (int64_t)shape.stride,
                                   FARSIDE_DOUBLE, &trial->type));
@@ -71,6 +75,8 @@ void trial_open(const struct session *session, const struct bench_case *of, stru
 
 void trial_close(struct trial *trial)
 {
+    for (size_t i = 0; i < LANES; i++)
+        must(farside_ctx_free(trial->contexts[i]));
     must(farside_type_free(trial->type));
     must(farside_win_free(trial->win));
     if (trial->session->flavor != FARSIDE_FLAVOR_ALLOCATED)

@@ -1,6 +1,6 @@
 lossy_bench = executable('lossy-bench', 'lossy.c',
   objects: farside_bench.extract_all_objects(recursive: false),
-  dependencies: farside_dep,
+  dependencies: [farside_dep, dependency('threads')],
 )
 test('bench', find_program('smoke'),
   args: [farside_bench, lossy_bench],
