@@ -89,6 +89,30 @@ WINDOW_CASE(closing_fence_waits_for_gets_from_the_caller, .bytes = MIB, .ranks =
     free(result);
 }
 
+/*
+ * The origin comes last, so it may leave the fence before the target has woken up to apply its
+ * message. A long get then goes by another way, and must not get there first.
+ */
+WINDOW_CASE(a_direct_copy_follows_the_last_epochs_messages, .bytes = 128 * KIB, .ranks = 2)
+{
+    int64_t *copy = new_zeroed(w->bytes);
+    for (int64_t round = 1; round <= (suite.full ? 200 : 20); round++) {
+        const bool origin = w->rank == 0;
+        const size_t bytes = w->bytes >> round % 3 * 2;
+        MUST(farside_win_fence(w->win, 0));
+        if (origin) {
+            dawdle(1000);
+            add_one(w, w->left, 0);
+        }
+        MUST(farside_win_fence(w->win, 0));
+        if (origin)
+            MUST(farside_get(w->win, w->left, at(w, w->left, 0), copy, bytes));
+        MUST(farside_win_fence(w->win, FARSIDE_MODE_NOSUCCEED));
+        CHECK_EQ(copy[0], origin ? round : 0);
+    }
+    free(copy);
+}
+
 WINDOW_CASE(windows_keep_their_fences_apart)
 {
     struct window *other = window_open((struct window_spec){.flavor = w->flavor, .bytes = WORD});
