@@ -25,8 +25,9 @@ farside_status_t farside_mem_alloc(size_t bytes, size_t alignment, void **base)
         return FS_FAIL(FARSIDE_ERR_ARG, "%s: the alignment %zu is not a power of two", __func__,
                        alignment);
 
+    /* Programs treat this as malloc(): NWChem takes 40 MiB again and again, and uses little. */
     void *block;
-    farside_status_t status = fs_heap_alloc(bytes, alignment, FS_HEAP_ANY, &block);
+    farside_status_t status = fs_heap_alloc(bytes, alignment, FS_HEAP_ON_DEMAND, &block);
     if (status != FARSIDE_OK)
         return status;
 

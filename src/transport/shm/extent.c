@@ -155,6 +155,15 @@ static uint64_t available_for(size_t bytes, uint64_t claimed)
     return available;
 }
 
+farside_status_t fs_extent_check_room(size_t bytes)
+{
+    uint64_t available = available_for(bytes, bytes);
+    if (bytes <= available)
+        return FARSIDE_OK;
+    return FS_FAIL(FARSIDE_ERR_NO_MEMORY, "cannot allocate %zu bytes: %" PRIu64 " are available",
+                   bytes, available);
+}
+
 farside_status_t fs_extent_commit(void *address, uint64_t offset, size_t bytes)
 {
     if (bytes == 0)

@@ -1,6 +1,6 @@
 /*
- * Runs of whole pages in the node's file. Pages are committed before use, so a lack of memory is
- * an error here and never a SIGBUS later. All of this is thread-safe.
+ * Runs of whole pages in the node's file. Farside commits its own pages before use, so that a lack
+ * of memory is an error here and never a SIGBUS later. All of this is thread-safe.
  */
 #ifndef FS_TRANSPORT_SHM_EXTENT_H
 #define FS_TRANSPORT_SHM_EXTENT_H
@@ -25,6 +25,9 @@ void fs_extent_destroy(struct fs_extent extent, void *base);
  * process. They read as zeroes at first.
  */
 farside_status_t fs_extent_commit(void *address, uint64_t offset, size_t bytes);
+
+/* Fails unless `bytes` bytes could be committed now. It commits nothing. */
+farside_status_t fs_extent_check_room(size_t bytes);
 
 /* Commits pages that need not be mapped, and grows the file to hold them. */
 farside_status_t fs_extent_allocate(struct fs_extent extent);

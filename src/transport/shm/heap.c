@@ -24,7 +24,8 @@ struct chunk {
     struct fs_range range;
     struct fs_extent extent;
     struct fs_buddy buddy; /* Only an arena has a tree. */
-    bool committed;        /* Known to be so in full, as a spare must be. */
+    bool committed;        /* Known to be so in full. */
+    bool on_demand;        /* Never committed. As a spare, it serves only requests of its kind. */
     struct fs_list link;   /* In `arenas` or `spares`, or in neither for a large block in use. */
 };
 
@@ -128,12 +129,27 @@ static farside_status_t alloc_small(size_t bytes, char **base)
     return FARSIDE_OK;
 }
 
-static char *take_spare(size_t bytes, size_t alignment)
+static farside_status_t create_large(size_t bytes, size_t alignment, enum fs_heap_contents contents,
+                                     struct chunk **created)
+{
+    if (contents != FS_HEAP_ON_DEMAND)
+        return create(bytes, alignment, contents != FS_HEAP_UNCOMMITTED, created);
+
+    farside_status_t status = fs_extent_check_room(bytes);
+    if (status == FARSIDE_OK)
+        status = create(bytes, alignment, false, created);
+    if (status == FARSIDE_OK)
+        (*created)->on_demand = true;
+    return status;
+}
+
+static char *take_spare(size_t bytes, size_t alignment, enum fs_heap_contents contents)
 {
     FS_LIST_EACH (node, &spares) {
         struct chunk *chunk = FS_CONTAINER_OF(node, struct chunk, link);
         if (chunk->range.bytes >= bytes && chunk->range.bytes - bytes <= bytes / 4 &&
-            chunk->range.start % alignment == 0) {
+            chunk->range.start % alignment == 0 &&
+            (chunk->committed || contents == FS_HEAP_ON_DEMAND)) {
             fs_list_remove(node);
             return base_of(chunk);
         }
@@ -149,7 +165,7 @@ static void trim_spares(void)
     for (struct fs_list *node = spares.prev, *older; node != &spares; node = older) {
         struct chunk *chunk = FS_CONTAINER_OF(node, struct chunk, link);
         older = node->prev;
-        if (chunk->committed && count < MAX_SPARE_CHUNKS &&
+        if ((chunk->committed || chunk->on_demand) && count < MAX_SPARE_CHUNKS &&
             bytes + chunk->range.bytes <= MAX_SPARE_BYTES) {
             count++;
             bytes += chunk->range.bytes;
@@ -170,13 +186,13 @@ farside_status_t fs_heap_alloc(size_t bytes, size_t alignment, enum fs_heap_cont
     pthread_mutex_lock(&mutex);
     if (bytes <= MAX_SMALL_BYTES && alignment <= fs_page_bytes())
         status = alloc_small(fs_max(bytes, alignment), &used);
-    else if ((used = take_spare(bytes, alignment)) == NULL)
-        status = create(bytes, alignment, contents != FS_HEAP_UNCOMMITTED, &fresh);
+    else if ((used = take_spare(bytes, alignment, contents)) == NULL)
+        status = create_large(bytes, alignment, contents, &fresh);
     pthread_mutex_unlock(&mutex);
 
     if (status != FARSIDE_OK)
         return status;
-    if (used != NULL && contents != FS_HEAP_ANY)
+    if (used != NULL && contents != FS_HEAP_ANY && contents != FS_HEAP_ON_DEMAND)
         memset(used, 0, bytes);
     *base = fresh != NULL ? base_of(fresh) : used;
     return FARSIDE_OK;

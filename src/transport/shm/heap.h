@@ -15,6 +15,7 @@ struct fs_place {
 
 enum fs_heap_contents {
     FS_HEAP_ANY,
+    FS_HEAP_ON_DEMAND, /* Any, and a large block gets its pages only as they are touched. */
     FS_HEAP_ZEROED,
     FS_HEAP_UNCOMMITTED /* Zeroed, and the ranks that will use its parts each commit their own. */
 };

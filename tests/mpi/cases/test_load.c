@@ -110,6 +110,17 @@ static size_t resident_bytes(void)
     return strtoul(line + strcspn(line, " "), NULL, 10) * (size_t)sysconf(_SC_PAGESIZE);
 }
 
+/* Global Arrays allocates such a buffer for one operation after another. */
+CASE(load, large_block_takes_no_memory_until_it_is_used)
+{
+    char *block;
+    size_t before = resident_bytes();
+    MPI_Alloc_mem(256 * MIB, MPI_INFO_NULL, &block);
+    block[0] = 1;
+    CHECK(resident_bytes() < before + 24 * MIB);
+    MPI_Free_mem(block);
+}
+
 WINDOW_CASE(load, gets_without_end_take_bounded_memory)
 {
     const size_t count = (size_t)rounds(1000000), words = 1024;

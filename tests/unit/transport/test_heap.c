@@ -201,3 +201,21 @@ Test(heap, an_extent_is_mapped_once_and_stays_while_in_use)
     CHECK(*(volatile unsigned char *)held_view == 42);
     fs_mapping_release(held);
 }
+
+Test(heap, block_on_demand_takes_only_the_pages_touched)
+{
+    const size_t bytes = 16 * FS_MIB, before = committed_bytes();
+    unsigned char *block = allocate(bytes, 0, FS_HEAP_ON_DEMAND);
+    block[0] = 1;
+    CHECK(committed_bytes() - before < bytes / 2);
+
+    /* Its spare serves its like, but not a block whose pages are promised. */
+    CHECK(fs_heap_free(block));
+    CHECK(allocate(bytes, 0, FS_HEAP_ON_DEMAND) == block);
+    CHECK(fs_heap_free(block));
+    CHECK(allocate(bytes, 0, FS_HEAP_ANY) != block);
+    CHECK(committed_bytes() - before >= bytes);
+
+    void *base;
+    CHECK(fs_heap_alloc((size_t)1 << 44, 0, FS_HEAP_ON_DEMAND, &base) == FARSIDE_ERR_NO_MEMORY);
+}
