@@ -127,6 +127,14 @@ FARSIDE_API farside_status_t farside_init(const farside_init_options_t *options)
  */
 FARSIDE_API farside_status_t farside_finalize(void);
 
+/**
+ * The collective half of farside_finalize(), for a host runtime that has to stop in between. Once
+ * it has returned on any rank, no rank's bootstrap or idle function is called again. The caller
+ * then passes a barrier of its own, and calls farside_finalize(), which has become local. It makes
+ * no other call meanwhile.
+ */
+FARSIDE_API farside_status_t farside_finalize_begin(void);
+
 /** This process's rank in the job, or -1 while Farside is not running. */
 FARSIDE_API int farside_rank(void);
 
@@ -433,7 +441,8 @@ FARSIDE_API farside_status_t farside_team_allreduce(farside_team_t *team, const 
 /**
  * Allocates memory that ranks on the same node can map, so that a window created on it is as fast
  * as an allocated one. Local. The contents are undefined. `alignment` is a power of two, or 0 for
- * a cache line. Zero bytes give a pointer that can be freed.
+ * a cache line. Zero bytes give a pointer that can be freed. As with malloc(), a large block takes
+ * its pages only as they are touched.
  */
 FARSIDE_API farside_status_t farside_mem_alloc(size_t bytes, size_t alignment, void **base);
 

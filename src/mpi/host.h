@@ -54,7 +54,8 @@ typedef int fs_mpi_unit_t;
     X(Rput) X(Rget) X(Raccumulate) X(Rget_accumulate)
 
 #define FS_MPI_HOST_CALLS(X)                                                                       \
-    X(Init) X(Init_thread) X(Query_thread) X(Alloc_mem) X(Free_mem)                                \
+    X(Init) X(Init_thread) X(Query_thread) X(Finalize) X(Get_library_version)                      \
+    X(Alloc_mem) X(Free_mem)                                                                       \
     X(Comm_rank) X(Comm_size) X(Comm_dup) X(Comm_free) X(Comm_group) X(Comm_test_inter)            \
     X(Comm_create_keyval) X(Comm_free_keyval) X(Comm_get_attr) X(Comm_set_attr)                    \
     X(Comm_call_errhandler) X(Comm_get_errhandler) X(Comm_set_errhandler) X(Errhandler_free)       \

@@ -2,6 +2,7 @@
 
 #include <limits.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "error.h"
 #include "op.h"
@@ -61,6 +62,23 @@ static int start_farside(void)
 }
 
 /*
+ * MPICH before 4.2 hangs in MPI_Finalize on UCX over TCP if one rank disconnects while another is
+ * still making progress, as it is in a last barrier. So there, the last exchange is Farside's own,
+ * and the barrier that Farside needs after it is the launcher's, which ends the host's finalize.
+ */
+static bool host_must_stop_first(void)
+{
+#if defined(MPICH_NUMVERSION) && MPICH_NUMVERSION < 40200000
+    char version[MPI_MAX_LIBRARY_VERSION_STRING];
+    int length;
+    return fs_mpi_host()->Get_library_version(version, &length) == MPI_SUCCESS &&
+           strstr(version, "ch4:ucx") != NULL;
+#else
+    return false;
+#endif
+}
+
+/*
  * MPI_Finalize begins by deleting the attributes of MPI_COMM_SELF, newest first. Ours is the
  * oldest, so libraries that free their windows in the same way still find Farside running.
  */
@@ -73,7 +91,10 @@ static int stop(MPI_Comm comm, int keyval, void *value, void *state)
     fs_mpi_windows_stop();
     fs_mpi_teams_stop();
     /* An epoch that was left open gets Farside's message, and is no reason to fail the job. */
-    farside_finalize();
+    if (host_must_stop_first())
+        farside_finalize_begin();
+    else
+        farside_finalize();
     fs_mpi_job.running = false;
     fs_mpi_types_stop();
     fs_mpi_ops_stop();
@@ -160,3 +181,13 @@ int PMPI_Init_thread(int *argc, char ***argv, int required, int *provided)
     return after_host_init(fs_mpi_host()->Init_thread(argc, argv, required, provided), chose);
 }
 FS_MPI_ALIAS(Init_thread);
+
+int PMPI_Finalize(void)
+{
+    bool was_running = fs_mpi_job.running;
+    int error = fs_mpi_host()->Finalize();
+    if (was_running && !fs_mpi_job.running && farside_rank() >= 0)
+        farside_finalize();
+    return error;
+}
+FS_MPI_ALIAS(Finalize);

@@ -143,11 +143,14 @@ static void abandon_epochs(struct fs_error *error)
     }
 }
 
-/*
- * The team's barrier serves others until they have all finished. The bootstrap's barrier then keeps
- * this rank's connections open until they have all left the first.
- */
-static void meet(struct fs_error *error)
+static void keep_failure(struct fs_error *error, farside_status_t status)
+{
+    if (status != FARSIDE_OK)
+        fs_error_keep(error, status, "%s", farside_last_error());
+}
+
+/* Serves the others until they have all finished. Returns whether they all live, and have. */
+static bool meet(struct fs_error *error)
 {
     struct fs_agreement agreement = {.call = FS_COLLECTIVE_FINALIZE,
                                      .most = fs_messages_were_sent()};
@@ -155,18 +158,48 @@ static void meet(struct fs_error *error)
     if (atomic_load(&fs_failures) == 0)
         status = fs_team_agree(farside_team_world(), FARSIDE_OK, &agreement);
     if (atomic_load(&fs_failures) == 0 && status == FARSIDE_OK && agreement.most) {
-        farside_status_t drained = fs_messages_drain();
-        if (drained != FARSIDE_OK)
-            fs_error_keep(error, drained, "%s", farside_last_error());
+        keep_failure(error, fs_messages_drain());
         status = farside_team_world()->broken;
     }
     fs_failures_hush();
     if (atomic_load(&fs_failures) != 0)
-        return;
-    if (status == FARSIDE_OK)
-        status = fs_boot_barrier();
+        return false;
+    keep_failure(error, status);
+    return status == FARSIDE_OK;
+}
+
+/* Makes an error that has been logged already the latest. */
+static farside_status_t restate(const struct fs_error *error)
+{
+    if (error->status != FARSIDE_OK) {
+        bool muted = fs_error_mute(true);
+        fs_error_record("%s", error->text);
+        fs_error_mute(muted);
+    }
+    return error->status;
+}
+
+static bool finalize_has_begun;
+
+farside_status_t farside_finalize_begin(void)
+{
+    if (atomic_load(&phase) != RUNNING || finalize_has_begun)
+        return FS_FAIL(FARSIDE_ERR_STATE, "%s: %s", __func__,
+                       farside_rank() < 0 ? "Farside is not running" : "it was called already");
+    farside_status_t status = fs_enter(__func__);
     if (status != FARSIDE_OK)
-        fs_error_keep(error, status, "%s", farside_last_error());
+        return status;
+
+    struct fs_error error = {FARSIDE_OK, ""};
+    abandon_epochs(&error);
+    bool met = meet(&error);
+    finalize_has_begun = true;
+
+    /* No rank leaves this barrier while another might still call its idle function. */
+    fs_wait_set_idle(NULL, NULL);
+    if (met)
+        keep_failure(&error, farside_team_barrier(farside_team_world()));
+    return restate(&error);
 }
 
 farside_status_t farside_finalize(void)
@@ -178,8 +211,12 @@ farside_status_t farside_finalize(void)
         return status;
 
     struct fs_error error = {FARSIDE_OK, ""};
-    abandon_epochs(&error);
-    meet(&error);
+    if (!finalize_has_begun) {
+        abandon_epochs(&error);
+        /* The bootstrap's barrier keeps this rank's connections open until all have met. */
+        if (meet(&error))
+            keep_failure(&error, fs_boot_barrier());
+    }
 
     atomic_store(&phase, ENDED);
     fs_thread_stop();
@@ -187,12 +224,5 @@ farside_status_t farside_finalize(void)
     if (fs_settings.stats)
         fs_stats_print();
     close_layers();
-
-    /* It has been logged already. */
-    if (error.status != FARSIDE_OK) {
-        bool muted = fs_error_mute(true);
-        fs_error_record("%s", error.text);
-        fs_error_mute(muted);
-    }
-    return error.status;
+    return restate(&error);
 }

@@ -42,6 +42,15 @@ static int exchange_in_callback(MPI_Comm comm, int keyval, void *called, void *s
     return MPI_SUCCESS;
 }
 
+/* Rank 0 keeps the host making progress, long after the others have reached MPI_Finalize. */
+static void straggle(int rank)
+{
+    int found;
+    MPI_Barrier(MPI_COMM_WORLD);
+    for (double end = MPI_Wtime() + 0.2; rank == 0 && MPI_Wtime() < end;)
+        MPI_Iprobe(MPI_ANY_SOURCE, 0, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE);
+}
+
 static void spawn(char *program)
 {
     MPI_Comm other, all;
@@ -98,6 +107,9 @@ int main(int argc, char **argv)
         exchange(MPI_COMM_WORLD);
         nanosleep(&(struct timespec){.tv_nsec = (getpid() * 7919L + time(NULL)) % 51 * 1000000},
                   NULL);
+    } else if (strcmp(way, "straggler") == 0) {
+        exchange_and_free(MPI_COMM_WORLD);
+        straggle(rank);
     } else if (strcmp(way, "locked") == 0) {
         MPI_Win win = exchange(MPI_COMM_WORLD);
         MPI_Win_set_name(win, "ledger");

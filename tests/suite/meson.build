@@ -79,6 +79,7 @@ matrix = [
 endings = {
   'an_unlock_that_gave_up_does_not_pass_the_lock_on': ['shm-2'],
   'finalize_waits_for_all_and_frees_what_remains': ['shm-3', 'ucx-hosts-4', 'ofi-2'],
+  'finalize_has_a_collective_half_and_a_local_one': ['shm-3'],
   'finalize_releases_a_forgotten_lock': ['shm-3', 'ucx-hosts-4', 'ucx-unthreaded-2'],
   'finalize_stops_in_any_open_epoch': ['am-5', 'ucx-hosts-4', 'ofi-native-hosts-3'],
   'statistics_count_each_operation_on_its_route': ['shm-2', 'ucx-hosts-4', 'ofi-native-hosts-3'],

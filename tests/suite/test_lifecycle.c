@@ -8,6 +8,7 @@ static void check_not_running(void)
     CHECK_EQ(farside_ranks(), 0);
     CHECK(farside_team_world() == NULL);
     REFUSED(FARSIDE_ERR_STATE, farside_finalize());
+    REFUSED(FARSIDE_ERR_STATE, farside_finalize_begin());
     REFUSED(FARSIDE_ERR_STATE, farside_progress());
     REFUSED(FARSIDE_ERR_STATE, farside_mem_alloc(WORD, 0, &base));
     MUST(farside_type_free(new_vector(2, 1, 2, FARSIDE_INT64)));
@@ -74,6 +75,23 @@ CASE(finalize_waits_for_all_and_frees_what_remains, .needs = NEEDS_OWN_LAUNCH,
     }
     check_not_running();
     REFUSED(FARSIDE_ERR_STATE, farside_init(NULL));
+}
+
+/* For rows on shared memory alone, whose connections need no barrier between the halves. */
+CASE(finalize_has_a_collective_half_and_a_local_one, .needs = NEEDS_OWN_LAUNCH)
+{
+    struct window *w = window_open((struct window_spec){.flavor = ON_MALLOC, .bytes = WORD});
+    dawdle((unsigned)(mix(suite.rank, suite.seed) % 50000));
+    MUST(farside_win_lock(w->win, w->right, FARSIDE_LOCK_EXCLUSIVE, 0));
+    add_one(w, w->right, 0);
+    MUST(farside_win_unlock(w->win, w->right));
+
+    MUST(farside_finalize_begin());
+    CHECK_EQ(w->words[0], 1);
+    REFUSED(FARSIDE_ERR_STATE, farside_finalize_begin());
+    dawdle_and_finalize(FARSIDE_OK);
+    check_not_running();
+    window_close(w);
 }
 
 /* The others queue behind the lock, so they reach finalize only if it is released there. */
