@@ -85,6 +85,14 @@ farside_status_t fs_link_open(struct fs_context *context, int rank, struct fs_li
     return FARSIDE_OK;
 }
 
+farside_status_t fs_link_to_waiter(struct fs_context *context, int rank, struct fs_link **link)
+{
+    farside_status_t status = fs_link_to(context, rank, link);
+    if (FS_UNLIKELY(status != FARSIDE_OK))
+        fs_failure_report(rank, status, farside_last_error());
+    return status;
+}
+
 void fs_link_fail(struct fs_link *link, farside_status_t status, const char *reason)
 {
     link->failed = true;

@@ -82,6 +82,10 @@ static inline farside_status_t fs_link_to(struct fs_context *context, int rank,
     return FS_LIKELY(*link != NULL) ? FARSIDE_OK : fs_link_open(context, rank, link);
 }
 
+/* The same for a message that `rank` will wait for. A failure is a loss, so that it learns of it.
+ */
+farside_status_t fs_link_to_waiter(struct fs_context *context, int rank, struct fs_link **link);
+
 /* Gives up on the link and on its peer. */
 void fs_link_fail(struct fs_link *link, farside_status_t status, const char *reason) FS_COLD;
 

@@ -95,9 +95,23 @@ static void deliver(struct fs_link *link, const char *records, size_t bytes)
         fs_link_consume(link, FS_CHANNEL_RMA, rma_room);
 }
 
+/* A rank that withdraws may have dropped the packets before its notice, which then never come. */
+static void heed_loss(struct fs_link *link, const char *records, size_t bytes)
+{
+    const struct fs_record_header loss = {sizeof(struct fs_notice) << 8 | FS_KIND_NOTICE,
+                                          FS_NOTICE_LOSS};
+    if (bytes >= fs_record_room(sizeof(struct fs_notice)) &&
+        memcmp(records, &loss, sizeof loss) == 0 && is_expected(link, FS_KIND_NOTICE))
+        handlers[FS_KIND_NOTICE](link, &(struct fs_record){FS_KIND_NOTICE, loss.id,
+                                                           sizeof(struct fs_notice),
+                                                           records + sizeof loss});
+}
+
 static FS_COLD void keep_early(struct fs_link *link, uint32_t sequence, const char *records,
                                size_t bytes)
 {
+    heed_loss(link, records, bytes);
+
     struct fs_early_packet **place = &link->early;
     while (*place != NULL && !fs_reached((*place)->sequence, sequence))
         place = &(*place)->next;

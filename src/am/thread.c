@@ -5,6 +5,7 @@
 #include <pthread.h>
 #include <signal.h>
 
+#include "am/survey.h"
 #include "base/error.h"
 #include "transport/shm/bell.h"
 
@@ -101,6 +102,9 @@ static void *run(void *unused)
     struct pass pass;
     fs_on_progress_thread = true;
     while (!atomic_load(&thread.stopping)) {
+        if (fs_transport.networked)
+            fs_survey_now_and_then();
+
         pass.now = fs_now_ns();
         pass.timeout_ns = SLEEP_NS;
         pass.fds[0] = (struct pollfd){fs_bell_socket(), POLLIN, 0};

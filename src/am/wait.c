@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "am/failure.h"
+#include "am/survey.h"
 #include "am/thread.h"
 #include "base/error.h"
 #include "transport/shm/bell.h"
@@ -11,8 +12,6 @@
 #define POLLS_PER_LOOK 16 /* At the clock, and at everything else. */
 #define SPIN_NS 20000
 #define YIELD_NS 500000
-#define SURVEY_AFTER_NS 100000000
-#define COMPLAIN_AFTER_NS UINT64_C(60000000000)
 
 /* Sleeps are short where nothing rings the bell for some of the work. */
 #define SLEEP_NS 100000000
@@ -20,7 +19,6 @@
 #define LONGEST_NAP_NS 2000000
 
 #define PAUSES_PER_IDLE 8
-#define PAUSES_PER_SURVEY 256
 
 FS_THREAD_LOCAL const char *fs_call;
 FS_THREAD_LOCAL bool fs_in_handler;
@@ -36,7 +34,7 @@ static FS_THREAD_LOCAL bool in_idle;
 /* The state of one fs_wait(). */
 struct vigil {
     struct fs_wait *wait;
-    uint64_t start, now, last_work;
+    uint64_t start, now, last_work, last_survey;
     bool complained;
 };
 
@@ -86,7 +84,9 @@ static farside_status_t check(struct vigil *vigil)
     }
     if (fs_settings.timeout_ns != 0 && waited >= fs_settings.timeout_ns)
         return speak_up(vigil, true);
-    return waited >= COMPLAIN_AFTER_NS && !vigil->complained ? speak_up(vigil, false) : FARSIDE_OK;
+    if (fs_settings.warn_after_ns != 0 && waited >= fs_settings.warn_after_ns && !vigil->complained)
+        return speak_up(vigil, false);
+    return FARSIDE_OK;
 }
 
 /* How long to sleep. It wakes the progress thread if that has to watch the network meanwhile. */
@@ -128,6 +128,13 @@ static void give_way(struct vigil *vigil)
     struct fs_context *context = vigil->wait->context;
     bool quiet = vigil->now - vigil->last_work > (fs_node.oversubscribed ? 0 : SPIN_NS);
     int awaited = vigil->wait->awaited;
+    bool surveys = vigil->now - vigil->start > FS_SURVEY_AFTER_NS &&
+                   vigil->now - vigil->last_survey > FS_SURVEY_PERIOD_NS;
+    if (FS_UNLIKELY(surveys)) {
+        vigil->last_survey = vigil->now;
+        if (vigil->wait->inquire != NULL)
+            vigil->wait->inquire(vigil->wait);
+    }
 
     fs_unlock(&context->lock);
     /* A thread on its own context leaves the others alone, for as long as it can. */
@@ -135,8 +142,10 @@ static void give_way(struct vigil *vigil)
         vigil->last_work = vigil->now;
     if (quiet || vigil->now - vigil->start > YIELD_NS)
         call_idle();
-    if (vigil->now - vigil->start > SURVEY_AFTER_NS)
-        fs_failures_survey(awaited);
+    if (FS_UNLIKELY(surveys))
+        fs_survey(awaited);
+    else if (vigil->wait->patience_ns != 0) /* It may be one of many that are each too short. */
+        fs_survey_now_and_then();
     if (quiet)
         sched_yield();
     fs_lock(&context->lock);
@@ -180,10 +189,10 @@ farside_status_t fs_wait(struct fs_wait *wait)
         return FARSIDE_OK;
 
     farside_status_t status = keep_waiting(&(struct vigil){.wait = wait});
-    if (FS_UNLIKELY(status == FARSIDE_ERR_PEER_FAILED)) {
+    if (FS_UNLIKELY(status != FARSIDE_OK)) {
         /* Other ranks may be waiting for this one, which is about to stop taking part. */
         fs_unlock(&wait->context->lock);
-        fs_failures_survey(-1);
+        fs_survey_spread_news();
         fs_lock(&wait->context->lock);
     }
     return status;
@@ -202,8 +211,7 @@ void fs_pause(struct fs_context *context)
         worked |= fs_contexts_poll(context);
     if (seldom)
         call_idle();
-    if (pauses % PAUSES_PER_SURVEY == 0)
-        fs_failures_survey(-1);
+    fs_survey_now_and_then();
     if (!worked && fs_node.oversubscribed)
         sched_yield();
 }

@@ -23,6 +23,8 @@ struct fs_wait {
     int awaited;          /* The job's rank that is likeliest to end it, or -1. */
     bool unannounced;     /* What it waits for may come without a ring of the bell. */
     uint64_t patience_ns; /* Unless 0: when it returns FARSIDE_ERR_TIMEOUT, without logging. */
+    /* Asks another rank, now and then in a long wait, for what `describe` needs. It may be null. */
+    void (*inquire)(const struct fs_wait *wait);
 };
 
 /*

@@ -30,8 +30,7 @@ enum fs_channel {
 enum fs_kind {
     FS_KIND_HELLO = FS_CHANNEL_CONTROL * FS_KINDS_PER_CHANNEL,
     FS_KIND_CREDIT,
-    FS_KIND_PING,
-    FS_KIND_DEATH,
+    FS_KIND_NOTICE,
     FS_KIND_TEAM,
     FS_KIND_SIGNAL,
     FS_KIND_RETRY,
@@ -41,6 +40,8 @@ enum fs_kind {
     FS_KIND_PAYLOAD,
     FS_KIND_RECEIVED,
     FS_KIND_SYNCED,
+    FS_KIND_WHO_HOLDS,
+    FS_KIND_HELD_BY,
 
     FS_KIND_OPEN = FS_CHANNEL_RMA * FS_KINDS_PER_CHANNEL,
     FS_KIND_FLUSH,
@@ -67,6 +68,18 @@ enum fs_kind {
 struct fs_record_header {
     uint32_t kind_and_bytes; /* The kind in the low 8 bits, and the body's length above. */
     uint32_t id;             /* What the record is about. Its meaning depends on the kind. */
+};
+
+/* The id of an FS_KIND_NOTICE. */
+enum fs_notice_kind {
+    FS_NOTICE_PING,
+    FS_NOTICE_LOSS, /* At the start of a packet, it does not wait for earlier packets. */
+    FS_NOTICE_FAREWELL
+};
+
+/* Its body, which only a loss fills in. */
+struct fs_notice {
+    uint32_t rank, status;
 };
 
 #define FS_BODY_LIMIT ((UINT32_C(1) << 24) - 1)

@@ -8,14 +8,14 @@
 /* A segment gets this many stripes before its granules grow, and more once they are full-grown. */
 #define FEW_STRIPES_BITS 3
 
-#define PATIENT_TURNS 16 /* A single element's holder is gone by then. */
-#define TURNS_PER_QUESTION 256
+#define PATIENT_TURNS 16   /* A single element's holder is gone by then. */
+#define QUIET_TURNS 64     /* From then on a turn yields, which on a busy machine takes long. */
 #define HAND_OVER_TURNS 72 /* Enough to yield a few times, to a waiter that shares the core. */
 
 uint32_t fs_stripe_token = 1;
-static farside_status_t (*ask_to_give_up)(int holder_rank);
+static farside_status_t (*ask_to_give_up)(int holder_rank, uint64_t waited_ns);
 
-void fs_atomic_setup(int rank, farside_status_t (*give_up)(int holder_rank))
+void fs_atomic_setup(int rank, farside_status_t (*give_up)(int holder_rank, uint64_t waited_ns))
 {
     fs_stripe_token = (uint32_t)rank + 1;
     ask_to_give_up = give_up;
@@ -44,6 +44,7 @@ static void set_wanted(struct fs_stripe *stripe, bool wanted)
 
 farside_status_t fs_stripe_wait(struct fs_stripe *stripe)
 {
+    uint64_t since = 0;
     for (unsigned turn = 0;; turn++) {
         fs_back_off(turn);
         /* Relaxed: only fs_stripe_try() gives access. */
@@ -54,8 +55,10 @@ farside_status_t fs_stripe_wait(struct fs_stripe *stripe)
         }
         if (turn >= PATIENT_TURNS)
             set_wanted(stripe, true);
-        if (holder != 0 && ask_to_give_up != NULL && (turn + 1) % TURNS_PER_QUESTION == 0) {
-            farside_status_t status = ask_to_give_up((int)(holder - 1));
+        if (holder != 0 && ask_to_give_up != NULL && turn >= QUIET_TURNS) {
+            uint64_t now = fs_now_ns();
+            since = since != 0 ? since : now;
+            farside_status_t status = ask_to_give_up((int)(holder - 1), now - since);
             if (status != FARSIDE_OK)
                 return status;
         }

@@ -41,7 +41,7 @@ struct fs_guard {
  * it waits for a stripe, it asks `give_up` now and then, which may be null; a status other than
  * FARSIDE_OK ends the wait and the call.
  */
-void fs_atomic_setup(int rank, farside_status_t (*give_up)(int holder_rank));
+void fs_atomic_setup(int rank, farside_status_t (*give_up)(int holder_rank, uint64_t waited_ns));
 
 /* What this process writes. Set by fs_atomic_setup() alone. */
 extern FS_HIDDEN uint32_t fs_stripe_token;

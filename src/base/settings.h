@@ -31,8 +31,9 @@ struct fs_settings {
     unsigned cross_memory; /* An fs_cross_memory_setting. */
     unsigned progress_thread;
     unsigned stats;
-    unsigned log;        /* An fs_log_level. */
-    uint64_t timeout_ns; /* 0 for none. */
+    unsigned log;           /* An fs_log_level. */
+    uint64_t timeout_ns;    /* 0 for none. */
+    uint64_t warn_after_ns; /* Likewise. */
 };
 
 /* Written by fs_settings_load() alone. */

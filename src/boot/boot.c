@@ -14,12 +14,16 @@ struct fs_job fs_job;
 
 static const struct fs_source *source;
 static farside_bootstrap_t caller;
+static farside_status_t (*watch)(void);
 
 /*
  * Room for a message from every rank, set aside so that ranks can still agree once memory has run
  * out. Only a failure touches more than its first few pages.
  */
 static void *gathered;
+
+/* Serves most jobs, since a rank that could not allocate that room could not say so either. */
+static _Alignas(int) char reserve[4096 * FS_ERROR_LENGTH];
 
 static farside_status_t check_caller(const char *function, int result)
 {
@@ -98,7 +102,9 @@ farside_status_t fs_boot_open(const farside_bootstrap_t *bootstrap)
     fs_job = job;
     fs_log_set_rank(job.rank);
 
-    gathered = calloc((size_t)job.ranks, FS_ERROR_LENGTH);
+    gathered = (size_t)job.ranks <= sizeof reserve / FS_ERROR_LENGTH
+                   ? reserve
+                   : calloc((size_t)job.ranks, FS_ERROR_LENGTH);
     if (gathered == NULL)
         status = FS_FAIL_MEMORY("the ranks' start-up data");
     else if (source == &caller_source)
@@ -113,9 +119,21 @@ void fs_boot_close(void)
     if (source != NULL && source->close != NULL)
         source->close();
     source = NULL;
-    free(gathered);
+    watch = NULL;
+    if (gathered != reserve)
+        free(gathered);
     gathered = NULL;
     fs_job = (struct fs_job){0};
+}
+
+void fs_boot_watch(farside_status_t (*look)(void))
+{
+    watch = look;
+}
+
+farside_status_t fs_boot_look(void)
+{
+    return watch != NULL ? watch() : FARSIDE_OK;
 }
 
 farside_status_t fs_boot_barrier(void)

@@ -21,6 +21,12 @@ extern FS_HIDDEN struct fs_job fs_job;
 farside_status_t fs_boot_open(const farside_bootstrap_t *bootstrap);
 void fs_boot_close(void);
 
+/*
+ * While a wait for the launcher goes on, it calls `look` twice a second, which may be null. A
+ * status other than FARSIDE_OK ends the wait, and no other can follow.
+ */
+void fs_boot_watch(farside_status_t (*look)(void));
+
 farside_status_t fs_boot_barrier(void);
 
 /* Gathers `bytes` bytes from each rank, in rank order. */

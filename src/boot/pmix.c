@@ -19,10 +19,12 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/log.h"
 #include "base/settings.h"
 
 #define LIBRARY "libpmix.so.2"
 #define NS_PER_SECOND 1000000000
+#define LOOK_NS 500000000
 
 #define EACH_CALL(X) X(Init) X(Finalize) X(Put) X(Commit) X(Fence_nb) X(Get) X(Error_string)
 
@@ -141,17 +143,41 @@ static void answer_fence(pmix_status_t answer, void *arg)
     sem_post(&fence.answered);
 }
 
-/* The time limit is kept here, because few launchers honour PMIX_TIMEOUT. */
-static bool await_answer(uint64_t timeout_ns)
+static bool is_answered_by(uint64_t end_ns)
 {
-    uint64_t end = fs_now_ns() + timeout_ns;
-    struct timespec deadline = {(time_t)(end / NS_PER_SECOND), (long)(end % NS_PER_SECOND)};
+    struct timespec deadline = fs_timespec(end_ns);
     int result;
     do {
-        result = timeout_ns == 0 ? sem_wait(&fence.answered)
-                                 : sem_clockwait(&fence.answered, CLOCK_MONOTONIC, &deadline);
+        result = sem_clockwait(&fence.answered, CLOCK_MONOTONIC, &deadline);
     } while (result != 0 && errno == EINTR);
     return result == 0;
+}
+
+/* The time limit is kept here, because few launchers honour PMIX_TIMEOUT. */
+static farside_status_t await_answer(void)
+{
+    const uint64_t start = fs_now_ns();
+    const uint64_t limit = fs_settings.timeout_ns != 0 ? fs_settings.timeout_ns : UINT64_MAX;
+    uint64_t warn_after = fs_settings.warn_after_ns;
+    for (uint64_t waited = 0; !is_answered_by(start + fs_min(waited + LOOK_NS, limit));) {
+        waited = fs_now_ns() - start;
+        farside_status_t status = fs_boot_look();
+        if (status != FARSIDE_OK)
+            return status;
+        if (waited >= limit)
+            return FS_FAIL(FARSIDE_ERR_TIMEOUT,
+                           "not all %d ranks reached farside_init() or farside_finalize() within "
+                           "%g s (FARSIDE_TIMEOUT)",
+                           fs_job.ranks, (double)limit / NS_PER_SECOND);
+        if (warn_after != 0 && waited >= warn_after) {
+            fs_log(FS_LOG_WARN,
+                   "farside_init() or farside_finalize() has waited %.0f s for all %d ranks to "
+                   "meet at the launcher",
+                   (double)waited / NS_PER_SECOND, fs_job.ranks);
+            warn_after = 0;
+        }
+    }
+    return FARSIDE_OK;
 }
 
 /* It always collects data: between Slurm's nodes, a fence that collects none doesn't wait. */
@@ -164,12 +190,10 @@ static farside_status_t barrier(void)
 
     pmix_status_t code = pmix.Fence_nb(NULL, 0, &collect, 1, answer_fence, NULL);
     if (code == PMIX_SUCCESS) {
-        fence.abandoned = !await_answer(fs_settings.timeout_ns);
+        farside_status_t status = await_answer();
+        fence.abandoned = status != FARSIDE_OK;
         if (fence.abandoned)
-            return FS_FAIL(FARSIDE_ERR_TIMEOUT,
-                           "not all %d ranks reached farside_init() or farside_finalize() within "
-                           "%g s (FARSIDE_TIMEOUT)",
-                           fs_job.ranks, (double)fs_settings.timeout_ns / NS_PER_SECOND);
+            return status;
         code = fence.answer;
     }
     if (code != PMIX_SUCCESS && code != PMIX_OPERATION_SUCCEEDED)

@@ -12,6 +12,9 @@ struct fs_source {
     void (*close)(void); /* May be null. */
 };
 
+/* Asks the function of fs_boot_watch(). */
+farside_status_t fs_boot_look(void);
+
 /* Whether the environment says that a PMIx launcher started this process. */
 bool fs_launcher_has_pmix(void);
 

@@ -1,9 +1,8 @@
 #include "epoch/access.h"
 
-#include <stdio.h>
-
 #include "epoch/grant.h"
 #include "epoch/turnstile.h"
+#include "window/holder.h"
 #include "window/lane.h"
 
 /* Release pairs with fs_peer_access(), and passes on what taking the lock has acquired. */
@@ -90,13 +89,8 @@ static void note_sleeper(struct fs_wait *base)
 static void describe_claim(const struct fs_wait *base, char *text, size_t capacity)
 {
     const struct claim_wait *wait = (const struct claim_wait *)base;
-    uint64_t holders = atomic_load(&wait->lock->holders);
     wait->describe_window(base, text, capacity);
-    size_t used = strlen(text);
-    if (holders >> 32 != 0)
-        snprintf(text + used, capacity - used, "; rank %u holds it", (unsigned)(holders >> 32) - 1);
-    else
-        snprintf(text + used, capacity - used, "; %u ranks share it", (unsigned)holders);
+    fs_holders_describe(atomic_load(&wait->lock->holders), text, capacity);
 }
 
 static void wake_waiters(struct fs_window *window, int rank)
@@ -165,6 +159,7 @@ static void request_lock(struct fs_lane *lane, struct fs_peer *peer)
     fs_lane_wrote(lane);
     lane->grant_due = lane->write_due;
     lane->parked = 0;
+    lane->holders = 0;
     set_access(peer, FS_ACCESS_ASKED);
 }
 

@@ -115,13 +115,13 @@ farside_status_t fs_flush_all(struct farside_win *win, enum fs_completeness how)
  * Stores on the mapped route are complete locally already, and remotely after a fence. A get is
  * complete once no later access can pass its loads, as that of data could pass that of its flag.
  */
-static inline void flush_memory(struct farside_win *win, enum fs_completeness how)
+static inline farside_status_t flush_memory(struct farside_win *win, enum fs_completeness how)
 {
     if (how == FS_REMOTELY)
         fs_full_fence();
     else
         fs_load_fence();
-    fs_view_tick(win);
+    return fs_view_poll(win);
 }
 
 static farside_status_t enter_passive(const char *call, const farside_win_t *win)
@@ -149,9 +149,7 @@ static FS_NOINLINE farside_status_t flush_any(const char *call, farside_win_t *w
         status = fs_access_open(win, rank, 0);
     if (status == FARSIDE_OK)
         status = fs_flush(win, rank, how);
-    if (status == FARSIDE_OK)
-        flush_memory(win, how);
-    return status;
+    return status == FARSIDE_OK ? flush_memory(win, how) : status;
 }
 
 static inline FS_ALWAYS_INLINE farside_status_t flush_one(const char *call, farside_win_t *win,
@@ -159,10 +157,8 @@ static inline FS_ALWAYS_INLINE farside_status_t flush_one(const char *call, fars
 {
     if (FS_LIKELY(win != NULL && (unsigned)rank < (unsigned)win->ranks &&
                   fs_peer_access(&win->peers[rank]) == FS_ACCESS_MAPPED &&
-                  fs_peer_hold(&win->peers[rank]) != FS_HOLD_NONE && !fs_in_handler)) {
-        flush_memory(win, how);
-        return FARSIDE_OK;
-    }
+                  fs_peer_hold(&win->peers[rank]) != FS_HOLD_NONE && !fs_in_handler))
+        return flush_memory(win, how);
     return flush_any(call, win, rank, how);
 }
 
@@ -204,9 +200,7 @@ static farside_status_t flush_every(const char *call, farside_win_t *win, enum f
         status = ask_for_locks(win);
     if (status == FARSIDE_OK)
         status = fs_flush_all(win, how);
-    if (status == FARSIDE_OK)
-        flush_memory(win, how);
-    return status;
+    return status == FARSIDE_OK ? flush_memory(win, how) : status;
 }
 
 farside_status_t farside_win_flush_all(farside_win_t *win)
@@ -226,9 +220,9 @@ farside_status_t farside_win_sync(farside_win_t *win)
         return status;
 
     if (win->window->has_messages && !fs_transport.networked)
-        fs_view_pause(win);
+        status = fs_view_pause_and_check(win);
     else
-        fs_view_tick(win);
+        status = fs_view_poll(win);
     fs_full_fence();
-    return FARSIDE_OK;
+    return status;
 }

@@ -101,8 +101,9 @@ void fs_grants_prompt(struct fs_window *window, int rank)
     if (rank == window->team.rank) {
         grant_all_possible(window);
         fs_context_poll(fs_home());
-    } else if (fs_window_break(window, fs_link_to(fs_home(), fs_window_job_rank(window, rank),
-                                                  &link)) == FARSIDE_OK) {
+    } else if (fs_window_break(
+                   window, fs_link_to_waiter(fs_home(), fs_window_job_rank(window, rank), &link)) ==
+               FARSIDE_OK) {
         fs_link_post(link, FS_KIND_RETRY, window->view.peers[rank].id, 0);
         fs_window_break(window, fs_wait_until_sent(link, window->team.roster));
     }

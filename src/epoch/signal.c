@@ -66,7 +66,7 @@ farside_status_t fs_signal_send(struct fs_window *window, int rank, struct fs_si
 
     struct fs_link *link;
     fs_lock(&fs_home()->lock);
-    farside_status_t status = fs_link_to(fs_home(), job_rank, &link);
+    farside_status_t status = fs_link_to_waiter(fs_home(), job_rank, &link);
     if (status == FARSIDE_OK) {
         memcpy(fs_link_post(link, FS_KIND_SIGNAL, peer->id, sizeof signal), &signal, sizeof signal);
         fs_link_ship(link);

@@ -278,8 +278,9 @@ farside_status_t farside_am_wait(bool (*done)(void *arg), void *arg, uint64_t ti
     if (done == NULL)
         return FS_FAIL(FARSIDE_ERR_ARG, "%s: the condition is null", __func__);
 
-    struct user_wait wait = {{fs_home(), is_idle_and_done, describe, NULL,
-                              farside_team_world()->roster, -1, true, fs_max(timeout_ns, 1)},
+    struct user_wait wait = {{fs_home(), is_idle_and_done, describe,
+                              .roster = farside_team_world()->roster, .awaited = -1,
+                              .unannounced = true, .patience_ns = fs_max(timeout_ns, 1)},
                              done,
                              arg};
     fs_lock(&fs_home()->lock);

@@ -1,6 +1,7 @@
 /* Init and finalize: opens the layers from the bottom up, and closes them from the top down. */
 #include <stdio.h>
 
+#include "am/survey.h"
 #include "am/thread.h"
 #include "base/sized.h"
 #include "boot/boot.h"
@@ -65,6 +66,7 @@ static void close_layers(void)
     fs_teams_close();
     fs_contexts_close();
     fs_messages_close();
+    fs_survey_close();
     fs_failures_close();
     fs_memory_close();
     fs_mapping_clear();
@@ -77,7 +79,7 @@ static void close_layers(void)
 static farside_status_t open_upper_layers(const farside_init_options_t *options)
 {
     fs_wait_set_idle(options->idle, options->idle_arg);
-    fs_atomic_setup(fs_job.rank, fs_rank_probe);
+    fs_atomic_setup(fs_job.rank, fs_survey_holder);
     fs_windows_open(options->thread_level == FARSIDE_THREAD_MULTIPLE);
     fs_epochs_setup();
     fs_serve_setup();
@@ -98,6 +100,8 @@ static farside_status_t open_layers(const farside_init_options_t *options)
         local = fs_topology_open();
     if (local == FARSIDE_OK)
         local = fs_failures_open();
+    if (local == FARSIDE_OK)
+        local = fs_survey_open();
     status = fs_boot_agree(local);
     if (status == FARSIDE_OK)
         status = fs_node_join();
@@ -149,23 +153,41 @@ static void keep_failure(struct fs_error *error, farside_status_t status)
         fs_error_keep(error, status, "%s", farside_last_error());
 }
 
-/* Serves the others until they have all finished. Returns whether they all live, and have. */
+static bool has_losses(void)
+{
+    return atomic_load(&fs_failures) != 0;
+}
+
+/* The ranks that a loss leaves have nothing to report of it here. */
+static void keep_unless_lost(struct fs_error *error, farside_status_t status)
+{
+    if (!has_losses())
+        keep_failure(error, status);
+}
+
+/* Serves the others until they have all finished. Returns whether all ranks came. */
 static bool meet(struct fs_error *error)
 {
     struct fs_agreement agreement = {.call = FS_COLLECTIVE_FINALIZE,
                                      .most = fs_messages_were_sent()};
-    farside_status_t status = FARSIDE_OK;
-    if (atomic_load(&fs_failures) == 0)
-        status = fs_team_agree(farside_team_world(), FARSIDE_OK, &agreement);
-    if (atomic_load(&fs_failures) == 0 && status == FARSIDE_OK && agreement.most) {
-        keep_failure(error, fs_messages_drain());
+    farside_status_t status = has_losses()
+                                  ? FARSIDE_ERR_PEER_FAILED
+                                  : fs_team_agree(farside_team_world(), FARSIDE_OK, &agreement);
+    if (status == FARSIDE_OK && agreement.most) {
+        keep_unless_lost(error, fs_messages_drain());
         status = farside_team_world()->broken;
     }
+    keep_failure(error, status != FARSIDE_OK && has_losses() ? fs_survey_farewell() : status);
     fs_failures_hush();
-    if (atomic_load(&fs_failures) != 0)
-        return false;
-    keep_failure(error, status);
     return status == FARSIDE_OK;
+}
+
+/* A rank that has seen a death does not come to the launcher's barrier. */
+static farside_status_t look_for_losses(void)
+{
+    fs_survey(-1);
+    fs_contexts_poll(NULL);
+    return has_losses() ? FARSIDE_ERR_PEER_FAILED : FARSIDE_OK;
 }
 
 /* Makes an error that has been logged already the latest. */
@@ -198,7 +220,7 @@ farside_status_t farside_finalize_begin(void)
     /* No rank leaves this barrier while another might still call its idle function. */
     fs_wait_set_idle(NULL, NULL);
     if (met)
-        keep_failure(&error, farside_team_barrier(farside_team_world()));
+        keep_unless_lost(&error, farside_team_barrier(farside_team_world()));
     return restate(&error);
 }
 
@@ -214,8 +236,9 @@ farside_status_t farside_finalize(void)
     if (!finalize_has_begun) {
         abandon_epochs(&error);
         /* The bootstrap's barrier keeps this rank's connections open until all have met. */
+        fs_boot_watch(look_for_losses);
         if (meet(&error))
-            keep_failure(&error, fs_boot_barrier());
+            keep_unless_lost(&error, fs_boot_barrier());
     }
 
     atomic_store(&phase, ENDED);

@@ -88,7 +88,7 @@ farside_status_t fs_mail_send(struct farside_team *team, int to, const void *dat
     struct fs_link *link;
 
     fs_lock(&fs_home()->lock);
-    farside_status_t status = fs_link_to(fs_home(), team->roster->ranks[to], &link);
+    farside_status_t status = fs_link_to_waiter(fs_home(), team->roster->ranks[to], &link);
     if (status == FARSIDE_OK)
         status = fs_wait_for_task(link, FS_CHANNEL_CONTROL, &sending.task, team->roster);
     if (status == FARSIDE_OK)

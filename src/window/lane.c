@@ -113,14 +113,14 @@ static void settle_first(struct fs_lane *lane)
     lane->spare = question;
 }
 
-static struct fs_lane *find_lane(const struct fs_link *link, uint32_t id)
+struct fs_lane *fs_lane_by_id(const struct fs_link *link, uint32_t id)
 {
     return lanes_of(link) != NULL ? fs_table_find(&lanes_of(link)->table, id) : NULL;
 }
 
 static bool on_data(struct fs_link *link, const struct fs_record *record)
 {
-    struct fs_lane *lane = find_lane(link, record->id);
+    struct fs_lane *lane = fs_lane_by_id(link, record->id);
     if (lane == NULL || lane->first == NULL || record->bytes - 1 >= lane->first->left)
         return false;
 
@@ -144,7 +144,7 @@ static bool on_data(struct fs_link *link, const struct fs_record *record)
 
 static bool on_done(struct fs_link *link, const struct fs_record *record)
 {
-    struct fs_lane *lane = find_lane(link, record->id);
+    struct fs_lane *lane = fs_lane_by_id(link, record->id);
     if (lane == NULL || lane->first == NULL)
         return false;
 

@@ -93,6 +93,7 @@ struct fs_lane {
     struct fs_endpoint *endpoint; /* The key's. */
     enum fs_cross_verdict cross;
 
+    uint64_t holders;       /* Of the lock, when the target last said. Only for messages. */
     struct fs_error *error; /* For the next flush to report. */
     struct fs_mark goal;    /* While it is in the view's `pending`. */
     struct fs_list in_busy, in_pending;
@@ -106,6 +107,9 @@ static inline struct fs_lane *fs_lane_find(const struct farside_win *win, int ra
 {
     return win->lanes != NULL ? win->lanes[rank] : NULL;
 }
+
+/* Null if the link has no lane with this id. */
+struct fs_lane *fs_lane_by_id(const struct fs_link *link, uint32_t id);
 
 farside_status_t fs_lane_open(struct farside_win *win, int rank, struct fs_lane **opened);
 

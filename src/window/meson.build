@@ -1,3 +1,3 @@
 core_sources += files(
-  'inbox.c', 'lane.c', 'query.c', 'regions.c', 'stats.c', 'transfer.c', 'window.c',
+  'holder.c', 'inbox.c', 'lane.c', 'query.c', 'regions.c', 'stats.c', 'transfer.c', 'window.c',
 )

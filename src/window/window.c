@@ -5,6 +5,7 @@
 
 #include "base/table.h"
 #include "transport/shm/mapping.h"
+#include "window/holder.h"
 #include "window/inbox.h"
 #include "window/lane.h"
 
@@ -22,6 +23,7 @@ void fs_windows_open(bool threads_multiple)
     fs_threads_multiple = threads_multiple;
     fs_lanes_setup();
     fs_inboxes_setup();
+    fs_holders_setup();
 }
 
 void fs_windows_close(void)
@@ -214,6 +216,7 @@ static void describe(const struct fs_wait *base, char *text, size_t capacity)
         snprintf(peer, sizeof peer, " rank %d", wait->rank);
     snprintf(text, capacity, "%s%s, in %s epoch on window \"%s\"", wait->what, peer,
              epochs[atomic_load(&wait->window->epoch.mode)], wait->window->name);
+    fs_holders_describe_remote(wait, text, capacity);
 }
 
 struct fs_window_wait fs_window_wait_for(struct farside_win *win, int rank, const char *what,
@@ -230,6 +233,7 @@ struct fs_window_wait fs_window_wait_for(struct farside_win *win, int rank, cons
 
 farside_status_t fs_window_wait(struct fs_window_wait *wait)
 {
+    wait->wait.inquire = fs_holders_inquire;
     farside_status_t status = fs_window_health(wait->window);
     if (status == FARSIDE_OK)
         status = fs_window_break(wait->window, fs_wait(&wait->wait));
@@ -256,4 +260,13 @@ void fs_view_pause(struct farside_win *win)
     atomic_store_explicit(&win->until_pause, win->window->pause_period, memory_order_relaxed);
     if (!fs_in_handler)
         fs_pause(win->context);
+}
+
+farside_status_t fs_view_pause_and_check(struct farside_win *win)
+{
+    fs_view_pause(win);
+    farside_status_t status = fs_window_health(win->window);
+    if (status != FARSIDE_OK)
+        atomic_store_explicit(&win->until_pause, 0, memory_order_relaxed);
+    return status;
 }

@@ -272,14 +272,28 @@ farside_status_t fs_window_watch(struct fs_window_wait *wait);
 
 void fs_view_pause(struct farside_win *win);
 
-/* For calls that need no progress themselves, but that a program may loop on. */
-static inline void fs_view_tick(struct farside_win *win)
+/* As fs_view_pause(), and then as fs_window_health(). */
+farside_status_t fs_view_pause_and_check(struct farside_win *win);
+
+static inline bool fs_view_count_down(struct farside_win *win)
 {
     unsigned left = atomic_load_explicit(&win->until_pause, memory_order_relaxed);
     if (FS_LIKELY(left > 0))
         atomic_store_explicit(&win->until_pause, left - 1, memory_order_relaxed);
-    else
+    return left > 0;
+}
+
+/* For calls that need no progress themselves, but that a program may loop on. */
+static inline void fs_view_tick(struct farside_win *win)
+{
+    if (FS_UNLIKELY(!fs_view_count_down(win)))
         fs_view_pause(win);
+}
+
+/* The same for flush and sync, which end such a loop if the window has lost a rank. */
+static inline farside_status_t fs_view_poll(struct farside_win *win)
+{
+    return FS_LIKELY(fs_view_count_down(win)) ? FARSIDE_OK : fs_view_pause_and_check(win);
 }
 
 #endif

@@ -81,9 +81,9 @@ bool fs_bell_knock(const struct fs_member *member)
     return true;
 }
 
-bool fs_bell_is_abandoned(const struct fs_member *member)
+bool fs_bell_is_abandoned(uint64_t token)
 {
-    struct fs_socket_name name = fs_socket_name("bell", member->token);
+    struct fs_socket_name name = fs_socket_name("bell", token);
     int probe = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
     if (probe < 0)
         return false;

@@ -43,8 +43,9 @@ void fs_bell_drain(void);
 /* Wakes the member's progress thread. Returns false if it could not. */
 bool fs_bell_knock(const struct fs_member *member) FS_COLD;
 
-/* Whether the member has closed its socket, as the kernel does when a process exits. */
-bool fs_bell_is_abandoned(const struct fs_member *member);
+/* Whether the rank with this token has closed its socket, as the kernel does when a process exits.
+ */
+bool fs_bell_is_abandoned(uint64_t token);
 
 /* Tells whoever serves a port that it has work. The caller has fenced. */
 static inline void fs_bell_ring_door(struct fs_member *member, struct fs_door *door)

@@ -1,9 +1,13 @@
 #include "transport/shm/node.h"
 
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/random.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/error.h"
@@ -40,15 +44,19 @@ static size_t header_bytes(void)
                        fs_page_bytes());
 }
 
+static uint64_t inode_of(const char *path)
+{
+    struct stat file;
+    return stat(path, &file) == 0 ? file.st_ino : 0;
+}
+
 /* Abstract sockets belong to a network namespace, and only one user's ranks may share memory. */
 static uint64_t group_of(uint64_t host)
 {
     if (!(fs_settings.transport & 1U << FS_DRIVER_SHM))
         return fs_hash(host, fs_node.token);
 
-    struct stat network;
-    uint64_t inode = stat("/proc/self/ns/net", &network) == 0 ? network.st_ino : 0;
-    return fs_hash(fs_hash(host, inode), geteuid());
+    return fs_hash(fs_hash(host, inode_of("/proc/self/ns/net")), geteuid());
 }
 
 static farside_status_t prepare(struct joining *joining, struct card *card)
@@ -149,6 +157,7 @@ static farside_status_t take_file(const struct joining *joining)
     struct fs_member *own = fs_node_member(fs_node.own);
     own->token = fs_node.token;
     own->token_address = (uintptr_t)&fs_node.token;
+    own->pid_space = inode_of("/proc/self/ns/pid");
     own->pid = getpid();
     return FARSIDE_OK;
 }
@@ -192,6 +201,25 @@ farside_status_t fs_node_join(void)
     if (status != FARSIDE_OK)
         fs_node_leave();
     return status;
+}
+
+/* Unlike kill(), a pidfd tells a process that its parent has not reaped from one that lives. */
+static bool has_exited(pid_t pid)
+{
+    struct pollfd process = {(int)syscall(SYS_pidfd_open, pid, 0), POLLIN, 0};
+    if (process.fd < 0)
+        return kill(pid, 0) != 0 && errno == ESRCH;
+    bool exited = poll(&process, 1, 0) == 1;
+    close(process.fd);
+    return exited;
+}
+
+/* A forked child keeps the socket open, and a process id may be another namespace's, or reused. */
+bool fs_node_member_is_gone(const struct fs_member *member)
+{
+    bool knows_pid =
+        member->pid_space != 0 && member->pid_space == fs_node_member(fs_node.own)->pid_space;
+    return (knows_pid && has_exited(member->pid)) || fs_bell_is_abandoned(member->token);
 }
 
 void fs_node_leave(void)

@@ -35,7 +35,10 @@ struct fs_member {
     /* Written by the member during start-up. */
     uint64_t token;         /* Names its sockets, and proves that a process id is this member. */
     uint64_t token_address; /* Where its private memory holds the token too. */
+    uint64_t pid_space;     /* The namespace of `pid`, or 0 if that is unknown. */
     int32_t pid;
+
+    _Atomic uint32_t withdrawn; /* A farside_status_t, once the member has given up. */
 
     _Alignas(FS_CACHE_LINE) _Atomic uint32_t bell;      /* See bell.h. */
     _Alignas(FS_CACHE_LINE) _Atomic uint32_t heartbeat; /* Advanced by each poll of port 0. */
@@ -69,6 +72,9 @@ static inline struct fs_member *fs_node_member(int member)
 {
     return &fs_node.header->members[member];
 }
+
+/* Whether a member has exited, or has left the node. It takes a few system calls. */
+bool fs_node_member_is_gone(const struct fs_member *member);
 
 static inline bool fs_node_has(int rank)
 {

@@ -12,8 +12,9 @@
 
 static char ones[4 * SLICE];
 
-static farside_status_t give_up(int holder_rank)
+static farside_status_t give_up(int holder_rank, uint64_t waited_ns)
 {
+    (void)waited_ns;
     return holder_rank == OTHER_RANK ? FARSIDE_ERR_PEER_FAILED : FARSIDE_ERR_RANK;
 }
 

@@ -1,0 +1,55 @@
+job_sources = files('job.c', 'scene.c')
+failures = executable('failures',
+  job_sources, 'main.c', 'test_confinement.c', 'test_death.c', 'test_hang.c',
+  dependencies: [farside_dep, dependency('threads')],
+)
+
+# Each row: a name, the driver module that it needs, hosts, settings, and the cases of a quick run.
+over_ucx = ['FARSIDE_TRANSPORT=shm,ucx', 'UCX_TLS=tcp,self']
+over_ofi = ['FARSIDE_TRANSPORT=shm,ofi', 'FI_PROVIDER=net,tcp']
+beds = [
+  ['shm', '', 1, ['FARSIDE_TRANSPORT=shm'], ['death', 'stopped', 'hang', 'confined']],
+  ['ucx', 'ucx', 3, over_ucx, ['amid_puts', 'window_lock', 'flush_and', 'finalize', 'results']],
+  ['ofi', 'ofi', 3, over_ofi, ['amid_puts', 'window_lock', 'by_tests', 'finalize', 'cycle']],
+  ['shm-unthreaded', '', 1, ['FARSIDE_TRANSPORT=shm', 'FARSIDE_PROGRESS_THREAD=0'], []],
+  ['ucx-mixed', 'ucx', 2, over_ucx, []],
+  ['ucx-native', 'ucx', 3, [over_ucx, 'FARSIDE_RMA=native'], []],
+  ['ucx-unthreaded', 'ucx', 3, [over_ucx, 'FARSIDE_PROGRESS_THREAD=0'], []],
+  ['ofi-native-mixed', 'ofi', 2, [over_ofi, 'FARSIDE_RMA=native'], []],
+  ['ofi-rxm', 'ofi', 3, ['FARSIDE_TRANSPORT=shm,ofi', 'FI_PROVIDER=tcp;ofi_rxm'], []],
+]
+
+can_inject = cc.has_function('_dl_find_object')
+if can_inject
+  exhaustion = executable('exhaustion', job_sources, 'faults.c', 'test_exhaustion.c',
+    dependencies: [farside_dep, dependency('dl')],
+    c_args: '-fno-builtin',
+    export_dynamic: true,
+  )
+endif
+
+in_bed = find_program('env')
+foreach bed : beds
+  if bed[1] != '' and bed[1] not in driver_modules
+    continue
+  endif
+  ahead = ['TESTBED_TAP=1', bed[3], hosts.full_path(), bed[2].to_string()]
+  where = '--hosts=@0@'.format(bed[2])
+  common = {'depends': network_drivers, 'protocol': 'tap', 'is_parallel': false}
+
+  if bed[4].length() > 0
+    test('failures-' + bed[0], in_bed, args: [ahead, failures, where, bed[4]],
+      suite: 'failures', timeout: 300, kwargs: common,
+    )
+  endif
+  if bed[0] != 'shm'
+    test('failures-' + bed[0] + '-full', in_bed, args: [ahead, failures, where],
+      suite: 'full', timeout: 900, kwargs: common,
+    )
+  endif
+  if can_inject and bed[0] in ['shm', 'ucx-native', 'ofi-native-mixed']
+    test('exhaustion-' + bed[0], in_bed, args: [ahead, exhaustion, where],
+      suite: bed[0] == 'shm' ? 'failures' : 'full', timeout: 1800, kwargs: common,
+    )
+  endif
+endforeach
