@@ -236,6 +236,6 @@ WINDOW_CASE(the_idle_callback_runs_again_and_again_in_a_wait, .needs = NEEDS_EMB
         CHECK(get_word(w, rank, 0) > first);
     }
     MUST(farside_team_barrier(w->team));
-    suite.on_idle = NULL;
+    suite.on_idle = (void (*)(void))NULL;
     epoch_close(w, EPOCH_LOCK_ALL);
 }
