@@ -30,6 +30,17 @@ test('newer-libraries', find_program('test_newer'),
   protocol: 'tap',
   timeout: 2400,
 )
+foreach rma : ['auto', 'native']
+  test('suite-ofi-rxm-' + rma, launch,
+    args: ['--tap', '--timeout', '0', '--hosts', '2', 'FARSIDE_TRANSPORT=ofi',
+      'FI_PROVIDER=tcp;ofi_rxm', 'FARSIDE_RMA=' + rma, suite_program],
+    depends: network_programs,
+    suite: 'full',
+    protocol: 'tap',
+    is_parallel: false,
+    timeout: 900,
+  )
+endforeach
 foreach generation : ['debian', 'newer']
   test('verbs-' + generation, find_program('test_verbs'),
     args: [meson.project_build_root(), generation],
