@@ -7,3 +7,4 @@ farside_bench = executable('farside-bench',
   install: true,
 )
 subdir('mpi')
+subdir('peers')
