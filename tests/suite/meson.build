@@ -150,3 +150,23 @@ test('suite-embedded-death', suite_program,
   env: ['FARSIDE_TRANSPORT=shm'],
   suite: 'suite', protocol: 'tap', timeout: 90,
 )
+
+if get_option('b_sanitize') == 'thread'
+  threaded = ['contexts', 'credits', 'handlers', 'landing', 'messages', 'quiesce', 'signals', 'threads']
+  foreach row : [
+    ['shm', 1, [], ['--flavor=allocated', '--flavor=dynamic']],
+    ['ucx', 2, ucx, ['--flavor=allocated']],
+    ['ofi', 2, [ofi, native], ['--flavor=malloc']],
+  ]
+    if row[0] == 'shm' or row[0] in driver_modules
+      test('races-' + row[0], launch,
+        args: ['--tap', '--timeout', '0', '--hosts', row[1].to_string(), row[2],
+          # UCX's hooks on mmap and madvise call into the sanitizer as a thread ends, and crash it.
+          'UCX_MEM_EVENTS=no',
+          suite_program, row[3], threaded],
+        depends: driver_modules.get(row[0], []),
+        suite: 'races', protocol: 'tap', timeout: 600, is_parallel: false,
+      )
+    endif
+  endforeach
+endif

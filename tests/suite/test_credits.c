@@ -70,7 +70,9 @@ WINDOW_CASE(a_blocking_send_waits_for_a_receiver_that_computes, .ranks = 2, .fla
         void *payload = new_zeroed(bytes);
         for (uint64_t i = 0; i < total; i++) {
             MUST(farside_am_send(NULL, receiver, FIRST, &i, WORD, payload, bytes));
-            fetch_word(w, receiver, 0, FARSIDE_OP_SUM, 1);
+            MUST(farside_put_signal(w->win, receiver, 0, NULL, 0,
+                                    farside_signal(0, FARSIDE_OP_SUM, 1)));
+            MUST(farside_win_flush(w->win, receiver));
         }
         free(payload);
     } else if (w->rank == receiver) {
@@ -148,7 +150,7 @@ static void echo(void *arg, const farside_message_t *message)
 /* Each send waits for a rank that is itself waiting in a send. */
 CASE(ranks_that_flood_each_other_all_get_through)
 {
-    const size_t sizes[] = {8, 30 * KIB, LONG_PAYLOAD};
+    const size_t sizes[] = {100, 30 * KIB, LONG_PAYLOAD};
     void *payload = new_zeroed(LONG_PAYLOAD);
     atomic_size_t echoes = 0;
     size_t sent = 0;

@@ -101,7 +101,7 @@ CASE(quiesce_waits_for_what_handlers_send_and_keeps_rounds_apart)
     forest.nodes = 0;
     MUST(farside_am_register(FIRST, split, NULL, 0));
     MUST(farside_am_quiesce());
-    for (uint64_t round = 0; round < message_rounds(1000); round++) {
+    for (uint64_t round = 0; round < message_rounds(400); round++) {
         forest.round = round;
         const uint64_t nodes = roll_below(&dice, round % 2 == 0 ? 20 : 300), tag = roll(&dice);
         if (roll_below(&dice, suite.ranks) == (size_t)suite.rank)

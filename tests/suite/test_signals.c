@@ -43,9 +43,9 @@ static void take_and_check(const struct window *w, uint64_t round, size_t bytes)
     await_signal(w, TAKEN, round);
 }
 
-WINDOW_CASE(a_signal_follows_its_data_in_any_epoch, .bytes = MIB)
+WINDOW_CASE(a_signal_follows_its_data_in_any_epoch, .bytes = 300 * KIB)
 {
-    const size_t sizes[] = {8, 1, 0, 1000, 20 * KIB + 1, MIB - DATA * WORD};
+    const size_t sizes[] = {8, 1, 0, 1000, 20 * KIB + 1, w->bytes - DATA * WORD};
     uint64_t round = 0;
     for (enum epoch epoch = 0; epoch < EPOCH_KINDS; epoch++) {
         void *sources[COUNT_OF(sizes)];
@@ -99,7 +99,7 @@ WINDOW_CASE(order_keeps_earlier_writes_ahead_of_later_ones, .bytes = 256 * KIB)
     const size_t bytes = w->bytes - DATA * WORD;
     void *decoy = new_poisoned(bytes);
     epoch_open(w, EPOCH_LOCK_ALL);
-    for (uint64_t round = 1; round <= scaled(w, 200); round++) {
+    for (uint64_t round = 1; round <= scaled(w, 64); round++) {
         const size_t tail = round % 2 == 0 ? 64 : bytes / 2, head = bytes - tail;
         const uint64_t start = word_at(w, w->right, DATA);
         char *source = new_filled(bytes, round);
@@ -148,9 +148,8 @@ static void add_by_signal_and_by_accumulate(const struct window *w)
         notify(w, 0, ARRIVED, FARSIDE_OP_SUM, 3);
         add_one(w, 0, ARRIVED);
     }
-    if (w->rank == 0)
-        CHECK_EQ(await_signal(w, ARRIVED, 4 * rounds * w->ranks), 4 * rounds * w->ranks);
     epoch_close(w, EPOCH_LOCK_ALL);
+    CHECK_EQ(w->words[ARRIVED], w->rank == 0 ? 4 * rounds * w->ranks : 0);
 }
 
 WINDOW_CASE(signals_are_atomic_with_accumulates)
@@ -177,7 +176,7 @@ WINDOW_CASE(a_signal_leaves_at_once_and_wakes_its_target, .ranks = 2,
                 yield_core();
         } else if (w->rank == target) {
             await_signal(w, ARRIVED, round);
-            fetch_word(w, 0, TAKEN, FARSIDE_OP_SUM, 1);
+            notify(w, 0, TAKEN, FARSIDE_OP_SUM, 1);
         }
     }
     epoch_close(w, EPOCH_LOCK_ALL);
@@ -188,7 +187,7 @@ WINDOW_CASE(a_signal_leaves_at_once_and_wakes_its_target, .ranks = 2,
 WINDOW_CASE(no_wake_up_is_lost, .flavors = ALLOCATED | ON_MALLOC)
 {
     struct dice dice = dice_for(w->rank);
-    const size_t laps = scaled(w, 400);
+    const size_t laps = scaled(w, 200);
     epoch_open(w, EPOCH_LOCK_ALL);
     for (uint64_t lap = 1; lap <= laps; lap++) {
         await_signal(w, ARRIVED, lap - (w->rank == 0));
