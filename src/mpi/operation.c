@@ -26,11 +26,13 @@
 /* Larger counts take the general path, so that a count times a size can't overflow. */
 #define MAX_FAST_COUNT (INT64_MAX / 64)
 
+/* Negative arguments are errors or MPI_PROC_NULL, which are both rare. */
 INLINE bool is_ordinary(int rank, MPI_Aint disp, MPI_Count count)
 {
     return (rank | count | disp) >= 0 && count <= MAX_FAST_COUNT;
 }
 
+/* A put or get of plain bytes. */
 struct plain {
     farside_win_t *core;
     size_t bytes;
@@ -82,6 +84,7 @@ INLINE int get(void *origin, fs_mpi_count_t origin_count, MPI_Datatype origin_ty
     return fs_mpi_result(win, farside_get(plain.core, rank, (uint64_t)disp, origin, plain.bytes));
 }
 
+/* A call of the accumulate family, with one type throughout. */
 struct fast {
     farside_win_t *core;
     const struct fs_mpi_type *type;

@@ -16,14 +16,15 @@ void fs_mpi_teams_stop(void);
 int fs_mpi_team_of(MPI_Comm comm, farside_team_t **team);
 
 /*
- * Sets `*ranks` to the rank in `whole` of each member of `group`, which is MPI_UNDEFINED for one
- * that is not there. The list is `room` if it fits; release it with fs_mpi_ranks_free().
+ * The rank in one group of each member of another, or MPI_UNDEFINED for one that is not there. A
+ * short list lies in `room`, so that a post or start allocates nothing.
  */
 struct fs_mpi_ranks {
     int count;
     int *list;
     int room[64];
 };
+
 int fs_mpi_ranks_of(MPI_Group group, MPI_Group whole, struct fs_mpi_ranks *ranks);
 bool fs_mpi_ranks_are_defined(const struct fs_mpi_ranks *ranks);
 void fs_mpi_ranks_free(struct fs_mpi_ranks *ranks);

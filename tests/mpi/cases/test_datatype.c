@@ -198,6 +198,31 @@ WINDOW_CASE(calls, lower_bound_and_absolute_addresses_find_the_second_int)
     window_close_locked(&window);
 }
 
+/* With one type at both ends, the backend takes another path. */
+CASE(calls, absolute_addresses_serve_at_both_ends)
+{
+    int words[2] = {3, 4};
+    MPI_Aint address;
+    MPI_Datatype first;
+    MPI_Get_address(words, &address);
+    MPI_Type_create_hindexed_block(1, 1, &address, MPI_INT, &first);
+    MPI_Type_commit(&first);
+
+    MPI_Win win;
+    MPI_Win_create_dynamic(MPI_INFO_NULL, MPI_COMM_SELF, &win);
+    MPI_Win_attach(win, &words[1], sizeof(int));
+    MPI_Win_lock_all(0, win);
+    for (int i = 0; i < 2; i++)
+        MPI_Accumulate(MPI_BOTTOM, 1, first, 0, sizeof(int), 1, first, MPI_SUM, win);
+    MPI_Win_flush(0, win);
+    MPI_Get_accumulate(NULL, 0, MPI_INT, MPI_BOTTOM, 1, first, 0, sizeof(int), 1, first, MPI_NO_OP,
+                       win);
+    MPI_Win_unlock_all(win);
+    CHECK(words[0] == 10 && words[1] == 10);
+    MPI_Type_free(&first);
+    MPI_Win_free(&win);
+}
+
 /* The hosts give each new type the handle that was just freed. */
 WINDOW_CASE(calls, type_may_be_freed_at_once_and_its_handle_reused)
 {
