@@ -24,6 +24,7 @@ struct shared {
 struct board *board;
 int rank, ranks, hosts = 1;
 long attempt;
+farside_thread_level_t thread_level;
 void (*before_bootstrap)(void);
 
 static struct shared *shared;
@@ -117,7 +118,8 @@ static int allgather(void *unused, const void *mine, size_t bytes, void *all)
 farside_status_t start(void)
 {
     farside_bootstrap_t bootstrap = {sizeof bootstrap, rank, ranks, allgather, barrier, NULL};
-    farside_init_options_t options = {.size = sizeof options, .bootstrap = &bootstrap};
+    farside_init_options_t options = {
+        .size = sizeof options, .thread_level = thread_level, .bootstrap = &bootstrap};
     return farside_init(&options);
 }
 
@@ -183,9 +185,9 @@ static _Noreturn void be_rank(const struct trial *trial)
 /* ---- In the ranks' parent ------------------------------------------------------------------- */
 
 /* A dead rank is not reaped until all have ended, as under a launcher that is slow to notice. */
-static int await_ranks(const pid_t *pids)
+static int await_ranks(const pid_t *pids, unsigned seconds)
 {
-    const uint64_t end = now_ns() + JOB_SECONDS * SECOND;
+    const uint64_t end = now_ns() + (seconds != 0 ? seconds : JOB_SECONDS) * SECOND;
     for (int ended = 0; ended < ranks; pause_for(2e-3)) {
         ended = 0;
         for (int i = 0; i < ranks; i++) {
@@ -222,7 +224,7 @@ static int run_job(const struct trial *trial)
         if (pids[rank] == 0)
             be_rank(trial);
     }
-    int status = await_ranks(pids);
+    int status = await_ranks(pids, trial->seconds);
     for (int i = 0; i < ranks; i++)
         kill(pids[i], SIGKILL);
     for (int i = 0; i < ranks; i++)
@@ -256,8 +258,11 @@ static _Noreturn void run_trial(const struct trial *trial)
                 trial->name, attempt, attempt == 1 ? "job" : "jobs",
                 (double)(now_ns() - begun) / 1e9);
     bool passed = status == EXIT_SUCCESS || status == SKIPPED;
-    for (int lines = 0; !passed && rest != NULL && lines < 40; lines++)
-        dprintf(report, "# %.400s\n", strsep(&rest, "\n"));
+    for (int lines = 0; rest != NULL && lines < 40;) {
+        const char *line = strsep(&rest, "\n");
+        if (!passed || strncmp(line, "note: ", 6) == 0 || strncmp(line, "unruly: ", 8) == 0)
+            lines += dprintf(report, "# %.400s\n", line) > 0;
+    }
     _exit(passed ? EXIT_SUCCESS : EXIT_FAILURE);
 }
 

@@ -20,6 +20,7 @@ struct trial {
     const char *name;
     void (*run)(void);    /* On every rank. */
     int ranks;            /* 0 means 3. */
+    unsigned seconds;     /* Until a job counts as hung. 0 means 90. */
     bool alone;           /* It tampers with the network, so no other case may run meanwhile. */
     bool (*repeat)(void); /* Whether to run it again, with the next `attempt`. It may be null. */
 };
@@ -37,6 +38,7 @@ struct board {
 extern struct board *board;
 extern int rank, ranks, hosts;
 extern long attempt;
+extern farside_thread_level_t thread_level; /* For start(). */
 
 /* Runs the cases whose names contain an argument, or all, and prints TAP. Takes `--hosts=N` first.
  */

@@ -53,3 +53,34 @@ foreach bed : beds
     )
   endif
 endforeach
+
+# The suite's cases and the soak, on a driver that delays, reorders and refuses.
+unruly = find_program('unruly')
+unruly_module = shared_module('unruly', 'unruly.c',
+  include_directories: internal_include,
+  dependencies: dependency('dl'),
+)
+soak = executable('soak', 'job.c', 'soak.c', dependencies: [farside_dep, dependency('threads')])
+foreach name, module : driver_modules
+  settings = name == 'ucx' ? over_ucx : [over_ofi, 'FARSIDE_RMA=native']
+  wrapped = [libfarside, unruly_module, module]
+  job = [launch.full_path(), '--tap', '--timeout', '0', '--hosts', '2', '--ranks', '3', settings,
+    suite_program]
+  common = {'protocol': 'tap', 'is_parallel': false}
+
+  if name == 'ucx'
+    test('unruly-' + name, unruly, args: [wrapped, job, '--flavor=allocated', 'model'],
+      suite: 'failures', timeout: 300, kwargs: common,
+    )
+  endif
+  test('unruly-' + name + '-full', unruly,
+    args: [wrapped, job, 'atomicity', 'dynamic', 'fence', 'lock', 'model', 'pscw', 'threads'],
+    suite: 'full', timeout: 1800, kwargs: common,
+  )
+  test('soak-' + name, unruly,
+    args: [wrapped, 'env', 'TESTBED_TAP=1', settings,
+      'SOAK_OPERATIONS=' + (name == 'ucx' ? '100000000' : '10000000'),
+      hosts.full_path(), '2', soak, '--hosts=2'],
+    suite: 'full', timeout: 3100, kwargs: common,
+  )
+endforeach
