@@ -1,5 +1,5 @@
 # fuzz.h says how to run the fuzzers.
-foreach name : ['datatype', 'settings']
+foreach name : ['datatype', 'message', 'settings']
   harness = files(name + '.c', '../support/basics.c')
   test('corpus-' + name,
     executable('replay-' + name, harness, 'replay.c', dependencies: core_dep),
