@@ -59,7 +59,7 @@ typedef int fs_mpi_unit_t;
     X(Comm_rank) X(Comm_size) X(Comm_dup) X(Comm_free) X(Comm_group) X(Comm_test_inter)            \
     X(Comm_create_keyval) X(Comm_free_keyval) X(Comm_get_attr) X(Comm_set_attr)                    \
     X(Comm_call_errhandler) X(Comm_get_errhandler) X(Comm_set_errhandler) X(Errhandler_free)       \
-    X(Allgather) X(Barrier) X(Bcast) X(Iprobe) X(Irecv) X(Send)                                    \
+    X(Allgather) X(Barrier) X(Bcast) X(Iprobe) X(Irecv) X(Send) X(Sendrecv)                        \
     X(Group_size) X(Group_free) X(Group_range_incl) X(Group_translate_ranks)                       \
     X(Info_create) X(Info_free) X(Info_get) X(Info_set)                                            \
     X(Type_size) X(Type_size_x) X(Type_get_extent_x) X(Type_free)                                  \

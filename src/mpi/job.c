@@ -12,6 +12,8 @@
 #include "type.h"
 #include "window.h"
 
+#define GREETING_TAG 1 /* fs_mpi_progress_host() must find nothing with its own. */
+
 struct fs_mpi_job fs_mpi_job;
 
 static int allgather(void *arg, const void *mine, size_t bytes, void *all)
@@ -62,9 +64,11 @@ static int start_farside(void)
 }
 
 /*
- * MPICH before 4.2 hangs in MPI_Finalize on UCX over TCP if one rank disconnects while another is
- * still making progress, as it is in a last barrier. So there, the last exchange is Farside's own,
- * and the barrier that Farside needs after it is the launcher's, which ends the host's finalize.
+ * MPICH before 4.2 can hang in MPI_Finalize on UCX over TCP. Each rank awaits an answer from those
+ * that it has sent to, and then stops answering. So it must have sent to all that have sent to it,
+ * and none may answer before it has asked for its own answers, as it would in a last barrier. So
+ * there, all pairs talk, the last exchange is Farside's own, and the barrier that Farside needs
+ * after it is the launcher's, which ends the host's finalize.
  */
 static bool host_must_stop_first(void)
 {
@@ -78,6 +82,16 @@ static bool host_must_stop_first(void)
 #endif
 }
 
+static void greet_every_rank(void)
+{
+    const int rank = farside_rank();
+    const int ranks = farside_ranks();
+    for (int step = 1; step < ranks; step++)
+        fs_mpi_host()->Sendrecv(NULL, 0, MPI_BYTE, (rank + step) % ranks, GREETING_TAG, NULL, 0,
+                                MPI_BYTE, (rank + ranks - step) % ranks, GREETING_TAG,
+                                fs_mpi_job.world, MPI_STATUS_IGNORE);
+}
+
 /*
  * MPI_Finalize begins by deleting the attributes of MPI_COMM_SELF, newest first. Ours is the
  * oldest, so libraries that free their windows in the same way still find Farside running.
@@ -86,6 +100,8 @@ static int stop(MPI_Comm comm, int keyval, void *value, void *state)
 {
     (void)comm, (void)keyval, (void)value, (void)state;
 
+    if (host_must_stop_first())
+        greet_every_rank();
     fs_mpi_progress_stop();
     fs_mpi_requests_stop();
     fs_mpi_windows_stop();

@@ -6,7 +6,7 @@
 void fs_mpi_progress_host(void *arg)
 {
     (void)arg;
-    int found; /* Never, as nothing is sent on this communicator. So the host has to look. */
+    int found; /* Never, as nothing is sent with this tag. So the host has to look. */
     fs_mpi_host()->Iprobe(MPI_ANY_SOURCE, 0, fs_mpi_job.world, &found, MPI_STATUS_IGNORE);
 }
 
