@@ -197,6 +197,7 @@ typedef struct farside_layout {
     const farside_type_t *type;
 } farside_layout_t;
 
+/** Makes a layout inside an expression, in C or C++. */
 static inline farside_layout_t farside_layout(size_t count, const farside_type_t *type)
 {
     farside_layout_t layout = {count, type};
@@ -522,7 +523,10 @@ FARSIDE_API farside_status_t farside_win_attach(farside_win_t *win, void *base, 
 /** Removes the region attached at `base`. Local. No operation touches it after the call returns. */
 FARSIDE_API farside_status_t farside_win_detach(farside_win_t *win, const void *base);
 
-/** Frees a window, and its memory if it allocated that. Collective. No epoch may be open. */
+/**
+ * Frees a window, and its memory if it allocated that. Collective, and no epoch may be open. A
+ * broken window is freed locally, in any epoch.
+ */
 FARSIDE_API farside_status_t farside_win_free(farside_win_t *win);
 
 /** Renames a window on this rank. */
@@ -544,6 +548,7 @@ typedef struct farside_win_info {
     int ranks;
 } farside_win_info_t;
 
+/** Describes a window. Local. */
 FARSIDE_API farside_status_t farside_win_info(const farside_win_t *win, farside_win_info_t *info);
 
 /** How operations reach a target. */
@@ -577,6 +582,20 @@ typedef struct farside_segment {
 FARSIDE_API farside_status_t farside_win_query(const farside_win_t *win, int rank,
                                                farside_segment_t *segment);
 
+/** What the calling rank has issued on one route of a window, through all of its views. */
+typedef struct farside_stats {
+    size_t size;
+    uint64_t operations; /**< One that is refused, or has no data and no signal, doesn't count. */
+    uint64_t bytes;      /**< Of the target's memory. */
+} farside_stats_t;
+
+/**
+ * Reads a window's counts. Local. Counting slows the shortest operations, so it needs
+ * FARSIDE_STATS=1; otherwise the result is FARSIDE_ERR_STATE.
+ */
+FARSIDE_API farside_status_t farside_win_stats(const farside_win_t *win, farside_route_t route,
+                                               farside_stats_t *stats);
+
 /* ---- Epochs --------------------------------------------------------------------------------- */
 
 /*
@@ -585,6 +604,11 @@ FARSIDE_API farside_status_t farside_win_query(const farside_win_t *win, int ran
  *
  * An error that only the target can find, such as a range outside the regions of a dynamic window,
  * is returned by the next flush or closing call. That call still does its work.
+ */
+
+/*
+ * If a rank of the window dies, or a call on it gives up after FARSIDE_TIMEOUT, the window is
+ * broken. Its waits then fail with that status, and farside_win_free() becomes local.
  */
 
 /** What the caller asserts about an epoch, as in MPI. Join them with `|`, or pass 0. */
@@ -726,22 +750,28 @@ typedef struct farside_request farside_request_t;
  * which the caller waits for, tests or frees.
  */
 
+/** Copies the data of `source_layout` into the layout `target`. */
 FARSIDE_API farside_status_t farside_put_typed(farside_win_t *win, int rank, uint64_t disp,
                                                farside_layout_t target, const void *source,
                                                farside_layout_t source_layout,
                                                farside_request_t **request);
 
+/** Copies the data of the layout `target` into `result_layout`. */
 FARSIDE_API farside_status_t farside_get_typed(farside_win_t *win, int rank, uint64_t disp,
                                                farside_layout_t target, void *result,
                                                farside_layout_t result_layout,
                                                farside_request_t **request);
 
+/** Combines the data of `source_layout` into the layout `target`. */
 FARSIDE_API farside_status_t farside_accumulate_typed(farside_win_t *win, int rank, uint64_t disp,
                                                       farside_layout_t target, const void *source,
                                                       farside_layout_t source_layout,
                                                       farside_op_t op, farside_request_t **request);
 
-/** A no-op ignores `source` and its layout. Otherwise the source is as long as the target. */
+/**
+ * As farside_accumulate_typed(), and fetches the old values. A no-op ignores `source` and its
+ * layout. Otherwise the source is as long as the target.
+ */
 FARSIDE_API farside_status_t farside_get_accumulate_typed(
     farside_win_t *win, int rank, uint64_t disp, farside_layout_t target, const void *source,
     farside_layout_t source_layout, farside_op_t op, void *result, farside_layout_t result_layout,
@@ -774,6 +804,7 @@ typedef struct farside_signal {
     uint64_t value;
 } farside_signal_t;
 
+/** Makes a signal's update inside an expression, in C or C++. */
 static inline farside_signal_t farside_signal(uint64_t disp, farside_op_t op, uint64_t value)
 {
     farside_signal_t signal = {disp, op, value};
@@ -789,7 +820,7 @@ FARSIDE_API farside_status_t farside_put_signal(farside_win_t *win, int rank, ui
                                                 const void *source, size_t bytes,
                                                 farside_signal_t signal);
 
-/** The same for farside_put_typed(). */
+/** As farside_put_signal(), with the layouts and the request of farside_put_typed(). */
 FARSIDE_API farside_status_t farside_put_signal_typed(farside_win_t *win, int rank, uint64_t disp,
                                                       farside_layout_t target, const void *source,
                                                       farside_layout_t source_layout,
@@ -822,6 +853,7 @@ typedef struct farside_watch {
     bool met;      /**< Set to whether that meets the condition. */
 } farside_watch_t;
 
+/** Makes a condition that has not been tested yet. */
 static inline farside_watch_t farside_watch(uint64_t disp, farside_compare_t compare,
                                             uint64_t value)
 {
@@ -963,7 +995,7 @@ FARSIDE_API farside_status_t farside_am_put(farside_win_t *win, int rank, uint64
 /** Waits until `rank` has run all the messages that were sent to it through `ctx`. */
 FARSIDE_API farside_status_t farside_am_flush(farside_ctx_t *ctx, int rank);
 
-/** The same for every rank. */
+/** Waits until every rank has run all the messages that were sent to it through `ctx`. */
 FARSIDE_API farside_status_t farside_am_flush_all(farside_ctx_t *ctx);
 
 /**

@@ -31,6 +31,7 @@ typedef struct farside_topology_info {
     bool oversubscribed; /**< Whether another rank of the job has to share this one's CPU. */
 } farside_topology_info_t;
 
+/** Describes this process's machine. */
 FARSIDE_API farside_status_t farside_topology_info(farside_topology_info_t *info);
 
 /* ---- Drivers -------------------------------------------------------------------------------- */

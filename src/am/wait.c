@@ -7,6 +7,7 @@
 #include "am/survey.h"
 #include "am/thread.h"
 #include "base/error.h"
+#include "base/trace.h"
 #include "transport/shm/bell.h"
 
 #define POLLS_PER_LOOK 16 /* At the clock, and at everything else. */
@@ -19,6 +20,7 @@
 #define LONGEST_NAP_NS 2000000
 
 #define PAUSES_PER_IDLE 8
+#define DESCRIPTION_BYTES 256
 
 FS_THREAD_LOCAL const char *fs_call;
 FS_THREAD_LOCAL bool fs_in_handler;
@@ -57,7 +59,7 @@ static void call_idle(void)
 
 static FS_COLD farside_status_t speak_up(struct vigil *vigil, bool give_up)
 {
-    char text[256];
+    char text[DESCRIPTION_BYTES];
     double seconds = (double)(vigil->now - vigil->start) / 1e9;
     vigil->wait->describe(vigil->wait, text, sizeof text);
     if (give_up)
@@ -115,6 +117,8 @@ static bool doze(struct vigil *vigil)
         return true;
 
     fs_unlock(&wait->context->lock);
+    if (fs_tracing())
+        fs_trace_flush();
     worked |= fs_contexts_poll(wait->context);
     if (worked || fs_bell_sleep(ticket, prepare_to_sleep(vigil)))
         vigil->last_work = fs_now_ns();
@@ -183,12 +187,23 @@ static farside_status_t keep_waiting(struct vigil *vigil)
     }
 }
 
+static FS_COLD farside_status_t wait_in_trace(struct vigil *vigil)
+{
+    const uint64_t start = fs_now_ns();
+    char text[DESCRIPTION_BYTES];
+    vigil->wait->describe(vigil->wait, text, sizeof text);
+    farside_status_t status = keep_waiting(vigil);
+    fs_trace_slice("wait", fs_call, start, (struct fs_trace_field[]){{"for", .text = text}, {0}});
+    return status;
+}
+
 farside_status_t fs_wait(struct fs_wait *wait)
 {
     if (wait->done(wait))
         return FARSIDE_OK;
 
-    farside_status_t status = keep_waiting(&(struct vigil){.wait = wait});
+    struct vigil vigil = {.wait = wait};
+    farside_status_t status = fs_tracing() ? wait_in_trace(&vigil) : keep_waiting(&vigil);
     if (FS_UNLIKELY(status != FARSIDE_OK)) {
         /* Other ranks may be waiting for this one, which is about to stop taking part. */
         fs_unlock(&wait->context->lock);

@@ -11,7 +11,7 @@
 
 #define PREFIX "FARSIDE_"
 #define MAX_NAME 48
-#define MAX_VALUE 128
+#define MAX_VALUE FS_FOLDER_BYTES
 
 struct fs_settings fs_settings;
 
@@ -98,6 +98,15 @@ static bool parse_seconds(const struct option *option, const char *text, void *f
     return true;
 }
 
+static bool parse_folder(const struct option *option, const char *text, void *field)
+{
+    (void)option;
+    const size_t bytes = strlen(text) + 1;
+    if (bytes <= FS_FOLDER_BYTES)
+        memcpy(field, text, bytes);
+    return bytes <= FS_FOLDER_BYTES;
+}
+
 static const char *const switch_words[] = {"0",   "1",     "off",  "on", "no",
                                            "yes", "false", "true", NULL};
 static const char *const rma_words[] = {"auto", "native", "am", NULL};
@@ -121,7 +130,9 @@ static const struct option options[] = {
      FIELD(warn_after_ns),
      "The seconds after which a blocked call says what it waits for. With 0 it never does."},
     {"FARSIDE_STATS", "0", parse_switch, switch_words, "one of", FIELD(stats),
-     "Whether each rank prints its operations and bytes per route at finalize."},
+     "Whether each rank counts its operations and bytes per route, and prints them at finalize."},
+    {"FARSIDE_TRACE", "", parse_folder, NULL, "a folder's path of less than 1024 bytes",
+     FIELD(trace), "The folder in which to record epochs, waits and transfers, for Perfetto."},
     {"FARSIDE_LOG", "warn", parse_choice, log_words, "one of", FIELD(log),
      "The least serious kind of message that is printed to stderr."},
 };

@@ -25,15 +25,18 @@ enum fs_cross_memory_setting {
     FS_CROSS_MEMORY_NEVER
 };
 
+#define FS_FOLDER_BYTES 1024
+
 struct fs_settings {
     unsigned transport;    /* One bit for each allowed fs_driver_id. */
     unsigned rma;          /* An fs_rma_setting. */
     unsigned cross_memory; /* An fs_cross_memory_setting. */
     unsigned progress_thread;
     unsigned stats;
-    unsigned log;           /* An fs_log_level. */
-    uint64_t timeout_ns;    /* 0 for none. */
-    uint64_t warn_after_ns; /* Likewise. */
+    unsigned log;                /* An fs_log_level. */
+    uint64_t timeout_ns;         /* 0 for none. */
+    uint64_t warn_after_ns;      /* Likewise. */
+    char trace[FS_FOLDER_BYTES]; /* A folder, or empty. */
 };
 
 /* Written by fs_settings_load() alone. */

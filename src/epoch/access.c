@@ -11,10 +11,9 @@ static void set_access(struct fs_peer *peer, enum fs_access access)
     atomic_store_explicit(&peer->access, (uint8_t)access, memory_order_release);
 }
 
-/* The fast paths count nothing, so they are off while operations are counted. */
 static void set_open(struct fs_peer *peer)
 {
-    if (FS_UNLIKELY(fs_settings.stats) || peer->route == FARSIDE_ROUTE_NATIVE)
+    if (fs_stats_are_wanted() || peer->route == FARSIDE_ROUTE_NATIVE)
         set_access(peer, FS_ACCESS_OPEN);
     else
         set_access(peer,

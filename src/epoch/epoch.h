@@ -2,7 +2,7 @@
 #ifndef FS_EPOCH_EPOCH_H
 #define FS_EPOCH_EPOCH_H
 
-#include "window/window.h"
+#include "window/timeline.h"
 
 void fs_epochs_setup(void);
 
@@ -24,6 +24,8 @@ static inline enum fs_epoch_mode fs_epoch_mode(const struct fs_window *window)
 
 static inline void fs_epoch_set_mode(struct fs_window *window, enum fs_epoch_mode mode)
 {
+    if (fs_tracing())
+        fs_timeline_access(window, mode);
     atomic_store_explicit(&window->epoch.mode, (uint8_t)mode, memory_order_relaxed);
 }
 

@@ -31,6 +31,13 @@ static farside_status_t check_group(struct fs_window *window, int count, const i
     return status == FARSIDE_OK ? fs_window_health(window) : status;
 }
 
+static void set_exposed(struct fs_window *window, bool exposed)
+{
+    if (fs_tracing())
+        fs_timeline_exposure(window, exposed);
+    window->epoch.exposed = exposed;
+}
+
 /* The caller has the guard. */
 static farside_status_t expose(struct fs_window *window, int count, const int *origins)
 {
@@ -44,7 +51,7 @@ static farside_status_t expose(struct fs_window *window, int count, const int *o
 
     if (fs_epoch_mode(window) == FS_EPOCH_FENCE_IDLE)
         fs_epoch_set_mode(window, FS_EPOCH_NONE);
-    window->epoch.exposed = true;
+    set_exposed(window, true);
     window->epoch.completes_due += (uint32_t)count;
     return FARSIDE_OK;
 }
@@ -164,7 +171,7 @@ static farside_status_t enter_exposed(const char *call, farside_win_t *win,
 static void end_exposure(struct fs_window *window)
 {
     fs_window_guard(window);
-    window->epoch.exposed = false;
+    set_exposed(window, false);
     fs_window_unguard(window);
 }
 

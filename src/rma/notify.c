@@ -98,9 +98,9 @@ static FS_NOINLINE farside_status_t put_and_notify(farside_win_t *win,
         return notify_by_nic(win, rank, signal);
 
     const bool mapped = win->peers[rank].route == FARSIDE_ROUTE_MAPPED;
-    if (put->source_layout.count == 0)
-        fs_stats_count(&win->window->stats, mapped ? FARSIDE_ROUTE_MAPPED : FARSIDE_ROUTE_MESSAGE,
-                       0);
+    if (fs_stats_are_wanted() && put->source_layout.count == 0)
+        fs_stats_record(win->window, rank, mapped ? FARSIDE_ROUTE_MAPPED : FARSIDE_ROUTE_MESSAGE, 0,
+                        fs_trace_now());
     return mapped ? notify_mapped(win, rank, offset, signal)
                   : notify_by_message(win, rank,
                                       (struct fs_notify_body){offset, signal.value, signal.op, 0});

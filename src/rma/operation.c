@@ -168,11 +168,12 @@ static farside_status_t update_mapped(const struct fs_guard *guard,
                                        fs_action_asks(operation->action) ? &result : NULL});
 }
 
-static farside_status_t run_mapped(struct fs_window *window, const struct fs_peer *peer,
+static farside_status_t run_mapped(struct fs_window *window, int rank,
                                    const struct fs_operation *operation)
 {
+    const struct fs_peer *peer = &window->view.peers[rank];
     void *target = fs_address(peer->base, (int64_t)operation->offset);
-    fs_stats_count(&window->stats, FARSIDE_ROUTE_MAPPED, operation->bytes);
+    farside_status_t status = FARSIDE_OK;
     if (operation->action == FS_ACTION_PUT) {
         fs_layout_copy(&operation->source_layout, operation->source, &operation->target, target,
                        operation->bytes);
@@ -181,9 +182,11 @@ static farside_status_t run_mapped(struct fs_window *window, const struct fs_pee
                        operation->bytes);
     } else {
         struct fs_guard guard = fs_peer_guard(window, peer);
-        return update_mapped(&guard, operation);
+        status = update_mapped(&guard, operation);
     }
-    return FARSIDE_OK;
+    if (fs_stats_are_wanted() && status == FARSIDE_OK)
+        fs_stats_record(window, rank, FARSIDE_ROUTE_MAPPED, operation->bytes, operation->start_ns);
+    return status;
 }
 
 /* ---- The other routes ----------------------------------------------------------------------- */
@@ -213,8 +216,8 @@ static farside_status_t run_on_lane(struct fs_lane *lane, const struct fs_operat
     }
     if (status == FARSIDE_OK && (operation->leads == FS_LEADS_LINK || (operation->leads && direct)))
         status = fs_flush_unordered(lane);
-    if (status == FARSIDE_OK)
-        fs_stats_count(&window->stats, route, operation->bytes);
+    if (fs_stats_are_wanted() && status == FARSIDE_OK)
+        fs_stats_record(window, lane->rank, route, operation->bytes, operation->start_ns);
     return status;
 }
 
@@ -271,6 +274,7 @@ farside_status_t fs_operate(struct farside_win *win, const struct fs_call_argume
     operation.result = arguments->result;
     operation.request = NULL;
     operation.leads = arguments->leads;
+    operation.start_ns = fs_trace_now();
     const int rank = arguments->rank;
     if (rank != FARSIDE_NO_RANK)
         status = check(win->window, arguments, &operation);
@@ -280,7 +284,7 @@ farside_status_t fs_operate(struct farside_win *win, const struct fs_call_argume
             return run_unmapped(win, rank, &operation, arguments->request);
         status = fs_access_open(win, rank, FS_NOT_PARKABLE);
         if (status == FARSIDE_OK)
-            status = run_mapped(win->window, &win->peers[rank], &operation);
+            status = run_mapped(win->window, rank, &operation);
     }
     if (status == FARSIDE_OK && arguments->request != NULL) {
         /* This stands in for a local flush: a program may poll with it, and act on what it read. */

@@ -41,6 +41,7 @@ struct fs_operation {
     void *result;
     struct farside_request *request; /* It may be null. */
     enum fs_lead leads;
+    uint64_t start_ns; /* For the trace. */
 };
 
 /* Checks an operation in full and, if it is sound, issues it. */

@@ -4,6 +4,7 @@
 #include "am/survey.h"
 #include "am/thread.h"
 #include "base/sized.h"
+#include "base/trace.h"
 #include "boot/boot.h"
 #include "boot/topology.h"
 #include "epoch/epoch.h"
@@ -63,6 +64,7 @@ static farside_status_t read_options(const farside_init_options_t *given,
 static void close_layers(void)
 {
     fs_thread_stop();
+    fs_trace_close();
     fs_teams_close();
     fs_contexts_close();
     fs_messages_close();
@@ -96,6 +98,8 @@ static farside_status_t open_layers(const farside_init_options_t *options)
     if (status != FARSIDE_OK)
         return status;
 
+    if (local == FARSIDE_OK)
+        local = fs_trace_open(fs_job.rank);
     if (local == FARSIDE_OK)
         local = fs_topology_open();
     if (local == FARSIDE_OK)
@@ -165,9 +169,20 @@ static void keep_unless_lost(struct fs_error *error, farside_status_t status)
         keep_failure(error, status);
 }
 
+static void finish_trace(void)
+{
+    for (struct fs_window *window = fs_windows_next(NULL); window != NULL;
+         window = fs_windows_next(window))
+        fs_timeline_close(window);
+    fs_trace_close();
+}
+
 /* Serves the others until they have all finished. Returns whether all ranks came. */
 static bool meet(struct fs_error *error)
 {
+    if (fs_tracing())
+        finish_trace();
+
     struct fs_agreement agreement = {.call = FS_COLLECTIVE_FINALIZE,
                                      .most = fs_messages_were_sent()};
     farside_status_t status = has_losses()
@@ -179,6 +194,8 @@ static bool meet(struct fs_error *error)
     }
     keep_failure(error, status != FARSIDE_OK && has_losses() ? fs_survey_farewell() : status);
     fs_failures_hush();
+    if (fs_tracing() && fs_job.rank == 0)
+        fs_trace_join(fs_job.ranks);
     return status == FARSIDE_OK;
 }
 

@@ -1,3 +1,4 @@
 core_sources += files(
-  'holder.c', 'inbox.c', 'lane.c', 'query.c', 'regions.c', 'stats.c', 'transfer.c', 'window.c',
+  'holder.c', 'inbox.c', 'lane.c', 'query.c', 'regions.c', 'stats.c', 'timeline.c', 'transfer.c',
+  'window.c',
 )

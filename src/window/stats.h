@@ -1,23 +1,27 @@
-/* What this rank has issued, by route. Nothing is counted unless FARSIDE_STATS is set. */
+/* What this rank has issued, by route: the counts of FARSIDE_STATS and the trace's transfers. */
 #ifndef FS_WINDOW_STATS_H
 #define FS_WINDOW_STATS_H
 
-#include "base/settings.h"
+#include "base/trace.h"
 
 #define FS_ROUTES (FARSIDE_ROUTE_MESSAGE + 1)
+
+struct fs_window;
 
 /* Only sums, so relaxed. */
 struct fs_stats {
     _Atomic uint64_t operations[FS_ROUTES], bytes[FS_ROUTES];
 };
 
-static inline void fs_stats_count(struct fs_stats *stats, farside_route_t route, size_t bytes)
+/* The fast paths record nothing, so they are off while this holds. */
+static inline bool fs_stats_are_wanted(void)
 {
-    if (FS_UNLIKELY(fs_settings.stats)) {
-        atomic_fetch_add_explicit(&stats->operations[route], 1, memory_order_relaxed);
-        atomic_fetch_add_explicit(&stats->bytes[route], bytes, memory_order_relaxed);
-    }
+    return FS_UNLIKELY(fs_settings.stats) || fs_tracing();
 }
+
+/* Records an operation on `rank`, which began at `start_ns` by fs_trace_now(). */
+void fs_stats_record(struct fs_window *window, int rank, farside_route_t route, size_t bytes,
+                     uint64_t start_ns) FS_COLD;
 
 /* Adds a window's counts to the rank's. */
 void fs_stats_retire(const struct fs_stats *stats);

@@ -8,6 +8,7 @@
 #include "window/holder.h"
 #include "window/inbox.h"
 #include "window/lane.h"
+#include "window/timeline.h"
 
 bool fs_threads_multiple;
 
@@ -150,6 +151,8 @@ static void disconnect(struct fs_window *window)
 
 void fs_window_destroy(struct fs_window *window)
 {
+    if (fs_tracing())
+        fs_timeline_close(window);
     disconnect(window);
     fs_stats_retire(&window->stats);
     fs_regions_clear(&window->regions);
