@@ -1,7 +1,11 @@
 project('farside', 'c',
   version: '0.1.0',
+  license: 'BSD-3-Clause',
   meson_version: '>=1.0',
-  default_options: ['c_std=c11', 'warning_level=3', 'buildtype=debugoptimized', 'optimization=2'],
+  default_options: [
+    'c_std=c11', 'warning_level=3', 'buildtype=debugoptimized', 'optimization=2',
+    'pkgconfig.relocatable=true',
+  ],
 )
 
 cc = meson.get_compiler('c')
@@ -15,10 +19,27 @@ add_project_arguments(
 )
 
 public_include = include_directories('include')
-install_headers('include/farside.h', 'include/farside_info.h')
+public_headers = files('include/farside.h', 'include/farside_info.h')
+
+# Installed files find each other by relative paths, so an install can be moved.
+relative_dirs = {}
+foreach pair : [['lib', 'bin'], ['include', 'lib']]
+  relative_dirs += {
+    ' from '.join(pair): run_command('realpath', '--canonicalize-missing', '--no-symlinks',
+      get_option('prefix') / get_option(pair[0] + 'dir'),
+      '--relative-to=' + get_option('prefix') / get_option(pair[1] + 'dir'),
+      check: true,
+    ).stdout().strip(),
+  }
+endforeach
+tool_rpath = get_option('prefix') == '/usr' ? '' : '$ORIGIN' / relative_dirs['lib from bin']
 
 subdir('src')
-subdir('tools')
-subdir('examples')
-subdir('bench')
-subdir('tests')
+if not meson.is_subproject()
+  install_headers(public_headers)
+  subdir('install')
+  subdir('tools')
+  subdir('examples')
+  subdir('bench')
+  subdir('tests')
+endif

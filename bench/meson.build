@@ -5,6 +5,7 @@ farside_bench = executable('farside-bench',
   # The limits are plain loops, which must be vectorised in every type of build.
   override_options: ['optimization=3'],
   install: true,
+  install_rpath: tool_rpath,
 )
 subdir('mpi')
 subdir('peers')

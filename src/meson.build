@@ -32,14 +32,13 @@ core_dep = declare_dependency(
 libfarside = shared_library('farside',
   link_whole: core,
   dependencies: core_deps,
+  link_args: '-Wl,--version-script=' + meson.current_source_dir() / 'farside.map',
+  link_depends: 'farside.map',
   version: meson.project_version(),
   install: true,
 )
 farside_dep = declare_dependency(link_with: libfarside, include_directories: public_include)
 meson.override_dependency('farside', farside_dep)
-import('pkgconfig').generate(libfarside,
-  description: 'One-sided communication with the semantics of MPI-RMA',
-)
 
 mpi_hosts = []
 if get_option('mpi').allowed()
