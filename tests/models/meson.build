@@ -1,0 +1,8 @@
+foreach model : ['credit', 'lock', 'pscw']
+  test('model-' + model, find_program('test_models'), args: model, suite: 'models',
+    protocol: 'tap', timeout: 300,
+  )
+  test('model-' + model + '-full', find_program('test_models'), args: model + '_at_length',
+    suite: 'full', protocol: 'tap', timeout: 1800,
+  )
+endforeach
