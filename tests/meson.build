@@ -21,4 +21,8 @@ if criterion.found()
   subdir('mpi')
   subdir('scripts')
   subdir('bench')
+  subdir('models')
+  subdir('trace')
+  subdir('manual')
+  subdir('install')
 endif
