@@ -175,8 +175,8 @@ static const char *find_root(const struct graph *graph, const char *name, uint64
     return complaint;
 }
 
-/* Collective. Only rank 0 gets the graph and the root. */
-static void load(int argc, char **argv, struct graph *graph, uint64_t *root)
+/* Collective. Only rank 0 gets the graph and the root, and there it returns true. */
+static bool load(int argc, char **argv, struct graph *graph, uint64_t *root)
 {
     bool is_random = argc == 1 || (argc == 3 && strcmp(argv[1], "--random") == 0);
     bool is_valid = is_random || (argc <= 3 && argv[1][0] != '-');
@@ -185,11 +185,13 @@ static void load(int argc, char **argv, struct graph *graph, uint64_t *root)
         is_random && argc == 3 ? parse_count("VERTICES", argv[2], UINT32_MAX) : 200000;
 
     const char *complaint = NULL;
-    if (farside_rank() == 0)
+    const bool is_leader = farside_rank() == 0;
+    if (is_leader)
         complaint = is_random ? graph_generate(graph, vertices) : graph_read(graph, argv[1]);
-    if (farside_rank() == 0 && complaint == NULL)
+    if (is_leader && complaint == NULL)
         complaint = find_root(graph, is_random ? NULL : argv[2], root);
     stop_if_any(complaint);
+    return is_leader;
 }
 
 int main(int argc, char **argv)
@@ -198,7 +200,7 @@ int main(int argc, char **argv)
     struct part part;
     uint64_t root = 0;
     check(farside_init(NULL));
-    load(argc, argv, &graph, &root);
+    const bool has_graph = load(argc, argv, &graph, &root);
     deal_out(&part, &graph);
 
     double start = seconds();
@@ -210,7 +212,7 @@ int main(int argc, char **argv)
     check(farside_am_quiesce());
 
     size_t wrong = 0;
-    if (farside_rank() == 0) {
+    if (has_graph) {
         wrong = count_wrong(&graph, root, part.collected);
         printf("%zu vertices and %zu edges, from vertex %" PRIu64 "\n", graph.vertices, graph.edges,
                graph.names[root]);

@@ -40,8 +40,8 @@ static unsigned rounds; /* Allgathers so far. Each needs a new key, since client
 /* Static, because PMIx's thread may answer a fence that this one has given up on. */
 static struct {
     sem_t answered;
-    pmix_status_t answer; /* Written by PMIx's thread before it posts `answered`. */
-    bool abandoned;       /* If so, the ranks are out of step, and no fence can follow. */
+    atomic_int answer; /* Written by PMIx's thread before it posts `answered`. */
+    bool abandoned;    /* If so, the ranks are out of step, and no fence can follow. */
 } fence;
 
 static farside_status_t fail(const char *what, pmix_status_t code)

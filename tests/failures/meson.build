@@ -1,6 +1,6 @@
-job_sources = files('job.c', 'scene.c')
-failures = executable('failures',
-  job_sources, 'main.c', 'test_confinement.c', 'test_death.c', 'test_hang.c',
+job_library = static_library('job', 'job.c', 'scene.c', dependencies: farside_dep)
+failures = executable('failures', 'main.c', 'test_confinement.c', 'test_death.c', 'test_hang.c',
+  link_with: job_library,
   dependencies: [farside_dep, dependency('threads')],
 )
 
@@ -21,7 +21,8 @@ beds = [
 
 can_inject = cc.has_function('_dl_find_object')
 if can_inject
-  exhaustion = executable('exhaustion', job_sources, 'faults.c', 'test_exhaustion.c',
+  exhaustion = executable('exhaustion', 'faults.c', 'test_exhaustion.c',
+    link_with: job_library,
     dependencies: [farside_dep, dependency('dl')],
     c_args: '-fno-builtin',
     export_dynamic: true,
@@ -60,7 +61,10 @@ unruly_module = shared_module('unruly', 'unruly.c',
   include_directories: internal_include,
   dependencies: dependency('dl'),
 )
-soak = executable('soak', 'job.c', 'soak.c', dependencies: [farside_dep, dependency('threads')])
+soak = executable('soak', 'soak.c',
+  link_with: job_library,
+  dependencies: [farside_dep, dependency('threads')],
+)
 foreach name, module : driver_modules
   settings = name == 'ucx' ? over_ucx : [over_ofi, 'FARSIDE_RMA=native']
   wrapped = [libfarside, unruly_module, module]

@@ -90,6 +90,15 @@ static void stop(void)
     atomic_store(&board->stage, 1);
     while (atomic_load(&board->stage) == 1)
         raise(SIGSTOP);
+    atomic_store(&board->stage, 3);
+}
+
+/* The first signal may come before rank 1 has stopped. */
+static void resume_until_done(void)
+{
+    atomic_store(&board->stage, 2);
+    for (; atomic_load(&board->stage) == 2; pause_for(1e-3))
+        CHECK(kill(atomic_load(&board->pids[1]), SIGCONT) == 0);
 }
 
 static void hang_behind_a_stopped_accumulate(void)
@@ -105,8 +114,29 @@ static void hang_behind_a_stopped_accumulate(void)
             pause_for(1e-3);
         GIVES_UP(farside_accumulate(win, 0, 0, &one, 1, FARSIDE_UINT64, FARSIDE_OP_SUM), "gave up");
         check_said_twice("for its lock, which rank 1 of the job holds");
-        atomic_store(&board->stage, 2);
-        CHECK(kill(atomic_load(&board->pids[1]), SIGCONT) == 0);
+        resume_until_done();
+    }
+    OK(farside_win_unlock_all(win));
+    end_on_a_new_window();
+}
+
+/* The holder of one slice's lock is stopped until the others have finished with theirs. */
+static void hang_of_one_slice_holds_up_no_other(void)
+{
+    static const uint64_t zeroes[8192];
+    if (hosts > 1)
+        skip("it needs all ranks on one node");
+    farside_win_t *win = begin_impatiently();
+    OK(farside_win_lock_all(win, 0));
+    if (rank == 1)
+        interrupt_accumulate(win, 0, stop);
+    if (rank == 2) {
+        while (atomic_load(&board->stage) == 0)
+            pause_for(1e-3);
+        for (size_t slice = 1; slice < WINDOW_BYTES / sizeof zeroes; slice++)
+            OK(farside_accumulate(win, 0, slice * COUNT_OF(zeroes), zeroes, COUNT_OF(zeroes),
+                                  FARSIDE_UINT64, FARSIDE_OP_SUM));
+        resume_until_done();
     }
     OK(farside_win_unlock_all(win));
     end_on_a_new_window();
@@ -157,9 +187,10 @@ static void results_are_exact_after_a_cut(void)
     farside_win_t *win = allocate_grid(farside_team_world());
 
     pthread_t cutter;
-    CHECK(rank != 0 || pthread_create(&cutter, NULL, cut_for_a_while, NULL) == 0);
+    const bool cuts = rank == 0;
+    CHECK(!cuts || pthread_create(&cutter, NULL, cut_for_a_while, NULL) == 0);
     exercise(farside_team_world(), win, 1, 1);
-    CHECK(rank != 0 || pthread_join(cutter, NULL) == 0);
+    CHECK(!cuts || pthread_join(cutter, NULL) == 0);
     OK(farside_finalize());
 }
 
@@ -183,6 +214,7 @@ const struct trial hangs[] = {
     {TRIAL(hang_on_a_missing_post_or_complete)},
     {TRIAL(hang_in_a_cycle_of_locks)},
     {TRIAL(hang_behind_a_stopped_accumulate)},
+    {TRIAL(hang_of_one_slice_holds_up_no_other)},
     {TRIAL(hang_on_a_cut_link), .alone = true},
     {TRIAL(results_are_exact_after_a_cut), .alone = true},
     {TRIAL(results_are_exact_with_packet_loss), .alone = true},

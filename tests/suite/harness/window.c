@@ -148,11 +148,8 @@ int *new_rank_list(int ranks)
     return list;
 }
 
-/*
- * ThreadSanitizer can't see an order that passes through another process, as from a post to the
- * put that the progress thread then serves. Registering takes the lock that it serves under.
- */
-static void show_order(void)
+/* Registering takes the lock that operations are served under. */
+void show_order(void)
 {
 #if defined(__SANITIZE_THREAD__)
     MUST(farside_am_register(FARSIDE_HANDLERS - 2, NULL, NULL, 0));
