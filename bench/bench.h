@@ -115,6 +115,10 @@ void message_stream(struct trial *trial);
 void signal_ping_pong(struct trial *trial);
 void flag_ping_pong(struct trial *trial);
 
+/* packing.c */
+void put_gathered(struct trial *trial);
+void put_packed_by_hand(struct trial *trial);
+
 /* threads.c */
 void put_on_one_thread(struct trial *trial);
 void put_on_two_threads(struct trial *trial);

@@ -1,6 +1,6 @@
 farside_bench = executable('farside-bench',
-  'cases.c', 'data.c', 'limits.c', 'main.c', 'measure.c', 'messages.c', 'probes.c', 'report.c',
-  'tcp.c', 'threads.c', 'trial.c',
+  'cases.c', 'data.c', 'limits.c', 'main.c', 'measure.c', 'messages.c', 'packing.c', 'probes.c',
+  'report.c', 'tcp.c', 'threads.c', 'trial.c',
   dependencies: [farside_dep, dependency('threads')],
   # The limits are plain loops, which must be vectorised in every type of build.
   override_options: ['optimization=3'],
@@ -9,3 +9,4 @@ farside_bench = executable('farside-bench',
 )
 subdir('mpi')
 subdir('peers')
+subdir('scale')

@@ -19,12 +19,6 @@ else
   missing += {'OpenCoarrays': 'it needs gfortran and libcoarrays-openmpi-dev'}
 endif
 
-arrays_deps = []
-has_arrays = cc.has_header('ga.h')
-foreach library : ['ga-openmpi', 'armci-openmpi', 'scalapack-openmpi', 'lapack', 'blas', 'gfortran', 'm']
-  arrays_deps += cc.find_library(library, required: false)
-  has_arrays = has_arrays and arrays_deps[-1].found()
-endforeach
 if has_arrays
   clients += {'Global Arrays': executable('global_arrays', 'global_arrays.c',
     dependencies: [arrays_deps, host['mpi']],

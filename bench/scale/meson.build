@@ -1,0 +1,1 @@
+executable('growth', 'growth.c', dependencies: farside_dep)
