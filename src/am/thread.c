@@ -16,10 +16,17 @@
 #define SLEEP_NS 200000000    /* Otherwise. */
 #define ATTENDED_GAP_NS 20000 /* An application that polls this often answers sooner by itself. */
 
+/*
+ * After it has served something, the thread polls for about as long as waking it would take. So a
+ * run of requests costs one wake-up, and a lone one costs the application at most twice as much.
+ */
+#define STAY_NS 5000
+#define STAY_ON_NETWORK_NS 20000
+
 /* What the thread remembers of a context. */
 struct watch {
     unsigned polls;
-    uint64_t polls_at, batches, batches_at;
+    uint64_t polls_at, batches, batches_at, worked_at;
 };
 
 /* One pass over the contexts decides how to sleep. */
@@ -69,6 +76,12 @@ static void arm_ports(const struct fs_context *context, struct pass *pass)
     }
 }
 
+static bool may_stay(const struct watch *watch, const struct pass *pass)
+{
+    return !fs_node.oversubscribed &&
+           pass->now < watch->worked_at + (fs_transport.networked ? STAY_ON_NETWORK_NS : STAY_NS);
+}
+
 static void serve(struct fs_context *context, struct watch *watch, struct pass *pass)
 {
     if (is_attended(context, watch, pass->now)) {
@@ -80,11 +93,13 @@ static void serve(struct fs_context *context, struct watch *watch, struct pass *
         return;
     }
 
-    if (fs_context_poll(context)) {
+    const bool worked = fs_context_poll(context);
+    if (worked)
+        watch->worked_at = fs_now_ns();
+    if (worked || may_stay(watch, pass))
         sleep_at_most(pass, 0);
-    } else {
+    else
         arm_ports(context, pass);
-    }
     watch->polls = atomic_load_explicit(&context->polls, memory_order_relaxed);
 
     if (watch->batches != context->batches) {
