@@ -120,7 +120,7 @@ static void send_batch(struct fs_link *link, struct fs_tail tail)
                                       (uint32_t)fs_job.rank, link->sent++};
     size_t bytes = (size_t)(link->cursor - link->batch);
     memcpy(link->batch, &header, sizeof header);
-    link->batch = link->cursor = link->end = NULL;
+    link->batch = link->cursor = link->end = link->run_end = NULL;
     fs_list_remove(&link->in_open);
 
     farside_status_t status = FARSIDE_ERR_PEER_FAILED;

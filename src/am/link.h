@@ -37,6 +37,7 @@ enum fs_attachment_slot {
 
 struct fs_link {
     char *batch, *cursor, *end; /* The open batch, and its free part. All null if there is none. */
+    char *run, *run_end;        /* A record of that batch that may grow while it is the last. */
     int64_t credits[FS_CHANNELS];
     struct fs_list queues[FS_CHANNELS];
     struct fs_context *context;
@@ -127,6 +128,39 @@ static inline void *fs_link_try(struct fs_link *link, enum fs_kind kind, uint32_
     if (FS_UNLIKELY(!fs_list_empty(&link->queues[fs_channel_of(kind)])))
         return NULL;
     return fs_link_take(link, kind, id, bytes);
+}
+
+/*
+ * As fs_link_try(), for a record that is an 8-byte head and a row of items, whose length is a
+ * multiple of 8. The item joins the last record if that has the same kind, id and head. It returns
+ * the item's place.
+ */
+static inline FS_ALWAYS_INLINE void *fs_link_try_item(struct fs_link *link, enum fs_kind kind,
+                                                      uint32_t id, uint64_t head, size_t bytes)
+{
+    const enum fs_channel channel = fs_channel_of(kind);
+    char *item = link->cursor;
+    if (item == link->run_end && bytes <= (uintptr_t)link->end - (uintptr_t)item &&
+        link->credits[channel] > 0 && fs_list_empty(&link->queues[channel])) {
+        struct fs_record_header header;
+        memcpy(&header, link->run, sizeof header);
+        if ((header.kind_and_bytes & 0xff) == kind && header.id == id &&
+            memcmp(link->run + sizeof header, &head, sizeof head) == 0) {
+            header.kind_and_bytes += (uint32_t)bytes << 8;
+            memcpy(link->run, &header, sizeof header);
+            link->credits[channel] -= (int64_t)bytes;
+            link->run_end = link->cursor = item + bytes;
+            return item;
+        }
+    }
+
+    char *body = fs_link_try(link, kind, id, sizeof head + bytes);
+    if (FS_UNLIKELY(body == NULL))
+        return NULL;
+    memcpy(body, &head, sizeof head);
+    link->run = body - sizeof(struct fs_record_header);
+    link->run_end = link->cursor;
+    return body + sizeof head;
 }
 
 /* Queues a record ahead of the task `before`, or with null at the end. It returns the body. */

@@ -55,6 +55,7 @@ enum fs_kind {
     FS_KIND_RENDEZVOUS,
     FS_KIND_NOTIFY,
     FS_KIND_ORDER,
+    FS_KIND_WORDS,
 
     /* The handlers' channel has the same kinds, in its own range. */
     FS_KIND_MESSAGE = FS_CHANNEL_USER * FS_KINDS_PER_CHANNEL,

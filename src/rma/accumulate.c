@@ -140,13 +140,29 @@ static FS_NOINLINE farside_status_t accumulate_any(farside_win_t *win, int rank,
                   farside_layout(count, type), op, NULL);
 }
 
+/* A sum of one word that is not mapped, or whose stripe was held. */
+static FS_NOINLINE farside_status_t send_sum(farside_win_t *win, int rank, uint64_t disp,
+                                             const void *source, const farside_type_t *type)
+{
+    uint64_t offset;
+    if (source != NULL && fs_locate(win, rank, disp, 8, &offset) == FS_ACCESS_MESSAGES &&
+        !(win->window->hints & FARSIDE_HINT_SINGLE_INTEGERS) &&
+        fs_send_at_once(win, rank,
+                        (struct fs_short_head){offset, 8, FS_ACTION_ACCUMULATE, FARSIDE_OP_SUM,
+                                               (uint8_t)(uintptr_t)type, 0},
+                        source, NULL))
+        return FARSIDE_OK;
+    return accumulate_any(win, rank, disp, source, 1, type, FARSIDE_OP_SUM);
+}
+
 farside_status_t farside_accumulate(farside_win_t *win, int rank, uint64_t disp, const void *source,
                                     size_t count, const farside_type_t *type, farside_op_t op)
 {
-    if (count == 1 && op == FARSIDE_OP_SUM && (type == FARSIDE_DOUBLE || is_integer_word(type)) &&
-        FS_LIKELY(add_word(win, rank, disp, source, type == FARSIDE_DOUBLE, NULL)))
+    if (count != 1 || op != FARSIDE_OP_SUM || (type != FARSIDE_DOUBLE && !is_integer_word(type)))
+        return accumulate_any(win, rank, disp, source, count, type, op);
+    if (FS_LIKELY(add_word(win, rank, disp, source, type == FARSIDE_DOUBLE, NULL)))
         return FARSIDE_OK;
-    return accumulate_any(win, rank, disp, source, count, type, op);
+    return send_sum(win, rank, disp, source, type);
 }
 
 farside_status_t farside_get_accumulate(farside_win_t *win, int rank, uint64_t disp,

@@ -2,10 +2,10 @@
  * Operations as records of a lane. Each record stands alone, so the target keeps nothing between
  * them. Offsets count bytes from the start of the target's segment.
  *
- *     FS_KIND_PUT       a 64-bit offset, and the data
- *     FS_KIND_SHORT     any other whole operation on one block: a head, and the operands
- *     FS_KIND_FRAGMENT  any part of any operation: a head, and the operands
- *     FS_KIND_RENDEZVOUS  a put or get of one block: a fragment's head, and an offer
+ *     FS_KIND_WORDS     a row of like puts or accumulates, each of at most 8 bytes: a head, and
+ * items FS_KIND_PUT       a 64-bit offset, and the data FS_KIND_SHORT     any other whole operation
+ * on one block: a head, and the operands FS_KIND_FRAGMENT  any part of any operation: a head, and
+ * the operands FS_KIND_RENDEZVOUS  a put or get of one block: a fragment's head, and an offer
  *
  * A get, a fetch or a swap is a question, whose answer is the data. So is a rendezvous, with none.
  */
@@ -22,7 +22,7 @@ enum fs_action {
     FS_ACTION_SWAP   /* Compare-and-swap. The expected value comes first. */
 };
 
-/* The most data for the first two kinds. */
+/* The most data for FS_KIND_PUT and FS_KIND_SHORT. */
 #define FS_SHORT_BYTES 2048
 
 /* The target answers a longer get as room allows, and so reads it after later records have run. */
@@ -32,6 +32,17 @@ struct fs_short_head {
     uint64_t offset;
     uint32_t bytes;
     uint8_t action, op, element, unused;
+};
+
+/* An accumulate's item is one element. */
+struct fs_words_head {
+    uint32_t bytes; /* Of each item's data. */
+    uint8_t action, op, element, unused;
+};
+
+struct fs_word_item {
+    uint64_t offset;
+    char data[8];
 };
 
 struct fs_fragment_head {

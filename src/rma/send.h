@@ -17,6 +17,32 @@ static inline bool fs_send_may_ask(struct fs_lane *lane, size_t charge)
     return lane->charge + charge <= lane->charge_limit;
 }
 
+static inline bool fs_is_word(struct fs_short_head head)
+{
+    return head.bytes <= sizeof(uint64_t) &&
+           (head.action == FS_ACTION_PUT ||
+            (head.action == FS_ACTION_ACCUMULATE &&
+             head.bytes == fs_predefined_types[head.element].bytes));
+}
+
+static inline FS_ALWAYS_INLINE bool fs_send_word(struct fs_lane *lane, struct fs_short_head head,
+                                                 const void *operand)
+{
+    const union {
+        struct fs_words_head fields;
+        uint64_t whole;
+    } common = {{head.bytes, head.action, head.op, head.element, 0}};
+    char *place = fs_link_try_item(lane->link, FS_KIND_WORDS, lane->id, common.whole,
+                                   sizeof(struct fs_word_item));
+    if (FS_UNLIKELY(place == NULL))
+        return false;
+
+    memcpy(place, &(struct fs_word_item){.offset = head.offset}, sizeof(struct fs_word_item));
+    fs_copy(place + offsetof(struct fs_word_item, data), operand, head.bytes);
+    fs_send_note_write(lane);
+    return true;
+}
+
 /*
  * Adds a whole operation of at most FS_SHORT_BYTES to the batch, or returns false if it would have
  * to wait. The caller holds the context.
@@ -24,6 +50,9 @@ static inline bool fs_send_may_ask(struct fs_lane *lane, size_t charge)
 static inline FS_ALWAYS_INLINE bool fs_send_short(struct fs_lane *lane, struct fs_short_head head,
                                                   const void *operands, void *result)
 {
+    if (operands != NULL && fs_is_word(head))
+        return fs_send_word(lane, head, operands);
+
     const enum fs_action action = (enum fs_action)head.action;
     const size_t charge = head.bytes + (size_t)FS_QUESTION_CHARGE;
     if (fs_action_asks(action) && !(fs_send_may_ask(lane, charge) && fs_lane_can_ask(lane)))

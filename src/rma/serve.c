@@ -2,38 +2,22 @@
  * The target's side of operations that go by messages. It trusts nothing in a record. What a sound
  * origin could not have known is refused and reported; anything else is malformed.
  */
-#include <inttypes.h>
-
-#include "am/offer.h"
 #include "atomic/atomic.h"
 #include "rma/notify.h"
-#include "rma/operation.h"
+#include "rma/stream.h"
 #include "rma/types.h"
-#include "window/inbox.h"
-
-/* A decoded record. */
-struct piece {
-    enum fs_action action;
-    farside_op_t op;
-    uint64_t offset;
-    struct fs_layout target;
-    size_t position, bytes;
-    const char *operands;
-};
-
-static bool is_dynamic(const struct fs_inbox *inbox)
-{
-    return inbox->window->flavor == FARSIDE_FLAVOR_DYNAMIC;
-}
-
-static char *address_of(const struct fs_inbox *inbox, uint64_t offset)
-{
-    return fs_address(inbox->self->base, (int64_t)offset);
-}
 
 /* ---- Checks --------------------------------------------------------------------------------- */
 
-static bool is_sound(const struct fs_inbox *inbox, const struct piece *piece, size_t operand_bytes)
+static inline bool holds(struct fs_inbox *inbox, uint64_t offset, size_t bytes)
+{
+    if (fs_inbox_is_dynamic(inbox))
+        return fs_regions_hold(&inbox->window->regions, offset, bytes);
+    return offset <= inbox->self->bytes && bytes <= inbox->self->bytes - offset;
+}
+
+static bool is_sound(const struct fs_inbox *inbox, const struct fs_piece *piece,
+                     size_t operand_bytes)
 {
     const struct fs_layout *target = &piece->target;
     if (piece->action < FS_ACTION_PUT || piece->action > FS_ACTION_SWAP ||
@@ -57,22 +41,9 @@ static bool is_sound(const struct fs_inbox *inbox, const struct piece *piece, si
     if (piece->action == FS_ACTION_FETCH && piece->bytes > FS_PACKET_MAX)
         return false;
     return !(inbox->window->hints & FARSIDE_HINT_SINGLE_INTEGERS) ||
-           fs_is_single_integer(element, target->bytes,
-                                (uintptr_t)fs_block_of(address_of(inbox, piece->offset), target));
-}
-
-static FS_COLD void explain_missing(enum fs_action action, struct fs_range missing,
-                                    struct fs_error *error)
-{
-    static const char *const names[] = {[FS_ACTION_PUT] = "a put",
-                                        [FS_ACTION_ACCUMULATE] = "an accumulate",
-                                        [FS_ACTION_GET] = "a get",
-                                        [FS_ACTION_FETCH] = "a get-accumulate",
-                                        [FS_ACTION_SWAP] = "a compare-and-swap"};
-    error->status = FARSIDE_OK;
-    fs_error_keep(error, FARSIDE_ERR_RANGE,
-                  "%s: the %" PRIu64 " bytes at %#" PRIx64 " are not all attached", names[action],
-                  missing.bytes, missing.start);
+           fs_is_single_integer(
+               element, target->bytes,
+               (uintptr_t)fs_block_of(fs_inbox_address(inbox, piece->offset), target));
 }
 
 static FS_COLD void refuse(struct fs_inbox *inbox, enum fs_action action,
@@ -86,7 +57,7 @@ static FS_COLD void refuse(struct fs_inbox *inbox, enum fs_action action,
 
 /* The first piece of an operation is checked for the whole, so that a refused one writes nothing.
  */
-static bool admit_to_regions(struct fs_inbox *inbox, const struct piece *piece)
+static bool admit_to_regions(struct fs_inbox *inbox, const struct fs_piece *piece)
 {
     const bool first = piece->position == 0;
     struct fs_range missing = {piece->offset, piece->target.bytes};
@@ -96,166 +67,16 @@ static bool admit_to_regions(struct fs_inbox *inbox, const struct piece *piece)
             first ? piece->target.bytes : piece->bytes, &missing);
     if (FS_UNLIKELY(inbox->refusing)) {
         struct fs_error error;
-        explain_missing(piece->action, missing, &error);
+        fs_explain_missing(piece->action, missing, &error);
         refuse(inbox, piece->action, &error);
     }
     return !inbox->refusing;
 }
 
-/* ---- Gets ----------------------------------------------------------------------------------- */
-
-/* A long get, answered as the link has room. It outlives its inbox only on a broken window. */
-struct stream {
-    struct fs_task task;
-    uint32_t inbox;
-    struct piece left; /* Its type is retained. */
-};
-
-/* The origin has the data before its epoch ends, so there is nothing to do. */
-static void on_tail_sent(struct fs_completion *completion, farside_status_t status)
-{
-    (void)completion, (void)status;
-}
-
-static bool end_with_refusal(const struct fs_inbox *inbox, struct fs_range missing)
-{
-    struct fs_error error;
-    explain_missing(FS_ACTION_GET, missing, &error);
-    char *body = fs_link_take(inbox->link, FS_KIND_DONE, inbox->id, fs_refusal_write(&error, NULL));
-    if (body != NULL)
-        fs_refusal_write(&error, body);
-    return body != NULL;
-}
-
-static bool emit_stream(struct fs_task *task, struct fs_link *link)
-{
-    static struct fs_completion unheeded = {on_tail_sent};
-    struct piece *left = &((struct stream *)task)->left;
-    struct fs_inbox *inbox = fs_inbox_find(link, ((struct stream *)task)->inbox);
-
-    for (size_t bytes; inbox != NULL && left->bytes > 0;
-         left->position += bytes, left->bytes -= bytes) {
-        const char *base = address_of(inbox, left->offset);
-        /* A region can be detached at any time, so the driver is never left holding one. */
-        if (left->target.dense && link->max_tail != 0 && left->bytes > link->max_body &&
-            !is_dynamic(inbox)) {
-            bytes = fs_min(left->bytes, link->max_tail);
-            struct fs_tail tail = {(char *)fs_block_of(base, &left->target) + left->position, bytes,
-                                   &unheeded};
-            if (!fs_link_send_tail(link, FS_KIND_DATA, inbox->id, NULL, 0, tail))
-                return false;
-            continue;
-        }
-
-        struct fs_range missing;
-        bytes = fs_link_portion(link, 0, left->bytes, 1);
-        if (is_dynamic(inbox) &&
-            !fs_regions_hold_layout(&inbox->window->regions, left->offset, &left->target,
-                                    left->position, bytes, &missing))
-            return end_with_refusal(inbox, missing);
-        char *body = fs_link_take(link, FS_KIND_DATA, inbox->id, bytes);
-        if (body == NULL)
-            return false;
-        fs_layout_pack(&left->target, left->position, bytes, base, body);
-    }
-    return true;
-}
-
-static void release_stream(struct fs_task *task)
-{
-    fs_type_release(((struct stream *)task)->left.target.type);
-    free(task);
-}
-
-static void serve_get(struct fs_inbox *inbox, const struct piece *piece)
-{
-    if (piece->bytes <= FS_COPIED_GET_BYTES) {
-        fs_layout_pack(&piece->target, piece->position, piece->bytes,
-                       address_of(inbox, piece->offset),
-                       fs_link_post(inbox->link, FS_KIND_DATA, inbox->id, piece->bytes));
-        return;
-    }
-
-    struct stream *stream = malloc(sizeof *stream);
-    if (stream == NULL) {
-        fs_inbox_refuse(inbox, &(struct fs_error){FARSIDE_ERR_NO_MEMORY, "a get: out of memory"});
-        return;
-    }
-    *stream = (struct stream){{.emit = emit_stream, .release = release_stream}, inbox->id, *piece};
-    fs_type_retain(piece->target.type);
-    fs_link_submit(inbox->link, FS_CHANNEL_CONTROL, &stream->task);
-}
-
-/* ---- Rendezvous ----------------------------------------------------------------------------- */
-
-/* A copy by RDMA. It keeps its place among the answers, and holds off any detach. */
-struct meeting {
-    struct fs_task task;
-    uint32_t inbox;
-    struct fs_taking taking;
-};
-
-static bool emit_meeting(struct fs_task *task, struct fs_link *link)
-{
-    struct meeting *meeting = (struct meeting *)task;
-    if (!fs_taking_finish(&meeting->taking))
-        return false;
-    struct fs_inbox *inbox = fs_inbox_find(link, meeting->inbox);
-    if (inbox == NULL)
-        return true;
-
-    const struct fs_error error = {meeting->taking.status, "a long copy: its own RDMA failed"};
-    const bool failed = error.status != FARSIDE_OK;
-    char *body =
-        fs_link_take(link, FS_KIND_DONE, inbox->id, failed ? fs_refusal_write(&error, NULL) : 0);
-    if (body == NULL)
-        return false;
-    if (failed)
-        fs_refusal_write(&error, body);
-    inbox->window->regions.in_use--;
-    return true;
-}
-
-static void release_meeting(struct fs_task *task)
-{
-    free(task);
-}
-
-static bool serve_rendezvous(struct fs_inbox *inbox, const struct fs_record *record,
-                             const struct farside_type *type)
-{
-    (void)type;
-    struct fs_fragment_head head;
-    if (!fs_record_read(record, &head, sizeof head) || !is_dynamic(inbox) ||
-        (head.action != FS_ACTION_PUT && head.action != FS_ACTION_GET))
-        return false;
-
-    struct fs_error error = {FARSIDE_ERR_NO_MEMORY, "a long copy: out of memory"};
-    struct meeting *meeting = NULL;
-    if (fs_regions_hold(&inbox->window->regions, head.offset, head.bytes))
-        meeting = malloc(sizeof *meeting);
-    else
-        explain_missing((enum fs_action)head.action, (struct fs_range){head.offset, head.bytes},
-                        &error);
-    if (meeting == NULL) {
-        fs_inbox_refuse(inbox, &error);
-        return true;
-    }
-
-    *meeting =
-        (struct meeting){{.emit = emit_meeting, .release = release_meeting}, .inbox = inbox->id};
-    inbox->window->regions.in_use++;
-    fs_taking_start(&meeting->taking, inbox->link, record->body + sizeof head,
-                    record->bytes - sizeof head, address_of(inbox, head.offset), head.bytes,
-                    head.action == FS_ACTION_GET);
-    fs_link_submit(inbox->link, FS_CHANNEL_CONTROL, &meeting->task);
-    return true;
-}
-
 /* ---- The accumulate family ------------------------------------------------------------------ */
 
-static farside_status_t update(const struct fs_guard *guard, const struct piece *piece, size_t done,
-                               size_t bytes, void *result)
+static farside_status_t update(const struct fs_guard *guard, const struct fs_piece *piece,
+                               size_t done, size_t bytes, void *result)
 {
     const struct fs_layout *target = &piece->target;
     const enum fs_element element = target->type->element;
@@ -274,7 +95,7 @@ static farside_status_t update(const struct fs_guard *guard, const struct piece 
 }
 
 /* A stripe is given up on only when its holder has died, which breaks the window for every rank. */
-static void serve_atomic(struct fs_inbox *inbox, const struct piece *piece)
+static void serve_atomic(struct fs_inbox *inbox, const struct fs_piece *piece)
 {
     struct fs_guard guard = fs_peer_guard(inbox->window, inbox->self);
     size_t unit = fs_predefined_types[piece->target.type->element].bytes;
@@ -296,21 +117,44 @@ static void serve_atomic(struct fs_inbox *inbox, const struct piece *piece)
 
 /* ---- Records -------------------------------------------------------------------------------- */
 
-static inline bool serve(struct fs_inbox *inbox, const struct piece *piece, size_t operand_bytes)
+static inline bool serve(struct fs_inbox *inbox, const struct fs_piece *piece, size_t operand_bytes)
 {
     if (FS_UNLIKELY(!is_sound(inbox, piece, operand_bytes)))
         return false;
-    if (is_dynamic(inbox) && !admit_to_regions(inbox, piece))
+    if (fs_inbox_is_dynamic(inbox) && !admit_to_regions(inbox, piece))
         return true;
 
     if (piece->action == FS_ACTION_PUT)
         fs_layout_unpack(&piece->target, piece->position, piece->bytes, piece->operands,
-                         address_of(inbox, piece->offset));
+                         fs_inbox_address(inbox, piece->offset));
     else if (piece->action == FS_ACTION_GET)
-        serve_get(inbox, piece);
+        fs_serve_get(inbox, piece);
     else
         serve_atomic(inbox, piece);
     return true;
+}
+
+static bool serve_block(struct fs_inbox *inbox, struct fs_short_head head, const char *operands,
+                        size_t operand_bytes)
+{
+    if (head.element >= FS_ELEMENTS)
+        return false;
+    const struct farside_type *type =
+        &fs_predefined_types[fs_action_is_atomic((enum fs_action)head.action) ? head.element
+                                                                              : FS_ELEMENT_BYTE];
+    if (!type->dense || type->bytes == 0 ||
+        (head.bytes != type->bytes && head.bytes % type->bytes != 0))
+        return false;
+
+    size_t count = head.bytes == type->bytes ? 1 : head.bytes / type->bytes;
+    struct fs_piece piece = {(enum fs_action)head.action,
+                             (farside_op_t)head.op,
+                             head.offset,
+                             {type, count, head.bytes, 0, head.bytes, true},
+                             0,
+                             head.bytes,
+                             operands};
+    return serve(inbox, &piece, operand_bytes);
 }
 
 static inline bool serve_put(struct fs_inbox *inbox, const struct fs_record *record,
@@ -323,39 +167,64 @@ static inline bool serve_put(struct fs_inbox *inbox, const struct fs_record *rec
 
     const char *data = record->body + sizeof offset;
     const size_t bytes = record->bytes - sizeof offset;
-    struct fs_layout target = fs_layout_of_bytes(bytes);
-    if (FS_LIKELY(is_dynamic(inbox) ? fs_regions_hold(&inbox->window->regions, offset, bytes)
-                                    : fs_peer_holds(inbox->self, offset, &target)) &&
-        bytes > 0) {
-        fs_copy(address_of(inbox, offset), data, bytes);
+    if (FS_LIKELY(bytes > 0 && holds(inbox, offset, bytes))) {
+        fs_copy(fs_inbox_address(inbox, offset), data, bytes);
         return true;
     }
-    return serve(inbox,
-                 &(struct piece){FS_ACTION_PUT, FARSIDE_OP_REPLACE, offset, target, 0, bytes, data},
-                 bytes);
+    return serve_block(inbox,
+                       (struct fs_short_head){offset, (uint32_t)bytes, .action = FS_ACTION_PUT},
+                       data, bytes);
 }
 
 static bool serve_short(struct fs_inbox *inbox, const struct fs_record *record,
                         const struct farside_type *type)
 {
+    (void)type;
     struct fs_short_head head;
-    if (!fs_record_read(record, &head, sizeof head) || head.element >= FS_ELEMENTS)
+    return fs_record_read(record, &head, sizeof head) &&
+           serve_block(inbox, head, record->body + sizeof head, record->bytes - sizeof head);
+}
+
+/* Whether its items need no check but that of their range. */
+static bool is_plain_row(const struct fs_inbox *inbox, struct fs_words_head head)
+{
+    return head.action == FS_ACTION_PUT ||
+           (head.op != FARSIDE_OP_NO_OP && head.element < FS_ELEMENTS &&
+            fs_op_defined((farside_op_t)head.op, (enum fs_element)head.element) &&
+            fs_predefined_types[head.element].dense &&
+            fs_predefined_types[head.element].bytes == head.bytes &&
+            !(inbox->window->hints & FARSIDE_HINT_SINGLE_INTEGERS));
+}
+
+static bool serve_words(struct fs_inbox *inbox, const struct fs_record *record,
+                        const struct farside_type *type)
+{
+    (void)type;
+    struct fs_words_head head;
+    struct fs_word_item item;
+    if (!fs_record_read(record, &head, sizeof head) || head.bytes - 1 >= sizeof item.data ||
+        (head.action != FS_ACTION_PUT && head.action != FS_ACTION_ACCUMULATE) ||
+        (record->bytes - sizeof head) % sizeof item != 0)
         return false;
 
-    type = &fs_predefined_types[head.action == FS_ACTION_GET ? FS_ELEMENT_BYTE : head.element];
-    if (!type->dense || type->bytes == 0 ||
-        (head.bytes != type->bytes && head.bytes % type->bytes != 0))
-        return false;
-
-    size_t count = head.bytes == type->bytes ? 1 : head.bytes / type->bytes;
-    struct piece piece = {(enum fs_action)head.action,
-                          (farside_op_t)head.op,
-                          head.offset,
-                          {type, count, head.bytes, 0, head.bytes, true},
-                          0,
-                          head.bytes,
-                          record->body + sizeof head};
-    return serve(inbox, &piece, record->bytes - sizeof head);
+    const bool plain = is_plain_row(inbox, head);
+    const struct fs_guard guard = fs_peer_guard(inbox->window, inbox->self);
+    /* An update that gives up blocks the inbox for good. */
+    for (size_t at = sizeof head; at < record->bytes && !inbox->abandoned; at += sizeof item) {
+        memcpy(&item, record->body + at, sizeof item);
+        if (FS_UNLIKELY(!plain || !holds(inbox, item.offset, head.bytes))) {
+            struct fs_short_head whole = {item.offset, head.bytes,   head.action,
+                                          head.op,     head.element, 0};
+            if (!serve_block(inbox, whole, item.data, head.bytes))
+                return false;
+        } else if (head.action == FS_ACTION_PUT) {
+            fs_copy(fs_inbox_address(inbox, item.offset), item.data, head.bytes);
+        } else {
+            fs_inbox_check(inbox, fs_atomic_one(&guard, item.offset, (enum fs_element)head.element,
+                                                (farside_op_t)head.op, item.data, NULL));
+        }
+    }
+    return true;
 }
 
 static bool serve_fragment(struct fs_inbox *inbox, const struct fs_record *record,
@@ -373,7 +242,7 @@ static bool serve_fragment(struct fs_inbox *inbox, const struct fs_record *recor
         return false;
     }
 
-    struct piece piece = {
+    struct fs_piece piece = {
         (enum fs_action)head.action, (farside_op_t)head.op, head.offset,
         .position = head.position,   .bytes = head.bytes,   .operands = record->body + sizeof head};
     return fs_layout_check_any("target", type, head.count, &piece.target) == FARSIDE_OK &&
@@ -383,6 +252,11 @@ static bool serve_fragment(struct fs_inbox *inbox, const struct fs_record *recor
 static bool on_put(struct fs_link *link, const struct fs_record *record)
 {
     return fs_inbox_serve(link, serve_put, record, NULL);
+}
+
+static bool on_words(struct fs_link *link, const struct fs_record *record)
+{
+    return fs_inbox_serve(link, serve_words, record, NULL);
 }
 
 static bool on_short(struct fs_link *link, const struct fs_record *record)
@@ -399,7 +273,7 @@ static bool on_fragment(struct fs_link *link, const struct fs_record *record)
 
 static bool on_rendezvous(struct fs_link *link, const struct fs_record *record)
 {
-    return fs_inbox_serve(link, serve_rendezvous, record, NULL);
+    return fs_inbox_serve(link, fs_serve_rendezvous, record, NULL);
 }
 
 void fs_serve_setup(void)
@@ -407,6 +281,7 @@ void fs_serve_setup(void)
     fs_types_setup();
     fs_notify_setup();
     fs_handle(FS_KIND_RENDEZVOUS, on_rendezvous);
+    fs_handle(FS_KIND_WORDS, on_words);
     fs_handle(FS_KIND_PUT, on_put);
     fs_handle(FS_KIND_SHORT, on_short);
     fs_handle(FS_KIND_FRAGMENT, on_fragment);

@@ -240,6 +240,44 @@ WINDOW_CASE(disjoint_slices_accumulate_side_by_side, .bytes = MIB, .ranks = 2)
     free(source);
 }
 
+/* Like updates share a record. Each here differs from the last in one way, or in none. */
+WINDOW_CASE(rows_of_words_keep_their_windows_ops_and_types)
+{
+    static const int64_t three = 3, wide = INT64_C(1) << 32;
+    static const int32_t minus_one = -1;
+    static const double half = 0.5;
+    const size_t rounds = 3000;
+    struct window *twin = window_open((struct window_spec){w->flavor, w->team, .bytes = w->bytes});
+    const int right = w->right;
+    epoch_open(w, EPOCH_LOCK_ALL);
+    epoch_open(twin, EPOCH_LOCK_ALL);
+    for (size_t round = 0; round < rounds; round++) {
+        for (size_t i = 0; i < (round == 0 ? rounds : 2); i++)
+            add_one(w, right, 0);
+        add_one(twin, right, 0);
+        MUST(farside_accumulate(twin->win, right, word_at(twin, right, 1), &three, 1, FARSIDE_INT64,
+                                FARSIDE_OP_MAX));
+        MUST(farside_accumulate(w->win, right, word_at(w, right, 1), &half, 1, FARSIDE_DOUBLE,
+                                FARSIDE_OP_SUM));
+        MUST(farside_accumulate(w->win, right, word_at(w, right, 2), &wide, 1, FARSIDE_INT64,
+                                FARSIDE_OP_SUM));
+        MUST(farside_accumulate(w->win, right, word_at(w, right, 3), &minus_one, 1, FARSIDE_INT32,
+                                FARSIDE_OP_SUM));
+    }
+    epoch_close(twin, EPOCH_LOCK_ALL);
+    epoch_close(w, EPOCH_LOCK_ALL);
+
+    const double halves = half * (double)rounds;
+    const int32_t narrow[2] = {-(int32_t)rounds, 0};
+    CHECK_EQ(w->words[0], 3 * rounds - 2);
+    CHECK_BYTES(&w->words[1], &halves, WORD);
+    CHECK_EQ(w->words[2], wide * (int64_t)rounds);
+    CHECK_BYTES(&w->words[3], narrow, WORD);
+    CHECK_EQ(twin->words[0], rounds);
+    CHECK_EQ(twin->words[1], three);
+    window_close(twin);
+}
+
 /*
  * Small operations are tempted to overtake large ones, which take other protocols. All end on the
  * last word, no two of the ops commute, and there is no flush between them.

@@ -127,6 +127,27 @@ WINDOW_CASE(a_type_may_step_over_unattached_gaps, .flavors = DYNAMIC)
     free(sevens);
 }
 
+/* They travel as one record, but each is an operation by itself. */
+WINDOW_CASE(a_refused_word_spares_the_others_in_its_row, .flavors = DYNAMIC)
+{
+    static const int64_t seven = 7;
+    detach_fixture(w);
+    MUST(farside_win_attach(w->win, &w->words[0], 2 * WORD));
+    MUST(farside_win_attach(w->win, &w->words[3], 2 * WORD));
+
+    epoch_open(w, EPOCH_LOCK_ALL);
+    for (size_t i = 0; i < 5; i++)
+        MUST(farside_put(w->win, w->right, word_at(w, w->right, i), &seven, WORD));
+    REFUSED(FARSIDE_ERR_RANGE, farside_win_flush(w->win, w->right));
+    for (size_t i = 0; i < 5; i++)
+        add_one(w, w->right, i);
+    REFUSED(FARSIDE_ERR_RANGE, farside_win_flush(w->win, w->right));
+    epoch_close(w, EPOCH_LOCK_ALL);
+
+    for (size_t i = 0; i < 6; i++)
+        CHECK_EQ(w->words[i], i == 2 || i == 5 ? 0 : 8);
+}
+
 /* Only the last word is outside, so a transfer that is checked piece by piece half-writes. */
 WINDOW_CASE(an_overrun_of_any_length_writes_nothing, .flavors = DYNAMIC, .bytes = MIB)
 {
