@@ -15,6 +15,7 @@
 #define UNWATCHED_NS 2000000  /* For a port that has no descriptor. */
 #define SLEEP_NS 200000000    /* Otherwise. */
 #define ATTENDED_GAP_NS 20000 /* An application that polls this often answers sooner by itself. */
+#define ATTENDED_POLLS 4      /* Fewer say nothing of how often it polls. */
 
 /*
  * After it has served something, the thread polls for about as long as waking it would take. So a
@@ -53,7 +54,7 @@ static bool is_attended(struct fs_context *context, struct watch *watch, uint64_
     watch->polls = polls;
     watch->polls_at = now;
     return !atomic_exchange_explicit(&context->deserted, false, memory_order_relaxed) &&
-           fresh > 0 && fresh * ATTENDED_GAP_NS >= elapsed;
+           fresh >= ATTENDED_POLLS && fresh * ATTENDED_GAP_NS >= elapsed;
 }
 
 static void sleep_at_most(struct pass *pass, uint64_t ns)

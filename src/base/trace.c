@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <pthread.h>
 #include <stdio.h>
+#include <stdio_ext.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -170,6 +171,14 @@ static void make_folders(char *path)
     }
 }
 
+/* Or a child that calls exit() would write out its copy of the buffer. */
+static void forget_part(void)
+{
+    if (trace.file != NULL)
+        __fpurge(trace.file);
+    trace.file = NULL;
+}
+
 farside_status_t fs_trace_open(int rank)
 {
     if (!fs_tracing())
@@ -183,6 +192,7 @@ farside_status_t fs_trace_open(int rank)
         return FS_FAIL(FARSIDE_ERR_SETTING, "FARSIDE_TRACE: cannot write %s: %s", path,
                        strerror(errno));
 
+    pthread_atfork(NULL, NULL, forget_part);
     struct timespec wall;
     clock_gettime(CLOCK_REALTIME, &wall);
     trace.offset_ns =
@@ -209,7 +219,7 @@ static bool append_part(const char *path, FILE *whole, bool *first)
 {
     FILE *part = fopen(path, "re");
     if (part == NULL)
-        return errno == ENOENT;
+        return false;
 
     char *line = NULL;
     size_t capacity = 0;
@@ -237,7 +247,7 @@ void fs_trace_join(int ranks)
 
     snprintf(path, sizeof path, "%s/trace.json", fs_settings.trace);
     if (!joined || rename(draft, path) != 0) {
-        fs_log(FS_LOG_WARN, "cannot write %s, so the ranks' parts remain: %s", path,
+        fs_log(FS_LOG_WARN, "cannot make %s, so the ranks' parts remain: %s", path,
                strerror(errno));
         unlink(draft);
         return;

@@ -33,7 +33,7 @@ farside_status_t fs_trace_open(int rank);
 /* Finishes the part. Later events are dropped. */
 void fs_trace_close(void);
 
-/* Moves the finished parts that this rank can see into one file. A failure leaves them. */
+/* Moves the finished parts into one file. If one is missing, or it fails, they all stay. */
 void fs_trace_join(int ranks);
 
 /* Something that this thread has done since `start_ns`. */

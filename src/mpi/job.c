@@ -67,8 +67,8 @@ static int start_farside(void)
  * MPICH before 4.2 can hang in MPI_Finalize on UCX over TCP. Each rank awaits an answer from those
  * that it has sent to, and then stops answering. So it must have sent to all that have sent to it,
  * and none may answer before it has asked for its own answers, as it would in a last barrier. So
- * there, all pairs talk, the last exchange is Farside's own, and the barrier that Farside needs
- * after it is the launcher's, which ends the host's finalize.
+ * there, all pairs talk at the start, the last exchange is Farside's own, and the barrier that
+ * Farside needs after it is the launcher's, which ends the host's finalize.
  */
 static bool host_must_stop_first(void)
 {
@@ -100,8 +100,6 @@ static int stop(MPI_Comm comm, int keyval, void *value, void *state)
 {
     (void)comm, (void)keyval, (void)value, (void)state;
 
-    if (host_must_stop_first())
-        greet_every_rank();
     fs_mpi_progress_stop();
     fs_mpi_requests_stop();
     fs_mpi_windows_stop();
@@ -156,6 +154,8 @@ static int start(void)
     if (error != MPI_SUCCESS)
         return fs_mpi_raise_on_comm(MPI_COMM_WORLD, error);
 
+    if (host_must_stop_first())
+        greet_every_rank();
     fs_mpi_progress_start();
     fs_mpi_job.running = true;
     return MPI_SUCCESS;

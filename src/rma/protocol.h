@@ -2,10 +2,11 @@
  * Operations as records of a lane. Each record stands alone, so the target keeps nothing between
  * them. Offsets count bytes from the start of the target's segment.
  *
- *     FS_KIND_WORDS     a row of like puts or accumulates, each of at most 8 bytes: a head, and
- * items FS_KIND_PUT       a 64-bit offset, and the data FS_KIND_SHORT     any other whole operation
- * on one block: a head, and the operands FS_KIND_FRAGMENT  any part of any operation: a head, and
- * the operands FS_KIND_RENDEZVOUS  a put or get of one block: a fragment's head, and an offer
+ *     FS_KIND_WORDS       a row of like puts or accumulates of up to 8 bytes: a head, and items
+ *     FS_KIND_PUT         a 64-bit offset, and the data
+ *     FS_KIND_SHORT       any other whole operation on one block: a head, and the operands
+ *     FS_KIND_FRAGMENT    any part of any operation: a head, and the operands
+ *     FS_KIND_RENDEZVOUS  a put or get of one block: a fragment's head, and an offer
  *
  * A get, a fetch or a swap is a question, whose answer is the data. So is a rendezvous, with none.
  */

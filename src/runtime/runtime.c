@@ -192,9 +192,11 @@ static bool meet(struct fs_error *error)
         keep_unless_lost(error, fs_messages_drain());
         status = farside_team_world()->broken;
     }
-    keep_failure(error, status != FARSIDE_OK && has_losses() ? fs_survey_farewell() : status);
+    const farside_status_t parted =
+        status != FARSIDE_OK && has_losses() ? fs_survey_farewell() : status;
+    keep_failure(error, parted);
     fs_failures_hush();
-    if (fs_tracing() && fs_job.rank == 0)
+    if (fs_tracing() && fs_job.rank == 0 && parted == FARSIDE_OK)
         fs_trace_join(fs_job.ranks);
     return status == FARSIDE_OK;
 }

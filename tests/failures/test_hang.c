@@ -101,7 +101,8 @@ static void resume_until_done(void)
         CHECK(kill(atomic_load(&board->pids[1]), SIGCONT) == 0);
 }
 
-static void hang_behind_a_stopped_accumulate(void)
+/* It returns on rank 2 while rank 1 is stopped, with the lock of rank 0's first bytes. */
+static farside_win_t *stop_inside_an_accumulate(void)
 {
     if (hosts > 1)
         skip("it needs all ranks on one node");
@@ -109,9 +110,15 @@ static void hang_behind_a_stopped_accumulate(void)
     OK(farside_win_lock_all(win, 0));
     if (rank == 1)
         interrupt_accumulate(win, 0, stop);
+    while (rank == 2 && atomic_load(&board->stage) == 0)
+        pause_for(1e-3);
+    return win;
+}
+
+static void hang_behind_a_stopped_accumulate(void)
+{
+    farside_win_t *win = stop_inside_an_accumulate();
     if (rank == 2) {
-        while (atomic_load(&board->stage) == 0)
-            pause_for(1e-3);
         GIVES_UP(farside_accumulate(win, 0, 0, &one, 1, FARSIDE_UINT64, FARSIDE_OP_SUM), "gave up");
         check_said_twice("for its lock, which rank 1 of the job holds");
         resume_until_done();
@@ -124,15 +131,8 @@ static void hang_behind_a_stopped_accumulate(void)
 static void hang_of_one_slice_holds_up_no_other(void)
 {
     static const uint64_t zeroes[8192];
-    if (hosts > 1)
-        skip("it needs all ranks on one node");
-    farside_win_t *win = begin_impatiently();
-    OK(farside_win_lock_all(win, 0));
-    if (rank == 1)
-        interrupt_accumulate(win, 0, stop);
+    farside_win_t *win = stop_inside_an_accumulate();
     if (rank == 2) {
-        while (atomic_load(&board->stage) == 0)
-            pause_for(1e-3);
         for (size_t slice = 1; slice < WINDOW_BYTES / sizeof zeroes; slice++)
             OK(farside_accumulate(win, 0, slice * COUNT_OF(zeroes), zeroes, COUNT_OF(zeroes),
                                   FARSIDE_UINT64, FARSIDE_OP_SUM));

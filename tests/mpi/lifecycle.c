@@ -115,6 +115,11 @@ int main(int argc, char **argv)
         MPI_Win_set_name(win, "ledger");
         if (rank == 1)
             MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 0, 0, win);
+        MPI_Barrier(MPI_COMM_WORLD);
+        if (rank == 0) { /* It gets the lock only from the other's MPI_Finalize. */
+            MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 0, 0, win);
+            MPI_Win_unlock(0, win);
+        }
     } else if (strcmp(way, "callback") == 0) {
         MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, exchange_in_callback, &keyval, NULL);
         MPI_Comm_set_attr(MPI_COMM_SELF, keyval, &called);

@@ -6,6 +6,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 static void check(farside_status_t status)
@@ -65,6 +66,9 @@ int main(int argc, char **argv)
     check(farside_win_allocate(farside_team_world(), 64, 8, &options, &base, &used));
     check(farside_win_allocate(farside_team_world(), 64, 8, NULL, &base, &unused));
     run_epochs(used);
+    if (fork() == 0) /* A child must add nothing to the trace. */
+        exit(EXIT_SUCCESS);
+    wait(NULL);
     if (farside_rank() == 0) {
         print_counts("used", used);
         print_counts("unused", unused);
