@@ -92,7 +92,7 @@ static const char *read_line(struct reader *reader, char *line)
     uint64_t names[2];
     if (count == 0)
         return NULL;
-    if (may_be_header && (reader->is_matrix || !parse_name(fields[1], &names[1]))) {
+    if (may_be_header && (reader->is_matrix || strspn(fields[1], DIGITS) == 0)) {
         reader->has_header = true;
         return NULL;
     }

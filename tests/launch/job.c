@@ -3,9 +3,11 @@
  * wrong. It exits with 0 either way, or the launcher would end the others before they had spoken.
  *
  * `job FOLDER` starts from a bootstrap of its own, on PMI_RANK, PMI_SIZE and files in that folder.
+ * The rank that VICTIM names is killed once the job has started.
  */
 #include <farside.h>
 #include <limits.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -52,6 +54,8 @@ static void check(farside_status_t status)
 {
     if (status != FARSIDE_OK) {
         printf("%s: %s\n", farside_status_name(status), farside_last_error());
+        if (status == FARSIDE_ERR_PEER_FAILED)
+            printf("finalize gave %s\n", farside_status_name(farside_finalize()));
         exit(EXIT_SUCCESS);
     }
 }
@@ -85,6 +89,9 @@ int main(int argc, char **argv)
         options.bootstrap = &bootstrap;
     }
     check(farside_init(&options));
+
+    if (farside_rank() == number_in("VICTIM"))
+        raise(SIGKILL);
 
     farside_team_t *node;
     check(farside_team_split_shared(farside_team_world(), &node));

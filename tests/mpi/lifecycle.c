@@ -51,6 +51,34 @@ static void straggle(int rank)
         MPI_Iprobe(MPI_ANY_SOURCE, 0, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE);
 }
 
+static void report(MPI_Win *win, int *code, ...)
+{
+#ifdef MPI_ERR_PROC_ABORTED
+    const int expected = MPI_ERR_PROC_ABORTED;
+#else
+    const int expected = MPI_ERR_OTHER;
+#endif
+    int found;
+    (void)win;
+    MPI_Error_class(*code, &found);
+    printf("the handler got the %s class\n", found == expected ? "right" : "wrong");
+}
+
+/* The survivor doesn't finalize, since the host would wait for the dead rank. */
+static _Noreturn void outlive(int rank)
+{
+    MPI_Errhandler handler;
+    MPI_Win win = exchange(MPI_COMM_WORLD);
+    MPI_Win_create_errhandler(report, &handler);
+    MPI_Win_set_errhandler(win, handler);
+    if (rank == 1)
+        _exit(0);
+    if (MPI_Win_fence(0, win) != MPI_SUCCESS && MPI_Win_free(&win) == MPI_SUCCESS)
+        puts("freed");
+    fflush(stdout);
+    _exit(0);
+}
+
 static void spawn(char *program)
 {
     MPI_Comm other, all;
@@ -126,6 +154,8 @@ int main(int argc, char **argv)
     } else if (strcmp(way, "fatal") == 0) {
         MPI_Win_unlock(0, exchange(MPI_COMM_WORLD));
         puts("survived");
+    } else if (strcmp(way, "death") == 0) {
+        outlive(rank);
     } else if (strcmp(way, "spawn") == 0) {
         spawn(argv[0]);
     } else {
