@@ -99,6 +99,14 @@ void fs_link_fail(struct fs_link *link, farside_status_t status, const char *rea
     fs_failure_report(link->rank, status, reason);
 }
 
+farside_status_t fs_link_blame(struct fs_link *link, farside_status_t status)
+{
+    if (FS_LIKELY(status != FARSIDE_ERR_PEER_FAILED))
+        return status;
+    fs_link_fail(link, status, farside_last_error());
+    return fs_rank_check(link->rank);
+}
+
 void *fs_link_attach(struct fs_link *link, enum fs_attachment_slot slot, size_t bytes,
                      void (*destroy)(struct fs_attachment *attachment))
 {

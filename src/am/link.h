@@ -90,6 +90,9 @@ farside_status_t fs_link_to_waiter(struct fs_context *context, int rank, struct 
 /* Gives up on the link and on its peer. */
 void fs_link_fail(struct fs_link *link, farside_status_t status, const char *reason) FS_COLD;
 
+/* Passes on the status of a call on the driver. If that is the peer's death, it names the rank. */
+farside_status_t fs_link_blame(struct fs_link *link, farside_status_t status);
+
 /* Fills an empty slot with zeroed state. If memory has run out, it fails the link: null. */
 void *fs_link_attach(struct fs_link *link, enum fs_attachment_slot slot, size_t bytes,
                      void (*destroy)(struct fs_attachment *attachment));

@@ -161,7 +161,7 @@ static farside_status_t start_span(struct fs_lane *lane, struct fs_transfer *tra
     if (status != FARSIDE_OK)
         completion->done(completion, FARSIDE_OK);
     lane->unflushed_puts += put;
-    return status;
+    return fs_link_blame(lane->link, status);
 }
 
 static farside_status_t copy_by_network(struct fs_lane *lane, const struct fs_operation *operation)

@@ -43,6 +43,7 @@ static farside_status_t start(struct fs_lane *lane, const struct fs_operation *o
     update.result = &transfer->fetched;
     status = lane->endpoint->port->domain->driver->atomic(lane->endpoint, remote, &update,
                                                           fs_transfer_add(transfer));
+    status = fs_link_blame(lane->link, status);
     if (status == FARSIDE_OK) {
         transfer->result = result;
         transfer->result_bytes = operation->bytes;

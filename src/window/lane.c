@@ -217,7 +217,7 @@ farside_status_t fs_lane_confirm_native(struct fs_lane *lane)
     status = lane->link->driver->flush(lane->link->endpoint, &transfer->completion);
     if (status != FARSIDE_OK)
         fs_transfer_end(transfer);
-    return fs_window_break(lane->view->window, status);
+    return fs_window_break(lane->view->window, fs_link_blame(lane->link, status));
 }
 
 farside_status_t fs_lane_confirm(struct fs_lane *lane)

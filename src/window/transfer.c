@@ -62,8 +62,9 @@ farside_status_t fs_lane_unpack_key(struct fs_lane *lane)
     const char *entry = window->keys[id].entries + (size_t)lane->rank * window->keys[id].stride;
     uint32_t bytes;
     memcpy(&bytes, entry, sizeof bytes);
-    return fs_transport.domains[id]->driver->unpack_key(lane->endpoint, entry + sizeof bytes, bytes,
-                                                        &lane->key);
+    status = fs_transport.domains[id]->driver->unpack_key(lane->endpoint, entry + sizeof bytes,
+                                                          bytes, &lane->key);
+    return fs_link_blame(lane->link, status);
 }
 
 struct room_wait {

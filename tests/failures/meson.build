@@ -7,13 +7,14 @@ failures = executable('failures', 'main.c', 'test_confinement.c', 'test_death.c'
 # Each row: a name, the driver module that it needs, hosts, settings, and the cases of a quick run.
 over_ucx = ['FARSIDE_TRANSPORT=shm,ucx', 'UCX_TLS=tcp,self']
 over_ofi = ['FARSIDE_TRANSPORT=shm,ofi', 'FI_PROVIDER=net,tcp']
+old_ucx = ucx_version.version_compare('<1.14') ? ['PUTS_ARE_OLD_UCXS=1'] : []
 beds = [
   ['shm', '', 1, ['FARSIDE_TRANSPORT=shm'], ['death', 'stopped', 'hang', 'confined']],
   ['ucx', 'ucx', 3, over_ucx, ['amid_puts', 'window_lock', 'flush_and', 'finalize', 'results']],
   ['ofi', 'ofi', 3, over_ofi, ['amid_puts', 'window_lock', 'by_tests', 'finalize', 'cycle']],
   ['shm-unthreaded', '', 1, ['FARSIDE_TRANSPORT=shm', 'FARSIDE_PROGRESS_THREAD=0'], []],
   ['ucx-mixed', 'ucx', 2, over_ucx, []],
-  ['ucx-native', 'ucx', 3, [over_ucx, 'FARSIDE_RMA=native'], []],
+  ['ucx-native', 'ucx', 3, [over_ucx, 'FARSIDE_RMA=native', old_ucx], []],
   ['ucx-unthreaded', 'ucx', 3, [over_ucx, 'FARSIDE_PROGRESS_THREAD=0'], []],
   ['ofi-native-mixed', 'ofi', 2, [over_ofi, 'FARSIDE_RMA=native'], []],
   ['ofi-rxm', 'ofi', 3, ['FARSIDE_TRANSPORT=shm,ofi', 'FI_PROVIDER=tcp;ofi_rxm'], []],

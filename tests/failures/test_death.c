@@ -156,6 +156,8 @@ static farside_status_t put_bulk(int target)
 
 static void death_amid_puts_both_ways(void)
 {
+    if (getenv("PUTS_ARE_OLD_UCXS") != NULL)
+        skip("UCX 1.13 aborts when it cannot acknowledge an emulated put of a rank that has died");
     begin_with(create_grid);
     OK(farside_win_lock_all(grid, 0));
     OK(put_bulk(rank == VICTIM ? 0 : VICTIM));

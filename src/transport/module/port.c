@@ -144,6 +144,16 @@ void fs_net_fail(struct fs_net_endpoint *endpoint, farside_status_t status, cons
     fs_net_wake(port);
 }
 
+/* It is the port's failure. The endpoints stay usable, so that the peers can still be told. */
+FS_COLD static void report_hunger(struct fs_net_port *port)
+{
+    char reason[REASON_LENGTH];
+    (void)snprintf(reason, sizeof reason, "out of memory for a send buffer%s",
+                   port->backend->pin != NULL ? fs_net_lock_limit() : "");
+    port->hunger = FS_NET_STARVED_AND_TOLD;
+    port->receiver.failure(port->receiver.arg, NULL, FARSIDE_ERR_NO_MEMORY, reason);
+}
+
 static bool check_lifelines(struct fs_net_port *port)
 {
     bool ended = false;
@@ -299,9 +309,10 @@ void *fs_net_lend(struct fs_endpoint *base, size_t least, size_t *capacity)
     }
     if (FS_UNLIKELY(endpoint->lent == NULL)) {
         /* With nothing in flight, no progress would bring a buffer back. */
-        if (port->unsent == 0)
-            fs_net_fail(endpoint, FARSIDE_ERR_NO_MEMORY, "out of memory for a send buffer%s",
-                        port->backend->pin != NULL ? fs_net_lock_limit() : "");
+        if (port->unsent == 0 && port->hunger == FS_NET_FED) {
+            port->hunger = FS_NET_STARVED;
+            fs_net_wake(port);
+        }
         return NULL;
     }
     *capacity = port->base.domain->capabilities.max_packet;
@@ -394,6 +405,10 @@ bool fs_net_progress(struct fs_port *base)
     }
     for (struct fs_net_op *op; (op = pop_op(&port->finished)) != NULL;) {
         retire(port, op, op->status);
+        worked = true;
+    }
+    if (FS_UNLIKELY(port->hunger == FS_NET_STARVED)) {
+        report_hunger(port);
         worked = true;
     }
 

@@ -95,6 +95,13 @@ struct fs_net_backend {
     void (*release)(struct fs_net_op *op);
 };
 
+/* Whether a port has found no buffer, with none to come back. */
+enum fs_net_hunger {
+    FS_NET_FED,
+    FS_NET_STARVED,
+    FS_NET_STARVED_AND_TOLD
+};
+
 struct fs_net_port {
     struct fs_port base;
     const struct fs_net_backend *backend;
@@ -107,6 +114,7 @@ struct fs_net_port {
     struct fs_pool ops;
     struct fs_net_buffer *free_buffers;
     unsigned free_count;
+    enum fs_net_hunger hunger;
     unsigned unsent; /* Over all endpoints. */
     bool quiet;      /* The last progress() found nothing, and nothing was left for it since. */
     bool armed;      /* A thread may be asleep that has not been woken. */
