@@ -12,6 +12,12 @@
 #define QUIET_TURNS 64     /* From then on a turn yields, which on a busy machine takes long. */
 #define HAND_OVER_TURNS 72 /* Enough to yield a few times, to a waiter that shares the core. */
 
+/*
+ * Each look takes the stripe's line from its holder. Between early looks, a holder of single elements
+ * has time for several more while both of its lines are in its cache.
+ */
+#define PATIENT_PAUSES 16
+
 uint32_t fs_stripe_token = 1;
 static farside_status_t (*ask_to_give_up)(int holder_rank, uint64_t waited_ns);
 
@@ -46,6 +52,8 @@ farside_status_t fs_stripe_wait(struct fs_stripe *stripe)
 {
     uint64_t since = 0;
     for (unsigned turn = 0;; turn++) {
+        for (unsigned i = 0; turn < PATIENT_TURNS && i < PATIENT_PAUSES; i++)
+            fs_cpu_relax();
         fs_back_off(turn);
         /* Relaxed: only fs_stripe_try() gives access. */
         uint32_t holder = atomic_load_explicit(&stripe->holder, memory_order_relaxed);
