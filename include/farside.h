@@ -649,8 +649,8 @@ typedef enum farside_lock {
 } farside_lock_t;
 
 /**
- * Opens an epoch on one target, which need not take part. Requests are granted in the order of
- * arrival. A lock on a rank that shares memory with the caller is held when the call returns; any
+ * Opens an epoch on one target, which need not take part. Requests queue, so none
+ * starves. A lock on a rank that shares memory with the caller is held when the call returns; any
  * other is held before its first operation takes effect, and when a flush returns.
  */
 FARSIDE_API farside_status_t farside_win_lock(farside_win_t *win, int rank, farside_lock_t lock,

@@ -5,6 +5,8 @@
 #include "window/holder.h"
 #include "window/lane.h"
 
+#define HANG_BACK_NS 100000
+
 /* Release pairs with fs_peer_access(), and passes on what taking the lock has acquired. */
 static void set_access(struct fs_peer *peer, enum fs_access access)
 {
@@ -113,6 +115,20 @@ static FS_NOINLINE farside_status_t await_claim(struct fs_window *window, int ra
     return status;
 }
 
+/*
+ * Where ranks outnumber cores, a queue makes each hand-over wait for one certain rank to get a
+ * core, and so never drains. A claim therefore waits a little for a free lock before it joins.
+ */
+static FS_NOINLINE void hang_back(struct fs_turnstile *lock, enum fs_hold hold)
+{
+    for (uint64_t end = 0; fs_turnstile_is_busy(lock, hold); fs_pause(fs_home())) {
+        const uint64_t now = fs_now_ns();
+        end = end != 0 ? end : now + HANG_BACK_NS;
+        if (now >= end)
+            return;
+    }
+}
+
 static void ring_own_bell(void)
 {
     if (fs_threads_multiple) {
@@ -126,6 +142,8 @@ farside_status_t fs_access_lock(struct fs_window *window, int rank)
     struct fs_peer *peer = &window->view.peers[rank];
     struct fs_claim claim = {.hold = fs_peer_hold(peer), .rank = window->team.rank};
     farside_status_t status = FARSIDE_OK;
+    if (FS_UNLIKELY(fs_node.oversubscribed))
+        hang_back(&peer->control->lock, claim.hold);
     if (FS_UNLIKELY(!fs_turnstile_claim(&peer->control->lock, &claim)))
         status = await_claim(window, rank, claim);
 

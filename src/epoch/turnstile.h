@@ -31,9 +31,22 @@ static inline int fs_turnstile_writer(struct fs_turnstile *lock)
     return (int)(atomic_load(&lock->holders) >> 32) - 1;
 }
 
+/* The bits of `holders` that keep a claim out. */
+static inline uint64_t fs_turnstile_rivals(enum fs_hold hold)
+{
+    return hold == FS_HOLD_EXCLUSIVE ? UINT64_MAX : UINT64_MAX << 32;
+}
+
+/* Whether a claim would have to take a ticket just now. */
+static inline bool fs_turnstile_is_busy(struct fs_turnstile *lock, enum fs_hold hold)
+{
+    return hold != FS_HOLD_ALL && (atomic_load(&lock->serving) != atomic_load(&lock->next_ticket) ||
+                                   (atomic_load(&lock->holders) & fs_turnstile_rivals(hold)) != 0);
+}
+
 static inline bool fs_turnstile_enter(struct fs_turnstile *lock, const struct fs_claim *claim)
 {
-    const uint64_t rivals = claim->hold == FS_HOLD_EXCLUSIVE ? UINT64_MAX : UINT64_MAX << 32;
+    const uint64_t rivals = fs_turnstile_rivals(claim->hold);
     const uint64_t share = fs_turnstile_share(claim->hold, claim->rank);
     for (uint64_t seen = atomic_load(&lock->holders); (seen & rivals) == 0;) {
         if (atomic_compare_exchange_weak(&lock->holders, &seen, seen + share))
