@@ -6,6 +6,7 @@
 #include "epoch/epoch.h"
 #include "rma/nic.h"
 #include "rma/peers.h"
+#include "transport/shm/mapping.h"
 
 #define ALL_HINTS                                                                                  \
     (FARSIDE_HINT_NO_LOCKS | FARSIDE_HINT_NONCONTIGUOUS | FARSIDE_HINT_ANY_ORDER |                 \
@@ -129,8 +130,9 @@ static farside_status_t divide_block(const struct making *making)
         return FARSIDE_OK;
 
     const struct fs_place place = making->cards[owner].memory;
-    void *block = window->memory;
-    farside_status_t status = block != NULL ? FARSIDE_OK : fs_peers_map(window, place, &block);
+    farside_status_t status =
+        window->memory != NULL ? FARSIDE_OK : fs_mapping_acquire(place, &window->borrowed);
+    void *block = window->memory != NULL ? window->memory : window->borrowed;
     size_t offset = 0;
     for (int rank = 0; rank < window->team.ranks && status == FARSIDE_OK; rank++) {
         struct fs_peer *peer = &window->view.peers[rank];

@@ -41,21 +41,6 @@ void fs_peers_register(struct fs_window *window, struct fs_card *card)
     }
 }
 
-farside_status_t fs_peers_map(struct fs_window *window, struct fs_place place, void **address)
-{
-    if (window->mapping_count == 0 || fs_is_power_of_two(window->mapping_count)) {
-        struct fs_mapping **larger =
-            realloc(window->mappings, fs_max(2 * window->mapping_count, 1) * sizeof *larger);
-        if (larger == NULL)
-            return FS_FAIL_MEMORY("a window");
-        window->mappings = larger;
-    }
-    farside_status_t status =
-        fs_mapping_acquire(place, &window->mappings[window->mapping_count], address);
-    window->mapping_count += status == FARSIDE_OK;
-    return status;
-}
-
 /* ---- Routes --------------------------------------------------------------------------------- */
 
 struct choice {
@@ -95,21 +80,20 @@ static struct choice choose(const struct fs_window *window, int rank, const stru
     return (struct choice){FARSIDE_ROUTE_CROSS_MEMORY, FS_REASON_PRIVATE};
 }
 
-static farside_status_t map_neighbour(struct fs_window *window, struct fs_peer *peer,
-                                      const struct fs_card *card)
+static farside_status_t map_neighbour(struct fs_peer *peer, const struct fs_card *card)
 {
     void *address;
-    farside_status_t status = fs_peers_map(window, card->control, &address);
+    farside_status_t status = fs_mapping_acquire(card->control, &address);
     if (status != FARSIDE_OK)
         return status;
     peer->control = address;
     if (peer->loadable || card->memory.extent.bytes == 0)
         return FARSIDE_OK;
 
-    status = fs_peers_map(window, card->memory, &address);
+    status = fs_mapping_acquire(card->memory, &address);
     if (status == FARSIDE_OK) {
         peer->base = address;
-        peer->loadable = true;
+        peer->loadable = peer->has_mapping = true;
     }
     return status;
 }
@@ -129,7 +113,7 @@ static farside_status_t fill_peer(struct fs_window *window, int rank, const stru
 
     farside_status_t status = FARSIDE_OK;
     if (!own && fs_node_has(fs_window_job_rank(window, rank)))
-        status = map_neighbour(window, peer, card);
+        status = map_neighbour(peer, card);
     struct choice choice = choose(window, rank, card);
     peer->route = (uint8_t)choice.route;
     peer->reason = (uint8_t)choice.reason;

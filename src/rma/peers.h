@@ -18,9 +18,6 @@ struct fs_card {
 /* Registers the rank's own segment with the networks that could reach it natively. */
 void fs_peers_register(struct fs_window *window, struct fs_card *card);
 
-/* Maps a neighbour's memory until the window is destroyed. */
-farside_status_t fs_peers_map(struct fs_window *window, struct fs_place place, void **address);
-
 /*
  * Fills in every peer from the cards. Segments that are marked as loadable have their bases
  * already. Collective, but its own failures are local: it takes and returns a status for the caller

@@ -149,6 +149,18 @@ static void disconnect(struct fs_window *window)
     fs_unlock(&fs_home()->lock);
 }
 
+static void release_mappings(const struct fs_window *window)
+{
+    for (int rank = 0; rank < window->team.ranks; rank++) {
+        const struct fs_peer *peer = &window->view.peers[rank];
+        if (rank != window->team.rank)
+            fs_mapping_release(peer->control);
+        if (peer->has_mapping)
+            fs_mapping_release(peer->base);
+    }
+    fs_mapping_release(window->borrowed);
+}
+
 void fs_window_destroy(struct fs_window *window)
 {
     if (fs_tracing())
@@ -162,8 +174,7 @@ void fs_window_destroy(struct fs_window *window)
             domain->driver->deregister_memory(domain, window->keys[id].registration);
         free(window->keys[id].entries);
     }
-    for (size_t i = 0; i < window->mapping_count; i++)
-        fs_mapping_release(window->mappings[i]);
+    release_mappings(window);
 
     /* The ranks of a broken window may still be writing, so its blocks are not used again. */
     if (atomic_load(&window->broken) == FARSIDE_OK) {
@@ -173,7 +184,6 @@ void fs_window_destroy(struct fs_window *window)
             fs_heap_free(fs_window_self(window)->control);
     }
     fs_roster_release(window->team.roster);
-    free(window->mappings);
     free(window->epoch.targets);
     free(window->view.peers);
     free(window);

@@ -65,7 +65,8 @@ struct fs_peer {
     struct fs_striping striping;
     uint8_t route, reason; /* A farside_route_t and an fs_reason. */
     bool loadable;
-    bool listed; /* Scratch for checking a group, under the guard. */
+    bool has_mapping; /* `base` is to be released. A neighbour's `control` always is. */
+    bool listed;      /* Scratch for checking a group, under the guard. */
     /* Operations read these without the guard. A release store of `access` opens the epoch. */
     _Atomic uint8_t access, hold;
 };
@@ -133,9 +134,8 @@ struct fs_window {
     struct fs_list claimants; /* Inboxes that wait for this rank's lock, oldest first. */
     bool granting;
 
-    void *memory; /* What this rank allocated for the window, if anything. */
-    struct fs_mapping **mappings;
-    size_t mapping_count;
+    void *memory;   /* What this rank allocated for the window, if anything. */
+    void *borrowed; /* Its mapping of adjoining segments that another rank allocated. */
     struct fs_keys keys[FS_DRIVERS];
     struct fs_stats stats;
     struct fs_list in_all;

@@ -17,19 +17,21 @@
 
 struct fs_mapping {
     struct fs_range range; /* In the file. */
-    void *base;
+    struct fs_range span;  /* In this process. */
+    char *base;
     size_t users;
     struct fs_list link; /* In `idle` while it has no users. */
 };
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
-static void *mappings;
+static void *mappings, *spans; /* Two trees of the same mappings. */
 static struct fs_list idle = {&idle, &idle};
 static size_t idle_count;
 
 static void unmap(void *pointer)
 {
     struct fs_mapping *mapping = pointer;
+    tdelete(&mapping->span, &spans, fs_range_compare);
     munmap(mapping->base, mapping->range.bytes);
     free(mapping);
 }
@@ -40,13 +42,17 @@ static farside_status_t map(struct fs_extent extent, struct fs_mapping **mapped)
     if (mapping == NULL)
         return FS_FAIL_MEMORY("a mapping");
 
-    farside_status_t status = fs_extent_map(extent, 1, &mapping->base);
+    void *base;
+    farside_status_t status = fs_extent_map(extent, 1, &base);
     if (status != FARSIDE_OK) {
         free(mapping);
         return status;
     }
     mapping->range = (struct fs_range){extent.offset, extent.bytes};
-    if (tsearch(mapping, &mappings, fs_range_compare) == NULL) {
+    mapping->span = (struct fs_range){(uintptr_t)base, extent.bytes};
+    mapping->base = base;
+    if (tsearch(&mapping->span, &spans, fs_range_compare) == NULL ||
+        tsearch(mapping, &mappings, fs_range_compare) == NULL) {
         unmap(mapping);
         return FS_FAIL_MEMORY("a mapping");
     }
@@ -54,8 +60,7 @@ static farside_status_t map(struct fs_extent extent, struct fs_mapping **mapped)
     return FARSIDE_OK;
 }
 
-farside_status_t fs_mapping_acquire(struct fs_place place, struct fs_mapping **mapping,
-                                    void **address)
+farside_status_t fs_mapping_acquire(struct fs_place place, void **address)
 {
     farside_status_t status = FARSIDE_OK;
     pthread_mutex_lock(&mutex);
@@ -69,20 +74,21 @@ farside_status_t fs_mapping_acquire(struct fs_place place, struct fs_mapping **m
     }
     if (status == FARSIDE_OK) {
         found->users++;
-        *mapping = found;
-        *address = (char *)found->base + place.offset;
+        *address = found->base + place.offset;
     }
 
     pthread_mutex_unlock(&mutex);
     return status;
 }
 
-void fs_mapping_release(struct fs_mapping *mapping)
+void fs_mapping_release(const void *address)
 {
-    if (mapping == NULL)
+    if (address == NULL)
         return;
 
     pthread_mutex_lock(&mutex);
+    struct fs_mapping *mapping =
+        FS_CONTAINER_OF(fs_range_find(&spans, (uintptr_t)address, 1), struct fs_mapping, span);
     if (--mapping->users == 0) {
         fs_list_append(&idle, &mapping->link);
         idle_count++;

@@ -7,14 +7,11 @@
 
 #include "transport/shm/heap.h"
 
-struct fs_mapping;
+/* Sets `*address` to where `place` is in this process, until that address is released. */
+farside_status_t fs_mapping_acquire(struct fs_place place, void **address);
 
-/* Sets `*address` to where `place` is in this process, until the mapping is released. */
-farside_status_t fs_mapping_acquire(struct fs_place place, struct fs_mapping **mapping,
-                                    void **address);
-
-/* A null mapping is ignored. */
-void fs_mapping_release(struct fs_mapping *mapping);
+/* A null address is ignored. */
+void fs_mapping_release(const void *address);
 
 /* Unmaps everything. */
 void fs_mapping_clear(void);

@@ -40,13 +40,12 @@ static void end_block(struct block *block)
     if (block->base == NULL)
         return;
 
-    struct fs_mapping *mapping;
     void *view;
     struct fs_place place = fs_heap_place(block->base, block->bytes);
     CHECK(place.extent.bytes != 0);
-    OK(fs_mapping_acquire(place, &mapping, &view));
+    OK(fs_mapping_acquire(place, &view));
     CHECK(view != block->base && is_all(view, block->bytes, block->mark));
-    fs_mapping_release(mapping);
+    fs_mapping_release(view);
     CHECK(fs_heap_free(block->base));
 }
 
@@ -182,24 +181,21 @@ Test(heap, a_request_past_the_file_size_limit_does_not_spoil_later_ones)
 
 Test(heap, an_extent_is_mapped_once_and_stays_while_in_use)
 {
-    struct fs_mapping *held;
-    struct fs_mapping *mapping;
     void *held_view;
     void *view;
     unsigned char *base = allocate(FS_MIB, 0, FS_HEAP_ANY);
-    OK(fs_mapping_acquire(fs_heap_place(base, 1), &held, &held_view));
-    OK(fs_mapping_acquire(fs_heap_place(base + 9, 1), &mapping, &view));
-    CHECK(mapping == held && view == (char *)held_view + 9);
-    fs_mapping_release(mapping);
+    OK(fs_mapping_acquire(fs_heap_place(base, 1), &held_view));
+    OK(fs_mapping_acquire(fs_heap_place(base + 9, 1), &view));
+    CHECK(view == (char *)held_view + 9);
+    fs_mapping_release(view);
 
     for (int i = 0; i < 20; i++) {
-        OK(fs_mapping_acquire(fs_heap_place(allocate(FS_MIB, 0, FS_HEAP_UNCOMMITTED), 1), &mapping,
-                              &view));
-        fs_mapping_release(mapping);
+        OK(fs_mapping_acquire(fs_heap_place(allocate(FS_MIB, 0, FS_HEAP_UNCOMMITTED), 1), &view));
+        fs_mapping_release(view);
     }
     base[0] = 42;
     CHECK(*(volatile unsigned char *)held_view == 42);
-    fs_mapping_release(held);
+    fs_mapping_release(held_view);
 }
 
 Test(heap, block_on_demand_takes_only_the_pages_touched)
