@@ -22,17 +22,12 @@ public_include = include_directories('include')
 public_headers = files('include/farside.h', 'include/farside_info.h')
 
 # Installed files find each other by relative paths, so an install can be moved.
-relative_dirs = {}
-foreach pair : [['lib', 'bin'], ['include', 'lib']]
-  relative_dirs += {
-    ' from '.join(pair): run_command('realpath', '--canonicalize-missing', '--no-symlinks',
-      get_option('prefix') / get_option(pair[0] + 'dir'),
-      '--relative-to=' + get_option('prefix') / get_option(pair[1] + 'dir'),
-      check: true,
-    ).stdout().strip(),
-  }
-endforeach
-tool_rpath = get_option('prefix') == '/usr' ? '' : '$ORIGIN' / relative_dirs['lib from bin']
+lib_from_bin = run_command('realpath', '--canonicalize-missing', '--no-symlinks',
+  get_option('prefix') / get_option('libdir'),
+  '--relative-to=' + get_option('prefix') / get_option('bindir'),
+  check: true,
+).stdout().strip()
+tool_rpath = get_option('prefix') == '/usr' ? '' : '$ORIGIN' / lib_from_bin
 
 subdir('src')
 if not meson.is_subproject()

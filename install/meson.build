@@ -8,14 +8,16 @@ import('pkgconfig').generate(
   libraries: ['-L${libdir}', '-lfarside', run_path],
 )
 
-cmake_dir = get_option('libdir') / 'cmake/farside'
+# Not in libdir, which may be a lib64 that this distribution's CMake doesn't search.
+cmake_dir = 'lib/cmake/farside'
 foreach name : ['farside-config.cmake', 'farside-config-version.cmake']
   configure_file(
     input: name + '.in',
     output: name,
     configuration: {
       'VERSION': meson.project_version(),
-      'INCLUDE_FROM_LIB': relative_dirs['include from lib'],
+      'INCLUDEDIR': get_option('includedir'),
+      'LIBDIR': get_option('libdir'),
     },
     install_dir: cmake_dir,
   )

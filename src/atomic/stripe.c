@@ -13,8 +13,8 @@
 #define HAND_OVER_TURNS 72 /* Enough to yield a few times, to a waiter that shares the core. */
 
 /*
- * Each look takes the stripe's line from its holder. Between early looks, a holder of single elements
- * has time for several more while both of its lines are in its cache.
+ * Each look takes the stripe's line from its holder. Between early looks, a holder of single
+ * elements has time for several more while both of its lines are in its cache.
  */
 #define PATIENT_PAUSES 16
 

@@ -61,7 +61,7 @@ foreach host : mpi_hosts
     ]
   endforeach
   # Only a job of two hosts is sure to have a /dev/shm of its own.
-  shrink = [shell.full_path(), '-c', 'mount -o remount,size=64m /dev/shm && exec "$@"', 'sh']
+  shrink = [shell.full_path(), '-c', 'mount -o remount,size=64m tmpfs /dev/shm && exec "$@"', 'sh']
   jobs += [['small_shm', 2, 4, false, shrink]]
 
   foreach job : jobs
