@@ -60,7 +60,7 @@ static void write_text(const char *text)
         else if (*at < ' ')
             fprintf(trace.file, "\\u%04x", *at);
         else
-            fwrite(at, 1, bytes, trace.file);
+            fprintf(trace.file, "%.*s", (int)bytes, (const char *)at);
         at += fs_max(bytes, 1);
     }
     fputc('"', trace.file);

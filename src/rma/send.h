@@ -17,7 +17,7 @@ static inline bool fs_send_may_ask(struct fs_lane *lane, size_t charge)
     return lane->charge + charge <= lane->charge_limit;
 }
 
-static inline bool fs_is_word(struct fs_short_head head)
+static inline FS_ALWAYS_INLINE bool fs_is_word(struct fs_short_head head)
 {
     return head.bytes <= sizeof(uint64_t) &&
            (head.action == FS_ACTION_PUT ||
@@ -50,7 +50,7 @@ static inline FS_ALWAYS_INLINE bool fs_send_word(struct fs_lane *lane, struct fs
 static inline FS_ALWAYS_INLINE bool fs_send_short(struct fs_lane *lane, struct fs_short_head head,
                                                   const void *operands, void *result)
 {
-    if (operands != NULL && fs_is_word(head))
+    if (fs_is_word(head))
         return fs_send_word(lane, head, operands);
 
     const enum fs_action action = (enum fs_action)head.action;
