@@ -66,8 +66,10 @@ int main(int argc, char **argv)
     check(farside_win_allocate(farside_team_world(), 64, 8, &options, &base, &used));
     check(farside_win_allocate(farside_team_world(), 64, 8, NULL, &base, &unused));
     run_epochs(used);
-    if (fork() == 0) /* A child must add nothing to the trace. */
-        exit(EXIT_SUCCESS);
+    if (fork() == 0) { /* A child that writes out its buffers must add nothing to the trace. */
+        fflush(NULL);
+        _exit(EXIT_SUCCESS);
+    }
     wait(NULL);
     if (farside_rank() == 0) {
         print_counts("used", used);
