@@ -4,6 +4,7 @@
  *     CC=clang meson setup build-fuzz -Db_sanitize=address,undefined -Db_lundef=false \
  *         -Dc_args='-fsanitize=fuzzer-no-link -fno-sanitize-recover=all'
  *     ninja -C build-fuzz tests/fuzz/fuzz-datatype
+ *     export ASAN_OPTIONS=allocator_may_return_null=1:max_allocation_size_mb=64
  *     build-fuzz/tests/fuzz/fuzz-datatype -max_total_time=60 \
  *         $(mktemp -d) tests/fuzz/corpus/datatype
  */
