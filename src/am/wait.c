@@ -144,8 +144,9 @@ static void give_way(struct vigil *vigil)
     /* A thread on its own context leaves the others alone, for as long as it can. */
     if ((quiet || context != fs_home()) && fs_contexts_poll(context))
         vigil->last_work = vigil->now;
-    /* Where cores are short, a turn's whole cost falls on the rank that is waited for. */
-    if ((quiet && !fs_node.oversubscribed) || vigil->now - vigil->start > YIELD_NS)
+    /* Where cores are short, a turn's cost falls on others. But a timed wait may never get long. */
+    if ((quiet && (!fs_node.oversubscribed || vigil->wait->patience_ns != 0)) ||
+        vigil->now - vigil->start > YIELD_NS)
         call_idle();
     if (FS_UNLIKELY(surveys))
         fs_survey(awaited);

@@ -100,7 +100,7 @@ static int stop(MPI_Comm comm, int keyval, void *value, void *state)
 {
     (void)comm, (void)keyval, (void)value, (void)state;
 
-    fs_mpi_progress_stop(); /* In case the host's own MPI_Finalize was called directly. */
+    fs_mpi_progress_stop();
     fs_mpi_requests_stop();
     fs_mpi_windows_stop();
     fs_mpi_teams_stop();
@@ -201,9 +201,9 @@ FS_MPI_ALIAS(Init_thread);
 int PMPI_Finalize(void)
 {
     bool was_running = fs_mpi_job.running;
-    /* MPICH waits for its hooks to end before it deletes any attribute. */
-    if (was_running)
-        fs_mpi_progress_stop();
+#if defined(MPICH_NUMVERSION)
+    fs_mpi_progress_stop(); /* It waits for its hooks to end before it deletes any attribute. */
+#endif
     int error = fs_mpi_host()->Finalize();
     if (was_running && !fs_mpi_job.running && farside_rank() >= 0)
         farside_finalize();

@@ -221,6 +221,30 @@ static void count_and_make_progress(void)
 }
 
 /* Rank 0 joins the barrier only when it has seen every other rank's callback run inside it. */
+static bool idle_has_run;
+
+static void note_idle(void)
+{
+    idle_has_run = true;
+}
+
+static bool has_idle_run(void *unused)
+{
+    (void)unused;
+    return idle_has_run;
+}
+
+CASE(the_idle_callback_runs_in_a_loop_of_brief_waits, .needs = NEEDS_EMBEDDING)
+{
+    farside_status_t status;
+    idle_has_run = false;
+    suite.on_idle = note_idle;
+    while ((status = farside_am_wait(has_idle_run, NULL, 100000)) == FARSIDE_ERR_TIMEOUT)
+        continue;
+    suite.on_idle = (void (*)(void))NULL;
+    CHECK_EQ(status, FARSIDE_OK);
+}
+
 WINDOW_CASE(the_idle_callback_runs_again_and_again_in_a_wait, .needs = NEEDS_EMBEDDING, .ranks = 2)
 {
     epoch_open(w, EPOCH_LOCK_ALL);

@@ -28,13 +28,12 @@ struct profile {
 
 /*
  * Without rxm, TCP moves a packet of any size straight between the socket and our buffers. rxm
- * turns to a rendezvous above 16 KiB, which pays on TCP only for a long tail. Receive buffers take
- * turns, so a few stay in the cache; the sockets hold what has to wait for one.
+ * turns to a rendezvous above 16 KiB, which pays on TCP only for a long tail.
  */
 static const struct profile profiles[] = {
     [MEDIUM_OTHER] = {16 * FS_KIB, 0, 64, {10000, 20000, 500}, {10000, 50000, 500}},
     [MEDIUM_LAYERED_TCP] = {16 * FS_KIB, 256 * FS_KIB, 16, {6500, 7000, 2500}, {6500, 22000, 3000}},
-    [MEDIUM_TCP] = {64 * FS_KIB, 256 * FS_KIB, 4, {6000, 6500, 4000}, {6000, 20000, 4000}},
+    [MEDIUM_TCP] = {64 * FS_KIB, 256 * FS_KIB, 16, {6000, 6500, 4000}, {6000, 20000, 4000}},
     [MEDIUM_FABRIC] = {.max_packet = 8 * FS_KIB, .receives = 128},
     [MEDIUM_RDMA] = {.max_packet = 16 * FS_KIB, .receives = 64},
 };
@@ -213,6 +212,9 @@ static void describe(const struct candidate *chosen, struct fs_ofi_domain *domai
     if (chosen->medium >= MEDIUM_FABRIC)
         fs_net_estimate_fabric(chosen->gigabits, can);
     domain->receives = (unsigned)fs_min(profile->receives, info->rx_attr->size);
+    /* The buffers take turns, so fewer stay in the cache. A stalled peer can hold one. */
+    if (chosen->medium == MEDIUM_TCP)
+        domain->receives = (unsigned)fs_min(domain->receives, (size_t)fs_net_services.ranks + 2);
     domain->loopback = chosen->loopback;
 }
 
