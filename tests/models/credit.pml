@@ -15,9 +15,14 @@
  *   EARLY_CREDITS    a message's credits come back when it arrives, and not when it has run
  *   ONE_WINDOW       RMA and the user channel share their credits
  */
+#ifdef SMALL /* With replies both ways, a larger window has too many states. */
+#define WINDOW 2
+#define LARGEST 1
+#else
 #define WINDOW 3
-#define RETURN_AT 2 /* In the code it is a quarter of the window. It must not be above it. */
 #define LARGEST 2
+#endif
+#define RETURN_AT 2  /* In the code it is a quarter of the window. It must not be above it. */
 #define RING 1       /* Packets. */
 #define PILE_LIMIT 1 /* Replies, which cost 1 each. */
 #define MOST (WINDOW + LARGEST - 1) /* A record may leave while any credit remains. */
