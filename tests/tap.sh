@@ -35,6 +35,11 @@ finish() {
     ((tap_failures == 0))
 }
 
+# need PROGRAM: skips the case without it.
+need() {
+    command -v "$1" >/dev/null || { echo "there is no $1" && return 77; }
+}
+
 # exits STATUS COMMAND...: the command must end so. Its output is left in `out` and `err`.
 exits() {
     local status=0

@@ -243,20 +243,20 @@ static void describe_parting(const struct fs_wait *wait, char *text, size_t capa
              wait->awaited);
 }
 
-static int find_dead(void)
+static bool knows_of_a_death(void)
 {
     for (int rank = 0; rank < fs_job.ranks; rank++) {
-        if (fs_rank_fate(rank) != FARSIDE_OK && fs_rank_fate(rank) != FARSIDE_ERR_TRANSPORT &&
-            fs_rank_fate(rank) != FARSIDE_ERR_UNREACHABLE)
-            return rank;
+        const farside_status_t fate = fs_rank_fate(rank);
+        if (fate != FARSIDE_OK && fate != FARSIDE_ERR_TRANSPORT && fate != FARSIDE_ERR_UNREACHABLE)
+            return true;
     }
-    return -1;
+    return false;
 }
 
 farside_status_t fs_survey_farewell(void)
 {
     /* A link that only this rank has seen fail would leave the others at the usual barrier. */
-    if (find_dead() < 0)
+    if (!knows_of_a_death())
         fs_failure_report(fs_job.rank, FARSIDE_ERR_TRANSPORT, "it has lost a connection");
     fs_survey_spread_news();
     for (int rank = 0; rank < fs_job.ranks; rank++)

@@ -13,7 +13,8 @@ static inline bool holds(struct fs_inbox *inbox, uint64_t offset, size_t bytes)
 {
     if (fs_inbox_is_dynamic(inbox))
         return fs_regions_hold(&inbox->window->regions, offset, bytes);
-    return offset <= inbox->self->bytes && bytes <= inbox->self->bytes - offset;
+    const struct fs_layout block = fs_layout_of_bytes(bytes);
+    return fs_peer_holds(inbox->self, offset, &block);
 }
 
 static bool is_sound(const struct fs_inbox *inbox, const struct fs_piece *piece,

@@ -6,10 +6,6 @@
 # Nothing may be found through the build folder.
 unset LD_LIBRARY_PATH PKG_CONFIG_PATH
 
-need() {
-    command -v "$1" >/dev/null || { echo "there is no $1" && return 77; }
-}
-
 write_program() {
     sample docs/tutorial.md c >program.c
 }

@@ -18,7 +18,6 @@
 struct fs_mapping {
     struct fs_range range; /* In the file. */
     struct fs_range span;  /* In this process. */
-    char *base;
     size_t users;
     struct fs_list link; /* In `idle` while it has no users. */
 };
@@ -32,7 +31,7 @@ static void unmap(void *pointer)
 {
     struct fs_mapping *mapping = pointer;
     tdelete(&mapping->span, &spans, fs_range_compare);
-    munmap(mapping->base, mapping->range.bytes);
+    munmap((void *)(uintptr_t)mapping->span.start, mapping->span.bytes);
     free(mapping);
 }
 
@@ -50,7 +49,6 @@ static farside_status_t map(struct fs_extent extent, struct fs_mapping **mapped)
     }
     mapping->range = (struct fs_range){extent.offset, extent.bytes};
     mapping->span = (struct fs_range){(uintptr_t)base, extent.bytes};
-    mapping->base = base;
     if (tsearch(&mapping->span, &spans, fs_range_compare) == NULL ||
         tsearch(mapping, &mappings, fs_range_compare) == NULL) {
         unmap(mapping);
@@ -74,7 +72,7 @@ farside_status_t fs_mapping_acquire(struct fs_place place, void **address)
     }
     if (status == FARSIDE_OK) {
         found->users++;
-        *address = found->base + place.offset;
+        *address = (void *)(uintptr_t)(found->span.start + place.offset);
     }
 
     pthread_mutex_unlock(&mutex);
