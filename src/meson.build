@@ -6,39 +6,61 @@ core_sources = []
 core_deps = [dependency('threads'), dependency('dl')]
 subdir('base')
 subdir('boot')
+subdir('node')
+subdir('memory')
 subdir('transport')
-subdir('am')
 subdir('datatype')
+subdir('link')
 subdir('atomic')
 subdir('team')
 subdir('window')
 subdir('epoch')
 subdir('rma')
-subdir('message')
+subdir('am')
 subdir('runtime')
 
-# The unit tests link this archive, since the shared library hides the internal names.
-core = static_library('farside-core', core_sources,
-  include_directories: internal_include,
-  dependencies: core_deps,
-  c_args: cc.get_supported_arguments('-fno-semantic-interposition', '-fno-plt'),
-  gnu_symbol_visibility: 'hidden',
-  pic: true,
-)
-core_dep = declare_dependency(
-  link_with: core, include_directories: internal_include, dependencies: core_deps,
-)
+core_options = {
+  'include_directories': internal_include,
+  'dependencies': core_deps,
+  'gnu_symbol_visibility': 'hidden',
+}
+core_args = cc.get_supported_arguments('-fno-semantic-interposition', '-fno-plt')
+with_assertions = ['-DFS_CHECKED']
+library_options = {
+  'link_args': '-Wl,--version-script=' + meson.current_source_dir() / 'farside.map',
+  'link_depends': 'farside.map',
+  'version': meson.project_version(),
+}
 
-libfarside = shared_library('farside',
-  link_whole: core,
-  dependencies: core_deps,
-  link_args: '-Wl,--version-script=' + meson.current_source_dir() / 'farside.map',
-  link_depends: 'farside.map',
-  version: meson.project_version(),
+libfarside = shared_library('farside', core_sources,
+  c_args: core_args + (get_option('optimization') in ['0', 'g'] ? with_assertions : []),
   install: true,
+  kwargs: core_options + library_options,
 )
 farside_dep = declare_dependency(link_with: libfarside, include_directories: public_include)
 meson.override_dependency('farside', farside_dep)
+
+# The tests run on the same sources with assertions on. Unit tests link the archive, since the shared
+# library hides the internal names.
+core = static_library('farside-core', core_sources,
+  c_args: core_args + with_assertions,
+  pic: true,
+  build_by_default: false,
+  kwargs: core_options,
+)
+core_dep = declare_dependency(
+  link_with: core,
+  include_directories: internal_include,
+  compile_args: with_assertions,
+  dependencies: core_deps,
+)
+libfarside_checked = shared_library('farside-checked',
+  link_whole: core,
+  dependencies: core_deps,
+  build_by_default: false,
+  kwargs: library_options,
+)
+checked_dep = declare_dependency(link_with: libfarside_checked, include_directories: public_include)
 
 mpi_hosts = []
 if get_option('mpi').allowed()

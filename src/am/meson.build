@@ -1,3 +1,3 @@
 core_sources += files(
-  'context.c', 'failure.c', 'link.c', 'offer.c', 'receive.c', 'survey.c', 'thread.c', 'wait.c',
+  'dispatch.c', 'exchange.c', 'quiesce.c', 'receive.c', 'rendezvous.c', 'send.c',
 )

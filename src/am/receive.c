@@ -1,206 +1,268 @@
-#include "am/receive.h"
+/* Packs arriving messages into parcels, and fetches the payloads of long ones. */
+#include "am/dispatch.h"
+#include "window/window.h"
 
-#include <stdlib.h>
+#define RECORDS_BYTES (16 * FS_KIB)
+#define MOST_SPARES 16
 
-#include "am/failure.h"
-#include "base/error.h"
-#include "boot/boot.h"
+/* Parcels of the usual size, for reuse. */
+static struct {
+    struct fs_parcel *at[MOST_SPARES];
+    size_t count;
+} spares;
 
-/* No driver has this many packets in flight, so one further ahead is not genuine. */
-#define MOST_AHEAD 65536
-
-struct fs_early_packet {
-    struct fs_early_packet *next;
-    uint32_t sequence;
-    size_t bytes;
-    char records[];
-};
-
-static bool on_hello(struct fs_link *link, const struct fs_record *record)
+static struct fs_parcel *new_parcel(struct fs_exchange *exchange, enum fs_parcel_state state,
+                                    size_t capacity)
 {
-    struct fs_port *port = link->context->ports[fs_transport.driver_of[link->rank]];
-    if (link->endpoint != NULL)
-        return false;
-
-    farside_status_t status =
-        link->driver->connect(port, record->body, record->bytes, link, &link->endpoint);
-    if (status != FARSIDE_OK)
-        fs_link_fail(link, status, farside_last_error());
-    return true;
-}
-
-static bool on_credit(struct fs_link *link, const struct fs_record *record)
-{
-    uint32_t credits;
-    if (record->id >= FS_CHANNELS || !fs_record_read(record, &credits, sizeof credits))
-        return false;
-    link->credits[record->id] += credits;
-    return true;
-}
-
-static fs_handler *handlers[FS_KINDS] = {[FS_KIND_HELLO] = on_hello, [FS_KIND_CREDIT] = on_credit};
-
-void fs_handle(enum fs_kind kind, fs_handler *handler)
-{
-    handlers[kind] = handler;
-}
-
-void fs_link_return_credits(struct fs_link *link, enum fs_channel channel)
-{
-    uint32_t *owed = &link->owed[channel];
-    memcpy(fs_link_post(link, FS_KIND_CREDIT, channel, sizeof *owed), owed, sizeof *owed);
-    *owed = 0;
-}
-
-static FS_COLD void drop(struct fs_context *context, const char *what)
-{
-    fs_log(context->dropped++ == 0 ? FS_LOG_WARN : FS_LOG_DEBUG, "dropped %s", what);
-}
-
-/* Only home contexts serve RMA and users' messages, and no one replies before a hello. */
-static bool is_expected(const struct fs_link *link, unsigned kind)
-{
-    return kind < FS_KINDS && handlers[kind] != NULL &&
-           (kind < FS_KINDS_PER_CHANNEL || link->context->index == 0) &&
-           (link->endpoint != NULL || kind == FS_KIND_HELLO);
-}
-
-static void deliver(struct fs_link *link, const char *records, size_t bytes)
-{
-    size_t rma_room = 0;
-    link->received++;
-    for (size_t at = 0; at < bytes;) {
-        struct fs_record_header header;
-        if (FS_UNLIKELY(bytes - at < sizeof header)) {
-            drop(link->context, "a record that was cut short");
-            break;
-        }
-        memcpy(&header, records + at, sizeof header);
-        unsigned kind = header.kind_and_bytes & 0xff;
-        struct fs_record record = {(enum fs_kind)kind, header.id, header.kind_and_bytes >> 8,
-                                   records + at + sizeof header};
-        if (FS_UNLIKELY(record.bytes > bytes - at - sizeof header)) {
-            drop(link->context, "a record that was cut short");
-            break;
-        }
-        if (FS_UNLIKELY(!is_expected(link, kind) || !handlers[kind](link, &record)))
-            drop(link->context, "a malformed record");
-
-        /* The last record's padding may be missing. */
-        at += fs_record_room(record.bytes);
-        if (fs_channel_of((enum fs_kind)kind) == FS_CHANNEL_RMA)
-            rma_room += fs_record_room(record.bytes);
-    }
-    if (rma_room > 0 && link->endpoint != NULL)
-        fs_link_consume(link, FS_CHANNEL_RMA, rma_room);
-}
-
-/* A rank that withdraws may have dropped the packets before its notice, which then never come. */
-static void heed_loss(struct fs_link *link, const char *records, size_t bytes)
-{
-    const struct fs_record_header loss = {sizeof(struct fs_notice) << 8 | FS_KIND_NOTICE,
-                                          FS_NOTICE_LOSS};
-    if (bytes >= fs_record_room(sizeof(struct fs_notice)) &&
-        memcmp(records, &loss, sizeof loss) == 0 && is_expected(link, FS_KIND_NOTICE))
-        handlers[FS_KIND_NOTICE](link, &(struct fs_record){FS_KIND_NOTICE, loss.id,
-                                                           sizeof(struct fs_notice),
-                                                           records + sizeof loss});
-}
-
-static FS_COLD void keep_early(struct fs_link *link, uint32_t sequence, const char *records,
-                               size_t bytes)
-{
-    heed_loss(link, records, bytes);
-
-    struct fs_early_packet **place = &link->early;
-    while (*place != NULL && !fs_reached((*place)->sequence, sequence))
-        place = &(*place)->next;
-    if (sequence - link->received > MOST_AHEAD ||
-        (*place != NULL && (*place)->sequence == sequence)) {
-        drop(link->context, "a packet that is out of sequence");
-        return;
-    }
-
-    struct fs_early_packet *early = malloc(sizeof *early + bytes);
-    if (early == NULL) {
-        fs_link_fail(link, FARSIDE_ERR_NO_MEMORY, "out of memory for a message");
-        return;
-    }
-    *early = (struct fs_early_packet){*place, sequence, bytes};
-    memcpy(early->records, records, bytes);
-    *place = early;
-}
-
-void fs_early_packets_free(struct fs_link *link)
-{
-    for (struct fs_early_packet *early; (early = link->early) != NULL; free(early))
-        link->early = early->next;
-}
-
-/* Finds or makes the link that a packet came by. Null means that its sender has been failed. */
-static struct fs_link *link_from(struct fs_context *context, int rank, unsigned peer_context)
-{
-    struct fs_link *link;
-    farside_status_t status = fs_link_to(context, rank, &link);
-    if (FS_UNLIKELY(status != FARSIDE_OK)) {
-        fs_failure_report(rank, status, farside_last_error());
+    struct fs_parcel *parcel = capacity == RECORDS_BYTES && spares.count > 0
+                                   ? spares.at[--spares.count]
+                                   : malloc(sizeof *parcel + capacity);
+    if (parcel == NULL) {
+        fs_link_fail(exchange->link, FARSIDE_ERR_NO_MEMORY, "out of memory for its messages");
         return NULL;
     }
-    for (; link != NULL && link->peer_context != peer_context; link = link->sibling) {
-        if (link->sibling == NULL)
-            link->sibling = fs_link_create(context, rank, peer_context);
-    }
-    if (FS_UNLIKELY(link == NULL))
-        fs_failure_report(rank, FARSIDE_ERR_NO_MEMORY, "out of memory for a link");
-    return link;
+    parcel->state = state;
+    parcel->taken = 0;
+    parcel->used = 0;
+    parcel->capacity = capacity;
+    parcel->payload = NULL;
+    parcel->win = NULL;
+    parcel->exchange = exchange;
+    return parcel;
 }
 
-static bool is_genuine(const struct fs_context *context, const struct fs_packet_header *header)
+void fs_parcel_free(struct fs_parcel *parcel)
 {
-    return (header->key ^ fs_transport.key) <= FS_CONTEXT_MASK &&
-           header->rank < (uint32_t)fs_job.ranks &&
-           (header->key & FS_CONTEXT_MASK) < (context->index == 0 ? FS_MAX_PORTS : 1);
-}
-
-static void on_packet(void *arg, const void *packet, size_t bytes)
-{
-    struct fs_context *context = arg;
-    struct fs_packet_header header = {.rank = UINT32_MAX};
-    if (FS_LIKELY(bytes >= sizeof header))
-        memcpy(&header, packet, sizeof header);
-    if (FS_UNLIKELY(!is_genuine(context, &header))) {
-        drop(context, "a packet that is not from this job");
+    if (parcel == NULL)
         return;
-    }
-
-    struct fs_link *link = link_from(context, (int)header.rank, header.key & FS_CONTEXT_MASK);
-    const char *records = (const char *)packet + sizeof header;
-    if (FS_UNLIKELY(link == NULL))
-        return;
-    if (FS_UNLIKELY(header.sequence != link->received)) {
-        keep_early(link, header.sequence, records, bytes - sizeof header);
-        return;
-    }
-
-    deliver(link, records, bytes - sizeof header);
-    while (FS_UNLIKELY(link->early != NULL) && link->early->sequence == link->received) {
-        struct fs_early_packet *early = link->early;
-        link->early = early->next;
-        deliver(link, early->records, early->bytes);
-        free(early);
-    }
-}
-
-static void on_failure(void *arg, void *owner, farside_status_t status, const char *reason)
-{
-    (void)arg;
-    if (owner != NULL)
-        fs_link_fail(owner, status, reason);
+    if (parcel->payload != NULL && parcel->win == NULL)
+        free(parcel->payload);
+    if (parcel->capacity == RECORDS_BYTES && spares.count < MOST_SPARES)
+        spares.at[spares.count++] = parcel;
     else
-        fs_failure_report(fs_job.rank, status, reason);
+        free(parcel);
 }
 
-struct fs_receiver fs_receiver_for(struct fs_context *context)
+void fs_parcels_clear(void)
 {
-    return (struct fs_receiver){on_packet, on_failure, context};
+    while (spares.count > 0)
+        free(spares.at[--spares.count]);
+}
+
+/* ---- Short messages ------------------------------------------------------------------------- */
+
+/* Whether the id is sound, and the body has the header after `head_bytes`. */
+static bool has_header(const struct fs_record *record, size_t head_bytes)
+{
+    size_t header_bytes = fs_message_header_bytes(record->id);
+    return fs_message_handler(record->id) < FARSIDE_HANDLERS &&
+           header_bytes <= FARSIDE_HEADER_MAX &&
+           head_bytes + fs_align_up(header_bytes, 8) <= record->bytes;
+}
+
+static FS_NOINLINE struct fs_parcel *add_parcel(struct fs_link *link, size_t room)
+{
+    struct fs_exchange *exchange = fs_exchange_of(link);
+    struct fs_parcel *parcel = exchange != NULL
+                                   ? new_parcel(exchange, FS_PARCEL_RECORDS,
+                                                room > RECORDS_BYTES / 2 ? room : RECORDS_BYTES)
+                                   : NULL;
+    if (parcel != NULL)
+        fs_dispatch_enlist(exchange, parcel);
+    return parcel;
+}
+
+static inline struct fs_parcel *parcel_with(struct fs_link *link, size_t room)
+{
+    const struct fs_exchange *exchange = fs_exchange_find(link);
+    if (exchange == NULL || fs_list_empty(&exchange->parcels))
+        return add_parcel(link, room);
+    struct fs_parcel *last = FS_CONTAINER_OF(exchange->parcels.prev, struct fs_parcel, node);
+    return last->state == FS_PARCEL_RECORDS && room <= last->capacity - last->used
+               ? last
+               : add_parcel(link, room);
+}
+
+static bool on_message(struct fs_link *link, const struct fs_record *record)
+{
+    if (FS_UNLIKELY(!has_header(record, 0)))
+        return false;
+
+    const size_t room = fs_record_room(record->bytes);
+    struct fs_parcel *parcel = parcel_with(link, room);
+    if (FS_UNLIKELY(parcel == NULL))
+        return true;
+
+    char *copy = parcel->data + parcel->used;
+    struct fs_record_header header = {(uint32_t)record->bytes << 8 | record->kind, record->id};
+    parcel->used += room;
+    memcpy(copy, &header, sizeof header);
+    fs_copy(copy + sizeof header, record->body, record->bytes);
+    return true;
+}
+
+/* ---- Long messages -------------------------------------------------------------------------- */
+
+static struct fs_parcel **assembling(struct fs_exchange *exchange, const struct fs_record *record)
+{
+    return &exchange->assembling[fs_channel_of(record->kind) - FS_CHANNEL_USER];
+}
+
+/* The window may have been freed while the message waited, against the rules. */
+void fs_parcel_locate(struct fs_parcel *parcel)
+{
+    struct fs_window *window = fs_window_find(parcel->head.id);
+    parcel->state = window != NULL ? FS_PARCEL_READY : FS_PARCEL_VOID;
+    if (window != NULL) {
+        parcel->win = &window->view;
+        parcel->payload = fs_address(fs_window_self(window)->base, (int64_t)parcel->head.offset);
+    } else {
+        fs_log(FS_LOG_WARN, "dropped a message from rank %d into a window that has been freed",
+               parcel->exchange->link->rank);
+    }
+}
+
+static void start_assembly(struct fs_parcel *parcel, struct fs_parcel **place)
+{
+    /* A sender that timed out has left the last one unfinished. */
+    if (*place != NULL)
+        fs_exchange_consume(parcel->exchange, parcel->channel, (*place)->room);
+    fs_parcel_free(*place);
+
+    *place = parcel;
+    parcel->state = FS_PARCEL_FILLING;
+    parcel->payload = malloc(parcel->head.bytes);
+    if (parcel->payload == NULL)
+        fs_link_fail(parcel->exchange->link, FARSIDE_ERR_NO_MEMORY,
+                     "out of memory for its messages");
+}
+
+static bool on_long_message(struct fs_link *link, const struct fs_record *record)
+{
+    struct fs_long_head head;
+    if (!has_header(record, sizeof head) || !fs_record_read(record, &head, sizeof head) ||
+        head.form < FS_FORM_EAGER || head.form > FS_FORM_LANDED ||
+        (head.form != FS_FORM_LANDED && head.bytes == 0) ||
+        (head.form == FS_FORM_EAGER && head.bytes > FS_RENDEZVOUS_BYTES))
+        return false;
+
+    const size_t bytes = record->bytes - sizeof head;
+    struct fs_exchange *exchange = fs_exchange_of(link);
+    struct fs_parcel *parcel =
+        exchange != NULL ? new_parcel(exchange, FS_PARCEL_OFFERED, bytes) : NULL;
+    if (parcel == NULL)
+        return true;
+
+    memcpy(parcel->data, record->body + sizeof head, bytes);
+    parcel->channel = fs_channel_of(record->kind);
+    parcel->id = record->id;
+    parcel->head = head;
+    parcel->offer_bytes = bytes - fs_align_up(fs_message_header_bytes(record->id), 8);
+    parcel->room = fs_record_room(record->bytes);
+    if (head.form == FS_FORM_LANDED)
+        parcel->state = FS_PARCEL_LANDED;
+    if (head.form == FS_FORM_EAGER)
+        start_assembly(parcel, assembling(exchange, record));
+    else
+        fs_dispatch_enlist(exchange, parcel);
+    return true;
+}
+
+static bool fill(struct fs_parcel *parcel, const struct fs_record *record)
+{
+    if (parcel == NULL || parcel->state != FS_PARCEL_FILLING || parcel->payload == NULL ||
+        record->bytes > parcel->head.bytes - parcel->used)
+        return false;
+    memcpy(parcel->payload + parcel->used, record->body, record->bytes);
+    parcel->used += record->bytes;
+    return true;
+}
+
+static bool on_more(struct fs_link *link, const struct fs_record *record)
+{
+    struct fs_exchange *exchange = fs_exchange_find(link);
+    struct fs_parcel *parcel = exchange != NULL ? *assembling(exchange, record) : NULL;
+    if (!fill(parcel, record))
+        return false;
+
+    parcel->room += fs_record_room(record->bytes);
+    if (parcel->used == parcel->head.bytes) {
+        parcel->state = FS_PARCEL_READY;
+        *assembling(exchange, record) = NULL;
+        fs_dispatch_enlist(exchange, parcel);
+    }
+    return true;
+}
+
+/* ---- Rendezvous ----------------------------------------------------------------------------- */
+
+static void conclude(struct fs_parcel *parcel, farside_status_t status)
+{
+    uint32_t body = status;
+    memcpy(fs_link_post(parcel->exchange->link, FS_KIND_RECEIVED, parcel->head.id, sizeof body),
+           &body, sizeof body);
+    parcel->state = status == FARSIDE_OK ? FS_PARCEL_READY : FS_PARCEL_VOID;
+}
+
+static bool on_payload(struct fs_link *link, const struct fs_record *record)
+{
+    const struct fs_exchange *exchange = fs_exchange_find(link);
+    if (exchange == NULL || fs_list_empty(&exchange->parcels))
+        return false;
+    struct fs_parcel *parcel = FS_CONTAINER_OF(exchange->parcels.next, struct fs_parcel, node);
+    if (!fill(parcel, record))
+        return false;
+
+    if (record->bytes == 0 || parcel->used == parcel->head.bytes)
+        conclude(parcel, record->bytes > 0 ? FARSIDE_OK : FARSIDE_ERR_TIMEOUT);
+    return true;
+}
+
+/* If the network could not take the offer, the payload comes in records after all. */
+static bool emit_outcome(struct fs_task *task, struct fs_link *link)
+{
+    struct fs_parcel *parcel = FS_CONTAINER_OF(task, struct fs_parcel, task);
+    if (!fs_taking_finish(&parcel->taking))
+        return false;
+
+    const bool taken = parcel->taking.loan.status == FARSIDE_OK;
+    const uint32_t status = FARSIDE_OK;
+    void *body = fs_link_take(link, taken ? FS_KIND_RECEIVED : FS_KIND_SEND_PAYLOAD,
+                              parcel->head.id, sizeof status);
+    if (body == NULL)
+        return false;
+    memcpy(body, &status, sizeof status);
+    parcel->state = taken ? FS_PARCEL_READY : FS_PARCEL_FILLING;
+    return true;
+}
+
+void fs_parcel_fetch(struct fs_parcel *parcel)
+{
+    struct fs_link *link = parcel->exchange->link;
+    parcel->state = FS_PARCEL_FILLING;
+    parcel->payload = malloc(parcel->head.bytes);
+    if (parcel->payload == NULL) {
+        conclude(parcel,
+                 FS_FAIL(FARSIDE_ERR_NO_MEMORY, "no memory for a payload of %zu bytes from rank %d",
+                         (size_t)parcel->head.bytes, link->rank));
+    } else if (parcel->offer_bytes == 0) {
+        fs_link_post(link, FS_KIND_SEND_PAYLOAD, parcel->head.id, 0);
+    } else {
+        fs_taking_start(&parcel->taking, link,
+                        parcel->data + parcel->capacity - parcel->offer_bytes, parcel->offer_bytes,
+                        parcel->payload, parcel->head.bytes, false);
+        parcel->task = (struct fs_task){.emit = emit_outcome};
+        fs_link_submit(link, FS_CHANNEL_CONTROL, &parcel->task);
+    }
+}
+
+void fs_receive_setup(void)
+{
+    for (enum fs_channel channel = FS_CHANNEL_USER; channel <= FS_CHANNEL_HANDLER; channel++) {
+        fs_handle(fs_kind_on(channel, FS_KIND_MESSAGE), on_message);
+        fs_handle(fs_kind_on(channel, FS_KIND_LONG_MESSAGE), on_long_message);
+        fs_handle(fs_kind_on(channel, FS_KIND_MORE), on_more);
+    }
+    fs_handle(FS_KIND_SYNC, on_message);
+    fs_handle(FS_KIND_PAYLOAD, on_payload);
 }

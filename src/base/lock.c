@@ -5,6 +5,8 @@
 #define SPIN_TURNS 64
 #define YIELD_TURNS 2000
 
+FS_THREAD_LOCAL unsigned fs_locks_held;
+
 void fs_back_off(unsigned turn)
 {
     if (turn < SPIN_TURNS)

@@ -14,7 +14,7 @@ struct fs_job fs_job;
 
 static const struct fs_source *source;
 static farside_bootstrap_t caller;
-static farside_status_t (*watch)(void);
+static farside_status_t (*check)(void);
 
 /*
  * Room for a message from every rank, set aside so that ranks can still agree once memory has run
@@ -119,21 +119,21 @@ void fs_boot_close(void)
     if (source != NULL && source->close != NULL)
         source->close();
     source = NULL;
-    watch = NULL;
+    check = NULL;
     if (gathered != reserve)
         free(gathered);
     gathered = NULL;
     fs_job = (struct fs_job){0};
 }
 
-void fs_boot_watch(farside_status_t (*look)(void))
+void fs_boot_set_check(farside_status_t (*function)(void))
 {
-    watch = look;
+    check = function;
 }
 
-farside_status_t fs_boot_look(void)
+farside_status_t fs_boot_check(void)
 {
-    return watch != NULL ? watch() : FARSIDE_OK;
+    return check != NULL ? check() : FARSIDE_OK;
 }
 
 farside_status_t fs_boot_barrier(void)

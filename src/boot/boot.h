@@ -25,7 +25,7 @@ void fs_boot_close(void);
  * While a wait for the launcher goes on, it calls `look` twice a second, which may be null. A
  * status other than FARSIDE_OK ends the wait, and no other can follow.
  */
-void fs_boot_watch(farside_status_t (*look)(void));
+void fs_boot_set_check(farside_status_t (*function)(void));
 
 farside_status_t fs_boot_barrier(void);
 

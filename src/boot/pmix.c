@@ -20,7 +20,7 @@
 
 #include "base/error.h"
 #include "base/log.h"
-#include "base/settings.h"
+#include "base/patience.h"
 
 #define LIBRARY "libpmix.so.2"
 #define NS_PER_SECOND 1000000000
@@ -158,24 +158,23 @@ static farside_status_t await_answer(void)
 {
     const uint64_t start = fs_now_ns();
     const uint64_t limit = fs_settings.timeout_ns != 0 ? fs_settings.timeout_ns : UINT64_MAX;
-    uint64_t warn_after = fs_settings.warn_after_ns;
+    bool warned = false;
     for (uint64_t waited = 0; !is_answered_by(start + fs_min(waited + LOOK_NS, limit));) {
         waited = fs_now_ns() - start;
-        farside_status_t status = fs_boot_look();
+        farside_status_t status = fs_boot_check();
         if (status != FARSIDE_OK)
             return status;
-        if (waited >= limit)
+        const enum fs_patience patience = fs_patience_after(waited, &warned);
+        if (patience == FS_GIVE_UP)
             return FS_FAIL(FARSIDE_ERR_TIMEOUT,
                            "not all %d ranks reached farside_init() or farside_finalize() within "
                            "%g s (FARSIDE_TIMEOUT)",
                            fs_job.ranks, (double)limit / NS_PER_SECOND);
-        if (warn_after != 0 && waited >= warn_after) {
+        if (patience == FS_WARN_NOW)
             fs_log(FS_LOG_WARN,
                    "farside_init() or farside_finalize() has waited %.0f s for all %d ranks to "
                    "meet at the launcher",
                    (double)waited / NS_PER_SECOND, fs_job.ranks);
-            warn_after = 0;
-        }
     }
     return FARSIDE_OK;
 }

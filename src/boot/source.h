@@ -12,8 +12,8 @@ struct fs_source {
     void (*close)(void); /* May be null. */
 };
 
-/* Asks the function of fs_boot_watch(). */
-farside_status_t fs_boot_look(void);
+/* Asks the function of fs_boot_set_check(). */
+farside_status_t fs_boot_check(void);
 
 /* Whether the environment says that a PMIx launcher started this process. */
 bool fs_launcher_has_pmix(void);

@@ -214,14 +214,14 @@ static size_t side_fill(struct side *side, size_t limit)
 }
 
 /* How many blocks of `bytes` bytes the side has at one stride, counting slices of a longer one. */
-static size_t side_offer(const struct side *side, size_t bytes, int64_t *stride)
+static size_t side_peek(const struct side *side, size_t bytes, int64_t *stride)
 {
     bool whole = bytes == side->run.bytes;
     *stride = whole ? side->run.stride : (int64_t)bytes;
     return whole ? side->run.count : (side->run.bytes - side->skip) / bytes;
 }
 
-/* Takes blocks that were offered, and returns the offset of the first. */
+/* Takes blocks that side_peek() has shown, and returns the offset of the first. */
 static int64_t side_take(struct side *side, size_t bytes, size_t count)
 {
     int64_t offset = side->run.offset + (int64_t)side->skip;
@@ -253,7 +253,7 @@ static size_t copy_runs(const struct fs_layout *from, const struct fs_layout *to
         int64_t from_stride;
         int64_t to_stride;
         size_t count =
-            fs_min(side_offer(&source, bytes, &from_stride), side_offer(&sink, bytes, &to_stride));
+            fs_min(side_peek(&source, bytes, &from_stride), side_peek(&sink, bytes, &to_stride));
         struct fs_ends ends = {fs_address(buffers.to, side_take(&sink, bytes, count)),
                                fs_address(buffers.from, side_take(&source, bytes, count))};
         fs_copy_strided(ends, to_stride, from_stride, bytes, count);

@@ -5,7 +5,7 @@
 #include "epoch/access.h"
 #include "epoch/flush.h"
 #include "epoch/signal.h"
-#include "transport/shm/bell.h"
+#include "node/bell.h"
 
 /*
  * Up to here, ranks on one node meet at one counter. Each needs the CPU once, where rounds would

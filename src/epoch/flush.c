@@ -1,7 +1,7 @@
 #include "epoch/flush.h"
 
-#include "am/thread.h"
 #include "epoch/access.h"
+#include "link/thread.h"
 
 #define OPERATIONS "operations to complete at"
 

@@ -1,9 +1,9 @@
 #include "epoch/signal.h"
 
-#include "am/thread.h"
 #include "epoch/epoch.h"
 #include "epoch/flush.h"
-#include "transport/shm/bell.h"
+#include "link/thread.h"
+#include "node/bell.h"
 #include "window/inbox.h"
 
 /* The updates are sequentially consistent: they publish the sender's stores, and fence for the

@@ -14,7 +14,7 @@
 #ifndef FS_EPOCH_TURNSTILE_H
 #define FS_EPOCH_TURNSTILE_H
 
-#include "transport/shm/bell.h"
+#include "node/bell.h"
 #include "window/inbox.h"
 
 /* In `sleepers`: the owner has claims from other nodes. Each bit below stands for some members. */

@@ -4,9 +4,9 @@
  */
 #include "base/sized.h"
 #include "epoch/epoch.h"
+#include "memory/mapping.h"
 #include "rma/nic.h"
 #include "rma/peers.h"
-#include "transport/shm/mapping.h"
 
 #define ALL_HINTS                                                                                  \
     (FARSIDE_HINT_NO_LOCKS | FARSIDE_HINT_NONCONTIGUOUS | FARSIDE_HINT_ANY_ORDER |                 \

@@ -1,8 +1,8 @@
 #include "rma/direct.h"
 
-#include "am/thread.h"
 #include "datatype/cursor.h"
-#include "transport/shm/cross.h"
+#include "link/thread.h"
+#include "node/cross.h"
 
 /* The kernel pins pages for each block of each call, so its copies pay only for long ones. */
 #define CROSS_BYTES (16 * FS_KIB)

@@ -1,4 +1,4 @@
 core_sources += files(
   'accumulate.c', 'create.c', 'direct.c', 'nic.c', 'notify.c', 'operation.c', 'peers.c', 'put.c',
-  'request.c', 'send.c', 'serve.c', 'stream.c', 'types.c', 'watch.c',
+  'send.c', 'serve.c', 'stream.c', 'types.c', 'watch.c',
 )

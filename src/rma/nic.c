@@ -1,7 +1,7 @@
 #include "rma/nic.h"
 
-#include "am/thread.h"
 #include "atomic/kernel.h"
+#include "link/thread.h"
 
 #define NEEDED_HINTS (FARSIDE_HINT_SINGLE_INTEGERS | FARSIDE_HINT_ANY_ORDER)
 #define ALL_ATOMICS ((1U << (FS_DRIVER_COMPARE_AND_SWAP + 1)) - 1)

@@ -5,8 +5,8 @@
 
 #include "epoch/access.h"
 #include "epoch/flush.h"
+#include "node/bell.h"
 #include "rma/send.h"
-#include "transport/shm/bell.h"
 #include "window/inbox.h"
 
 static inline farside_status_t notify_mapped(const struct farside_win *win, int rank,

@@ -221,15 +221,23 @@ static farside_status_t run_on_lane(struct fs_lane *lane, const struct fs_operat
     return status;
 }
 
-/* Drops the issuer's own hold on a request, and keeps the request only if it has more to tell. */
-static void hand_over(struct farside_request *request, farside_status_t status,
-                      farside_request_t **output)
+struct request_wait {
+    struct fs_window_wait wait;
+    const struct farside_request *request;
+};
+
+static bool is_complete(struct fs_wait *wait)
 {
-    request->abandoned =
-        status != FARSIDE_OK || (request->pending == 1 && request->status == FARSIDE_OK);
-    if (status == FARSIDE_OK)
-        *output = request->abandoned ? NULL : request;
-    fs_request_drop(request);
+    return ((struct request_wait *)wait)->request->holds == 0;
+}
+
+static farside_status_t attend(struct farside_request *request, bool block)
+{
+    const struct fs_lane *lane = request->owner;
+    struct request_wait wait = {
+        fs_window_wait_for(lane->view, lane->rank, "an operation to complete at", is_complete),
+        request};
+    return block ? fs_window_wait(&wait.wait) : fs_window_health(lane->view->window);
 }
 
 static farside_status_t run_unmapped(struct farside_win *win, int rank,
@@ -251,11 +259,13 @@ static farside_status_t run_unmapped(struct farside_win *win, int rank,
     fs_lock(&win->context->lock);
     status = fs_lane_to(win, rank, &lane);
     if (request != NULL)
-        *operation->request = (struct farside_request){win->context, lane, .pending = 1};
+        *operation->request = (struct farside_request){win->context, attend, lane, .holds = 1};
     if (status == FARSIDE_OK)
         status = run_on_lane(lane, operation, direct);
     if (request != NULL)
-        hand_over(operation->request, status, request);
+        fs_request_hand_over(&operation->request, status);
+    if (request != NULL && status == FARSIDE_OK)
+        *request = operation->request;
     fs_unlock(&win->context->lock);
     return status;
 }

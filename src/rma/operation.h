@@ -5,8 +5,8 @@
 #ifndef FS_RMA_OPERATION_H
 #define FS_RMA_OPERATION_H
 
+#include "link/request.h"
 #include "rma/protocol.h"
-#include "window/request.h"
 #include "window/window.h"
 
 /* What a put has to stay ahead of, once the call has returned. */

@@ -1,8 +1,8 @@
 #include "rma/peers.h"
 
-#include "am/offer.h"
-#include "am/thread.h"
-#include "transport/shm/mapping.h"
+#include "link/offer.h"
+#include "link/thread.h"
+#include "memory/mapping.h"
 
 /* The calls between two polls, in a loop that needs none itself. A network's poll is a system call.
  */

@@ -2,7 +2,7 @@
 #ifndef FS_RMA_PEERS_H
 #define FS_RMA_PEERS_H
 
-#include "transport/shm/heap.h"
+#include "memory/heap.h"
 #include "window/window.h"
 
 /* What each rank tells all others of its segment. */

@@ -13,7 +13,31 @@
 #ifndef FS_RMA_PROTOCOL_H
 #define FS_RMA_PROTOCOL_H
 
-#include "am/link.h"
+#include "link/stream.h"
+
+static inline size_t fs_link_portion(const struct fs_link *link, size_t head_bytes, size_t bytes,
+                                     size_t unit)
+{
+    return fs_stream_portion(&(struct fs_stream){.end = bytes, .unit = unit}, link, head_bytes);
+}
+
+struct fs_tail {
+    const void *data;
+    size_t bytes;
+    struct fs_completion *completion;
+};
+
+static inline bool fs_link_send_tail(struct fs_link *link, enum fs_kind kind, uint32_t id,
+                                     const void *head, size_t head_bytes, struct fs_tail tail)
+{
+    char *body = fs_link_take(link, kind, id, head_bytes);
+    if (body == NULL)
+        return false;
+    if (head_bytes > 0)
+        memcpy(body, head, head_bytes);
+    fs_link_ship_with_tail(link, body, tail.data, tail.bytes, tail.completion);
+    return true;
+}
 
 enum fs_action {
     FS_ACTION_PUT = 1,

@@ -1,7 +1,7 @@
 #include "rma/send.h"
 
+#include "node/bell.h"
 #include "rma/types.h"
-#include "transport/shm/bell.h"
 
 struct sending {
     struct fs_lane_task base;

@@ -111,7 +111,7 @@ static void serve_atomic(struct fs_inbox *inbox, const struct fs_piece *piece)
         }
         status = update(&guard, piece, done, bytes, result);
         if (FS_UNLIKELY(status != FARSIDE_OK) && result != NULL)
-            fs_link_retract(inbox->link, result);
+            fs_link_trim(inbox->link, result, 0);
     }
     fs_inbox_check(inbox, status);
 }

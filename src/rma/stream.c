@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "am/offer.h"
+#include "link/offer.h"
 
 void fs_explain_missing(enum fs_action action, struct fs_range missing, struct fs_error *error)
 {
@@ -119,7 +119,7 @@ static bool emit_meeting(struct fs_task *task, struct fs_link *link)
     if (inbox == NULL)
         return true;
 
-    const struct fs_error error = {meeting->taking.status, "a long copy: its own RDMA failed"};
+    const struct fs_error error = {meeting->taking.loan.status, "a long copy: its own RDMA failed"};
     const bool failed = error.status != FARSIDE_OK;
     char *body =
         fs_link_take(link, FS_KIND_DONE, inbox->id, failed ? fs_refusal_write(&error, NULL) : 0);

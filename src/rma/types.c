@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
-#include "am/receive.h"
 #include "base/error.h"
+#include "rma/protocol.h"
 
 /* Long descriptions have slots of their own, and few, which bounds the cache's memory. */
 #define SHORT_SLOTS 128

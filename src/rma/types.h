@@ -6,8 +6,8 @@
 #ifndef FS_RMA_TYPES_H
 #define FS_RMA_TYPES_H
 
-#include "am/link.h"
 #include "datatype/type.h"
+#include "link/link.h"
 
 #define FS_NO_SLOT 0
 

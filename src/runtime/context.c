@@ -1,6 +1,6 @@
 /* The application's contexts, and its views of windows through them. */
+#include "am/exchange.h"
 #include "epoch/epoch.h"
-#include "message/exchange.h"
 
 farside_status_t farside_ctx_create(farside_ctx_t **ctx)
 {

@@ -12,7 +12,7 @@
 #include "base/sized.h"
 #include "boot/boot.h"
 #include "boot/topology.h"
-#include "transport/shm/node.h"
+#include "node/node.h"
 #include "transport/transport.h"
 
 #define CPU_LIMIT (CHAR_BIT * sizeof(struct fs_cpus))

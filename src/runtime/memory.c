@@ -4,7 +4,7 @@
 #include <search.h>
 
 #include "base/error.h"
-#include "transport/shm/heap.h"
+#include "memory/heap.h"
 
 /* The blocks that are out, so that the application can't free one of a window's by mistake. */
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;

@@ -1,17 +1,17 @@
 /* Init and finalize: opens the layers from the bottom up, and closes them from the top down. */
 #include <stdio.h>
 
-#include "am/survey.h"
-#include "am/thread.h"
+#include "am/am.h"
 #include "base/sized.h"
 #include "base/trace.h"
 #include "boot/boot.h"
 #include "boot/topology.h"
 #include "epoch/epoch.h"
-#include "message/message.h"
+#include "link/liveness.h"
+#include "link/thread.h"
+#include "memory/mapping.h"
 #include "rma/protocol.h"
 #include "runtime/memory.h"
-#include "transport/shm/mapping.h"
 
 #define TEXT(value) #value
 #define VERSION(major, minor, patch) TEXT(major) "." TEXT(minor) "." TEXT(patch)
@@ -68,7 +68,7 @@ static void close_layers(void)
     fs_teams_close();
     fs_contexts_close();
     fs_messages_close();
-    fs_survey_close();
+    fs_liveness_close();
     fs_failures_close();
     fs_memory_close();
     fs_mapping_clear();
@@ -81,7 +81,7 @@ static void close_layers(void)
 static farside_status_t open_upper_layers(const farside_init_options_t *options)
 {
     fs_wait_set_idle(options->idle, options->idle_arg);
-    fs_atomic_setup(fs_job.rank, fs_survey_holder);
+    fs_atomic_setup(fs_job.rank, fs_liveness_holder);
     fs_windows_open(options->thread_level == FARSIDE_THREAD_MULTIPLE);
     fs_epochs_setup();
     fs_serve_setup();
@@ -105,7 +105,7 @@ static farside_status_t open_layers(const farside_init_options_t *options)
     if (local == FARSIDE_OK)
         local = fs_failures_open();
     if (local == FARSIDE_OK)
-        local = fs_survey_open();
+        local = fs_liveness_open();
     status = fs_boot_agree(local);
     if (status == FARSIDE_OK)
         status = fs_node_join();
@@ -193,7 +193,7 @@ static bool meet(struct fs_error *error)
         status = farside_team_world()->broken;
     }
     const farside_status_t parted =
-        status != FARSIDE_OK && has_losses() ? fs_survey_farewell() : status;
+        status != FARSIDE_OK && has_losses() ? fs_liveness_farewell() : status;
     keep_failure(error, parted);
     fs_failures_hush();
     if (fs_tracing() && fs_job.rank == 0 && parted == FARSIDE_OK)
@@ -204,7 +204,7 @@ static bool meet(struct fs_error *error)
 /* A rank that has seen a death does not come to the launcher's barrier. */
 static farside_status_t look_for_losses(void)
 {
-    fs_survey(-1);
+    fs_liveness_check(-1);
     fs_contexts_poll(NULL);
     return has_losses() ? FARSIDE_ERR_PEER_FAILED : FARSIDE_OK;
 }
@@ -255,7 +255,7 @@ farside_status_t farside_finalize(void)
     if (!finalize_has_begun) {
         abandon_epochs(&error);
         /* The bootstrap's barrier keeps this rank's connections open until all have met. */
-        fs_boot_watch(look_for_losses);
+        fs_boot_set_check(look_for_losses);
         if (meet(&error))
             keep_unless_lost(&error, fs_boot_barrier());
     }

@@ -1,10 +1,10 @@
 /* Agreement by dissemination. Every field merges idempotently, so any number of ranks works. */
 #include <stdio.h>
 
-#include "am/failure.h"
-#include "am/wait.h"
 #include "base/error.h"
-#include "team/mail.h"
+#include "link/failure.h"
+#include "link/wait.h"
+#include "team/pipe.h"
 
 struct ballot {
     uint16_t status;
@@ -15,7 +15,7 @@ struct ballot {
     char text[FS_ERROR_LENGTH]; /* Sent only with a failure. */
 };
 
-_Static_assert(sizeof(struct ballot) <= FS_MAIL_PIECE, "a ballot travels in one piece");
+_Static_assert(sizeof(struct ballot) <= FS_PIPE_PIECE, "a ballot travels in one piece");
 
 static const char *const call_names[] = {
     [FS_COLLECTIVE_BARRIER] = "a barrier",
@@ -66,9 +66,9 @@ static farside_status_t disseminate(struct farside_team *team, struct ballot *ba
         size_t bytes = offsetof(struct ballot, text) +
                        (ballot->status != FARSIDE_OK ? strlen(ballot->text) + 1 : 0);
 
-        farside_status_t status = fs_mail_send(team, to, ballot, bytes);
+        farside_status_t status = fs_pipe_send(team, to, ballot, bytes);
         if (status == FARSIDE_OK)
-            status = fs_mail_receive_piece(team, from, &theirs, sizeof theirs);
+            status = fs_pipe_receive_piece(team, from, &theirs, sizeof theirs);
         if (status != FARSIDE_OK)
             return status;
         merge(ballot, &theirs);

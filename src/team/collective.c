@@ -1,8 +1,8 @@
 /* Barrier, broadcast, allgather and allreduce. */
-#include "am/wait.h"
 #include "atomic/kernel.h"
 #include "base/error.h"
-#include "team/mail.h"
+#include "link/wait.h"
+#include "team/pipe.h"
 
 /* Long messages go down and up the trees in pieces, so that all levels work at once. */
 #define PIECE_BYTES FS_MIB
@@ -28,10 +28,10 @@ farside_status_t fs_team_broadcast(struct farside_team *team, int root, void *bu
         char *piece = (char *)buffer + done;
         size_t length = fs_min(bytes - done, PIECE_BYTES);
         if (place != 0)
-            status = fs_mail_receive(team, rank_after(team, team->rank, -reach), piece, length);
+            status = fs_pipe_receive(team, rank_after(team, team->rank, -reach), piece, length);
         for (int64_t step = reach / 2; step > 0 && status == FARSIDE_OK; step /= 2) {
             if (place + step < team->ranks)
-                status = fs_mail_send(team, rank_after(team, team->rank, step), piece, length);
+                status = fs_pipe_send(team, rank_after(team, team->rank, step), piece, length);
         }
     }
     return status;
@@ -45,8 +45,8 @@ static farside_status_t move_entries(struct farside_team *team, bool send, int p
     for (; count > 0 && status == FARSIDE_OK; first = 0) {
         size_t run = fs_min(count, (size_t)(team->ranks - first));
         char *start = all + (size_t)first * bytes;
-        status = send ? fs_mail_send(team, peer, start, run * bytes)
-                      : fs_mail_receive(team, peer, start, run * bytes);
+        status = send ? fs_pipe_send(team, peer, start, run * bytes)
+                      : fs_pipe_receive(team, peer, start, run * bytes);
         count -= run;
     }
     return status;
@@ -82,7 +82,7 @@ static farside_status_t reduce_piece(struct farside_team *team, const struct red
     int64_t reach = reach_of(team, team->rank);
     for (int64_t step = 1; step < reach && team->rank + step < team->ranks; step *= 2) {
         farside_status_t status =
-            fs_mail_receive(team, (int)(team->rank + step), reduction->theirs, bytes);
+            fs_pipe_receive(team, (int)(team->rank + step), reduction->theirs, bytes);
         if (status != FARSIDE_OK)
             return status;
         fs_kernel_reduce(reduction->op, type->element, reduction->ours, reduction->theirs,
@@ -91,7 +91,7 @@ static farside_status_t reduce_piece(struct farside_team *team, const struct red
 
     farside_status_t status = FARSIDE_OK;
     if (team->rank != 0)
-        status = fs_mail_send(team, (int)(team->rank - reach), reduction->ours, bytes);
+        status = fs_pipe_send(team, (int)(team->rank - reach), reduction->ours, bytes);
     return status == FARSIDE_OK ? fs_team_broadcast(team, 0, reduction->ours, bytes) : status;
 }
 

@@ -1,1 +1,1 @@
-core_sources += files('agree.c', 'collective.c', 'mail.c', 'team.c')
+core_sources += files('agree.c', 'collective.c', 'pipe.c', 'team.c')

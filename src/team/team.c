@@ -1,9 +1,9 @@
 #include "team/team.h"
 
-#include "am/wait.h"
 #include "base/error.h"
 #include "boot/boot.h"
-#include "team/mail.h"
+#include "link/wait.h"
+#include "team/pipe.h"
 
 /* Marks the id that a team has while it agrees on its own. No proposal has this bit. */
 #define PROVISIONAL (UINT64_C(1) << 63)
@@ -54,7 +54,7 @@ static void destroy_team(struct farside_team *team)
 farside_status_t fs_teams_open(void)
 {
     fs_list_init(&teams.all);
-    fs_mail_setup();
+    fs_pipe_setup();
     farside_status_t status = new_team(fs_job.ranks, &teams.world);
     if (status != FARSIDE_OK)
         return status;

@@ -8,8 +8,8 @@
 
 #include <farside.h>
 
-#include "am/roster.h"
 #include "base/list.h"
+#include "link/roster.h"
 
 struct farside_team {
     uint64_t id; /* The same on all members, and on none of them is it another team's. */

@@ -9,14 +9,14 @@
 #include "base/error.h"
 #include "boot/boot.h"
 #include "boot/topology.h"
+#include "node/node.h"
 #include "transport/loader.h"
 #include "transport/shm/driver.h"
-#include "transport/shm/node.h"
 
 struct fs_transport fs_transport;
 
 /* What a rank tells all others of one network driver. */
-struct offer {
+struct card {
     uint32_t address_bytes; /* 0 if the driver is unavailable. */
     uint32_t cost;          /* Lower is better. */
     char reason[184];       /* Why it is unavailable. */
@@ -32,8 +32,8 @@ struct directory {
 struct choosing {
     const struct fs_receiver *receiver;
     struct fs_port **ports;
-    struct offer *offers[FS_DRIVERS]; /* By rank; null for a driver not tried. */
-    uint64_t *words;                  /* By rank, for small gathers. */
+    struct card *cards[FS_DRIVERS]; /* By rank; null for a driver not tried. */
+    uint64_t *words;                /* By rank, for small gathers. */
 };
 
 /* Added to the cost of a driver that emulates RMA, so that any which offloads it wins. */
@@ -99,34 +99,34 @@ static farside_status_t try_to_open(enum fs_driver_id id, const struct fs_receiv
     return status;
 }
 
-static struct offer make_offer(struct choosing *choosing, enum fs_driver_id id)
+static struct card make_card(struct choosing *choosing, enum fs_driver_id id)
 {
-    struct offer offer = {0};
+    struct card card = {0};
     farside_status_t status =
         try_to_open(id, choosing->receiver, &fs_transport.domains[id], &choosing->ports[id]);
     if (status != FARSIDE_OK) {
-        snprintf(offer.reason, sizeof offer.reason, "%.183s", farside_last_error());
+        snprintf(card.reason, sizeof card.reason, "%.183s", farside_last_error());
         fs_log(FS_LOG_INFO, "the %s driver is unavailable: %s", fs_driver_names[id],
                farside_last_error());
-        return offer;
+        return card;
     }
 
     const struct fs_capabilities *can = &fs_transport.domains[id]->capabilities;
-    offer.address_bytes = (uint32_t)choosing->ports[id]->address_bytes;
-    offer.cost = can->send.overhead_ns + can->send.latency_ns + (can->offload ? 0 : EMULATION_COST);
-    return offer;
+    card.address_bytes = (uint32_t)choosing->ports[id]->address_bytes;
+    card.cost = can->send.overhead_ns + can->send.latency_ns + (can->offload ? 0 : EMULATION_COST);
+    return card;
 }
 
 static farside_status_t exchange_addresses(const struct choosing *choosing, enum fs_driver_id id)
 {
     size_t longest = 0;
     for (int rank = 0; rank < fs_job.ranks; rank++)
-        longest = fs_max(longest, choosing->offers[id][rank].address_bytes);
+        longest = fs_max(longest, choosing->cards[id][rank].address_bytes);
     if (longest == 0)
         return FARSIDE_OK;
 
     struct directory *directory = &directories[id];
-    uint32_t bytes = choosing->offers[id][fs_job.rank].address_bytes;
+    uint32_t bytes = choosing->cards[id][fs_job.rank].address_bytes;
     directory->stride = sizeof bytes + longest;
     directory->entries = calloc((size_t)fs_job.ranks, directory->stride);
     char *entry = calloc(1, directory->stride);
@@ -147,10 +147,10 @@ static farside_status_t exchange_addresses(const struct choosing *choosing, enum
 static const char *obstacle(const struct choosing *choosing, enum fs_driver_id id, int rank,
                             int *at)
 {
-    const struct offer *offers = choosing->offers[id];
-    *at = offers[fs_job.rank].address_bytes == 0 ? fs_job.rank : rank;
-    if (offers[*at].address_bytes == 0)
-        return offers[*at].reason;
+    const struct card *cards = choosing->cards[id];
+    *at = cards[fs_job.rank].address_bytes == 0 ? fs_job.rank : rank;
+    if (cards[*at].address_bytes == 0)
+        return cards[*at].reason;
 
     uint32_t bytes;
     const char *address = address_of(id, rank, &bytes);
@@ -168,11 +168,11 @@ static uint64_t choose(const struct choosing *choosing)
         uint64_t best = UINT64_MAX;
         fs_transport.driver_of[rank] = FS_DRIVERS;
         for (enum fs_driver_id id = FS_DRIVER_UCX; id < FS_DRIVERS; id++) {
-            const struct offer *offers = choosing->offers[id];
+            const struct card *cards = choosing->cards[id];
             int at;
-            if (offers == NULL || obstacle(choosing, id, rank, &at) != NULL)
+            if (cards == NULL || obstacle(choosing, id, rank, &at) != NULL)
                 continue;
-            uint64_t cost = (uint64_t)offers[rank].cost + offers[fs_job.rank].cost;
+            uint64_t cost = (uint64_t)cards[rank].cost + cards[fs_job.rank].cost;
             if (cost < best) {
                 best = cost;
                 fs_transport.driver_of[rank] = (uint8_t)id;
@@ -200,14 +200,14 @@ static bool could_do_better(uint64_t worst)
 /* Sets `*settled` if no rank could gain from another driver. */
 static farside_status_t try_driver(struct choosing *choosing, enum fs_driver_id id, bool *settled)
 {
-    struct offer *offers = calloc((size_t)fs_job.ranks, sizeof *offers);
-    choosing->offers[id] = offers;
-    farside_status_t status = fs_boot_agree(offers ? FARSIDE_OK : FS_FAIL_MEMORY("addresses"));
-    if (offers == NULL || status != FARSIDE_OK)
+    struct card *cards = calloc((size_t)fs_job.ranks, sizeof *cards);
+    choosing->cards[id] = cards;
+    farside_status_t status = fs_boot_agree(cards ? FARSIDE_OK : FS_FAIL_MEMORY("addresses"));
+    if (cards == NULL || status != FARSIDE_OK)
         return status;
 
-    struct offer offer = make_offer(choosing, id);
-    status = fs_boot_allgather(&offer, sizeof offer, offers);
+    struct card card = make_card(choosing, id);
+    status = fs_boot_allgather(&card, sizeof card, cards);
     if (status == FARSIDE_OK)
         status = exchange_addresses(choosing, id);
     if (status != FARSIDE_OK)
@@ -298,7 +298,7 @@ farside_status_t fs_transport_open(const struct fs_receiver *receiver,
 
     free(choosing.words);
     for (enum fs_driver_id id = FS_DRIVER_SHM; id < FS_DRIVERS; id++) {
-        free(choosing.offers[id]);
+        free(choosing.cards[id]);
         if (status != FARSIDE_OK)
             close_driver(id, &ports[id]);
     }

@@ -5,8 +5,8 @@
 #ifndef FS_WINDOW_INBOX_H
 #define FS_WINDOW_INBOX_H
 
-#include "am/receive.h"
 #include "base/table.h"
+#include "link/receive.h"
 #include "window/window.h"
 
 /*

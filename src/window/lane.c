@@ -2,8 +2,8 @@
 
 #include <stdio.h>
 
-#include "am/receive.h"
 #include "base/table.h"
+#include "link/receive.h"
 
 /* Answers to a neighbour should fit its ring. Over a network they should fill the pipe. */
 #define RING_PACKETS 6
@@ -108,7 +108,7 @@ static void settle_first(struct fs_lane *lane)
         fs_type_release(question->layout.type);
     if (FS_UNLIKELY(question->offer.registration != NULL))
         fs_offer_withdraw(&question->offer);
-    fs_request_drop(question->request);
+    fs_request_release(question->request);
     question->next = lane->spare;
     lane->spare = question;
 }
@@ -274,7 +274,7 @@ static void destroy_lane(struct fs_lane *lane)
     FS_LIST_EACH (node, &lane->transfers) {
         struct fs_transfer *transfer = FS_CONTAINER_OF(node, struct fs_transfer, node);
         fail_request(transfer->request, status, why);
-        fs_request_drop(transfer->request);
+        fs_request_release(transfer->request);
         fs_list_remove(node);
         transfer->request = NULL;
         transfer->lane = NULL;

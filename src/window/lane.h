@@ -9,8 +9,8 @@
 #ifndef FS_WINDOW_LANE_H
 #define FS_WINDOW_LANE_H
 
-#include "am/offer.h"
-#include "window/request.h"
+#include "link/offer.h"
+#include "link/request.h"
 #include "window/window.h"
 
 /* What a question costs the target to keep, beyond the data of its answer. */

@@ -20,7 +20,7 @@ static void on_transferred(struct fs_completion *completion, farside_status_t st
             atomic_load(&lane->view->window->broken) == FARSIDE_OK)
             memcpy(transfer->result, &transfer->fetched, transfer->result_bytes);
         fs_list_remove(&transfer->node);
-        fs_request_drop(transfer->request);
+        fs_request_release(transfer->request);
         free(transfer);
     }
 }

@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 #include "base/table.h"
-#include "transport/shm/mapping.h"
+#include "memory/mapping.h"
 #include "window/holder.h"
 #include "window/inbox.h"
 #include "window/lane.h"

@@ -11,8 +11,8 @@
 #ifndef FS_WINDOW_WINDOW_H
 #define FS_WINDOW_WINDOW_H
 
-#include "am/failure.h"
-#include "am/wait.h"
+#include "link/failure.h"
+#include "link/wait.h"
 #include "team/team.h"
 #include "window/control.h"
 #include "window/regions.h"

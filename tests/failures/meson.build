@@ -1,7 +1,7 @@
-job_library = static_library('job', 'job.c', 'scene.c', dependencies: farside_dep)
+job_library = static_library('job', 'job.c', 'scene.c', dependencies: checked_dep)
 failures = executable('failures', 'main.c', 'test_confinement.c', 'test_death.c', 'test_hang.c',
   link_with: job_library,
-  dependencies: [farside_dep, dependency('threads')],
+  dependencies: [checked_dep, dependency('threads')],
 )
 
 # Each row: a name, the driver module that it needs, hosts, settings, and the cases of a quick run.
@@ -24,7 +24,7 @@ can_inject = cc.has_function('_dl_find_object')
 if can_inject
   exhaustion = executable('exhaustion', 'faults.c', 'test_exhaustion.c',
     link_with: job_library,
-    dependencies: [farside_dep, dependency('dl')],
+    dependencies: [checked_dep, dependency('dl')],
     c_args: '-fno-builtin',
     export_dynamic: true,
   )
@@ -64,11 +64,11 @@ unruly_module = shared_module('unruly', 'unruly.c',
 )
 soak = executable('soak', 'soak.c',
   link_with: job_library,
-  dependencies: [farside_dep, dependency('threads')],
+  dependencies: [checked_dep, dependency('threads')],
 )
 foreach name, module : driver_modules
   settings = name == 'ucx' ? over_ucx : [over_ofi, 'FARSIDE_RMA=native']
-  wrapped = [libfarside, unruly_module, module]
+  wrapped = [libfarside_checked, unruly_module, module]
   job = [launch.full_path(), '--tap', '--timeout', '0', '--hosts', '2', '--ranks', '3', settings,
     suite_program]
   common = {'protocol': 'tap', 'is_parallel': false}

@@ -6,9 +6,9 @@
  */
 #include <string.h>
 
-#include "am/receive.h"
+#include "am/am.h"
 #include "fuzz.h"
-#include "message/message.h"
+#include "link/receive.h"
 #include "window/window.h"
 
 #define SEGMENT_BYTES 8192
@@ -115,7 +115,7 @@ static void tear_down(farside_win_t **wins)
     FS_LIST_EACH (node, &home->all)
         fs_link_destroy(FS_CONTAINER_OF(node, struct fs_link, in_all));
     home->links[0] = NULL;
-    home->has_mail = false;
+    home->handlers_due = false;
     fs_list_init(&home->open);
     fs_list_init(&home->backlog);
     fs_messages_close();

@@ -41,7 +41,7 @@ suite_program = executable('suite',
     'test_window.c',
   ),
   support_sources,
-  dependencies: [farside_dep, dependency('threads')],
+  dependencies: [checked_dep, dependency('threads')],
 )
 
 own_memory = ['--flavor=malloc', '--flavor=dynamic']

@@ -40,7 +40,7 @@ static bool provider_is_idle(struct fs_ofi_wait *wait, struct fid_fabric *fabric
     return fi_trywait(fabric, &queue, 1) == FI_SUCCESS;
 }
 
-static bool watch(const struct fs_ofi_wait *wait, int fd)
+static bool add_to_epoll(const struct fs_ofi_wait *wait, int fd)
 {
     struct epoll_event event = {.events = EPOLLIN};
     return epoll_ctl(wait->fd, EPOLL_CTL_ADD, fd, &event) == 0;
@@ -51,9 +51,9 @@ static int open_descriptors(struct fs_ofi_wait *wait, int queue_fd, int other_fd
     wait->fd = epoll_create1(EPOLL_CLOEXEC);
     wait->bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     wait->timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
-    bool ready = wait->fd >= 0 && wait->bell >= 0 && wait->timer >= 0 && watch(wait, queue_fd) &&
-                 watch(wait, wait->bell) && watch(wait, wait->timer) &&
-                 (other_fd < 0 || watch(wait, other_fd));
+    bool ready = wait->fd >= 0 && wait->bell >= 0 && wait->timer >= 0 &&
+                 add_to_epoll(wait, queue_fd) && add_to_epoll(wait, wait->bell) &&
+                 add_to_epoll(wait, wait->timer) && (other_fd < 0 || add_to_epoll(wait, other_fd));
     return ready ? 0 : -errno;
 }
 

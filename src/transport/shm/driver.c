@@ -5,8 +5,8 @@
 
 #include "base/error.h"
 #include "base/list.h"
-#include "transport/shm/bell.h"
-#include "transport/shm/extent.h"
+#include "node/bell.h"
+#include "node/extent.h"
 #include "transport/shm/ring.h"
 
 /* Rings shrink on a crowded node, so that one to every neighbour fits in this. */

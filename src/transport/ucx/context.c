@@ -47,7 +47,7 @@ struct resource {
     unsigned distance;
 };
 
-struct survey {
+struct inventory {
     struct resource resources[MAX_RESOURCES];
     size_t count;
     const struct resource *best;
@@ -101,7 +101,7 @@ static bool better(const struct resource *a, const struct resource *b)
 }
 
 /* UCP tells which transports the user's settings have left it only in print. */
-static farside_status_t take_survey(ucp_context_h context, struct survey *survey)
+static farside_status_t take_inventory(ucp_context_h context, struct inventory *inventory)
 {
     char *text = NULL;
     size_t length;
@@ -113,23 +113,23 @@ static farside_status_t take_survey(ucp_context_h context, struct survey *survey
         return FS_NET_FAIL_MEMORY("the list of UCX's devices");
     }
 
-    *survey = (struct survey){.best = survey->resources};
+    *inventory = (struct inventory){.best = inventory->resources};
     char *rest = text;
-    for (char *line; survey->count < MAX_RESOURCES && (line = strsep(&rest, "\n")) != NULL;) {
-        struct resource *resource = &survey->resources[survey->count];
+    for (char *line; inventory->count < MAX_RESOURCES && (line = strsep(&rest, "\n")) != NULL;) {
+        struct resource *resource = &inventory->resources[inventory->count];
         if (sscanf(line, "# resource %*s : md %*s dev %*s flags %*s %31[^/]/%31s",
                    resource->transport, resource->device) != 2)
             continue;
-        survey->count++;
+        inventory->count++;
         resource->medium = medium_of(resource);
         measure_device(resource);
-        survey->has_tcp |= strcmp(resource->transport, "tcp") == 0;
-        if (better(resource, survey->best))
-            survey->best = resource;
+        inventory->has_tcp |= strcmp(resource->transport, "tcp") == 0;
+        if (better(resource, inventory->best))
+            inventory->best = resource;
     }
     free(text);
 
-    if (survey->count == 0)
+    if (inventory->count == 0)
         return FS_NET_FAIL(FARSIDE_ERR_TRANSPORT, "UCX %s lists no transport",
                            ucp_get_version_string());
     return FARSIDE_OK;
@@ -140,15 +140,15 @@ static farside_status_t take_survey(ucp_context_h context, struct survey *survey
  * them, and returns whether any is left out. TCP interfaces all stay, since they may lead to
  * different networks.
  */
-static bool list_devices(const struct survey *survey, bool adapters, char *list, size_t size)
+static bool list_devices(const struct inventory *inventory, bool adapters, char *list, size_t size)
 {
     bool narrowed = false;
     size_t used = 0;
     list[0] = '\0';
-    for (size_t i = 0; i < survey->count; i++) {
-        const struct resource *resource = &survey->resources[i];
+    for (size_t i = 0; i < inventory->count; i++) {
+        const struct resource *resource = &inventory->resources[i];
         if (resource->medium >= MEDIUM_DATAGRAM &&
-            (!adapters || resource->distance > survey->best->distance))
+            (!adapters || resource->distance > inventory->best->distance))
             narrowed = true;
         else if (resource->medium != MEDIUM_LOCAL)
             used += (size_t)snprintf(list + used, size - used, "%s%s", used > 0 ? "," : "",
@@ -217,7 +217,7 @@ struct tuning {
 
 /* The settings touch this context alone, so a host MPI's use of UCX stays as it was. */
 static farside_status_t create_context(struct tuning tuning, ucp_context_h *context,
-                                       struct survey *survey)
+                                       struct inventory *inventory)
 {
     ucp_config_t *config;
     ucs_status_t result = ucp_config_read(NULL, NULL, &config);
@@ -251,17 +251,17 @@ static farside_status_t create_context(struct tuning tuning, ucp_context_h *cont
         return FS_NET_FAIL(FARSIDE_ERR_TRANSPORT, "cannot start UCX %s: %s",
                            ucp_get_version_string(), ucs_status_string(result));
 
-    farside_status_t status = take_survey(*context, survey);
+    farside_status_t status = take_inventory(*context, inventory);
     if (status != FARSIDE_OK)
         ucp_cleanup(*context);
     return status;
 }
 
-static struct fs_ucx_reach reach_of(const struct survey *survey)
+static struct fs_ucx_reach reach_of(const struct inventory *inventory)
 {
     struct fs_ucx_reach reach = {.host = fs_net_host_id(), .lifeline = {.six = {0}}};
-    for (size_t i = 0; i < survey->count; i++) {
-        const struct resource *resource = &survey->resources[i];
+    for (size_t i = 0; i < inventory->count; i++) {
+        const struct resource *resource = &inventory->resources[i];
         /* The accelerated transports talk to the plain ones: "rc_mlx5" to "rc_verbs". */
         char family[NAME_LENGTH];
         (void)snprintf(family, sizeof(family), "%.*s", (int)strcspn(resource->transport, "_"),
@@ -275,7 +275,7 @@ static struct fs_ucx_reach reach_of(const struct survey *survey)
 
     /* On TCP, UCX sees a death by itself. */
     char adapter[NAME_LENGTH], port[NAME_LENGTH];
-    if (split_device(survey->best, adapter, port))
+    if (split_device(inventory->best, adapter, port))
         fs_net_find_address(adapter, port, &reach.lifeline.four);
     return reach;
 }
@@ -308,27 +308,28 @@ static void describe(const struct resource *best, struct fs_capabilities *capabi
 
 farside_status_t fs_ucx_context_open(struct fs_ucx_domain *domain)
 {
-    struct survey survey;
+    struct inventory inventory;
     farside_status_t status =
-        create_context((struct tuning){.tcp = true}, &domain->context, &survey);
+        create_context((struct tuning){.tcp = true}, &domain->context, &inventory);
     if (status != FARSIDE_OK)
         return status;
 
     /* Only a context can show the devices, so a wrong guess costs a second one. */
     char devices[MAX_RESOURCES * NAME_LENGTH];
-    bool has_adapter = survey.best->medium >= MEDIUM_DATAGRAM;
-    struct tuning tuning = {.tcp = survey.has_tcp,
-                            .adapter = has_adapter && fs_net_may_use_adapter(survey.best->device)};
-    if (list_devices(&survey, tuning.adapter, devices, sizeof(devices)) &&
+    bool has_adapter = inventory.best->medium >= MEDIUM_DATAGRAM;
+    struct tuning tuning = {.tcp = inventory.has_tcp,
+                            .adapter =
+                                has_adapter && fs_net_may_use_adapter(inventory.best->device)};
+    if (list_devices(&inventory, tuning.adapter, devices, sizeof(devices)) &&
         !(tuning.adapter && user_set("", "NET_DEVICES")))
         tuning.devices = devices;
 
     if (has_adapter || !tuning.tcp) {
         ucp_cleanup(domain->context);
         if (has_adapter && devices[0] == '\0')
-            return FS_NET_FAIL(FARSIDE_ERR_TRANSPORT, "UCX has only %s%s", survey.best->device,
+            return FS_NET_FAIL(FARSIDE_ERR_TRANSPORT, "UCX has only %s%s", inventory.best->device,
                                fs_net_lock_limit());
-        status = create_context(tuning, &domain->context, &survey);
+        status = create_context(tuning, &domain->context, &inventory);
         if (status != FARSIDE_OK)
             return status;
     }
@@ -341,7 +342,7 @@ farside_status_t fs_ucx_context_open(struct fs_ucx_domain *domain)
                            ucs_status_string(result));
     }
     domain->request_bytes = attributes.request_size;
-    domain->reach = reach_of(&survey);
-    describe(survey.best, &domain->base.capabilities);
+    domain->reach = reach_of(&inventory);
+    describe(inventory.best, &domain->base.capabilities);
     return FARSIDE_OK;
 }

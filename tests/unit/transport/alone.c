@@ -6,7 +6,7 @@
 #include "base/settings.h"
 #include "boot/boot.h"
 #include "boot/topology.h"
-#include "transport/shm/mapping.h"
+#include "memory/mapping.h"
 
 void join_alone(void)
 {

@@ -3,7 +3,7 @@
 #define TESTS_UNIT_TRANSPORT_ALONE_H
 
 #include "../check.h"
-#include "transport/shm/node.h"
+#include "node/node.h"
 
 /* A sleep that lasts this long has lost its wake-up. */
 #define PATIENCE_MS 30000

@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 
 #include "../check.h"
-#include "transport/shm/available.h"
+#include "node/available.h"
 
 static char root[] = "/tmp/farside-test-XXXXXX";
 

@@ -4,8 +4,8 @@
 #include <unistd.h>
 
 #include "alone.h"
-#include "transport/shm/bell.h"
-#include "transport/shm/socket.h"
+#include "node/bell.h"
+#include "node/socket.h"
 
 TestSuite(bell, .init = join_alone, .fini = leave_alone);
 

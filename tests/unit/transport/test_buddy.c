@@ -1,6 +1,6 @@
 /* The buddy allocator, against a map of the smallest blocks. */
 #include "../check.h"
-#include "transport/shm/buddy.h"
+#include "memory/buddy.h"
 
 #define ORDER 14
 #define SLOTS (1 << (ORDER - FS_BUDDY_MIN_ORDER))

@@ -3,8 +3,8 @@
 #include <sys/mman.h>
 
 #include "alone.h"
-#include "transport/shm/cross.h"
-#include "transport/shm/extent.h"
+#include "node/cross.h"
+#include "node/extent.h"
 
 #define ENTRIES ((size_t)2 * IOV_MAX + 5)
 

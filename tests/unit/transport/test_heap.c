@@ -4,8 +4,8 @@
 #include <sys/stat.h>
 
 #include "alone.h"
-#include "transport/shm/available.h"
-#include "transport/shm/mapping.h"
+#include "memory/mapping.h"
+#include "node/available.h"
 
 static unsigned char *allocate(size_t bytes, size_t alignment, enum fs_heap_contents contents)
 {

@@ -2,7 +2,7 @@
 #include <pthread.h>
 
 #include "alone.h"
-#include "transport/shm/bell.h"
+#include "node/bell.h"
 #include "transport/shm/driver.h"
 
 #define STRESS_PACKETS 100000

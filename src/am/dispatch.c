@@ -1,0 +1,314 @@
+#include "am/dispatch.h"
+
+#include <stdio.h>
+
+#include "link/thread.h"
+#include "node/bell.h"
+#include "team/team.h"
+
+/* A poll goes back to its caller after about this long in the handlers. */
+#define TURN_NS 200000
+#define MESSAGES_PER_LOOK 64
+
+struct entry {
+    farside_handler_t *function;
+    void *arg;
+    bool any_thread;
+};
+
+/* Changed with the home context locked, while no thread is in the handlers. */
+static struct entry entries[FARSIDE_HANDLERS];
+
+struct fs_dispatcher fs_dispatcher = {.ready = {&fs_dispatcher.ready, &fs_dispatcher.ready}};
+
+/* One call of fs_dispatch(). */
+struct turn {
+    uint64_t ran, next_look, end;
+    unsigned look_gap; /* Doubles, so that a few slow handlers are noticed too. */
+    bool over;
+};
+
+/* What running a parcel leaves to do once the context is locked again. */
+struct outcome {
+    size_t rooms[2]; /* By channel. */
+    bool synced;
+};
+
+static inline bool may_run(unsigned handler)
+{
+    return entries[handler].function != NULL &&
+           (!fs_on_progress_thread || entries[handler].any_thread);
+}
+
+static struct fs_record_header next_record(const struct fs_parcel *parcel)
+{
+    struct fs_record_header header;
+    memcpy(&header, parcel->data + parcel->taken, sizeof header);
+    return header;
+}
+
+static bool is_sync(struct fs_record_header header)
+{
+    return (header.kind_and_bytes & 0xff) == FS_KIND_SYNC;
+}
+
+/* The handler that a parcel needs next, or -1 if it needs none. */
+static int next_handler(const struct fs_parcel *parcel)
+{
+    if (parcel->state != FS_PARCEL_RECORDS)
+        return parcel->state != FS_PARCEL_VOID ? (int)fs_message_handler(parcel->id) : -1;
+    return is_sync(next_record(parcel)) ? -1 : (int)fs_message_handler(next_record(parcel).id);
+}
+
+static FS_NOINLINE void look_at_clock(struct turn *turn)
+{
+    uint64_t now = fs_now_ns();
+    if (turn->end == 0)
+        turn->end = now + TURN_NS;
+    turn->over = now >= turn->end;
+    turn->look_gap = (unsigned)fs_min(4 * (size_t)turn->look_gap, MESSAGES_PER_LOOK);
+    turn->next_look = turn->ran + turn->look_gap;
+}
+
+static inline void call_handler(struct turn *turn, const farside_message_t *message)
+{
+    const struct entry *entry = &entries[message->handler];
+    entry->function(entry->arg, message);
+    if (++turn->ran == turn->next_look)
+        look_at_clock(turn);
+}
+
+static void run_records(struct fs_parcel *parcel, struct turn *turn, struct outcome *outcome)
+{
+    farside_message_t message = {.size = sizeof message, .source = parcel->exchange->link->rank};
+    while (parcel->taken < parcel->used && !turn->over && !outcome->synced) {
+        const struct fs_record_header header = next_record(parcel);
+        const size_t bytes = header.kind_and_bytes >> 8;
+        message.handler = fs_message_handler(header.id);
+        if (FS_UNLIKELY(is_sync(header))) {
+            outcome->synced = true;
+        } else if (FS_LIKELY(may_run(message.handler))) {
+            char *body = parcel->data + parcel->taken + sizeof header;
+            message.header = body;
+            message.header_bytes = fs_message_header_bytes(header.id);
+            message.payload = body + fs_align_up(message.header_bytes, 8);
+            message.payload_bytes = bytes - fs_align_up(message.header_bytes, 8);
+            call_handler(turn, &message);
+        } else {
+            return;
+        }
+        parcel->taken += fs_record_room(bytes);
+        outcome->rooms[fs_channel_of((enum fs_kind)(header.kind_and_bytes & 0xff)) ==
+                       FS_CHANNEL_HANDLER] += fs_record_room(bytes);
+    }
+}
+
+static void run_long(struct fs_parcel *parcel, struct turn *turn, struct outcome *outcome)
+{
+    farside_message_t message = {sizeof message,
+                                 parcel->exchange->link->rank,
+                                 fs_message_handler(parcel->id),
+                                 parcel->data,
+                                 fs_message_header_bytes(parcel->id),
+                                 parcel->payload,
+                                 parcel->head.bytes,
+                                 parcel->win};
+    if (parcel->state == FS_PARCEL_READY)
+        call_handler(turn, &message);
+    else
+        turn->ran++;
+    parcel->taken = parcel->used;
+    outcome->rooms[parcel->channel == FS_CHANNEL_HANDLER] += parcel->room;
+}
+
+/* The parcel leaves its queue meanwhile, so that what arrives goes into another. */
+static void run(struct fs_parcel *parcel, struct turn *turn)
+{
+    struct fs_exchange *exchange = parcel->exchange;
+    struct outcome outcome = {{0, 0}, false};
+    const char *call = fs_call;
+    fs_list_remove(&parcel->node);
+    fs_in_handler = true;
+    fs_unlock(&fs_home()->lock);
+
+    if (parcel->state == FS_PARCEL_RECORDS)
+        run_records(parcel, turn, &outcome);
+    else
+        run_long(parcel, turn, &outcome);
+
+    fs_lock(&fs_home()->lock);
+    fs_in_handler = false;
+    fs_call = call;
+    if (parcel->taken < parcel->used)
+        fs_list_append(exchange->parcels.next, &parcel->node);
+    else
+        fs_parcel_free(parcel);
+
+    fs_exchange_consume(exchange, FS_CHANNEL_USER, outcome.rooms[0]);
+    fs_exchange_consume(exchange, FS_CHANNEL_HANDLER, outcome.rooms[1]);
+    if (outcome.synced)
+        fs_link_post(exchange->link, FS_KIND_SYNCED, 0, 0);
+}
+
+/* Gives an exchange's first parcel a turn, and returns whether it could use it. */
+static bool advance(struct fs_exchange *exchange, struct turn *turn)
+{
+    struct fs_parcel *parcel = FS_CONTAINER_OF(exchange->parcels.next, struct fs_parcel, node);
+    int handler = next_handler(parcel);
+    if (parcel->state == FS_PARCEL_OFFERED && entries[handler].function != NULL) {
+        fs_parcel_fetch(parcel);
+        return true;
+    }
+    if (parcel->state == FS_PARCEL_FILLING || (handler >= 0 && !may_run((unsigned)handler)))
+        return false;
+    if (parcel->state == FS_PARCEL_LANDED)
+        fs_parcel_locate(parcel);
+    run(parcel, turn);
+    return true;
+}
+
+bool fs_dispatch(void)
+{
+    struct fs_list *ready = &fs_dispatcher.ready;
+    if (fs_dispatcher.running || fs_dispatcher.paused)
+        return false;
+
+    /* The exchanges take turns, until each has been passed over since the last one that got on. */
+    struct turn turn = {.next_look = 2, .look_gap = 1};
+    const struct fs_list *first_passed = NULL;
+    bool worked = false;
+    fs_dispatcher.running = true;
+    while (!fs_list_empty(ready) && ready->next != first_passed && !turn.over) {
+        struct fs_list *node = ready->next;
+        struct fs_exchange *exchange = FS_CONTAINER_OF(node, struct fs_exchange, in_ready);
+        if (advance(exchange, &turn)) {
+            worked = true;
+            first_passed = NULL;
+        } else if (first_passed == NULL) {
+            first_passed = node;
+        }
+        fs_list_remove(node);
+        if (!fs_list_empty(&exchange->parcels))
+            fs_list_append(ready, node);
+    }
+    fs_dispatcher.running = false;
+    fs_dispatcher.ran += turn.ran;
+
+    fs_home()->handlers_due = !fs_list_empty(ready);
+    if (worked && fs_home()->handlers_due && !fs_on_progress_thread)
+        fs_thread_time_batch(fs_home()); /* It may be able to run the rest. */
+    return worked;
+}
+
+void fs_dispatch_rouse(void)
+{
+    if (!fs_home()->handlers_due)
+        return;
+    fs_thread_time_batch(fs_home());
+    fs_full_fence();
+    fs_bell_ring(fs_node_member(fs_node.own));
+}
+
+bool fs_dispatch_find_stalled(unsigned *handler, int *source)
+{
+    FS_LIST_EACH (node, &fs_dispatcher.ready) {
+        const struct fs_exchange *exchange = FS_CONTAINER_OF(node, struct fs_exchange, in_ready);
+        int needed = next_handler(FS_CONTAINER_OF(exchange->parcels.next, struct fs_parcel, node));
+        if (needed >= 0 && entries[needed].function == NULL) {
+            *handler = (unsigned)needed;
+            *source = exchange->link->rank;
+            return true;
+        }
+    }
+    return false;
+}
+
+/* ---- Waits ---------------------------------------------------------------------------------- */
+
+struct user_wait {
+    struct fs_wait wait;
+    bool (*done)(void *arg);
+    void *arg;
+};
+
+static bool is_idle_and_done(struct fs_wait *base)
+{
+    const struct user_wait *wait = (struct user_wait *)base;
+    if (fs_dispatcher.running || wait->done == NULL)
+        return !fs_dispatcher.running;
+
+    fs_in_handler = true; /* A call that took the context now would deadlock. */
+    fs_in_condition = true;
+    bool done = wait->done(wait->arg);
+    fs_in_condition = false;
+    fs_in_handler = false;
+    return done;
+}
+
+static void describe(const struct fs_wait *base, char *text, size_t capacity)
+{
+    unsigned handler;
+    int source;
+    if (fs_dispatcher.running)
+        snprintf(text, capacity, "a handler on another thread to return");
+    else if (fs_dispatch_find_stalled(&handler, &source))
+        snprintf(
+            text, capacity,
+            "its condition, while a message from rank %d needs handler %u, which is not registered",
+            source, handler);
+    else
+        snprintf(text, capacity, "its condition");
+    (void)base;
+}
+
+farside_status_t fs_dispatch_await_idle(void)
+{
+    struct user_wait wait = {
+        {fs_home(), is_idle_and_done, describe, .awaited = farside_team_rank(farside_team_world())},
+        NULL,
+        NULL};
+    return fs_wait(&wait.wait);
+}
+
+farside_status_t farside_am_wait(bool (*done)(void *arg), void *arg, uint64_t timeout_ns)
+{
+    farside_status_t status = fs_message_enter(__func__);
+    if (status != FARSIDE_OK)
+        return status;
+    if (done == NULL)
+        return FS_FAIL(FARSIDE_ERR_ARG, "%s: the condition is null", __func__);
+
+    struct user_wait wait = {{fs_home(), is_idle_and_done, describe,
+                              .roster = farside_team_world()->roster, .awaited = -1,
+                              .unannounced = true, .patience_ns = fs_max(timeout_ns, 1)},
+                             done,
+                             arg};
+    fs_lock(&fs_home()->lock);
+    status = fs_wait(&wait.wait);
+    fs_unlock(&fs_home()->lock);
+    return status;
+}
+
+farside_status_t farside_am_register(unsigned handler, farside_handler_t *function, void *arg,
+                                     unsigned flags)
+{
+    farside_status_t status = fs_message_enter(__func__);
+    if (status != FARSIDE_OK)
+        return status;
+    if (handler >= FARSIDE_HANDLERS)
+        return FS_FAIL(FARSIDE_ERR_LIMIT, "%s: handler %u is not below %d", __func__, handler,
+                       FARSIDE_HANDLERS);
+    if (flags & ~(unsigned)FARSIDE_HANDLER_ANY_THREAD)
+        return FS_FAIL(FARSIDE_ERR_ARG, "%s: the flags %#x have unknown bits", __func__, flags);
+    status = fs_thread_start();
+    if (status != FARSIDE_OK)
+        return status;
+
+    fs_lock(&fs_home()->lock);
+    status = fs_dispatch_await_idle();
+    if (status == FARSIDE_OK)
+        entries[handler] = (struct entry){function, arg, flags != 0};
+    fs_dispatch_rouse();
+    fs_unlock(&fs_home()->lock);
+    return status;
+}

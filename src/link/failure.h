@@ -1,0 +1,56 @@
+/*
+ * Which ranks this one has lost. A rank is lost when its process has exited or its link has failed,
+ * and never for being silent. A rank that has to drop a message, for lack of memory, withdraws: it
+ * counts as lost itself, here and everywhere. liveness.h finds losses and passes them on.
+ *
+ * All of this is thread-safe.
+ */
+#ifndef FS_LINK_FAILURE_H
+#define FS_LINK_FAILURE_H
+
+#include <farside.h>
+
+#include "link/roster.h"
+
+farside_status_t fs_failures_open(void);
+void fs_failures_close(void);
+
+/* From now on ranks leave on purpose, so losses are neither logged nor passed on. */
+void fs_failures_hush(void);
+bool fs_failures_are_hushed(void);
+
+/* The first report for a rank stays. If the status blames this process, it withdraws instead. */
+void fs_failure_report(int rank, farside_status_t status, const char *reason) FS_COLD;
+
+/* Records a loss that every rank is being told of already. */
+void fs_failure_learn(int rank, farside_status_t status, const char *reason) FS_COLD;
+
+/* Returns, once, a rank whose loss the others have to be told of; or -1. */
+int fs_failure_take_news(void);
+
+/* The number of lost ranks. */
+extern FS_HIDDEN atomic_uint fs_failures;
+
+/* Why a rank is lost, or FARSIDE_OK if it is not. */
+farside_status_t fs_rank_fate(int rank);
+
+static inline bool fs_has_failed(int rank)
+{
+    return FS_UNLIKELY(atomic_load(&fs_failures) != 0) && fs_rank_fate(rank) != FARSIDE_OK;
+}
+
+/* Fails, with the reason, if `rank` is lost. */
+farside_status_t fs_rank_check(int rank);
+
+/* Fails if `rank` is lost, or this one is. */
+farside_status_t fs_link_check(int rank);
+
+farside_status_t fs_roster_check_each(const struct fs_roster *roster) FS_COLD;
+
+/* Fails, with the reason, if a member is lost. */
+static inline farside_status_t fs_roster_check(const struct fs_roster *roster)
+{
+    return FS_LIKELY(atomic_load(&fs_failures) == 0) ? FARSIDE_OK : fs_roster_check_each(roster);
+}
+
+#endif

@@ -1,0 +1,56 @@
+/*
+ * The receiving half of a link: puts packets in order, checks their framing, and hands each record
+ * to the handler of its kind. Handlers run inside a poll, with the context locked, and never wait.
+ */
+#ifndef FS_LINK_RECEIVE_H
+#define FS_LINK_RECEIVE_H
+
+#include "link/link.h"
+
+struct fs_record {
+    enum fs_kind kind;
+    uint32_t id;
+    size_t bytes;
+    const char *body; /* At any alignment. It lasts until the handler returns. */
+};
+
+/* Returns false for a malformed record, which is dropped and counted. */
+typedef bool fs_handler(struct fs_link *link, const struct fs_record *record);
+
+/* Called during start-up alone. */
+void fs_handle(enum fs_kind kind, fs_handler *handler);
+
+/* Copies out the fixed start of a body. Returns false if the body is too short. */
+static inline bool fs_record_read(const struct fs_record *record, void *head, size_t bytes)
+{
+    if (FS_UNLIKELY(record->bytes < bytes))
+        return false;
+    memcpy(head, record->body, bytes);
+    return true;
+}
+
+void fs_link_return_credits(struct fs_link *link, enum fs_channel channel);
+
+/*
+ * Notes that a record has been dealt with, so its sender may send another. That is done for the
+ * handlers of the RMA channel, unless they have called fs_link_keep(). The others do it themselves.
+ */
+static inline void fs_link_consume(struct fs_link *link, enum fs_channel channel, size_t room)
+{
+    link->owed[channel] += (int64_t)room;
+    if (FS_UNLIKELY(link->owed[channel] >= fs_credit_window(channel) / 4))
+        fs_link_return_credits(link, channel);
+}
+
+/* Holds back the credits of the RMA record that is being handled, until fs_link_consume(). */
+static inline void fs_link_keep(struct fs_link *link, size_t room)
+{
+    link->owed[FS_CHANNEL_RMA] -= (int64_t)room;
+}
+
+/* What the context's ports call. */
+struct fs_receiver fs_receiver_for(struct fs_context *context);
+
+void fs_early_packets_free(struct fs_link *link);
+
+#endif

@@ -1,0 +1,55 @@
+#include "link/stream.h"
+
+/* A message on shared memory goes in this many portions at least, so both ends copy at once. */
+#define PIPELINE_DEPTH 4
+
+/* A last part this short is copied, so that what follows it can go in the same packet. */
+#define COPIED_BYTES 2048
+
+static bool lends(const struct fs_stream *stream)
+{
+    return stream->loan != NULL && stream->end - stream->position > COPIED_BYTES;
+}
+
+size_t fs_stream_portion(const struct fs_stream *stream, const struct fs_link *link,
+                         size_t head_bytes)
+{
+    const size_t left = stream->end - stream->position;
+    size_t most = link->max_body - head_bytes;
+    if (lends(stream))
+        most = link->max_tail;
+    else if (fs_node_has(link->rank))
+        most = fs_min(most, fs_max(left / PIPELINE_DEPTH, 2 * (size_t)FS_PACKET_MIN) - head_bytes);
+    return left <= most ? left : most / stream->unit * stream->unit;
+}
+
+bool fs_stream_send(struct fs_stream *stream, struct fs_link *link, const struct fs_record *head,
+                    size_t bytes)
+{
+    const bool in_place = lends(stream);
+    char *body = fs_link_take(link, head->kind, head->id, head->bytes + (in_place ? 0 : bytes));
+    if (body == NULL)
+        return false;
+
+    if (head->bytes > 0)
+        memcpy(body, head->body, head->bytes);
+    if (in_place)
+        fs_link_ship_with_tail(
+            link, body, fs_address(stream->buffer, stream->layout.low + (int64_t)stream->position),
+            bytes, fs_loan_add_call(stream->loan));
+    else
+        fs_layout_pack(&stream->layout, stream->position, bytes, stream->buffer,
+                       body + head->bytes);
+    stream->position += bytes;
+    return true;
+}
+
+bool fs_stream_send_rest(struct fs_stream *stream, struct fs_link *link,
+                         const struct fs_record *head)
+{
+    while (stream->position < stream->end) {
+        if (!fs_stream_send(stream, link, head, fs_stream_portion(stream, link, head->bytes)))
+            return false;
+    }
+    return true;
+}

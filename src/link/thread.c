@@ -1,0 +1,192 @@
+#include "link/thread.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <pthread.h>
+#include <signal.h>
+
+#include "base/error.h"
+#include "link/liveness.h"
+#include "node/bell.h"
+
+#define TICK_NS 1000000       /* The longest that a batch stays open, or that a poller is missed. */
+#define LINGER_NS 20000000    /* How long the ticks go on after the last batch. */
+#define RETRY_NS 50000        /* When a context was locked. */
+#define UNWATCHED_NS 2000000  /* For a port that has no descriptor. */
+#define SLEEP_NS 200000000    /* Otherwise. */
+#define ATTENDED_GAP_NS 20000 /* An application that polls this often answers sooner by itself. */
+#define ATTENDED_POLLS 4      /* Fewer say nothing of how often it polls. */
+
+/*
+ * After it has served something, the thread polls for about as long as waking it would take. So a
+ * run of requests costs one wake-up, and a lone one costs the application at most twice as much.
+ */
+#define STAY_NS 5000
+#define STAY_ON_NETWORK_NS 20000
+
+/* What the thread remembers of a context. */
+struct history {
+    unsigned polls;
+    uint64_t polls_at, batches, batches_at, worked_at;
+};
+
+/* One pass over the contexts decides how to sleep. */
+struct pass {
+    uint64_t now, timeout_ns;
+    struct pollfd fds[1 + FS_MAX_PORTS * (FS_DRIVERS - 1)];
+    nfds_t count;
+};
+
+static struct {
+    pthread_mutex_t mutex; /* For starting. */
+    pthread_t id;
+    atomic_bool running, stopping;
+    struct history histories[FS_MAX_PORTS];
+} thread = {.mutex = PTHREAD_MUTEX_INITIALIZER};
+
+FS_THREAD_LOCAL bool fs_on_progress_thread;
+
+static bool is_attended(struct fs_context *context, struct history *history, uint64_t now)
+{
+    unsigned polls = atomic_load_explicit(&context->polls, memory_order_relaxed);
+    uint64_t fresh = polls - history->polls;
+    uint64_t elapsed = now - history->polls_at;
+    history->polls = polls;
+    history->polls_at = now;
+    return !atomic_exchange_explicit(&context->deserted, false, memory_order_relaxed) &&
+           fresh >= ATTENDED_POLLS && fresh * ATTENDED_GAP_NS >= elapsed;
+}
+
+static void sleep_at_most(struct pass *pass, uint64_t ns)
+{
+    pass->timeout_ns = fs_min(pass->timeout_ns, ns);
+}
+
+static void arm_ports(const struct fs_context *context, struct pass *pass)
+{
+    for (enum fs_driver_id id = FS_DRIVER_SHM; id < FS_DRIVERS; id++) {
+        struct fs_port *port = context->ports[id];
+        if (port == NULL)
+            continue;
+        if (port->wake_fd < 0)
+            sleep_at_most(pass, UNWATCHED_NS);
+        else if (!port->domain->driver->arm(port))
+            sleep_at_most(pass, 0);
+        else if (id != FS_DRIVER_SHM) /* All of those share the first descriptor. */
+            pass->fds[pass->count++] = (struct pollfd){port->wake_fd, POLLIN, 0};
+    }
+}
+
+static bool may_stay(const struct history *history, const struct pass *pass)
+{
+    return !fs_node.oversubscribed &&
+           pass->now < history->worked_at + (fs_transport.networked ? STAY_ON_NETWORK_NS : STAY_NS);
+}
+
+static void serve(struct fs_context *context, struct history *history, struct pass *pass)
+{
+    if (is_attended(context, history, pass->now)) {
+        sleep_at_most(pass, TICK_NS);
+        return;
+    }
+    if (!fs_try_lock(&context->lock)) {
+        sleep_at_most(pass, RETRY_NS);
+        return;
+    }
+
+    const bool worked = fs_context_poll(context);
+    if (worked)
+        history->worked_at = fs_now_ns();
+    if (worked || may_stay(history, pass))
+        sleep_at_most(pass, 0);
+    else
+        arm_ports(context, pass);
+    sleep_at_most(pass, fs_chores_nap(context, pass->now));
+    history->polls = atomic_load_explicit(&context->polls, memory_order_relaxed);
+
+    if (history->batches != context->batches) {
+        history->batches = context->batches;
+        history->batches_at = pass->now;
+    }
+    context->timer_off = pass->now - history->batches_at > LINGER_NS;
+    if (!context->timer_off)
+        sleep_at_most(pass, TICK_NS);
+    fs_unlock(&context->lock);
+}
+
+static void *run(void *unused)
+{
+    struct pass pass;
+    fs_on_progress_thread = true;
+    while (!atomic_load(&thread.stopping)) {
+        if (fs_transport.networked)
+            fs_liveness_check_if_due();
+
+        pass.now = fs_now_ns();
+        pass.timeout_ns = SLEEP_NS;
+        pass.fds[0] = (struct pollfd){fs_bell_socket(), POLLIN, 0};
+        pass.count = 1;
+
+        unsigned count = atomic_load_explicit(&fs_contexts.count, memory_order_acquire);
+        for (unsigned i = 0; i < count; i++)
+            serve(fs_contexts.at[i], &thread.histories[i], &pass);
+
+        struct timespec timeout = fs_timespec(pass.timeout_ns);
+        if (pass.timeout_ns > 0 && ppoll(pass.fds, pass.count, &timeout, NULL) > 0 &&
+            pass.fds[0].revents != 0)
+            fs_bell_drain();
+    }
+    return unused;
+}
+
+static farside_status_t spawn(void)
+{
+    /* The thread inherits the mask, so the application's signals never land on it. */
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    int code = pthread_create(&thread.id, NULL, run, NULL);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    if (code != 0) {
+        errno = code;
+        return FS_FAIL_ERRNO("start the progress thread");
+    }
+    pthread_setname_np(thread.id, "farside");
+    atomic_store(&thread.running, true);
+    return FARSIDE_OK;
+}
+
+farside_status_t fs_thread_start(void)
+{
+    if (!fs_settings.progress_thread || fs_thread_is_running())
+        return FARSIDE_OK;
+
+    pthread_mutex_lock(&thread.mutex);
+    farside_status_t status = fs_thread_is_running() ? FARSIDE_OK : spawn();
+    pthread_mutex_unlock(&thread.mutex);
+    return status;
+}
+
+void fs_thread_stop(void)
+{
+    if (!fs_thread_is_running())
+        return;
+    atomic_store(&thread.stopping, true);
+    fs_thread_wake();
+    pthread_join(thread.id, NULL);
+    atomic_store(&thread.running, false);
+    atomic_store(&thread.stopping, false);
+}
+
+bool fs_thread_is_running(void)
+{
+    return atomic_load_explicit(&thread.running, memory_order_relaxed);
+}
+
+void fs_thread_wake(void)
+{
+    /* A socket that has no room holds a knock already. */
+    if (fs_thread_is_running())
+        fs_bell_knock(fs_node_member(fs_node.own));
+}

@@ -1,0 +1,312 @@
+#include "link/wait.h"
+
+#include <sched.h>
+#include <stdio.h>
+
+#include "base/error.h"
+#include "base/patience.h"
+#include "base/trace.h"
+#include "link/failure.h"
+#include "link/liveness.h"
+#include "link/thread.h"
+#include "node/bell.h"
+
+#define POLLS_PER_LOOK 16 /* At the clock, and at everything else. */
+#define SPIN_NS 20000
+#define YIELD_NS 500000
+
+/* Sleeps are short where nothing rings the bell for some of the work. */
+#define SLEEP_NS 100000000
+#define SHORTEST_NAP_NS 50000
+#define LONGEST_NAP_NS 2000000
+
+#define PAUSES_PER_IDLE 8
+#define DESCRIPTION_BYTES 256
+
+FS_THREAD_LOCAL const char *fs_call;
+FS_THREAD_LOCAL bool fs_in_handler;
+FS_THREAD_LOCAL bool fs_in_condition;
+
+static struct {
+    void (*function)(void *arg);
+    void *arg;
+} idle;
+
+static FS_THREAD_LOCAL bool in_idle;
+
+/* The state of one fs_wait(). */
+struct waiting {
+    struct fs_wait *wait;
+    uint64_t start, now, last_work, last_check;
+    bool warned;
+};
+
+void fs_wait_set_idle(void (*function)(void *arg), void *arg)
+{
+    idle.function = function;
+    idle.arg = arg;
+}
+
+static void call_idle(void)
+{
+    if (idle.function == NULL || in_idle)
+        return;
+    const char *call = fs_call;
+    in_idle = true;
+    idle.function(idle.arg);
+    in_idle = false;
+    fs_call = call;
+}
+
+static FS_COLD farside_status_t speak_up(struct waiting *waiting, bool give_up)
+{
+    char text[DESCRIPTION_BYTES];
+    double seconds = (double)(waiting->now - waiting->start) / 1e9;
+    waiting->wait->describe(waiting->wait, text, sizeof text);
+    if (give_up)
+        return FS_FAIL(FARSIDE_ERR_TIMEOUT, "%s gave up after %.1f s of waiting for %s", fs_call,
+                       seconds, text);
+    fs_log(FS_LOG_WARN, "%s has waited %.0f s for %s", fs_call, seconds, text);
+    return FARSIDE_OK;
+}
+
+static farside_status_t check(struct waiting *waiting)
+{
+    const uint64_t waited = waiting->now - waiting->start;
+    const struct fs_wait *wait = waiting->wait;
+    const bool warned = waiting->warned;
+    const enum fs_patience patience = fs_patience_after(waited, &waiting->warned);
+    if (wait->endless) {
+        waiting->warned |= patience == FS_GIVE_UP;
+        return waiting->warned && !warned ? speak_up(waiting, false) : FARSIDE_OK;
+    }
+
+    farside_status_t status =
+        wait->roster != NULL ? fs_roster_check(wait->roster) : fs_link_check(wait->awaited);
+    if (status != FARSIDE_OK)
+        return status;
+    if (wait->patience_ns != 0 && waited >= wait->patience_ns) {
+        bool muted = fs_error_mute(true);
+        status = speak_up(waiting, true);
+        fs_error_mute(muted);
+        return status;
+    }
+    return patience == FS_KEEP_WAITING ? FARSIDE_OK : speak_up(waiting, patience == FS_GIVE_UP);
+}
+
+/* How long to sleep. It wakes the progress thread if that has to listen to the network meanwhile.
+ */
+static uint64_t prepare_to_sleep(const struct waiting *waiting)
+{
+    bool threaded = fs_thread_is_running();
+    if (threaded && (fs_transport.networked || waiting->wait->context != fs_home())) {
+        atomic_store_explicit(&waiting->wait->context->deserted, true, memory_order_relaxed);
+        atomic_store_explicit(&fs_home()->deserted, true, memory_order_relaxed);
+        fs_thread_wake();
+    }
+    if (idle.function == NULL && !waiting->wait->unannounced &&
+        (threaded || !fs_transport.networked))
+        return SLEEP_NS;
+    return fs_min(fs_max((waiting->now - waiting->last_work) / 8, SHORTEST_NAP_NS), LONGEST_NAP_NS);
+}
+
+/* Sleeps, unless a last look finds work. The context is locked, before and after. */
+static bool doze(struct waiting *waiting)
+{
+    struct fs_wait *wait = waiting->wait;
+    uint32_t ticket = fs_bell_prepare();
+    if (wait->before_sleep != NULL)
+        wait->before_sleep(wait);
+    bool worked = fs_context_poll(wait->context);
+    if (wait->done(wait))
+        return true;
+
+    const uint64_t nap = fs_chores_nap(wait->context, waiting->now);
+    fs_unlock(&wait->context->lock);
+    if (fs_tracing())
+        fs_trace_flush();
+    worked |= fs_contexts_poll(wait->context);
+    if (worked || fs_bell_sleep(ticket, fs_min(prepare_to_sleep(waiting), nap)))
+        waiting->last_work = fs_now_ns();
+    fs_lock(&wait->context->lock);
+    return false;
+}
+
+/* Lets everything else run. The context is locked, before and after. */
+static void give_way(struct waiting *waiting)
+{
+    struct fs_context *context = waiting->wait->context;
+    bool quiet = waiting->now - waiting->last_work > (fs_node.oversubscribed ? 0 : SPIN_NS);
+    int awaited = waiting->wait->awaited;
+    bool checks = waiting->now - waiting->start > FS_LIVENESS_AFTER_NS &&
+                  waiting->now - waiting->last_check > FS_LIVENESS_PERIOD_NS;
+    if (FS_UNLIKELY(checks)) {
+        waiting->last_check = waiting->now;
+        if (waiting->wait->inquire != NULL)
+            waiting->wait->inquire(waiting->wait);
+    }
+
+    fs_unlock(&context->lock);
+    /* A thread on its own context leaves the others alone, for as long as it can. */
+    if ((quiet || context != fs_home()) && fs_contexts_poll(context))
+        waiting->last_work = waiting->now;
+    /* Where cores are short, a turn's cost falls on others. But a timed wait may never get long. */
+    if ((quiet && (!fs_node.oversubscribed || waiting->wait->patience_ns != 0)) ||
+        waiting->now - waiting->start > YIELD_NS)
+        call_idle();
+    if (FS_UNLIKELY(checks))
+        fs_liveness_check(awaited);
+    else if (waiting->wait->patience_ns != 0) /* It may be one of many that are each too short. */
+        fs_liveness_check_if_due();
+    if (quiet)
+        sched_yield();
+    fs_lock(&context->lock);
+}
+
+static farside_status_t keep_waiting(struct waiting *waiting)
+{
+    struct fs_wait *wait = waiting->wait;
+    struct fs_context *context = wait->context;
+    unsigned polls = fs_node.oversubscribed ? 1 : POLLS_PER_LOOK;
+    for (;;) {
+        bool worked = false;
+        for (unsigned i = 0; i < polls; i++) {
+            fs_lock_share(&context->lock);
+            worked |= fs_context_poll(context);
+            if (wait->done(wait))
+                return FARSIDE_OK;
+        }
+
+        waiting->now = fs_now_ns();
+        if (waiting->start == 0)
+            waiting->start = waiting->last_work = waiting->now - 1;
+        if (worked)
+            waiting->last_work = waiting->now;
+        farside_status_t status = check(waiting);
+        if (status != FARSIDE_OK)
+            return status;
+
+        if (waiting->now - waiting->last_work > YIELD_NS) {
+            polls = 1;
+            if (doze(waiting) || wait->done(wait))
+                return FARSIDE_OK;
+        }
+        give_way(waiting);
+    }
+}
+
+static FS_COLD farside_status_t wait_in_trace(struct waiting *waiting)
+{
+    const uint64_t start = fs_now_ns();
+    char text[DESCRIPTION_BYTES];
+    waiting->wait->describe(waiting->wait, text, sizeof text);
+    farside_status_t status = keep_waiting(waiting);
+    fs_trace_slice("wait", fs_call, start, (struct fs_trace_field[]){{"for", .text = text}, {0}});
+    return status;
+}
+
+farside_status_t fs_wait(struct fs_wait *wait)
+{
+    FS_ASSERT_HELD(&wait->context->lock);
+    if (wait->done(wait))
+        return FARSIDE_OK;
+
+    struct waiting waiting = {.wait = wait};
+    farside_status_t status = fs_tracing() ? wait_in_trace(&waiting) : keep_waiting(&waiting);
+    if (FS_UNLIKELY(status != FARSIDE_OK)) {
+        /* Other ranks may be waiting for this one, which is about to stop taking part. */
+        fs_unlock(&wait->context->lock);
+        fs_liveness_spread_news();
+        fs_lock(&wait->context->lock);
+    }
+    return status;
+}
+
+void fs_pause(struct fs_context *context)
+{
+    static FS_THREAD_LOCAL unsigned pauses;
+    FS_ASSERT_UNLOCKED();
+    bool seldom = ++pauses % PAUSES_PER_IDLE == 0;
+    bool worked = false;
+    if (fs_try_lock(&context->lock)) {
+        worked = fs_context_poll(context);
+        fs_unlock(&context->lock);
+    }
+    if (context != fs_home() && (seldom || !fs_thread_is_running()))
+        worked |= fs_contexts_poll(context);
+    if (seldom)
+        call_idle();
+    fs_liveness_check_if_due();
+    if (!worked && fs_node.oversubscribed)
+        sched_yield();
+}
+
+/* ---- Waits on a link ------------------------------------------------------------------------ */
+
+struct link_wait {
+    struct fs_wait wait;
+    const struct fs_link *link;
+    const struct fs_task *task;
+};
+
+static void describe_link(const struct fs_wait *wait, char *text, size_t capacity)
+{
+    snprintf(text, capacity, "rank %d of the job to take its messages", wait->awaited);
+}
+
+static farside_status_t wait_on_link(const struct fs_link *link, const struct fs_task *task,
+                                     bool (*done)(struct fs_wait *wait),
+                                     const struct fs_roster *roster)
+{
+    struct link_wait wait = {
+        {link->context, done, describe_link, .roster = roster, .awaited = link->rank}, link, task};
+    return fs_wait(&wait.wait);
+}
+
+static bool task_is_finished(struct fs_wait *wait)
+{
+    return fs_list_empty(&((struct link_wait *)wait)->task->node);
+}
+
+farside_status_t fs_wait_for_task(struct fs_link *link, enum fs_channel channel,
+                                  struct fs_task *task, const struct fs_roster *roster)
+{
+    if (fs_link_submit(link, channel, task))
+        return FARSIDE_OK;
+
+    farside_status_t status = wait_on_link(link, task, task_is_finished, roster);
+    fs_list_remove(&task->node);
+    return status;
+}
+
+struct record_task {
+    struct fs_task task;
+    const struct fs_record *record;
+};
+
+static bool emit_record(struct fs_task *task, struct fs_link *link)
+{
+    const struct fs_record *record = ((struct record_task *)task)->record;
+    void *body = fs_link_take(link, record->kind, record->id, record->bytes);
+    if (body != NULL && record->bytes > 0)
+        memcpy(body, record->body, record->bytes);
+    return body != NULL;
+}
+
+farside_status_t fs_wait_to_send(struct fs_link *link, const struct fs_record *record,
+                                 const struct fs_roster *roster)
+{
+    struct record_task task = {{.emit = emit_record}, record};
+    return fs_wait_for_task(link, fs_channel_of(record->kind), &task.task, roster);
+}
+
+static bool link_is_drained(struct fs_wait *wait)
+{
+    return fs_link_is_drained(((struct link_wait *)wait)->link);
+}
+
+farside_status_t fs_wait_until_sent(struct fs_link *link, const struct fs_roster *roster)
+{
+    fs_link_ship(link);
+    return fs_thread_is_running() ? FARSIDE_OK : wait_on_link(link, NULL, link_is_drained, roster);
+}

@@ -1,0 +1,59 @@
+/*
+ * How a rank sleeps, and how it and its neighbours wake it.
+ *
+ * Application threads that wait sleep on a futex, the member's bell. The progress thread has the
+ * drivers' descriptors to watch as well, so it sleeps on a socket.
+ *
+ * Either sleeper sets its flag, fences, and looks for work once more. A waker publishes its work,
+ * fences, and reads the flag. So one of the two always sees the other. The waker clears the flag,
+ * which leaves one system call for each sleep.
+ */
+#ifndef FS_NODE_BELL_H
+#define FS_NODE_BELL_H
+
+#include "node/node.h"
+
+/* The bell's lowest bit. The rest counts rings, so that a sleeper can't miss one. */
+#define FS_BELL_ASLEEP 1U
+
+farside_status_t fs_bell_open(void);
+void fs_bell_close(void);
+
+/* Announces a sleep, and fences. Returns the ticket for fs_bell_sleep(). */
+uint32_t fs_bell_prepare(void);
+
+/* Sleeps until the bell has rung since the ticket, or a signal. False if the time ran out. */
+bool fs_bell_sleep(uint32_t ticket, uint64_t timeout_ns);
+
+void fs_bell_wake_sleepers(struct fs_member *member) FS_COLD;
+
+/* Wakes the member's waiting threads. The caller has fenced. */
+static inline void fs_bell_ring(struct fs_member *member)
+{
+    if (FS_UNLIKELY(atomic_load(&member->bell) & FS_BELL_ASLEEP))
+        fs_bell_wake_sleepers(member);
+}
+
+/* The descriptor on which this rank's progress thread sleeps. */
+int fs_bell_socket(void);
+
+/* Empties that descriptor. */
+void fs_bell_drain(void);
+
+/* Wakes the member's progress thread. Returns false if it could not. */
+bool fs_bell_knock(const struct fs_member *member) FS_COLD;
+
+/* Whether the rank with this token has closed its socket, as the kernel does when a process exits.
+ */
+bool fs_bell_is_abandoned(uint64_t token);
+
+/* Tells whoever serves a port that it has work. The caller has fenced. */
+static inline void fs_bell_ring_door(struct fs_member *member, struct fs_door *door)
+{
+    fs_bell_ring(member);
+    if (FS_UNLIKELY(atomic_load(&door->listening)) && atomic_exchange(&door->listening, 0) &&
+        !fs_bell_knock(member))
+        atomic_store(&door->listening, 1);
+}
+
+#endif

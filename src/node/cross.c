@@ -1,0 +1,69 @@
+#include "node/cross.h"
+
+#include <errno.h>
+#include <limits.h>
+
+#include "base/error.h"
+#include "node/bell.h"
+
+/* Longer than one turn of any polling loop, and short beside the copies in question. */
+#define HEARTBEAT_NS 1500
+
+bool fs_cross_allowed(int rank)
+{
+    const struct fs_member *member = fs_node_member(fs_node.member_of[rank]);
+    uint64_t token = 0;
+    struct iovec local = {&token, sizeof token};
+    struct iovec remote = {(void *)(uintptr_t)member->token_address, sizeof token};
+
+    /* A sandbox may allow one call and not the other, so write the same bytes back too. */
+    return process_vm_readv(member->pid, &local, 1, &remote, 1, 0) == sizeof token &&
+           token == member->token &&
+           process_vm_writev(member->pid, &local, 1, &remote, 1, 0) == sizeof token;
+}
+
+bool fs_cross_peer_is_idle(int rank)
+{
+    if (fs_node.oversubscribed)
+        return false;
+
+    /* Only a guess, so relaxed. */
+    struct fs_member *member = fs_node_member(fs_node.member_of[rank]);
+    if (atomic_load_explicit(&member->bell, memory_order_relaxed) & FS_BELL_ASLEEP)
+        return true;
+
+    uint32_t beat = atomic_load_explicit(&member->heartbeat, memory_order_relaxed);
+    for (uint64_t end = fs_now_ns() + HEARTBEAT_NS; fs_now_ns() < end;) {
+        if (atomic_load_explicit(&member->heartbeat, memory_order_relaxed) != beat)
+            return true;
+    }
+    return false;
+}
+
+farside_status_t fs_cross_copy(int rank, bool write, struct iovec *local, struct iovec *remote,
+                               size_t count)
+{
+    pid_t pid = fs_node_member(fs_node.member_of[rank])->pid;
+
+    /* One call moves at most 2 GiB in IOV_MAX entries, and stops early at a bad page. */
+    for (size_t first = 0; first < count;) {
+        size_t entries = fs_min(count - first, IOV_MAX);
+        ssize_t moved = (write ? process_vm_writev : process_vm_readv)(pid, local + first, entries,
+                                                                       remote + first, entries, 0);
+        if (moved < 0 && errno == ESRCH)
+            return FS_FAIL(FARSIDE_ERR_PEER_FAILED, "rank %d has died", rank);
+        if (moved <= 0)
+            return FS_FAIL_ERRNO(write ? "write to a neighbour's window"
+                                       : "read from a neighbour's window");
+
+        size_t left = (size_t)moved;
+        for (; first < count && left >= local[first].iov_len; first++)
+            left -= local[first].iov_len;
+        if (first < count) {
+            size_t rest = local[first].iov_len - left;
+            local[first] = (struct iovec){(char *)local[first].iov_base + left, rest};
+            remote[first] = (struct iovec){(char *)remote[first].iov_base + left, rest};
+        }
+    }
+    return FARSIDE_OK;
+}

@@ -1,0 +1,1 @@
+core_sources += files('available.c', 'bell.c', 'cross.c', 'extent.c', 'handover.c', 'node.c')

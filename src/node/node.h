@@ -1,0 +1,84 @@
+/*
+ * The ranks that share memory with this one, and the one memfd that they all hold.
+ *
+ * Its first pages are the header below. Everything else is cut from it as extents (extent.h), so
+ * after start-up a rank can map any other's memory from an offset alone: no further descriptor
+ * changes hands, and nothing outlives the last process.
+ *
+ * A rank with no such neighbour, or without shm in FARSIDE_TRANSPORT, is a node of its own.
+ */
+#ifndef FS_NODE_NODE_H
+#define FS_NODE_NODE_H
+
+#include <farside.h>
+
+#include "base/util.h"
+
+/* The ports of one rank, and so its contexts. */
+#define FS_MAX_PORTS 256
+
+_Static_assert(ATOMIC_INT_LOCK_FREE == 2 && ATOMIC_LLONG_LOCK_FREE == 2,
+               "atomics in shared memory must be lock-free");
+
+/* Where senders find a port. */
+struct fs_door {
+    /* Rings that the port has not seen yet: a stack of file offsets, pushed by their senders. */
+    _Alignas(FS_CACHE_LINE) _Atomic uint64_t new_rings;
+    /* Set by the progress thread before it sleeps, and cleared by whoever wakes it. */
+    _Atomic uint32_t listening;
+    /* Set by a receiver that has made room in a ring that was full, and cleared by the next poll.
+     */
+    _Atomic uint32_t room_made;
+};
+
+struct fs_member {
+    /* Written by the member during start-up. */
+    uint64_t token;         /* Names its sockets, and proves that a process id is this member. */
+    uint64_t token_address; /* Where its private memory holds the token too. */
+    uint64_t pid_space;     /* The namespace of `pid`, or 0 if that is unknown. */
+    int32_t pid;
+
+    _Atomic uint32_t withdrawn; /* A farside_status_t, once the member has given up. */
+
+    _Alignas(FS_CACHE_LINE) _Atomic uint32_t bell;      /* See bell.h. */
+    _Alignas(FS_CACHE_LINE) _Atomic uint32_t heartbeat; /* Advanced by each poll of port 0. */
+    struct fs_door doors[FS_MAX_PORTS];
+};
+
+struct fs_node_header {
+    _Atomic uint64_t file_end; /* Offsets are never reused, so one names an extent for good. */
+    _Atomic uint64_t claimed;  /* Bytes that ranks are about to commit. */
+    struct fs_member members[];
+};
+
+struct fs_node_state {
+    int fd;
+    int leader;          /* The job's rank that made the file. It names the node. */
+    int members, own;    /* The number of member slots, and this rank's. */
+    int *member_of;      /* By rank in the job: a slot, or -1 for a rank elsewhere. */
+    bool oversubscribed; /* Some rank on this host has to share this one's CPU. */
+    uint64_t token;
+    struct fs_node_header *header;
+};
+
+/* Constant between fs_node_join() and fs_node_leave(). */
+extern FS_HIDDEN struct fs_node_state fs_node;
+
+/* Collective over the job, and fails on all ranks or none. */
+farside_status_t fs_node_join(void);
+void fs_node_leave(void);
+
+static inline struct fs_member *fs_node_member(int member)
+{
+    return &fs_node.header->members[member];
+}
+
+/* Whether a member has exited, or has left the node. It takes a few system calls. */
+bool fs_node_member_is_gone(const struct fs_member *member);
+
+static inline bool fs_node_has(int rank)
+{
+    return fs_node.member_of[rank] >= 0;
+}
+
+#endif
