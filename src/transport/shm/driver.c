@@ -1,3 +1,4 @@
+/* The flags by which the two ends of a ring wake each other are seq_cst, as bell.h describes. */
 #include "transport/shm/driver.h"
 
 #include <stdlib.h>
@@ -13,13 +14,17 @@
 #define RINGS_BYTES (4 * FS_MIB)
 #define MIN_BULK_BYTES (32 * FS_KIB)
 #define MAX_BULK_BYTES (256 * FS_KIB)
+#define FIRST_RING_BYTES (16 * FS_KIB) /* What is committed at first. It doubles on demand. */
 #define PACKETS_PER_RING 8
 #define PACKETS_PER_POLL 16
+
+_Static_assert(sizeof(struct fs_ring) + FS_PACKET_MIN <= FIRST_RING_BYTES,
+               "a new ring takes a packet of the usual size");
 
 struct domain {
     struct fs_domain base;
     size_t bulk_bytes, ring_bytes;
-    atomic_uint doors_used;
+    atomic_uint doors_used; /* Relaxed: it only has to give distinct numbers. */
 };
 
 struct port {
@@ -31,11 +36,14 @@ struct port {
     struct fs_ring_receiver *inbound;
     size_t inbound_count;
     struct fs_list endpoints;
+    bool starved, told_of_starving; /* A ring could not grow to hold a packet. */
 };
 
 struct endpoint {
     struct fs_endpoint base;
     struct fs_ring_sender sender;
+    uint64_t offset;          /* Of the ring in the node's file. */
+    size_t committed;         /* Whole pages, from the ring's start. */
     struct fs_member *member; /* The receiver's. */
     struct fs_door *door;
     struct fs_list link;
@@ -78,7 +86,8 @@ static farside_status_t open_port(struct fs_domain *domain, const struct fs_rece
     if (port == NULL)
         return FS_FAIL_MEMORY("a port");
 
-    unsigned door = atomic_fetch_add(&((struct domain *)domain)->doors_used, 1);
+    unsigned door =
+        atomic_fetch_add_explicit(&((struct domain *)domain)->doors_used, 1, memory_order_relaxed);
     if (door >= FS_MAX_PORTS) {
         free(port);
         return FS_FAIL(FARSIDE_ERR_LIMIT, "a rank has at most %d contexts", FS_MAX_PORTS);
@@ -122,15 +131,55 @@ static const char *unreachable(struct fs_port *port, const void *address, size_t
     return is_valid(peer) ? NULL : "the peer shares no memory with this rank";
 }
 
-static farside_status_t create_ring(size_t bytes, struct fs_extent *extent, void **ring)
+static size_t usable_in(const struct domain *domain, size_t committed)
 {
-    farside_status_t status = fs_extent_create(bytes, 1, extent, ring);
+    return fs_min(committed - sizeof(struct fs_ring), domain->bulk_bytes);
+}
+
+static farside_status_t create_ring(const struct domain *domain, struct endpoint *endpoint)
+{
+    struct fs_extent extent;
+    void *ring;
+    farside_status_t status = fs_extent_create(domain->ring_bytes, 1, &extent, &ring);
     if (status != FARSIDE_OK)
         return status;
-    status = fs_extent_commit(*ring, extent->offset, extent->bytes);
-    if (status != FARSIDE_OK)
-        fs_extent_destroy(*extent, *ring);
-    return status;
+
+    endpoint->offset = extent.offset;
+    endpoint->committed = fs_align_up(FIRST_RING_BYTES, fs_page_bytes());
+    status = fs_extent_commit(ring, extent.offset, endpoint->committed);
+    if (status != FARSIDE_OK) {
+        fs_extent_destroy(extent, ring);
+        return status;
+    }
+    endpoint->sender =
+        fs_ring_init(ring, domain->bulk_bytes, usable_in(domain, endpoint->committed));
+    return FARSIDE_OK;
+}
+
+/*
+ * Commits more of a ring, and returns whether it can hold a packet of `bytes` bytes. Without the
+ * memory, a ring that is large enough for that only makes its sender wait more often.
+ */
+static FS_COLD bool grow_ring(struct endpoint *endpoint, size_t bytes)
+{
+    struct port *port = (struct port *)endpoint->base.port;
+    const struct domain *domain = domain_of(&port->base);
+    const size_t before = endpoint->committed;
+    size_t after = 2 * before;
+    while (usable_in(domain, after) < bytes)
+        after *= 2;
+    if (after >= domain->bulk_bytes)
+        after = domain->ring_bytes;
+
+    const bool muted = fs_error_mute(true);
+    if (fs_extent_commit((char *)endpoint->sender.ring + before, endpoint->offset + before,
+                         after - before) == FARSIDE_OK) {
+        endpoint->committed = after;
+        endpoint->sender.usable = usable_in(domain, after);
+    }
+    fs_error_mute(muted);
+    port->starved |= bytes > endpoint->sender.usable && !port->told_of_starving;
+    return bytes <= endpoint->sender.usable;
 }
 
 static farside_status_t connect_port(struct fs_port *base, const void *address, size_t bytes,
@@ -146,9 +195,7 @@ static farside_status_t connect_port(struct fs_port *base, const void *address, 
     if (endpoint == NULL)
         return FS_FAIL_MEMORY("an endpoint");
 
-    struct fs_extent extent;
-    void *memory;
-    farside_status_t status = create_ring(domain_of(base)->ring_bytes, &extent, &memory);
+    farside_status_t status = create_ring(domain_of(base), endpoint);
     if (status != FARSIDE_OK) {
         free(endpoint);
         return status;
@@ -157,19 +204,20 @@ static farside_status_t connect_port(struct fs_port *base, const void *address, 
     struct fs_shm_address peer;
     memcpy(&peer, address, sizeof peer);
     endpoint->base.port = base;
-    endpoint->sender = fs_ring_init(memory, domain_of(base)->bulk_bytes);
     endpoint->member = fs_node_member((int)peer.member);
     endpoint->door = &endpoint->member->doors[peer.door];
     fs_list_append(&port->endpoints, &endpoint->link);
 
-    /* The push publishes the ring; pairs with the exchange in adopt_rings(). */
-    struct fs_ring *ring = memory;
+    /* Release publishes the ring; pairs with the acquire in adopt_rings(). */
+    struct fs_ring *ring = endpoint->sender.ring;
     ring->sender_member = port->address.member;
     ring->sender_port = port->address.door;
-    uint64_t top = atomic_load(&endpoint->door->new_rings);
+    uint64_t top = atomic_load_explicit(&endpoint->door->new_rings, memory_order_relaxed);
     do
         ring->next_new = top;
-    while (!atomic_compare_exchange_weak(&endpoint->door->new_rings, &top, extent.offset));
+    while (!atomic_compare_exchange_weak_explicit(&endpoint->door->new_rings, &top,
+                                                  endpoint->offset, memory_order_release,
+                                                  memory_order_relaxed));
 
     *connected = &endpoint->base;
     return FARSIDE_OK;
@@ -180,13 +228,17 @@ static void *lend(struct fs_endpoint *base, size_t least, size_t *capacity)
 {
     struct fs_ring_sender *sender = &((struct endpoint *)base)->sender;
     *capacity = fs_max(least, FS_PACKET_MIN);
+    if (FS_UNLIKELY(fs_ring_is_cramped(sender, *capacity)) &&
+        !grow_ring((struct endpoint *)base, *capacity))
+        return NULL;
 
     void *buffer = fs_ring_lend(sender, *capacity);
-    if (FS_LIKELY(buffer != NULL) || atomic_load(&sender->ring->sender_waits))
+    if (FS_LIKELY(buffer != NULL) ||
+        atomic_load_explicit(&sender->ring->sender_waits, memory_order_seq_cst))
         return buffer;
 
     /* Ask to be woken, and look again; pairs with the fence in drain(). */
-    atomic_store(&sender->ring->sender_waits, 1);
+    atomic_store_explicit(&sender->ring->sender_waits, 1, memory_order_seq_cst);
     fs_full_fence();
     return fs_ring_lend(sender, *capacity);
 }
@@ -225,7 +277,7 @@ static farside_status_t adopt_ring(struct port *port, uint64_t offset, uint64_t 
 static FS_COLD void adopt_rings(struct port *port)
 {
     farside_status_t status = FARSIDE_OK;
-    uint64_t offset = atomic_exchange(&port->door->new_rings, 0);
+    uint64_t offset = atomic_exchange_explicit(&port->door->new_rings, 0, memory_order_acquire);
     while (offset != 0 && status == FARSIDE_OK)
         status = adopt_ring(port, offset, &offset);
     if (status != FARSIDE_OK)
@@ -235,12 +287,12 @@ static FS_COLD void adopt_rings(struct port *port)
 static FS_COLD void wake_sender(struct fs_ring *ring)
 {
     struct fs_shm_address sender = {ring->sender_member, ring->sender_port};
-    atomic_store(&ring->sender_waits, 0);
+    atomic_store_explicit(&ring->sender_waits, 0, memory_order_seq_cst);
     if (is_valid(sender)) {
         struct fs_member *member = fs_node_member((int)sender.member);
         struct fs_door *door = &member->doors[sender.door];
         /* A sender that is not asleep yet gets no knock, and finds this in arm(). */
-        atomic_store(&door->room_made, 1);
+        atomic_store_explicit(&door->room_made, 1, memory_order_seq_cst);
         fs_bell_ring_door(member, door);
     }
 }
@@ -258,9 +310,18 @@ static bool drain(struct port *port, struct fs_ring_receiver *receiver)
         return false;
 
     fs_full_fence();
-    if (FS_UNLIKELY(atomic_load(&receiver->ring->sender_waits)))
+    if (FS_UNLIKELY(atomic_load_explicit(&receiver->ring->sender_waits, memory_order_seq_cst)))
         wake_sender(receiver->ring);
     return true;
+}
+
+/* No progress would make room for the packet, so its sender must not go on waiting. */
+static FS_COLD void report_starving(struct port *port)
+{
+    port->starved = false;
+    port->told_of_starving = true;
+    port->receiver.failure(port->receiver.arg, NULL, FARSIDE_ERR_NO_MEMORY,
+                           "out of shared memory for a message");
 }
 
 static bool progress(struct fs_port *base)
@@ -272,11 +333,13 @@ static bool progress(struct fs_port *base)
     }
     if (FS_UNLIKELY(atomic_load_explicit(&port->door->new_rings, memory_order_relaxed) != 0))
         adopt_rings(port);
+    if (FS_UNLIKELY(port->starved))
+        report_starving(port);
 
     /* The exchange pairs with the store in wake_sender(), so the next lend() finds the room. */
     bool worked = false;
     if (FS_UNLIKELY(atomic_load_explicit(&port->door->room_made, memory_order_relaxed)))
-        worked = atomic_exchange(&port->door->room_made, 0);
+        worked = atomic_exchange_explicit(&port->door->room_made, 0, memory_order_seq_cst);
     for (size_t i = 0; i < port->inbound_count; i++)
         worked |= drain(port, &port->inbound[i]);
     return worked;
@@ -285,7 +348,7 @@ static bool progress(struct fs_port *base)
 static bool arm(struct fs_port *base)
 {
     struct port *port = (struct port *)base;
-    atomic_store(&port->door->listening, 1);
+    atomic_store_explicit(&port->door->listening, 1, memory_order_seq_cst);
     fs_full_fence();
 
     size_t bytes;
@@ -293,7 +356,9 @@ static bool arm(struct fs_port *base)
         if (fs_ring_peek(&port->inbound[i], &bytes) != NULL)
             return false;
     }
-    return atomic_load(&port->door->new_rings) == 0 && !atomic_load(&port->door->room_made);
+    return !port->starved &&
+           atomic_load_explicit(&port->door->new_rings, memory_order_seq_cst) == 0 &&
+           !atomic_load_explicit(&port->door->room_made, memory_order_seq_cst);
 }
 
 const struct fs_driver fs_shm_driver = {

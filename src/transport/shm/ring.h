@@ -5,6 +5,9 @@
  * Each packet takes a cell. A short one lies in its cell, so the receiver gets the news and the
  * data in one cache miss. A long one lies in the bulk area, where the sender built it. The receiver
  * polls only the cells, whose sequence numbers can't be mistaken for data.
+ *
+ * The sender uses only as much of the bulk area as it has had committed. At the end of that part it
+ * skips to the start, just as it does at the end of the whole, so the receiver need not know.
  */
 #ifndef FS_TRANSPORT_SHM_RING_H
 #define FS_TRANSPORT_SHM_RING_H
@@ -49,6 +52,7 @@ _Static_assert(offsetof(struct fs_ring, bulk) % FS_CACHE_LINE == 0, "packets sta
 struct fs_ring_sender {
     struct fs_ring *ring;
     size_t bulk_bytes;
+    size_t usable;                /* The start of the bulk area. Its owner may raise this. */
     uint32_t sent, cells_done;    /* `cells_done` and `bulk_done` are the last values seen. */
     uint64_t position, bulk_done; /* `position` is where the lent buffer starts. */
 };
@@ -60,12 +64,14 @@ struct fs_ring_receiver {
 };
 
 /* The ring is zeroed. */
-static inline struct fs_ring_sender fs_ring_init(struct fs_ring *ring, size_t bulk_bytes)
+static inline struct fs_ring_sender fs_ring_init(struct fs_ring *ring, size_t bulk_bytes,
+                                                 size_t usable)
 {
     for (size_t i = 0; i < FS_RING_CELLS; i++)
         atomic_init(&ring->cells[i].sequence, FS_COUNTER_START);
     atomic_init(&ring->cells_done, FS_COUNTER_START);
-    return (struct fs_ring_sender){ring, bulk_bytes, FS_COUNTER_START, FS_COUNTER_START, 0, 0};
+    return (struct fs_ring_sender){ring, bulk_bytes, usable, FS_COUNTER_START, FS_COUNTER_START,
+                                   0,    0};
 }
 
 static inline bool fs_ring_has_room(const struct fs_ring_sender *sender, uint64_t end)
@@ -74,17 +80,42 @@ static inline bool fs_ring_has_room(const struct fs_ring_sender *sender, uint64_
            end - sender->bulk_done <= sender->bulk_bytes;
 }
 
-/* Room for a packet of up to `bytes` bytes, which is at most half of the bulk area; or null. */
+static inline bool fs_ring_must_skip(const struct fs_ring_sender *sender, size_t bytes)
+{
+    return (sender->position & (sender->bulk_bytes - 1)) + bytes > sender->usable;
+}
+
+/* Learns how far the receiver has got, and returns whether the bulk area is empty. */
+static inline bool fs_ring_catch_up(struct fs_ring_sender *sender)
+{
+    /* Acquire pairs with fs_ring_pop(): the receiver has finished with what is reused. */
+    const struct fs_ring *ring = sender->ring;
+    sender->cells_done = atomic_load_explicit(&ring->cells_done, memory_order_acquire);
+    const uint64_t bulk_done = atomic_load_explicit(&ring->bulk_done, memory_order_acquire);
+    if (bulk_done > sender->bulk_done) /* It may be behind what the sender has skipped. */
+        sender->bulk_done = bulk_done;
+    return sender->cells_done == sender->sent || sender->bulk_done == sender->position;
+}
+
+/*
+ * Whether more of the bulk area should be made usable before a packet of `bytes` bytes is lent. It
+ * need not be if the packet can start again at the front of an empty area.
+ */
+static inline bool fs_ring_is_cramped(struct fs_ring_sender *sender, size_t bytes)
+{
+    return sender->usable < sender->bulk_bytes && fs_ring_must_skip(sender, bytes) &&
+           (bytes > sender->usable || !fs_ring_catch_up(sender));
+}
+
+/* Room for a packet of up to `bytes` bytes, or null. It must fit the usable part. */
 static inline void *fs_ring_lend(struct fs_ring_sender *sender, size_t bytes)
 {
-    uint64_t start = sender->position;
-    if ((start & (sender->bulk_bytes - 1)) + bytes > sender->bulk_bytes)
-        start = fs_align_up(start, sender->bulk_bytes);
-
-    if (!fs_ring_has_room(sender, start + bytes)) {
-        /* Acquire pairs with fs_ring_pop(): the receiver has finished with what is reused. */
-        sender->cells_done = atomic_load_explicit(&sender->ring->cells_done, memory_order_acquire);
-        sender->bulk_done = atomic_load_explicit(&sender->ring->bulk_done, memory_order_acquire);
+    const bool skips = fs_ring_must_skip(sender, bytes);
+    const uint64_t start =
+        skips ? fs_align_up(sender->position, sender->bulk_bytes) : sender->position;
+    if (skips || !fs_ring_has_room(sender, start + bytes)) {
+        if (fs_ring_catch_up(sender))
+            sender->bulk_done = sender->position = start; /* What it skips is free at once. */
         if (!fs_ring_has_room(sender, start + bytes))
             return NULL;
     }

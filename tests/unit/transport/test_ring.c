@@ -17,7 +17,7 @@ static void make_ring(void)
     size_t bytes = sizeof(struct fs_ring) + BULK_BYTES;
     struct fs_ring *ring = aligned_alloc(_Alignof(struct fs_ring), bytes);
     CHECK(ring != NULL);
-    sender = fs_ring_init(memset(ring, 0, bytes), BULK_BYTES);
+    sender = fs_ring_init(memset(ring, 0, bytes), BULK_BYTES, BULK_BYTES);
     receiver = (struct fs_ring_receiver){ring, BULK_BYTES, FS_COUNTER_START};
 }
 
@@ -114,6 +114,35 @@ static void interleave(uint64_t *state)
 Test(ring, an_empty_ring_always_has_room)
 {
     for_seeds(200, interleave);
+}
+
+/* It is what a sender is left with if no more of the area can be committed. */
+Test(ring, a_ring_that_cannot_grow_keeps_to_its_usable_part)
+{
+    sender.usable = BULK_BYTES / 2;
+    for_seeds(200, interleave);
+    for (size_t i = sender.usable; i < BULK_BYTES; i++)
+        CHECK(sender.ring->bulk[i] == 0);
+}
+
+Test(ring, only_packets_in_flight_or_a_long_one_ask_for_more)
+{
+    const size_t bytes = BULK_BYTES / 8;
+    sender.usable = 2 * bytes;
+    CHECK(fs_ring_is_cramped(&sender, 2 * bytes + 1));
+    for (size_t i = 0; i < 20; i++) {
+        CHECK(!fs_ring_is_cramped(&sender, bytes));
+        CHECK(try_send(i, bytes, bytes) && try_receive(i, bytes));
+    }
+
+    /* All of the area is to be had without the receiver's help, though it started again early. */
+    for (size_t i = 0; i < 8; i++) {
+        CHECK(fs_ring_is_cramped(&sender, bytes) == (i >= 2));
+        sender.usable = fs_max(sender.usable, (i + 1) * bytes);
+        CHECK(try_send(i, bytes, bytes));
+    }
+    for (size_t i = 0; i < 8; i++)
+        CHECK(try_receive(i, bytes));
 }
 
 static void *send_all(void *unused)

@@ -1,8 +1,10 @@
 /* Two ports of one process, and above all that neither sleeps through its work. */
 #include <pthread.h>
+#include <sys/stat.h>
 
 #include "alone.h"
 #include "node/bell.h"
+#include "node/extent.h"
 #include "transport/shm/driver.h"
 
 #define STRESS_PACKETS 100000
@@ -12,6 +14,7 @@ static struct fs_domain *domain;
 static struct fs_port *origin, *target;
 static struct fs_endpoint *endpoint;
 static uint64_t sent, received;
+static farside_status_t expected_failure;
 
 static void take_packet(void *arg, const void *packet, size_t bytes)
 {
@@ -23,8 +26,10 @@ static void take_packet(void *arg, const void *packet, size_t bytes)
 
 static void take_failure(void *arg, void *owner, farside_status_t status, const char *reason)
 {
-    (void)arg, (void)owner, (void)status;
-    check_failed(__FILE__, __LINE__, reason);
+    (void)arg;
+    if (owner != NULL || status != expected_failure)
+        check_failed(__FILE__, __LINE__, reason);
+    expected_failure = FARSIDE_OK;
 }
 
 static const struct fs_receiver receiver = {take_packet, take_failure, NULL};
@@ -46,10 +51,9 @@ static void close_ports(void)
     leave_alone();
 }
 
-/* Every third packet is as long as can be. Each ends with its number. */
-static bool try_send(void)
+/* Each packet ends with its number. */
+static bool try_send_bytes(size_t bytes)
 {
-    size_t bytes = sent % 3 == 0 ? domain->capabilities.max_packet : sizeof sent;
     size_t capacity;
     char *packet = driver->lend(endpoint, bytes, &capacity);
     if (packet == NULL)
@@ -59,6 +63,12 @@ static bool try_send(void)
     OK(driver->send(endpoint, bytes, NULL, 0, NULL));
     sent++;
     return true;
+}
+
+/* Every third packet is as long as can be. */
+static bool try_send(void)
+{
+    return try_send_bytes(sent % 3 == 0 ? domain->capabilities.max_packet : sizeof sent);
 }
 
 static void fill_ring(void)
@@ -117,6 +127,64 @@ Test(shm_driver, a_foreign_address_is_unreachable)
     for (size_t i = 0; i < FS_COUNT_OF(addresses); i++)
         REFUSED(driver->connect(origin, &addresses[i], sizeof addresses[i], NULL, &other),
                 FARSIDE_ERR_UNREACHABLE, "shares no memory");
+}
+
+static size_t committed_bytes(void)
+{
+    struct stat file;
+    CHECK(fstat(fs_node.fd, &file) == 0);
+    return (size_t)file.st_blocks * 512;
+}
+
+Test(shm_driver, a_ring_takes_memory_only_for_what_is_in_flight)
+{
+    const size_t before = committed_bytes();
+    OK(driver->connect(origin, target->address, target->address_bytes, NULL, &endpoint));
+    for (int i = 0; i < 1000; i++) {
+        cr_assert(try_send_bytes(FS_KIB));
+        settle(target);
+    }
+    cr_assert_leq(committed_bytes() - before, 5 * fs_page_bytes());
+
+    while (try_send_bytes(domain->capabilities.max_packet))
+        continue;
+    cr_assert_geq(sent, 1000 + 7, "the ring has grown to its full size");
+    settle(target);
+    cr_assert_eq(received, sent);
+}
+
+/* To this rank, it looks as if others were about to take all of the machine's memory. */
+static void run_short_of_memory(void)
+{
+    if (fs_page_bytes() >= domain->capabilities.max_packet)
+        cr_skip_test("the first page holds any packet");
+    atomic_store(&fs_node.header->claimed, UINT64_C(1) << 60);
+}
+
+Test(shm_driver, a_ring_that_cannot_grow_makes_its_sender_wait)
+{
+    run_short_of_memory();
+    const size_t before = committed_bytes();
+    for (int lap = 0; lap < 10; lap++) {
+        cr_assert(try_send_bytes(FS_KIB));
+        while (try_send_bytes(FS_KIB))
+            continue;
+        settle(target);
+    }
+    settle(origin);
+    cr_assert_eq(received, sent);
+    cr_assert_eq(committed_bytes(), before);
+}
+
+Test(shm_driver, a_packet_that_no_wait_would_make_room_for_is_an_error)
+{
+    run_short_of_memory();
+    cr_assert_not(try_send_bytes(domain->capabilities.max_packet));
+    cr_assert_not(driver->arm(origin));
+    expected_failure = FARSIDE_ERR_NO_MEMORY;
+    settle(origin);
+    cr_assert_eq(expected_failure, FARSIDE_OK);
+    cr_assert(try_send_bytes(FS_KIB));
 }
 
 static bool try_receive(void)
