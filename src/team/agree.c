@@ -1,10 +1,14 @@
-/* Agreement by dissemination. Every field merges idempotently, so any number of ranks works. */
+/*
+ * Agreement by dissemination. Unless the team's size is a power of two, a rank hears of some others
+ * twice, so each field of a ballot merges in a way that counts nothing twice.
+ */
 #include <stdio.h>
 
 #include "base/error.h"
 #include "link/failure.h"
 #include "link/wait.h"
 #include "team/pipe.h"
+#include "team/rounds.h"
 
 struct ballot {
     uint16_t status;
@@ -15,7 +19,7 @@ struct ballot {
     char text[FS_ERROR_LENGTH]; /* Sent only with a failure. */
 };
 
-_Static_assert(sizeof(struct ballot) <= FS_PIPE_PIECE, "a ballot travels in one piece");
+_Static_assert(sizeof(struct ballot) <= FS_PIPE_SHORT, "a ballot travels in one record");
 
 static const char *const call_names[] = {
     [FS_COLLECTIVE_BARRIER] = "a barrier",
@@ -59,16 +63,15 @@ static void merge(struct ballot *ours, const struct ballot *theirs)
 
 static farside_status_t disseminate(struct farside_team *team, struct ballot *ballot)
 {
-    for (int64_t distance = 1; distance < team->ranks; distance *= 2) {
+    for (unsigned round = 0; round < fs_log2_ceil((uint64_t)team->ranks); round++) {
+        const struct fs_round partners = fs_round_partners(team, round);
         struct ballot theirs;
-        int to = (int)((team->rank + distance) % team->ranks);
-        int from = (int)((team->rank + team->ranks - distance) % team->ranks);
         size_t bytes = offsetof(struct ballot, text) +
                        (ballot->status != FARSIDE_OK ? strlen(ballot->text) + 1 : 0);
 
-        farside_status_t status = fs_pipe_send(team, to, ballot, bytes);
+        farside_status_t status = fs_pipe_send(team, partners.to, ballot, bytes);
         if (status == FARSIDE_OK)
-            status = fs_pipe_receive_piece(team, from, &theirs, sizeof theirs);
+            status = fs_pipe_receive_short(team, partners.from, &theirs, sizeof theirs);
         if (status != FARSIDE_OK)
             return status;
         merge(ballot, &theirs);
@@ -97,6 +100,7 @@ static farside_status_t judge(const struct ballot *ballot, enum fs_collective ca
 farside_status_t fs_team_agree(struct farside_team *team, farside_status_t status,
                                struct fs_agreement *agreement)
 {
+    FS_ASSERT_UNLOCKED();
     farside_status_t health = fs_roster_check(team->roster);
     if (health == FARSIDE_OK && team->broken != FARSIDE_OK)
         health = FS_FAIL(team->broken, "%s: an earlier collective of the team stopped half-way",
@@ -121,7 +125,7 @@ farside_status_t fs_team_agree(struct farside_team *team, farside_status_t statu
     if (health != FARSIDE_OK)
         return health;
     if (status != FARSIDE_OK) {
-        /* A handler that ran meanwhile may have failed too. */
+        /* A call in a handler that ran meanwhile may have replaced this thread's last error. */
         bool muted = fs_error_mute(true);
         fs_error_record("%s", own_text);
         fs_error_mute(muted);

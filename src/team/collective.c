@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "link/wait.h"
 #include "team/pipe.h"
+#include "team/rounds.h"
 
 /* Long messages go down and up the trees in pieces, so that all levels work at once. */
 #define PIECE_BYTES FS_MIB
@@ -12,59 +13,99 @@ static int rank_after(const struct farside_team *team, int64_t rank, int64_t ste
     return (int)((rank + steps + team->ranks) % team->ranks);
 }
 
-/* In a binomial tree, a rank's parent is this far before it, and its children are less far after.
+/*
+ * The trees are binomial, and a rank's place is its distance from the root. Its parent is `reach`
+ * places before it. Its children are after it, at each power of two that is less than `reach`.
  */
 static int64_t reach_of(const struct farside_team *team, int place)
 {
     return place != 0 ? place & -place : INT64_C(1) << fs_log2_ceil((uint64_t)team->ranks);
 }
 
+/* Passes a broadcast on to the children, each piece as soon as it has come from the parent. */
+static farside_status_t relay(struct farside_team *team, int place, struct fs_inflow *from_parent,
+                              const void *buffer, size_t bytes)
+{
+    for (size_t start = 0; start < bytes; start += PIECE_BYTES) {
+        const size_t end = fs_min(start + PIECE_BYTES, bytes);
+        farside_status_t status = place != 0 ? fs_pipe_await(from_parent, end) : FARSIDE_OK;
+        for (int64_t step = reach_of(team, place) / 2; step > 0; step /= 2) {
+            if (status == FARSIDE_OK && place + step < team->ranks)
+                status =
+                    fs_pipe_send_part(team, rank_after(team, team->rank, step), buffer, start, end);
+        }
+        if (status != FARSIDE_OK)
+            return status;
+    }
+    return FARSIDE_OK;
+}
+
 farside_status_t fs_team_broadcast(struct farside_team *team, int root, void *buffer, size_t bytes)
 {
-    int place = rank_after(team, team->rank, -root);
-    int64_t reach = reach_of(team, place);
-    farside_status_t status = FARSIDE_OK;
-    for (size_t done = 0; done < bytes && status == FARSIDE_OK; done += PIECE_BYTES) {
-        char *piece = (char *)buffer + done;
-        size_t length = fs_min(bytes - done, PIECE_BYTES);
-        if (place != 0)
-            status = fs_pipe_receive(team, rank_after(team, team->rank, -reach), piece, length);
-        for (int64_t step = reach / 2; step > 0 && status == FARSIDE_OK; step /= 2) {
-            if (place + step < team->ranks)
-                status = fs_pipe_send(team, rank_after(team, team->rank, step), piece, length);
-        }
-    }
+    const int place = rank_after(team, team->rank, -root);
+    if (place == 0)
+        return relay(team, place, NULL, buffer, bytes);
+
+    struct fs_inflow inflow;
+    const int parent = rank_after(team, team->rank, -reach_of(team, place));
+    farside_status_t status = fs_pipe_expect(&inflow, team, parent, buffer, bytes);
+    if (status == FARSIDE_OK)
+        status = relay(team, place, &inflow, buffer, bytes);
+    fs_pipe_close(&inflow);
     return status;
 }
 
-/* Sends or receives the entries of `count` ranks from `first` on, round the end of the team. */
-static farside_status_t move_entries(struct farside_team *team, bool send, int peer, char *all,
-                                     size_t bytes, int first, size_t count)
+/* A stretch of an allgather's result. */
+struct span {
+    char *start;
+    size_t bytes;
+};
+
+/* The `count` entries that end with that of rank `last`, of which some may wrap round the end. */
+static void find_entries(const struct farside_team *team, char *all, size_t bytes, int last,
+                         size_t count, struct span spans[2])
 {
-    farside_status_t status = FARSIDE_OK;
-    for (; count > 0 && status == FARSIDE_OK; first = 0) {
-        size_t run = fs_min(count, (size_t)(team->ranks - first));
-        char *start = all + (size_t)first * bytes;
-        status = send ? fs_pipe_send(team, peer, start, run * bytes)
-                      : fs_pipe_receive(team, peer, start, run * bytes);
-        count -= run;
-    }
+    const size_t end = (size_t)last + 1;
+    const size_t straight = fs_min(count, end);
+    const size_t wrapped = count - straight;
+    spans[0].start = all + (end - straight) * bytes;
+    spans[0].bytes = straight * bytes;
+    spans[1].start = all + ((size_t)team->ranks - wrapped) * bytes;
+    spans[1].bytes = wrapped * bytes;
+}
+
+static farside_status_t trade(struct farside_team *team, struct fs_round partners, struct span ours,
+                              struct span theirs)
+{
+    struct fs_inflow inflow;
+    farside_status_t status =
+        fs_pipe_expect(&inflow, team, partners.from, theirs.start, theirs.bytes);
+    if (status == FARSIDE_OK)
+        status = fs_pipe_send(team, partners.to, ours.start, ours.bytes);
+    if (status == FARSIDE_OK)
+        status = fs_pipe_await(&inflow, theirs.bytes);
+    fs_pipe_close(&inflow);
     return status;
 }
 
-/* Bruck's algorithm: each round doubles the run of entries that a rank has, from its own on. */
+/* Bruck's algorithm: each round doubles the run of entries that a rank has, up to its own. */
 farside_status_t fs_team_allgather(struct farside_team *team, void *all, size_t bytes)
 {
-    farside_status_t status = FARSIDE_OK;
-    for (int64_t have = 1; have < team->ranks && bytes > 0 && status == FARSIDE_OK; have *= 2) {
-        size_t count = fs_min((size_t)have, (size_t)(team->ranks - have));
-        int from = rank_after(team, team->rank, have);
-        status = move_entries(team, true, rank_after(team, team->rank, -have), all, bytes,
-                              team->rank, count);
-        if (status == FARSIDE_OK)
-            status = move_entries(team, false, from, all, bytes, from, count);
+    for (unsigned round = 0; round < fs_log2_ceil((uint64_t)team->ranks); round++) {
+        const struct fs_round partners = fs_round_partners(team, round);
+        const size_t have = (size_t)1 << round;
+        const size_t count = fs_min(have, (size_t)team->ranks - have);
+        struct span ours[2];
+        struct span theirs[2];
+        find_entries(team, all, bytes, team->rank, count, ours);
+        find_entries(team, all, bytes, partners.from, count, theirs);
+        for (size_t i = 0; i < 2; i++) {
+            const farside_status_t status = trade(team, partners, ours[i], theirs[i]);
+            if (status != FARSIDE_OK)
+                return status;
+        }
     }
-    return status;
+    return FARSIDE_OK;
 }
 
 struct reduction {
@@ -74,7 +115,10 @@ struct reduction {
     char *ours, *theirs; /* Packed pieces. */
 };
 
-/* Rank 0 alone computes the result, so all get the same bits. */
+/*
+ * Rank 0 alone computes the result, so all get the same bits. No rank starts on the next piece
+ * until it has this one's result, which bounds what a parent has to buffer.
+ */
 static farside_status_t reduce_piece(struct farside_team *team, const struct reduction *reduction,
                                      size_t bytes)
 {
@@ -112,6 +156,12 @@ static farside_status_t check_buffer(const char *role, const void *buffer, size_
     return FARSIDE_OK;
 }
 
+static farside_status_t check_buffers(const void *source, const void *result, size_t bytes)
+{
+    const farside_status_t status = check_buffer("source", source, bytes);
+    return status == FARSIDE_OK ? check_buffer("result", result, bytes) : status;
+}
+
 static farside_status_t prepare_reduction(const void *source, farside_layout_t given,
                                           const void *result, struct reduction *reduction)
 {
@@ -122,12 +172,12 @@ static farside_status_t prepare_reduction(const void *source, farside_layout_t g
 
     const struct farside_type *type = fs_type_of(given.type);
     farside_status_t status = fs_op_check(reduction->op, type->element);
-    if (status == FARSIDE_OK)
-        status = fs_layout_check("source", given, &reduction->layout);
-    if (status == FARSIDE_OK)
-        status = check_buffer("source", source, reduction->layout.bytes);
-    if (status == FARSIDE_OK)
-        status = check_buffer("result", result, reduction->layout.bytes);
+    if (status != FARSIDE_OK)
+        return status;
+    status = fs_layout_check("source", given, &reduction->layout);
+    if (status != FARSIDE_OK)
+        return status;
+    status = check_buffers(source, result, reduction->layout.bytes);
     if (status != FARSIDE_OK || given.count == 0)
         return status;
 
@@ -198,10 +248,8 @@ farside_status_t farside_team_allgather(farside_team_t *team, const void *source
     if (bytes > PTRDIFF_MAX / (size_t)team->ranks)
         status = FS_FAIL(FARSIDE_ERR_ARG, "%s: %zu bytes from each of %d ranks overflow", fs_call,
                          bytes, team->ranks);
-    if (status == FARSIDE_OK)
-        status = check_buffer("source", source, bytes);
-    if (status == FARSIDE_OK)
-        status = check_buffer("result", result, bytes);
+    else
+        status = check_buffers(source, result, bytes);
     struct fs_agreement agreement = {.call = FS_COLLECTIVE_ALLGATHER, .signature = bytes};
     status = fs_team_agree(team, status, &agreement);
     if (status != FARSIDE_OK || source == NULL || result == NULL)

@@ -12,16 +12,16 @@ static struct {
     struct farside_team *world;
     struct fs_lock lock; /* Guards `all`. */
     struct fs_list all;
-    _Atomic uint64_t proposals;
+    _Atomic uint64_t proposals; /* Relaxed: it only has to give distinct numbers. */
 } teams;
 
 uint64_t fs_team_propose_id(void)
 {
-    return (atomic_fetch_add(&teams.proposals, 1) + 1) * (uint64_t)fs_job.ranks +
-           (uint64_t)fs_job.rank;
+    const uint64_t count = atomic_fetch_add_explicit(&teams.proposals, 1, memory_order_relaxed) + 1;
+    return count * (uint64_t)fs_job.ranks + (uint64_t)fs_job.rank;
 }
 
-/* Has room for up to `ranks` ranks. */
+/* Makes a team whose roster has room for `ranks` ranks, and is not filled in yet. */
 static farside_status_t new_team(int ranks, struct farside_team **created)
 {
     struct farside_team *team = calloc(1, sizeof *team);

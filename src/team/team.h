@@ -1,7 +1,7 @@
 /*
  * Teams, and what their collectives are built from. Each collective starts with an agreement, so it
  * fails on all ranks or on none, and ranks that make different calls are told so. All take
- * O(log P) rounds, on the home context. The caller holds no context.
+ * O(log P) rounds, on the home context.
  */
 #ifndef FS_TEAM_TEAM_H
 #define FS_TEAM_TEAM_H
@@ -12,7 +12,7 @@
 #include "link/roster.h"
 
 struct farside_team {
-    uint64_t id; /* The same on all members, and on none of them is it another team's. */
+    uint64_t id; /* The same on all members. No member has another team with this id. */
     struct fs_roster *roster;
     int rank, ranks;
     farside_status_t broken; /* Set when a collective stopped half-way. */
@@ -46,8 +46,8 @@ struct fs_agreement {
 };
 
 /*
- * A barrier that returns FARSIDE_OK if all ranks pass that, for one call and signature. Otherwise a
- * rank that failed keeps its own status and message, and the rest get those of the lowest, named.
+ * A barrier that succeeds if every rank passes FARSIDE_OK, with the same call and signature. A rank
+ * that passes an error gets it back. The others get the error of the lowest rank that failed.
  */
 farside_status_t fs_team_agree(struct farside_team *team, farside_status_t status,
                                struct fs_agreement *agreement);
@@ -60,7 +60,7 @@ static inline farside_status_t fs_team_concur(struct farside_team *team, farside
     return status != FARSIDE_OK ? status : agreed;
 }
 
-/* Never returned before, on any rank. So the `most` of an agreement on these is a new team id. */
+/* A number that no rank has proposed before. The highest of a team's proposals is a new id. */
 uint64_t fs_team_propose_id(void);
 
 /* These follow an agreement, so they fail only if the team breaks. */

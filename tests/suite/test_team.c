@@ -150,24 +150,37 @@ WINDOW_CASE(barrier_waits_for_the_last_rank, .flavors = ALLOCATED)
     epoch_close(w, EPOCH_LOCK_ALL);
 }
 
+static void check_broadcast_and_allgather(size_t bytes, int root)
+{
+    note("%zu bytes, root %d", bytes, root);
+    unsigned char *buffer = new_filled(bytes, mix(bytes, suite.rank));
+    unsigned char *all = new_poisoned(bytes * suite.ranks);
+
+    MUST(farside_team_allgather(suite.world, buffer, bytes, all));
+    MUST(farside_team_broadcast(suite.world, root, buffer, bytes));
+    CHECK_FILLED(buffer, bytes, mix(bytes, root));
+    for (int rank = 0; rank < suite.ranks; rank++)
+        CHECK_FILLED(all + rank * bytes, bytes, mix(bytes, rank));
+    free(buffer);
+    free(all);
+}
+
 CASE(broadcast_and_allgather_carry_every_size)
 {
     struct dice dice = dice_for(0);
     for (size_t limit = 1; limit <= (suite.full ? 16 * MIB : MIB); limit *= 2) {
         const size_t bytes = limit / 2 + roll_below(&dice, limit / 2 + 1);
-        const int root = (int)roll_below(&dice, suite.ranks);
-        note("%zu bytes, root %d", bytes, root);
-        unsigned char *buffer = new_filled(bytes, mix(bytes, suite.rank));
-        unsigned char *all = new_poisoned(bytes * suite.ranks);
-
-        MUST(farside_team_allgather(suite.world, buffer, bytes, all));
-        MUST(farside_team_broadcast(suite.world, root, buffer, bytes));
-        CHECK_FILLED(buffer, bytes, mix(bytes, root));
-        for (int rank = 0; rank < suite.ranks; rank++)
-            CHECK_FILLED(all + rank * bytes, bytes, mix(bytes, rank));
-        free(buffer);
-        free(all);
+        check_broadcast_and_allgather(bytes, (int)roll_below(&dice, suite.ranks));
     }
+}
+
+/* What follows the first MiB of a message waits until its receiver has asked for it. */
+CASE(collectives_carry_messages_that_wait_for_their_receivers)
+{
+    check_broadcast_and_allgather(MIB, 0);
+    check_broadcast_and_allgather(MIB + 1, suite.ranks - 1);
+    if (suite.ranks <= 3 || suite.full)
+        check_broadcast_and_allgather(2 * MIB + 5, suite.ranks / 2);
 }
 
 static void check_allreduce(const struct element *element, farside_op_t op, size_t count)
