@@ -40,7 +40,7 @@ static unsigned rounds; /* Allgathers so far. Each needs a new key, since client
 /* Static, because PMIx's thread may answer a fence that this one has given up on. */
 static struct {
     sem_t answered;
-    atomic_int answer; /* Written by PMIx's thread before it posts `answered`. */
+    atomic_int answer; /* Relaxed: PMIx's thread publishes it by posting `answered`. */
     bool abandoned;    /* If so, the ranks are out of step, and no fence can follow. */
 } fence;
 
@@ -139,7 +139,7 @@ farside_status_t fs_pmix_open(struct fs_job *job)
 static void answer_fence(pmix_status_t answer, void *arg)
 {
     (void)arg;
-    fence.answer = answer;
+    atomic_store_explicit(&fence.answer, answer, memory_order_relaxed);
     sem_post(&fence.answered);
 }
 
@@ -193,7 +193,7 @@ static farside_status_t barrier(void)
         fence.abandoned = status != FARSIDE_OK;
         if (fence.abandoned)
             return status;
-        code = fence.answer;
+        code = atomic_load_explicit(&fence.answer, memory_order_relaxed);
     }
     if (code != PMIX_SUCCESS && code != PMIX_OPERATION_SUCCEEDED)
         return fail("meet the other ranks", code);

@@ -73,7 +73,7 @@ farside_status_t fs_contexts_open(void)
 
 void fs_contexts_close(void)
 {
-    unsigned count = atomic_exchange(&fs_contexts.count, 0);
+    unsigned count = atomic_exchange_explicit(&fs_contexts.count, 0, memory_order_relaxed);
     if (count == 0)
         return;
     while (count-- > 0) {

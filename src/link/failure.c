@@ -42,23 +42,24 @@ void fs_failures_close(void)
     free(failures.order);
     failures.losses = NULL;
     failures.order = NULL;
-    atomic_store(&failures.news, 0);
-    atomic_store(&failures.hushed, false);
-    atomic_store(&fs_failures, 0);
+    atomic_store_explicit(&failures.news, 0, memory_order_relaxed);
+    atomic_store_explicit(&failures.hushed, false, memory_order_relaxed);
+    atomic_store_explicit(&fs_failures, 0, memory_order_relaxed);
 }
 
 void fs_failures_hush(void)
 {
-    atomic_store(&failures.hushed, true);
+    atomic_store_explicit(&failures.hushed, true, memory_order_relaxed);
 }
 
 bool fs_failures_are_hushed(void)
 {
-    return atomic_load(&failures.hushed);
+    return atomic_load_explicit(&failures.hushed, memory_order_relaxed);
 }
 
 static void record(int rank, farside_status_t status, const char *reason, bool is_news)
 {
+    /* The counts are seq_cst, so that they change before the bell is read: see bell.h. */
     struct loss *loss = &failures.losses[rank];
     fs_lock(&failures.lock);
     bool first = loss->status == FARSIDE_OK;
@@ -66,8 +67,8 @@ static void record(int rank, farside_status_t status, const char *reason, bool i
         loss->status = status;
         loss->is_news = is_news;
         snprintf(loss->reason, sizeof loss->reason, "%s", reason);
-        atomic_fetch_add(&failures.news, is_news);
-        failures.order[atomic_fetch_add(&fs_failures, 1)] = rank;
+        atomic_fetch_add_explicit(&failures.news, is_news, memory_order_seq_cst);
+        failures.order[atomic_fetch_add_explicit(&fs_failures, 1, memory_order_seq_cst)] = rank;
     }
     fs_unlock(&failures.lock);
     if (!first)
@@ -75,7 +76,7 @@ static void record(int rank, farside_status_t status, const char *reason, bool i
 
     struct fs_member *own = fs_node_member(fs_node.own);
     if (rank == fs_job.rank)
-        atomic_store(&own->withdrawn, status);
+        atomic_store_explicit(&own->withdrawn, status, memory_order_seq_cst);
     fs_log(fs_failures_are_hushed() ? FS_LOG_DEBUG : FS_LOG_INFO, "lost rank %d: %s", rank, reason);
     fs_bell_ring(own);
     if (is_news)
@@ -98,16 +99,17 @@ void fs_failure_learn(int rank, farside_status_t status, const char *reason)
 
 int fs_failure_take_news(void)
 {
-    if (atomic_load(&failures.news) == 0 || fs_failures_are_hushed())
+    if (atomic_load_explicit(&failures.news, memory_order_seq_cst) == 0 || fs_failures_are_hushed())
         return -1;
 
     int rank = -1;
     fs_lock(&failures.lock);
-    for (unsigned i = 0; i < atomic_load(&fs_failures) && rank < 0; i++) {
+    for (unsigned i = 0; i < atomic_load_explicit(&fs_failures, memory_order_relaxed) && rank < 0;
+         i++) {
         if (failures.losses[failures.order[i]].is_news) {
             rank = failures.order[i];
             failures.losses[rank].is_news = false;
-            atomic_fetch_sub(&failures.news, 1);
+            atomic_fetch_sub_explicit(&failures.news, 1, memory_order_relaxed);
         }
     }
     fs_unlock(&failures.lock);
@@ -146,7 +148,7 @@ farside_status_t fs_rank_check(int rank)
 
 farside_status_t fs_link_check(int rank)
 {
-    if (FS_LIKELY(atomic_load(&fs_failures) == 0))
+    if (FS_LIKELY(atomic_load_explicit(&fs_failures, memory_order_relaxed) == 0))
         return FARSIDE_OK;
     farside_status_t status = fs_rank_check(rank);
     return status == FARSIDE_OK ? fs_rank_check(fs_job.rank) : status;
@@ -157,7 +159,8 @@ farside_status_t fs_roster_check_each(const struct fs_roster *roster)
 {
     int lost = -1;
     fs_lock(&failures.lock);
-    for (unsigned i = 0; i < atomic_load(&fs_failures) && lost < 0; i++) {
+    for (unsigned i = 0; i < atomic_load_explicit(&fs_failures, memory_order_relaxed) && lost < 0;
+         i++) {
         for (int member = 0; member < roster->count && lost < 0; member++)
             lost = roster->ranks[member] == failures.order[i] ? failures.order[i] : -1;
     }

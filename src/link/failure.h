@@ -28,7 +28,8 @@ void fs_failure_learn(int rank, farside_status_t status, const char *reason) FS_
 /* Returns, once, a rank whose loss the others have to be told of; or -1. */
 int fs_failure_take_news(void);
 
-/* The number of lost ranks. */
+/* The number of lost ranks. Loads are relaxed, since the losses themselves are read under a lock.
+ */
 extern FS_HIDDEN atomic_uint fs_failures;
 
 /* Why a rank is lost, or FARSIDE_OK if it is not. */
@@ -36,7 +37,8 @@ farside_status_t fs_rank_fate(int rank);
 
 static inline bool fs_has_failed(int rank)
 {
-    return FS_UNLIKELY(atomic_load(&fs_failures) != 0) && fs_rank_fate(rank) != FARSIDE_OK;
+    return FS_UNLIKELY(atomic_load_explicit(&fs_failures, memory_order_relaxed) != 0) &&
+           fs_rank_fate(rank) != FARSIDE_OK;
 }
 
 /* Fails, with the reason, if `rank` is lost. */
@@ -50,7 +52,9 @@ farside_status_t fs_roster_check_each(const struct fs_roster *roster) FS_COLD;
 /* Fails, with the reason, if a member is lost. */
 static inline farside_status_t fs_roster_check(const struct fs_roster *roster)
 {
-    return FS_LIKELY(atomic_load(&fs_failures) == 0) ? FARSIDE_OK : fs_roster_check_each(roster);
+    return FS_LIKELY(atomic_load_explicit(&fs_failures, memory_order_relaxed) == 0)
+               ? FARSIDE_OK
+               : fs_roster_check_each(roster);
 }
 
 #endif

@@ -129,7 +129,8 @@ void fs_liveness_spread_news(void)
 static void look_at_neighbour(int rank)
 {
     const struct fs_member *member = fs_node_member(fs_node.member_of[rank]);
-    farside_status_t status = (farside_status_t)atomic_load(&member->withdrawn);
+    farside_status_t status =
+        (farside_status_t)atomic_load_explicit(&member->withdrawn, memory_order_relaxed);
     char reason[64];
     if (status != FARSIDE_OK) {
         snprintf(reason, sizeof reason, "it reported %s", farside_status_name(status));

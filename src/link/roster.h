@@ -25,13 +25,15 @@ static inline struct fs_roster *fs_roster_new(int count)
 
 static inline struct fs_roster *fs_roster_retain(struct fs_roster *roster)
 {
-    atomic_fetch_add(&roster->references, 1);
+    atomic_fetch_add_explicit(&roster->references, 1, memory_order_relaxed);
     return roster;
 }
 
 static inline void fs_roster_release(struct fs_roster *roster)
 {
-    if (roster != NULL && atomic_fetch_sub(&roster->references, 1) == 1)
+    /* Acquire and release put every holder's last use before the free. */
+    if (roster != NULL &&
+        atomic_fetch_sub_explicit(&roster->references, 1, memory_order_acq_rel) == 1)
         free(roster);
 }
 

@@ -118,7 +118,7 @@ static void *run(void *unused)
 {
     struct pass pass;
     fs_on_progress_thread = true;
-    while (!atomic_load(&thread.stopping)) {
+    while (!atomic_load_explicit(&thread.stopping, memory_order_acquire)) {
         if (fs_transport.networked)
             fs_liveness_check_if_due();
 
@@ -153,7 +153,7 @@ static farside_status_t spawn(void)
         return FS_FAIL_ERRNO("start the progress thread");
     }
     pthread_setname_np(thread.id, "farside");
-    atomic_store(&thread.running, true);
+    atomic_store_explicit(&thread.running, true, memory_order_release);
     return FARSIDE_OK;
 }
 
@@ -172,11 +172,11 @@ void fs_thread_stop(void)
 {
     if (!fs_thread_is_running())
         return;
-    atomic_store(&thread.stopping, true);
+    atomic_store_explicit(&thread.stopping, true, memory_order_release);
     fs_thread_wake();
     pthread_join(thread.id, NULL);
-    atomic_store(&thread.running, false);
-    atomic_store(&thread.stopping, false);
+    atomic_store_explicit(&thread.running, false, memory_order_relaxed);
+    atomic_store_explicit(&thread.stopping, false, memory_order_relaxed);
 }
 
 bool fs_thread_is_running(void)

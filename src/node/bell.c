@@ -31,7 +31,8 @@ void fs_bell_close(void)
 
 uint32_t fs_bell_prepare(void)
 {
-    uint32_t ticket = atomic_fetch_or(&fs_node_member(fs_node.own)->bell, FS_BELL_ASLEEP);
+    uint32_t ticket = atomic_fetch_or_explicit(&fs_node_member(fs_node.own)->bell, FS_BELL_ASLEEP,
+                                               memory_order_seq_cst);
     fs_full_fence();
     return ticket | FS_BELL_ASLEEP;
 }
@@ -47,8 +48,10 @@ bool fs_bell_sleep(uint32_t ticket, uint64_t timeout_ns)
 void fs_bell_wake_sleepers(struct fs_member *member)
 {
     /* Adding 1 clears the flag and counts the ring. If another waker got there first, it wakes. */
-    uint32_t bell = atomic_load(&member->bell);
-    if ((bell & FS_BELL_ASLEEP) && atomic_compare_exchange_strong(&member->bell, &bell, bell + 1))
+    uint32_t bell = atomic_load_explicit(&member->bell, memory_order_seq_cst);
+    if ((bell & FS_BELL_ASLEEP) &&
+        atomic_compare_exchange_strong_explicit(&member->bell, &bell, bell + 1,
+                                                memory_order_seq_cst, memory_order_seq_cst))
         syscall(SYS_futex, &member->bell, FUTEX_WAKE, INT_MAX, NULL, NULL, 0);
 }
 

@@ -1,3 +1,4 @@
+/* The counters here are relaxed: they share out offsets and memory, and publish no data. */
 #include "node/extent.h"
 
 #include <errno.h>
@@ -93,12 +94,13 @@ farside_status_t fs_extent_map(struct fs_extent extent, size_t alignment, void *
 static farside_status_t take_offset(struct fs_extent *extent)
 {
     farside_status_t status;
-    extent->offset = atomic_load(&fs_node.header->file_end);
+    extent->offset = atomic_load_explicit(&fs_node.header->file_end, memory_order_relaxed);
     do
         status = check_file_limit(*extent);
     while (status == FARSIDE_OK &&
-           !atomic_compare_exchange_weak(&fs_node.header->file_end, &extent->offset,
-                                         extent->offset + extent->bytes));
+           !atomic_compare_exchange_weak_explicit(&fs_node.header->file_end, &extent->offset,
+                                                  extent->offset + extent->bytes,
+                                                  memory_order_relaxed, memory_order_relaxed));
     return status;
 }
 
@@ -146,12 +148,12 @@ static farside_status_t populate(void *address, struct fs_extent pages)
 static uint64_t available_for(size_t bytes, uint64_t claimed)
 {
     static atomic_size_t unchecked;
-    if (atomic_fetch_add(&unchecked, bytes) + claimed < CHECK_STEP)
+    if (atomic_fetch_add_explicit(&unchecked, bytes, memory_order_relaxed) + claimed < CHECK_STEP)
         return UINT64_MAX;
 
     uint64_t available = fs_memory_available("");
     if (claimed <= available)
-        atomic_store(&unchecked, 0);
+        atomic_store_explicit(&unchecked, 0, memory_order_relaxed);
     return available;
 }
 
@@ -172,7 +174,8 @@ farside_status_t fs_extent_commit(void *address, uint64_t offset, size_t bytes)
     size_t lead = offset % fs_page_bytes();
     char *start = (char *)address - lead;
     size_t total = fs_align_up(lead + bytes, fs_page_bytes());
-    uint64_t claimed = atomic_fetch_add(&fs_node.header->claimed, total) + total;
+    uint64_t claimed =
+        atomic_fetch_add_explicit(&fs_node.header->claimed, total, memory_order_relaxed) + total;
 
     farside_status_t status = FARSIDE_OK;
     uint64_t available = available_for(total, claimed);
@@ -188,9 +191,9 @@ farside_status_t fs_extent_commit(void *address, uint64_t offset, size_t bytes)
     while (status == FARSIDE_OK && done < total) {
         size_t step = fs_min(total - done, COMMIT_STEP);
         status = populate(start + done, (struct fs_extent){offset - lead + done, step});
-        atomic_fetch_sub(&fs_node.header->claimed, step);
+        atomic_fetch_sub_explicit(&fs_node.header->claimed, step, memory_order_relaxed);
         done += step;
     }
-    atomic_fetch_sub(&fs_node.header->claimed, total - done);
+    atomic_fetch_sub_explicit(&fs_node.header->claimed, total - done, memory_order_relaxed);
     return status;
 }

@@ -121,7 +121,7 @@ static farside_status_t create_file(void)
     if (status == FARSIDE_OK)
         status = map_header();
     if (status == FARSIDE_OK)
-        atomic_store(&fs_node.header->file_end, header_bytes());
+        atomic_store_explicit(&fs_node.header->file_end, header_bytes(), memory_order_relaxed);
     return status;
 }
 

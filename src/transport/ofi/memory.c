@@ -65,7 +65,7 @@ farside_status_t fs_ofi_register_memory(struct fs_domain *domain, void *base, si
                                         struct fs_registration **result)
 {
     struct fs_ofi_domain *ours = (struct fs_ofi_domain *)domain;
-    struct fs_ofi_port *port = atomic_load(&ours->first);
+    struct fs_ofi_port *port = atomic_load_explicit(&ours->first, memory_order_acquire);
     if (port == NULL)
         return FS_NET_FAIL(FARSIDE_ERR_STATE, "memory can't be registered before a port is open");
     struct registration *registration = calloc(1, sizeof *registration);

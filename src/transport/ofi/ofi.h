@@ -26,8 +26,8 @@ struct fs_ofi_domain {
     bool loopback;               /* It reaches only this host. */
     unsigned receives;           /* The buffers that a port keeps posted. */
     struct fs_ofi_access shared; /* Holds what peers may reach. The first port runs on it. */
-    _Atomic(struct fs_ofi_port *) first;
-    atomic_uint_least64_t keys; /* Relaxed: it only has to give distinct numbers. */
+    _Atomic(struct fs_ofi_port *) first; /* Released by its opening, and acquired by its users. */
+    atomic_uint_least64_t keys;          /* Relaxed: it only has to give distinct numbers. */
 };
 
 /* What libfabric hands back with a completion. */

@@ -202,7 +202,8 @@ static int open_parts(struct fs_ofi_port *port)
 
     int error = 0;
     struct fs_ofi_port *none = NULL;
-    if (atomic_compare_exchange_strong(&domain->first, &none, port))
+    if (atomic_compare_exchange_strong_explicit(&domain->first, &none, port, memory_order_acq_rel,
+                                                memory_order_relaxed))
         port->access = domain->shared;
     else
         error = fs_ofi_access_open(domain->info, &port->access);
@@ -258,8 +259,8 @@ void fs_ofi_close_port(struct fs_port *base)
     FS_OFI_CLOSE(port->av);
     fs_ofi_wait_close(&port->wait);
 
-    if (atomic_load(&domain->first) == port)
-        atomic_store(&domain->first, NULL);
+    if (atomic_load_explicit(&domain->first, memory_order_relaxed) == port)
+        atomic_store_explicit(&domain->first, NULL, memory_order_release);
     else
         fs_ofi_access_close(&port->access);
     free(port->inbox);
