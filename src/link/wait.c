@@ -275,6 +275,9 @@ farside_status_t fs_wait_for_task(struct fs_link *link, enum fs_channel channel,
         return FARSIDE_OK;
 
     farside_status_t status = wait_on_link(link, task, task_is_finished, roster);
+    /* A wait that gives up lets go of the context, so another thread may have finished the task. */
+    if (fs_list_empty(&task->node))
+        return FARSIDE_OK;
     fs_list_remove(&task->node);
     return status;
 }
