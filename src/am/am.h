@@ -6,7 +6,7 @@
 
 void fs_messages_open(void);
 
-/* All contexts have been closed. */
+/* Call it once all contexts have been closed. */
 void fs_messages_close(void);
 
 /* Whether this rank has sent any. */

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "am/pile.h"
 #include "link/thread.h"
 #include "node/bell.h"
 #include "team/team.h"
@@ -24,13 +25,13 @@ struct fs_dispatcher fs_dispatcher = {.ready = {&fs_dispatcher.ready, &fs_dispat
 /* One call of fs_dispatch(). */
 struct turn {
     uint64_t ran, next_look, end;
-    unsigned look_gap; /* Doubles, so that a few slow handlers are noticed too. */
+    unsigned look_gap; /* Starts small, so that a few slow handlers end the turn too. */
     bool over;
 };
 
 /* What running a parcel leaves to do once the context is locked again. */
 struct outcome {
-    size_t rooms[2]; /* By channel. */
+    size_t credits;
     bool synced;
 };
 
@@ -40,24 +41,24 @@ static inline bool may_run(unsigned handler)
            (!fs_on_progress_thread || entries[handler].any_thread);
 }
 
-static struct fs_record_header next_record(const struct fs_parcel *parcel)
+static struct fs_parcel *first_parcel(const struct fs_flow *flow)
 {
-    struct fs_record_header header;
-    memcpy(&header, parcel->data + parcel->taken, sizeof header);
-    return header;
+    return fs_list_empty(&flow->parcels)
+               ? NULL
+               : FS_CONTAINER_OF(flow->parcels.next, struct fs_parcel, node);
 }
 
-static bool is_sync(struct fs_record_header header)
+/* Describes a parcel's next message, short or long. A void one needs as little as a sync does. */
+static struct fs_short_head next_in(const struct fs_parcel *parcel)
 {
-    return (header.kind_and_bytes & 0xff) == FS_KIND_SYNC;
-}
-
-/* The handler that a parcel needs next, or -1 if it needs none. */
-static int next_handler(const struct fs_parcel *parcel)
-{
-    if (parcel->state != FS_PARCEL_RECORDS)
-        return parcel->state != FS_PARCEL_VOID ? (int)fs_message_handler(parcel->id) : -1;
-    return is_sync(next_record(parcel)) ? -1 : (int)fs_message_handler(next_record(parcel).id);
+    struct fs_short_head head = {UINT64_MAX, FS_SYNC_ID, 0};
+    if (parcel != NULL && parcel->state == FS_PARCEL_SHORT) {
+        memcpy(&head, parcel->data + parcel->taken, sizeof head);
+    } else if (parcel != NULL) {
+        head.arrival = parcel->arrival;
+        head.id = parcel->state != FS_PARCEL_VOID ? parcel->id : FS_SYNC_ID;
+    }
+    return head;
 }
 
 static FS_NOINLINE void look_at_clock(struct turn *turn)
@@ -78,28 +79,31 @@ static inline void call_handler(struct turn *turn, const farside_message_t *mess
         look_at_clock(turn);
 }
 
-static void run_records(struct fs_parcel *parcel, struct turn *turn, struct outcome *outcome)
+/* Runs those that arrived before `until`, but stops wherever fs_dispatch() must decide again. */
+static void run_short(struct fs_parcel *parcel, uint64_t until, struct turn *turn,
+                      struct outcome *outcome)
 {
     farside_message_t message = {.size = sizeof message, .source = parcel->exchange->link->rank};
-    while (parcel->taken < parcel->used && !turn->over && !outcome->synced) {
-        const struct fs_record_header header = next_record(parcel);
-        const size_t bytes = header.kind_and_bytes >> 8;
-        message.handler = fs_message_handler(header.id);
-        if (FS_UNLIKELY(is_sync(header))) {
+    while (parcel->taken < parcel->used && !turn->over && !outcome->synced && !fs_pile.overflowed) {
+        struct fs_short_head head;
+        memcpy(&head, parcel->data + parcel->taken, sizeof head);
+        message.handler = fs_message_handler(head.id);
+        if (head.arrival > until)
+            return;
+        if (FS_UNLIKELY(head.id == FS_SYNC_ID)) {
             outcome->synced = true;
         } else if (FS_LIKELY(may_run(message.handler))) {
-            char *body = parcel->data + parcel->taken + sizeof header;
+            char *body = parcel->data + parcel->taken + sizeof head;
             message.header = body;
-            message.header_bytes = fs_message_header_bytes(header.id);
+            message.header_bytes = fs_message_header_bytes(head.id);
             message.payload = body + fs_align_up(message.header_bytes, 8);
-            message.payload_bytes = bytes - fs_align_up(message.header_bytes, 8);
+            message.payload_bytes = head.bytes - fs_align_up(message.header_bytes, 8);
             call_handler(turn, &message);
         } else {
             return;
         }
-        parcel->taken += fs_record_room(bytes);
-        outcome->rooms[fs_channel_of((enum fs_kind)(header.kind_and_bytes & 0xff)) ==
-                       FS_CHANNEL_HANDLER] += fs_record_room(bytes);
+        parcel->taken += fs_short_room(head.bytes);
+        outcome->credits += fs_record_room(head.bytes);
     }
 }
 
@@ -118,21 +122,25 @@ static void run_long(struct fs_parcel *parcel, struct turn *turn, struct outcome
     else
         turn->ran++;
     parcel->taken = parcel->used;
-    outcome->rooms[parcel->channel == FS_CHANNEL_HANDLER] += parcel->room;
+    outcome->credits = parcel->room;
 }
 
-/* The parcel leaves its queue meanwhile, so that what arrives goes into another. */
-static void run(struct fs_parcel *parcel, struct turn *turn)
+/* The parcel leaves its flow while the context is unlocked, so what arrives goes into another. */
+static void run(struct fs_parcel *parcel, uint64_t until, struct turn *turn)
 {
-    struct fs_exchange *exchange = parcel->exchange;
-    struct outcome outcome = {{0, 0}, false};
+    struct fs_link *link = parcel->exchange->link;
+    const enum fs_channel channel = parcel->channel;
+    struct fs_flow *flow = fs_flow_of(parcel->exchange, channel);
+    struct outcome outcome = {0, false};
     const char *call = fs_call;
     fs_list_remove(&parcel->node);
+    fs_pile.running = flow;
+    fs_pile.overflowed = false;
     fs_in_handler = true;
     fs_unlock(&fs_home()->lock);
 
-    if (parcel->state == FS_PARCEL_RECORDS)
-        run_records(parcel, turn, &outcome);
+    if (parcel->state == FS_PARCEL_SHORT)
+        run_short(parcel, until, turn, &outcome);
     else
         run_long(parcel, turn, &outcome);
 
@@ -140,40 +148,69 @@ static void run(struct fs_parcel *parcel, struct turn *turn)
     fs_in_handler = false;
     fs_call = call;
     if (parcel->taken < parcel->used)
-        fs_list_append(exchange->parcels.next, &parcel->node);
+        fs_list_append(flow->parcels.next, &parcel->node);
     else
         fs_parcel_free(parcel);
 
-    fs_exchange_consume(exchange, FS_CHANNEL_USER, outcome.rooms[0]);
-    fs_exchange_consume(exchange, FS_CHANNEL_HANDLER, outcome.rooms[1]);
+    fs_link_consume(link, channel, outcome.credits);
     if (outcome.synced)
-        fs_link_post(exchange->link, FS_KIND_SYNCED, 0, 0);
+        fs_link_post(link, FS_KIND_SYNCED, 0, 0);
 }
 
-/* Gives an exchange's first parcel a turn, and returns whether it could use it. */
-static bool advance(struct fs_exchange *exchange, struct turn *turn)
+enum verdict {
+    ADVANCED,
+    STALLED, /* It has no handler that this thread may run. */
+    HELD
+};
+
+/* Runs the first parcel of a flow, or fetches its payload, which any thread may do. */
+static enum verdict try_parcel(struct fs_parcel *parcel, uint64_t until, struct turn *turn)
 {
-    struct fs_parcel *parcel = FS_CONTAINER_OF(exchange->parcels.next, struct fs_parcel, node);
-    int handler = next_handler(parcel);
-    if (parcel->state == FS_PARCEL_OFFERED && entries[handler].function != NULL) {
-        fs_parcel_fetch(parcel);
-        return true;
+    const uint32_t id = next_in(parcel).id;
+    const bool offered = parcel->state == FS_PARCEL_OFFERED;
+    if (id != FS_SYNC_ID) {
+        const unsigned handler = fs_message_handler(id);
+        if (offered ? entries[handler].function == NULL : !may_run(handler))
+            return STALLED;
+        if (!fs_pile_admits(parcel->exchange, parcel->channel))
+            return HELD;
     }
-    if (parcel->state == FS_PARCEL_FILLING || (handler >= 0 && !may_run((unsigned)handler)))
-        return false;
+
     if (parcel->state == FS_PARCEL_LANDED)
         fs_parcel_locate(parcel);
-    run(parcel, turn);
-    return true;
+    if (offered)
+        fs_parcel_fetch(parcel);
+    else
+        run(parcel, until, turn);
+    return ADVANCED;
+}
+
+/* Gives an exchange a turn, and returns whether it could use it. */
+static bool advance(struct fs_exchange *exchange, struct turn *turn)
+{
+    if (exchange->fetching != NULL)
+        return false;
+
+    struct fs_parcel *users = first_parcel(fs_flow_of(exchange, FS_CHANNEL_USER));
+    struct fs_parcel *handlers = first_parcel(fs_flow_of(exchange, FS_CHANNEL_HANDLER));
+    if (users == NULL || next_in(handlers).arrival < next_in(users).arrival)
+        return handlers != NULL && try_parcel(handlers, next_in(users).arrival, turn) == ADVANCED;
+
+    const enum verdict verdict = try_parcel(users, next_in(handlers).arrival, turn);
+    if (verdict == HELD && handlers != NULL)
+        return try_parcel(handlers, UINT64_MAX, turn) == ADVANCED;
+    return verdict == ADVANCED;
 }
 
 bool fs_dispatch(void)
 {
     struct fs_list *ready = &fs_dispatcher.ready;
+    FS_ASSERT_HELD(&fs_home()->lock);
     if (fs_dispatcher.running || fs_dispatcher.paused)
         return false;
+    fs_pile_review();
 
-    /* The exchanges take turns, until each has been passed over since the last one that got on. */
+    /* The exchanges take turns, until a whole round of them has done nothing. */
     struct turn turn = {.next_look = 2, .look_gap = 1};
     const struct fs_list *first_passed = NULL;
     bool worked = false;
@@ -188,7 +225,7 @@ bool fs_dispatch(void)
             first_passed = node;
         }
         fs_list_remove(node);
-        if (!fs_list_empty(&exchange->parcels))
+        if (first_parcel(&exchange->flows[0]) != NULL || first_parcel(&exchange->flows[1]) != NULL)
             fs_list_append(ready, node);
     }
     fs_dispatcher.running = false;
@@ -196,12 +233,13 @@ bool fs_dispatch(void)
 
     fs_home()->handlers_due = !fs_list_empty(ready);
     if (worked && fs_home()->handlers_due && !fs_on_progress_thread)
-        fs_thread_time_batch(fs_home()); /* It may be able to run the rest. */
+        fs_thread_time_batch(fs_home()); /* The progress thread may run the rest. */
     return worked;
 }
 
 void fs_dispatch_rouse(void)
 {
+    FS_ASSERT_HELD(&fs_home()->lock);
     if (!fs_home()->handlers_due)
         return;
     fs_thread_time_batch(fs_home());
@@ -211,13 +249,16 @@ void fs_dispatch_rouse(void)
 
 bool fs_dispatch_find_stalled(unsigned *handler, int *source)
 {
+    FS_ASSERT_HELD(&fs_home()->lock);
     FS_LIST_EACH (node, &fs_dispatcher.ready) {
         const struct fs_exchange *exchange = FS_CONTAINER_OF(node, struct fs_exchange, in_ready);
-        int needed = next_handler(FS_CONTAINER_OF(exchange->parcels.next, struct fs_parcel, node));
-        if (needed >= 0 && entries[needed].function == NULL) {
-            *handler = (unsigned)needed;
-            *source = exchange->link->rank;
-            return true;
+        for (size_t i = 0; i < FS_COUNT_OF(exchange->flows); i++) {
+            const uint32_t id = next_in(first_parcel(&exchange->flows[i])).id;
+            if (id != FS_SYNC_ID && entries[fs_message_handler(id)].function == NULL) {
+                *handler = fs_message_handler(id);
+                *source = exchange->link->rank;
+                return true;
+            }
         }
     }
     return false;

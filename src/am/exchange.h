@@ -1,5 +1,5 @@
 /*
- * The active messages of one link, in both directions. The caller holds the link's context.
+ * An exchange is the active messages of one link, in both directions. The link's context guards it.
  *
  * The id of a message's first record has the handler's number, and above it the header's length.
  * The header is padded to 8 bytes.
@@ -9,13 +9,12 @@
  *     FS_KIND_MORE          the next part of an eager payload
  *     FS_KIND_SYNC          answered by FS_KIND_SYNCED once the messages before it have run
  *
- * A rendezvous starts when its message is next to run, so a link has one at a time. The target
+ * A rendezvous starts when its message is next to run, and a link has one at a time. The target
  * takes the offer, or asks with FS_KIND_SEND_PAYLOAD for FS_KIND_PAYLOAD records, of which an empty
  * one cancels the message. It then sends FS_KIND_RECEIVED, with a 32-bit status.
  *
- * Credits come back when a message has run. Handlers cannot wait, so what they send piles up on the
- * heap. While much has, the credits of the user channel are withheld, which slows the source of the
- * work. Those of the handlers' channel never are, so the pile always drains.
+ * A message's credits come back when it has run. What the application sends and what its handlers
+ * send travel on two channels, so that the second can run while the first is held: see pile.h.
  */
 #ifndef FS_AM_EXCHANGE_H
 #define FS_AM_EXCHANGE_H
@@ -57,24 +56,45 @@ static inline enum fs_kind fs_kind_on(enum fs_channel channel, enum fs_kind kind
     return (enum fs_kind)(kind + (channel - FS_CHANNEL_USER) * FS_KINDS_PER_CHANNEL);
 }
 
+/* The part of an exchange that belongs to one of the two channels. */
+struct fs_flow {
+    uint64_t sent;
+    struct fs_list rendezvous; /* Payloads that the target has not taken yet, in order. */
+
+    struct fs_list parcels;       /* What has arrived and not run, in order. See parcel.h. */
+    struct fs_parcel *assembling; /* An eager payload that is still arriving. */
+    size_t caused;                /* The part of the pile that this flow's messages have caused. */
+    uint64_t held_since_ns;       /* 0 unless the pile keeps them from running. */
+    bool warned;
+};
+
 struct fs_exchange {
     struct fs_attachment attachment;
     struct fs_link *link;
+    struct fs_flow flows[2];
 
-    uint64_t sent, sent_by_handlers;
     uint64_t sent_at_sync, syncs, synced;
-    struct fs_list rendezvous; /* Payloads that the target has not taken yet. */
     uint32_t rendezvous_made;
-    size_t copies;            /* Of those, the ones that farside_am_try_send() has copied. */
-    farside_status_t refusal; /* The target could not take one that no request stands for. */
+    size_t copies;         /* Long payloads that farside_am_try_send() has copied. */
+    farside_status_t lost; /* Why a message that no request stands for will never run. */
 
-    struct fs_list parcels;          /* What has arrived, in order. */
-    struct fs_parcel *assembling[2]; /* By channel: an eager payload that is still arriving. */
-    size_t withheld;
-    struct fs_list in_ready, in_withholding;
+    uint64_t arrivals;          /* Numbers the messages of both flows. */
+    struct fs_parcel *fetching; /* The rendezvous that is under way. */
+    struct fs_list in_ready;
+
+    /* For pile.c. */
+    size_t piled;                 /* The part of the pile that is for this peer. */
+    uint64_t own_hold, peer_hold; /* The sizes of pile at which each holds the other, or 0. */
+    struct fs_task tell_hold;
+    struct fs_list in_targets;
 };
 
-/* Null means that the link has been failed. */
+static inline struct fs_flow *fs_flow_of(struct fs_exchange *exchange, enum fs_channel channel)
+{
+    return &exchange->flows[channel - FS_CHANNEL_USER];
+}
+
+/* It returns null if memory has run out, which fails the link. */
 struct fs_exchange *fs_exchange_create(struct fs_link *link);
 
 static inline struct fs_exchange *fs_exchange_find(const struct fs_link *link)
@@ -84,16 +104,10 @@ static inline struct fs_exchange *fs_exchange_find(const struct fs_link *link)
 
 static inline struct fs_exchange *fs_exchange_of(struct fs_link *link)
 {
+    FS_ASSERT_HELD(&link->context->lock);
     struct fs_exchange *exchange = fs_exchange_find(link);
     return FS_LIKELY(exchange != NULL) ? exchange : fs_exchange_create(link);
 }
-
-/* Returns the credits of messages that have run, or withholds them. */
-void fs_exchange_consume(struct fs_exchange *exchange, enum fs_channel channel, size_t room);
-
-/* Counts the bytes that handlers' sends keep on the heap. The caller holds the home context. */
-void fs_pile_add(size_t bytes);
-void fs_pile_remove(size_t bytes);
 
 /* Starts a public call that needs Farside to be running, and that handlers may not make. */
 farside_status_t fs_message_enter(const char *call);

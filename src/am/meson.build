@@ -1,3 +1,3 @@
 core_sources += files(
-  'dispatch.c', 'exchange.c', 'quiesce.c', 'receive.c', 'rendezvous.c', 'send.c',
+  'dispatch.c', 'exchange.c', 'pile.c', 'put.c', 'quiesce.c', 'receive.c', 'rendezvous.c', 'send.c',
 )

@@ -3,6 +3,7 @@
 
 #include "am/am.h"
 #include "am/dispatch.h"
+#include "am/rendezvous.h"
 #include "boot/boot.h"
 #include "link/failure.h"
 #include "team/team.h"
@@ -21,14 +22,19 @@ void fs_quiesce_setup(void)
     fs_handle(FS_KIND_SYNCED, on_synced);
 }
 
+static struct fs_exchange *exchange_at(const struct fs_list *in_all)
+{
+    return fs_exchange_find(FS_CONTAINER_OF(in_all, struct fs_link, in_all));
+}
+
 static void begin_sync(struct fs_exchange *exchange)
 {
-    if (exchange != NULL && exchange->sent_at_sync != exchange->sent) {
-        fs_link_post(exchange->link, FS_KIND_SYNC, 0, 0);
-        fs_link_ship(exchange->link);
-        exchange->sent_at_sync = exchange->sent;
-        exchange->syncs++;
-    }
+    if (exchange == NULL || exchange->sent_at_sync == fs_flow_of(exchange, FS_CHANNEL_USER)->sent)
+        return;
+    fs_link_post(exchange->link, FS_KIND_SYNC, 0, 0);
+    fs_link_ship(exchange->link);
+    exchange->sent_at_sync = fs_flow_of(exchange, FS_CHANNEL_USER)->sent;
+    exchange->syncs++;
 }
 
 struct sync_wait {
@@ -58,24 +64,25 @@ static farside_status_t await_sync(struct fs_exchange *exchange)
                              exchange,
                              exchange->syncs};
     farside_status_t status = fs_wait(&wait.wait);
-    if (status == FARSIDE_OK && exchange->refusal != FARSIDE_OK) {
-        status = FS_FAIL(exchange->refusal, "%s: rank %d had no memory for a payload", fs_call,
-                         link->rank);
-        exchange->refusal = FARSIDE_OK;
-    }
-    return status;
+    if (status != FARSIDE_OK || exchange->lost == FARSIDE_OK)
+        return status;
+
+    status = exchange->lost;
+    exchange->lost = FARSIDE_OK;
+    if (status == FARSIDE_ERR_NO_MEMORY)
+        return FS_FAIL(status, "%s: rank %d had no memory for a payload", fs_call, link->rank);
+    return FS_FAIL(status,
+                   "%s: a long message to rank %d was cancelled when an earlier call failed",
+                   fs_call, link->rank);
 }
 
-static farside_status_t flush_ranks(struct fs_context *context, int first, int end)
+static void recall_freed(struct fs_context *context)
 {
-    farside_status_t status = FARSIDE_OK;
-    fs_lock(&context->lock);
-    for (int rank = first; rank < end; rank++)
-        begin_sync(fs_exchange_find(context->links[rank]));
-    for (int rank = first; rank < end && status == FARSIDE_OK; rank++)
-        status = await_sync(fs_exchange_find(context->links[rank]));
-    fs_unlock(&context->lock);
-    return status;
+    FS_ASSERT_HELD(&context->lock);
+    FS_LIST_EACH (node, &context->all) {
+        if (exchange_at(node) != NULL)
+            fs_rendezvous_recall_freed(exchange_at(node));
+    }
 }
 
 farside_status_t farside_am_flush(farside_ctx_t *ctx, int rank)
@@ -86,27 +93,57 @@ farside_status_t farside_am_flush(farside_ctx_t *ctx, int rank)
     if (rank < 0 || rank >= fs_job.ranks)
         return FS_FAIL(FARSIDE_ERR_RANK, "%s: there is no rank %d among the job's %d", __func__,
                        rank, fs_job.ranks);
-    return flush_ranks(fs_context_of(ctx), rank, rank + 1);
+
+    struct fs_context *context = fs_context_of(ctx);
+    fs_lock(&context->lock);
+    struct fs_exchange *exchange = fs_exchange_find(context->links[rank]);
+    begin_sync(exchange);
+    status = await_sync(exchange);
+    if (status != FARSIDE_OK)
+        fs_rendezvous_recall_freed(exchange);
+    fs_unlock(&context->lock);
+    return status;
 }
 
 farside_status_t farside_am_flush_all(farside_ctx_t *ctx)
 {
     farside_status_t status = fs_message_enter(__func__);
-    return status == FARSIDE_OK ? flush_ranks(fs_context_of(ctx), 0, fs_job.ranks) : status;
+    if (status != FARSIDE_OK)
+        return status;
+
+    /* Links may be added while it waits, but none is removed. */
+    struct fs_context *context = fs_context_of(ctx);
+    fs_lock(&context->lock);
+    FS_LIST_EACH (node, &context->all)
+        begin_sync(exchange_at(node));
+    FS_LIST_EACH (node, &context->all) {
+        status = await_sync(exchange_at(node));
+        if (status != FARSIDE_OK) {
+            recall_freed(context);
+            break;
+        }
+    }
+    fs_unlock(&context->lock);
+    return status;
 }
 
 /* ---- Quiescence ----------------------------------------------------------------------------- */
 
+static unsigned count_contexts(void)
+{
+    /* Acquire pairs with the release that publishes each context. */
+    return atomic_load_explicit(&fs_contexts.count, memory_order_acquire);
+}
+
 static uint64_t count_sent(void)
 {
     uint64_t sent = 0;
-    for (unsigned i = 0; i < atomic_load(&fs_contexts.count); i++) {
+    for (unsigned i = 0; i < count_contexts(); i++) {
         struct fs_context *context = fs_contexts.at[i];
         fs_lock(&context->lock);
         FS_LIST_EACH (node, &context->all) {
-            const struct fs_exchange *exchange =
-                fs_exchange_find(FS_CONTAINER_OF(node, struct fs_link, in_all));
-            sent += exchange != NULL ? exchange->sent + exchange->sent_by_handlers : 0;
+            const struct fs_exchange *exchange = exchange_at(node);
+            sent += exchange != NULL ? exchange->flows[0].sent + exchange->flows[1].sent : 0;
         }
         fs_unlock(&context->lock);
     }
@@ -174,9 +211,20 @@ farside_status_t fs_messages_drain(void)
 
 farside_status_t farside_am_quiesce(void)
 {
-    /* Handlers run during the agreement, so a rank that is still sending gets its credits. */
     farside_status_t status = fs_message_enter(__func__);
+    if (status != FARSIDE_OK)
+        return status;
+
+    /* Handlers run during the agreement, so a rank that is still sending gets its credits. */
+    status = fs_team_concur(farside_team_world(), FARSIDE_OK, FS_COLLECTIVE_QUIESCE);
     if (status == FARSIDE_OK)
-        status = fs_team_concur(farside_team_world(), FARSIDE_OK, FS_COLLECTIVE_QUIESCE);
-    return status == FARSIDE_OK ? fs_messages_drain() : status;
+        status = fs_messages_drain();
+
+    /* After a missing handler, or ranks in different calls, the messages can still run. */
+    for (unsigned i = 0; farside_team_world()->broken != FARSIDE_OK && i < count_contexts(); i++) {
+        fs_lock(&fs_contexts.at[i]->lock);
+        recall_freed(fs_contexts.at[i]);
+        fs_unlock(&fs_contexts.at[i]->lock);
+    }
+    return status;
 }

@@ -1,26 +1,31 @@
 /* Packs arriving messages into parcels, and fetches the payloads of long ones. */
 #include "am/dispatch.h"
+#include "boot/boot.h"
+#include "link/failure.h"
 #include "window/window.h"
 
-#define RECORDS_BYTES (16 * FS_KIB)
+#define ROW_BYTES (16 * FS_KIB)
 #define MOST_SPARES 16
 
-/* Parcels of the usual size, for reuse. */
+/* Parcels of ROW_BYTES, for reuse. */
 static struct {
     struct fs_parcel *at[MOST_SPARES];
     size_t count;
 } spares;
 
-static struct fs_parcel *new_parcel(struct fs_exchange *exchange, enum fs_parcel_state state,
-                                    size_t capacity)
+/* It returns null if memory has run out, which fails the link. */
+static struct fs_parcel *new_parcel(struct fs_exchange *exchange, enum fs_channel channel,
+                                    enum fs_parcel_state state, size_t capacity)
 {
-    struct fs_parcel *parcel = capacity == RECORDS_BYTES && spares.count > 0
+    FS_ASSERT_HELD(&fs_home()->lock);
+    struct fs_parcel *parcel = capacity == ROW_BYTES && spares.count > 0
                                    ? spares.at[--spares.count]
                                    : malloc(sizeof *parcel + capacity);
     if (parcel == NULL) {
         fs_link_fail(exchange->link, FARSIDE_ERR_NO_MEMORY, "out of memory for its messages");
         return NULL;
     }
+    parcel->channel = channel;
     parcel->state = state;
     parcel->taken = 0;
     parcel->used = 0;
@@ -37,7 +42,7 @@ void fs_parcel_free(struct fs_parcel *parcel)
         return;
     if (parcel->payload != NULL && parcel->win == NULL)
         free(parcel->payload);
-    if (parcel->capacity == RECORDS_BYTES && spares.count < MOST_SPARES)
+    if (parcel->capacity == ROW_BYTES && spares.count < MOST_SPARES)
         spares.at[spares.count++] = parcel;
     else
         free(parcel);
@@ -60,27 +65,30 @@ static bool has_header(const struct fs_record *record, size_t head_bytes)
            head_bytes + fs_align_up(header_bytes, 8) <= record->bytes;
 }
 
-static FS_NOINLINE struct fs_parcel *add_parcel(struct fs_link *link, size_t room)
+/* Rows start small behind a long message, or a mix of the two would waste most of each parcel. */
+static FS_NOINLINE struct fs_parcel *add_row(struct fs_exchange *exchange, enum fs_channel channel,
+                                             const struct fs_parcel *last, size_t room)
 {
-    struct fs_exchange *exchange = fs_exchange_of(link);
-    struct fs_parcel *parcel = exchange != NULL
-                                   ? new_parcel(exchange, FS_PARCEL_RECORDS,
-                                                room > RECORDS_BYTES / 2 ? room : RECORDS_BYTES)
-                                   : NULL;
+    size_t capacity = ROW_BYTES;
+    if (last != NULL)
+        capacity = last->state == FS_PARCEL_SHORT ? fs_min(2 * last->used, ROW_BYTES) : 0;
+    struct fs_parcel *parcel =
+        new_parcel(exchange, channel, FS_PARCEL_SHORT, room > capacity / 2 ? room : capacity);
     if (parcel != NULL)
-        fs_dispatch_enlist(exchange, parcel);
+        fs_dispatch_enlist(parcel);
     return parcel;
 }
 
-static inline struct fs_parcel *parcel_with(struct fs_link *link, size_t room)
+static inline struct fs_parcel *row_with(struct fs_exchange *exchange, enum fs_channel channel,
+                                         size_t room)
 {
-    const struct fs_exchange *exchange = fs_exchange_find(link);
-    if (exchange == NULL || fs_list_empty(&exchange->parcels))
-        return add_parcel(link, room);
-    struct fs_parcel *last = FS_CONTAINER_OF(exchange->parcels.prev, struct fs_parcel, node);
-    return last->state == FS_PARCEL_RECORDS && room <= last->capacity - last->used
+    const struct fs_list *parcels = &fs_flow_of(exchange, channel)->parcels;
+    if (fs_list_empty(parcels))
+        return add_row(exchange, channel, NULL, room);
+    struct fs_parcel *last = FS_CONTAINER_OF(parcels->prev, struct fs_parcel, node);
+    return last->state == FS_PARCEL_SHORT && room <= last->capacity - last->used
                ? last
-               : add_parcel(link, room);
+               : add_row(exchange, channel, last, room);
 }
 
 static bool on_message(struct fs_link *link, const struct fs_record *record)
@@ -88,24 +96,29 @@ static bool on_message(struct fs_link *link, const struct fs_record *record)
     if (FS_UNLIKELY(!has_header(record, 0)))
         return false;
 
-    const size_t room = fs_record_room(record->bytes);
-    struct fs_parcel *parcel = parcel_with(link, room);
+    const size_t room = fs_short_room(record->bytes);
+    struct fs_exchange *exchange = fs_exchange_of(link);
+    struct fs_parcel *parcel =
+        exchange != NULL ? row_with(exchange, fs_channel_of(record->kind), room) : NULL;
     if (FS_UNLIKELY(parcel == NULL))
         return true;
 
     char *copy = parcel->data + parcel->used;
-    struct fs_record_header header = {(uint32_t)record->bytes << 8 | record->kind, record->id};
+    const struct fs_short_head head = {exchange->arrivals++,
+                                       record->kind == FS_KIND_SYNC ? FS_SYNC_ID : record->id,
+                                       (uint32_t)record->bytes};
     parcel->used += room;
-    memcpy(copy, &header, sizeof header);
-    fs_copy(copy + sizeof header, record->body, record->bytes);
+    memcpy(copy, &head, sizeof head);
+    fs_copy(copy + sizeof head, record->body, record->bytes);
     return true;
 }
 
 /* ---- Long messages -------------------------------------------------------------------------- */
 
-static struct fs_parcel **assembling(struct fs_exchange *exchange, const struct fs_record *record)
+static void enlist_long(struct fs_parcel *parcel)
 {
-    return &exchange->assembling[fs_channel_of(record->kind) - FS_CHANNEL_USER];
+    parcel->arrival = parcel->exchange->arrivals++;
+    fs_dispatch_enlist(parcel);
 }
 
 /* The window may have been freed while the message waited, against the rules. */
@@ -122,14 +135,15 @@ void fs_parcel_locate(struct fs_parcel *parcel)
     }
 }
 
-static void start_assembly(struct fs_parcel *parcel, struct fs_parcel **place)
+static void start_assembly(struct fs_parcel *parcel)
 {
-    /* A sender that timed out has left the last one unfinished. */
-    if (*place != NULL)
-        fs_exchange_consume(parcel->exchange, parcel->channel, (*place)->room);
-    fs_parcel_free(*place);
+    /* If the last one is unfinished, its sender has timed out, and has not counted it as sent. */
+    struct fs_flow *flow = fs_flow_of(parcel->exchange, parcel->channel);
+    if (flow->assembling != NULL)
+        fs_link_consume(parcel->exchange->link, parcel->channel, flow->assembling->room);
+    fs_parcel_free(flow->assembling);
 
-    *place = parcel;
+    flow->assembling = parcel;
     parcel->state = FS_PARCEL_FILLING;
     parcel->payload = malloc(parcel->head.bytes);
     if (parcel->payload == NULL)
@@ -148,13 +162,13 @@ static bool on_long_message(struct fs_link *link, const struct fs_record *record
 
     const size_t bytes = record->bytes - sizeof head;
     struct fs_exchange *exchange = fs_exchange_of(link);
-    struct fs_parcel *parcel =
-        exchange != NULL ? new_parcel(exchange, FS_PARCEL_OFFERED, bytes) : NULL;
+    struct fs_parcel *parcel = exchange != NULL ? new_parcel(exchange, fs_channel_of(record->kind),
+                                                             FS_PARCEL_OFFERED, bytes)
+                                                : NULL;
     if (parcel == NULL)
         return true;
 
     memcpy(parcel->data, record->body + sizeof head, bytes);
-    parcel->channel = fs_channel_of(record->kind);
     parcel->id = record->id;
     parcel->head = head;
     parcel->offer_bytes = bytes - fs_align_up(fs_message_header_bytes(record->id), 8);
@@ -162,9 +176,9 @@ static bool on_long_message(struct fs_link *link, const struct fs_record *record
     if (head.form == FS_FORM_LANDED)
         parcel->state = FS_PARCEL_LANDED;
     if (head.form == FS_FORM_EAGER)
-        start_assembly(parcel, assembling(exchange, record));
+        start_assembly(parcel);
     else
-        fs_dispatch_enlist(exchange, parcel);
+        enlist_long(parcel);
     return true;
 }
 
@@ -181,41 +195,52 @@ static bool fill(struct fs_parcel *parcel, const struct fs_record *record)
 static bool on_more(struct fs_link *link, const struct fs_record *record)
 {
     struct fs_exchange *exchange = fs_exchange_find(link);
-    struct fs_parcel *parcel = exchange != NULL ? *assembling(exchange, record) : NULL;
+    struct fs_parcel *parcel =
+        exchange != NULL ? fs_flow_of(exchange, fs_channel_of(record->kind))->assembling : NULL;
     if (!fill(parcel, record))
         return false;
 
     parcel->room += fs_record_room(record->bytes);
     if (parcel->used == parcel->head.bytes) {
         parcel->state = FS_PARCEL_READY;
-        *assembling(exchange, record) = NULL;
-        fs_dispatch_enlist(exchange, parcel);
+        fs_flow_of(exchange, parcel->channel)->assembling = NULL;
+        enlist_long(parcel);
     }
     return true;
 }
 
 /* ---- Rendezvous ----------------------------------------------------------------------------- */
 
+static void end_fetch(struct fs_parcel *parcel, farside_status_t status)
+{
+    parcel->state = status == FARSIDE_OK ? FS_PARCEL_READY : FS_PARCEL_VOID;
+    parcel->exchange->fetching = NULL;
+}
+
 static void conclude(struct fs_parcel *parcel, farside_status_t status)
 {
-    uint32_t body = status;
+    const uint32_t body = status;
     memcpy(fs_link_post(parcel->exchange->link, FS_KIND_RECEIVED, parcel->head.id, sizeof body),
            &body, sizeof body);
-    parcel->state = status == FARSIDE_OK ? FS_PARCEL_READY : FS_PARCEL_VOID;
+    end_fetch(parcel, status);
 }
 
 static bool on_payload(struct fs_link *link, const struct fs_record *record)
 {
     const struct fs_exchange *exchange = fs_exchange_find(link);
-    if (exchange == NULL || fs_list_empty(&exchange->parcels))
-        return false;
-    struct fs_parcel *parcel = FS_CONTAINER_OF(exchange->parcels.next, struct fs_parcel, node);
-    if (!fill(parcel, record))
+    struct fs_parcel *parcel = exchange != NULL ? exchange->fetching : NULL;
+    if (parcel == NULL || !fs_list_empty(&parcel->task.node) || !fill(parcel, record))
         return false;
 
     if (record->bytes == 0 || parcel->used == parcel->head.bytes)
         conclude(parcel, record->bytes > 0 ? FARSIDE_OK : FARSIDE_ERR_TIMEOUT);
     return true;
+}
+
+/* Once either end is lost, the sender's call fails, and its application may reuse the buffer. */
+static bool offer_stands(const struct fs_link *link)
+{
+    return !fs_has_failed(link->rank) && !fs_has_failed(fs_job.rank);
 }
 
 /* If the network could not take the offer, the payload comes in records after all. */
@@ -225,33 +250,37 @@ static bool emit_outcome(struct fs_task *task, struct fs_link *link)
     if (!fs_taking_finish(&parcel->taking))
         return false;
 
-    const bool taken = parcel->taking.loan.status == FARSIDE_OK;
+    const bool taken = parcel->taking.loan.status == FARSIDE_OK && offer_stands(link);
     const uint32_t status = FARSIDE_OK;
     void *body = fs_link_take(link, taken ? FS_KIND_RECEIVED : FS_KIND_SEND_PAYLOAD,
                               parcel->head.id, sizeof status);
     if (body == NULL)
         return false;
     memcpy(body, &status, sizeof status);
-    parcel->state = taken ? FS_PARCEL_READY : FS_PARCEL_FILLING;
+    if (taken)
+        end_fetch(parcel, FARSIDE_OK);
     return true;
 }
 
 void fs_parcel_fetch(struct fs_parcel *parcel)
 {
     struct fs_link *link = parcel->exchange->link;
+    FS_ASSERT_HELD(&link->context->lock);
+    parcel->exchange->fetching = parcel;
     parcel->state = FS_PARCEL_FILLING;
+    parcel->task = (struct fs_task){.emit = emit_outcome};
+    fs_list_init(&parcel->task.node);
     parcel->payload = malloc(parcel->head.bytes);
     if (parcel->payload == NULL) {
         conclude(parcel,
                  FS_FAIL(FARSIDE_ERR_NO_MEMORY, "no memory for a payload of %zu bytes from rank %d",
                          (size_t)parcel->head.bytes, link->rank));
-    } else if (parcel->offer_bytes == 0) {
+    } else if (parcel->offer_bytes == 0 || !offer_stands(link)) {
         fs_link_post(link, FS_KIND_SEND_PAYLOAD, parcel->head.id, 0);
     } else {
         fs_taking_start(&parcel->taking, link,
                         parcel->data + parcel->capacity - parcel->offer_bytes, parcel->offer_bytes,
                         parcel->payload, parcel->head.bytes, false);
-        parcel->task = (struct fs_task){.emit = emit_outcome};
         fs_link_submit(link, FS_CHANNEL_CONTROL, &parcel->task);
     }
 }

@@ -1,9 +1,12 @@
-/* The sender's side of a payload that stays with it until the target is ready. */
+/*
+ * The sender's side of a payload that stays with it until the target is ready. The payload is
+ * either the application's buffer, for which a request stands, or a copy. Its link's context guards
+ * it.
+ */
 #ifndef FS_AM_RENDEZVOUS_H
 #define FS_AM_RENDEZVOUS_H
 
-#include "am/exchange.h"
-#include "datatype/type.h"
+#include "am/pile.h"
 #include "link/request.h"
 #include "link/stream.h"
 
@@ -11,23 +14,35 @@ struct fs_rendezvous {
     struct fs_task task; /* Sends the payload in records, if the target asks for that. */
     struct fs_list node;
     struct fs_exchange *exchange;
-    enum fs_channel channel;
     uint32_t id;
     struct fs_stream payload; /* Its type is retained. */
+    struct fs_loan loan;      /* Open until the target has answered. Its end frees all of this. */
     struct fs_offer offer;
-    struct farside_request *request; /* If it has failed, the buffer may be gone. */
-    void *copy;                      /* What stands in for the buffer, without a request. */
+    bool recalled; /* The application has its buffer back, or is waiting for that. */
+    struct farside_request *request;
+    void *copy;
+    struct fs_pile_share share; /* Of a handler's copy. */
 };
 
 void fs_rendezvous_setup(void);
 
-/* Without a request, it copies the payload. The caller then sends the message that announces it. */
+/*
+ * Makes a request in `*request`, with a hold for the caller, or copies the payload if `request` is
+ * null. The caller then sends the message that announces it.
+ */
 farside_status_t fs_rendezvous_create(struct fs_exchange *exchange, enum fs_channel channel,
-                                      const void *buffer, const struct fs_layout *layout,
-                                      struct farside_request *request,
+                                      const struct fs_stream *payload,
+                                      struct farside_request **request,
                                       struct fs_rendezvous **created);
 
-void fs_rendezvous_destroy(struct fs_rendezvous *rendezvous);
-void fs_rendezvous_clear(struct fs_exchange *exchange);
+/* Ends a rendezvous that the target has finished with, or will never hear of. */
+void fs_rendezvous_close(struct fs_rendezvous *rendezvous);
+
+/*
+ * For a flush that has failed: takes back the buffers of the requests that were freed, since
+ * nothing else will tell the application when it may reuse them. It may wait, and let go of the
+ * context.
+ */
+void fs_rendezvous_recall_freed(struct fs_exchange *exchange);
 
 #endif

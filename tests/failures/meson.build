@@ -4,6 +4,8 @@ failures = executable('failures', 'main.c', 'test_confinement.c', 'test_death.c'
   dependencies: [checked_dep, dependency('threads')],
 )
 
+buffers = executable('buffers', 'test_buffers.c', link_with: job_library, dependencies: checked_dep)
+
 # Each row: a name, the driver module that it needs, hosts, settings, and the cases of a quick run.
 over_ucx = ['FARSIDE_TRANSPORT=shm,ucx', 'UCX_TLS=tcp,self']
 over_ofi = ['FARSIDE_TRANSPORT=shm,ofi', 'FI_PROVIDER=net,tcp']
@@ -47,6 +49,11 @@ foreach bed : beds
   if bed[0] != 'shm'
     test('failures-' + bed[0] + '-full', in_bed, args: [ahead, failures, where],
       suite: 'full', timeout: 900, kwargs: common,
+    )
+  endif
+  if bed[0] in ['shm', 'ucx', 'ofi', 'ucx-native']
+    test('buffers-' + bed[0], in_bed, args: [ahead, buffers, where],
+      suite: bed[0] == 'shm' ? 'failures' : 'full', timeout: 300, kwargs: common,
     )
   endif
   if can_inject and bed[0] in ['shm', 'ucx-native', 'ofi-native-mixed']

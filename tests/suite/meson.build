@@ -11,6 +11,7 @@ suite_program = executable('suite',
     'harness/watchdog.c',
     'harness/window.c',
     'test_atomicity.c',
+    'test_backlog.c',
     'test_contexts.c',
     'test_credits.c',
     'test_dynamic.c',
@@ -152,7 +153,8 @@ test('suite-embedded-death', suite_program,
 )
 
 if get_option('b_sanitize') == 'thread'
-  threaded = ['contexts', 'credits', 'handlers', 'landing', 'messages', 'quiesce', 'signals', 'threads']
+  threaded = ['backlog', 'contexts', 'credits', 'handlers', 'landing', 'messages', 'quiesce',
+    'signals', 'threads']
   foreach row : [
     ['shm', 1, [], ['--flavor=allocated', '--flavor=dynamic']],
     ['ucx', 2, ucx, ['--flavor=allocated']],
