@@ -55,7 +55,7 @@ static EARLY bool is_farside(void *code)
     const char *name = found.dlfo_link_map->l_name;
     for (const char *at = name; *at != '\0'; at++)
         name = *at == '/' ? at + 1 : name;
-    return starts_with(name, "libfarside.") || starts_with(name, "farside-");
+    return starts_with(name, "libfarside") || starts_with(name, "farside-");
 }
 
 static EARLY bool fails(void *caller, const char *function, int error)
