@@ -82,20 +82,19 @@ static void describe_letting_go(const struct fs_wait *wait, char *text, size_t c
  * Stops sending from the application's buffer, and waits until nothing reads it. The target then
  * has either all of the payload as it was, or a cancellation. It keeps this thread's last error.
  */
-static FS_COLD void recall(struct fs_rendezvous *rendezvous)
+static FS_COLD void recall(const struct farside_request *request, size_t own_holds)
 {
     char error[FS_ERROR_LENGTH];
     snprintf(error, sizeof error, "%s", farside_last_error());
-    struct farside_request *request = fs_request_hold(rendezvous->request);
+    struct fs_rendezvous *rendezvous = request->owner;
     struct request_wait wait = {{request->context, is_let_go, describe_letting_go,
                                  .awaited = rendezvous->exchange->link->rank, .endless = true},
                                 request,
-                                .own_holds = 1};
+                                .own_holds = own_holds};
     rendezvous->recalled = true;
     fs_wait(&wait.wait);
     if (!has_ended(&wait.wait))
         fs_offer_withdraw(&rendezvous->offer);
-    fs_request_release(request);
 
     const bool muted = fs_error_mute(true);
     fs_error_record("%s", error);
@@ -105,20 +104,18 @@ static FS_COLD void recall(struct fs_rendezvous *rendezvous)
 void fs_rendezvous_recall_freed(struct fs_exchange *exchange)
 {
     FS_ASSERT_HELD(&exchange->link->context->lock);
-    const struct fs_list *list = &fs_flow_of(exchange, FS_CHANNEL_USER)->rendezvous;
-    for (struct fs_list *node = list->next; node != list;) {
-        struct fs_rendezvous *rendezvous = FS_CONTAINER_OF(node, struct fs_rendezvous, node);
-        const uint32_t id = rendezvous->id;
-        if (rendezvous->request == NULL || !rendezvous->request->given_up || rendezvous->recalled) {
-            node = node->next;
+    struct fs_list *list = &fs_flow_of(exchange, FS_CHANNEL_USER)->rendezvous;
+    for (struct fs_list *node = list->next; node != list; node = node->next) {
+        const struct fs_rendezvous *rendezvous = FS_CONTAINER_OF(node, struct fs_rendezvous, node);
+        struct farside_request *request = rendezvous->request;
+        /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): a listed rendezvous holds its request. */
+        if (request == NULL || !request->given_up || rendezvous->recalled)
             continue;
-        }
-        /* The target answers in order, so if this one has gone, so have all before it. */
-        recall(rendezvous);
-        const bool remains =
-            !fs_list_empty(list) &&
-            fs_reached(id, FS_CONTAINER_OF(list->next, struct fs_rendezvous, node)->id);
-        node = remains ? node->next : list->next;
+        recall(fs_request_hold(request), 1);
+        /* The target answers in order, so if this one has left the list, so have all before it. */
+        if (request->holds == 1 || fs_list_empty(node))
+            node = list;
+        fs_request_release(request);
     }
 }
 
@@ -138,7 +135,7 @@ static farside_status_t attend(struct farside_request *request, bool block)
         status = fs_wait(&wait.wait);
     if (status != FARSIDE_OK && request->holds != 0) {
         request->status = status;
-        recall(request->owner);
+        recall(request, 0);
     }
     return status;
 }

@@ -182,7 +182,7 @@ static void (*when_tripped)(void);
 
 static void trip(int number)
 {
-    (void)signal(number, SIG_DFL);
+    (void)number;
     mprotect(tripwire, MIB, PROT_READ | PROT_WRITE);
     when_tripped();
 }
@@ -193,7 +193,8 @@ static void interrupt_at(char *place, void (*function)(void))
     tripwire = place;
     when_tripped = function;
     protect(place, MIB);
-    CHECK(signal(SIGSEGV, trip) != SIG_ERR);
+    const struct sigaction once = {.sa_handler = trip, .sa_flags = SA_RESETHAND};
+    CHECK(sigaction(SIGSEGV, &once, NULL) == 0);
 }
 
 static void announce(void)
