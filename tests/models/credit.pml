@@ -1,19 +1,26 @@
 /*
- * The credits of the link between two ranks: am/link.h, am/receive.h and message/exchange.c. A step
- * is what happens under the context's lock. A packet is one record, which costs 1 to LARGEST.
+ * The credits of the link between two ranks, and the pile: link/link.h, link/receive.h and
+ * am/pile.c. A step is what happens under the context's lock. A packet is one record, which costs 1
+ * to LARGEST.
  *
  * Rank 0 sends on the channels in the bits of SENDS_0, and rank 1 on those of SENDS_1. A handler of
  * the user channel may reply on the handlers' channel. Senders may stop at any time, and then all
  * must drain, with no credit lost. Exclusion here is the bound on memory: what is on its way or has
- * not run fits the window, and the pile of replies is bounded too.
+ * not run fits the window, and the pile of replies passes its limit by one at most.
+ *
+ * With CIRCLE, each rank sends one message, and its handlers share that many replies among them in
+ * any way, so replies cause replies. All must still drain.
  *
  * With WATCHED, no handler ever runs, and RMA must not starve behind the messages that wait.
  *
  * Planted bugs:
  *   CHARGED_CREDITS  a record that returns credits needs some itself
- *   WITHHOLD_ALL     the credits of the handlers' channel are withheld as well
  *   EARLY_CREDITS    a message's credits come back when it arrives, and not when it has run
  *   ONE_WINDOW       RMA and the user channel share their credits
+ *   NO_HOLD          messages run however large the pile is
+ *   NO_OVERTAKING    replies wait behind a user message that is held
+ *   SILENT_HOLD      a rank that holds replies does not tell their source
+ *   NO_STEP          a rank that is told raises its limit to the holder's pile less one
  */
 #ifdef SMALL /* With replies both ways, a larger window has too many states. */
 #define WINDOW 2
@@ -25,6 +32,14 @@
 #define RETURN_AT 2  /* In the code it is a quarter of the window. It must not be above it. */
 #define RING 1       /* Packets. */
 #define PILE_LIMIT 1 /* Replies, which cost 1 each. */
+#ifdef NO_STEP
+#define STEP (-1)
+#else
+#define STEP 1
+#endif
+#ifndef CIRCLE
+#define CIRCLE 0
+#endif
 #define MOST (WINDOW + LARGEST - 1) /* A record may leave while any credit remains. */
 
 #define RMA 0
@@ -38,7 +53,7 @@
 #define account(channel) channel
 #endif
 
-mtype = { RECORD, CREDIT };
+mtype = { RECORD, CREDIT, HOLDING };
 
 /* One rank's end. */
 typedef link {
@@ -47,7 +62,10 @@ typedef link {
     chan ring = [RING] of { mtype, byte, byte }; /* What it has sent: a kind, a channel, a cost. */
     chan control = [CHANNELS * MOST / RETURN_AT] of { byte, byte }; /* Deferred credits. */
     chan parcels = [2 * MOST + 1] of { byte, byte };
-    byte pile, withheld[CHANNELS];
+    chan pile = [PILE_LIMIT + 2 + CIRCLE] of { byte }; /* The channel that caused each reply. */
+    byte caused[CHANNELS], own_hold, peer_hold;
+    bool telling; /* The task that sends own_hold is queued. */
+    byte replies = CIRCLE;
     byte unrun[CHANNELS] /* Only for the checks: what it has sent that has not run. */
 }
 
@@ -93,6 +111,9 @@ proctype send(byte rank, channel) {
             lap = lap != (rank == WATCHED && channel == RMA)
 #endif
         }
+#if CIRCLE
+        break
+#endif
 #ifndef WATCHED
     :: break
 #endif
@@ -109,6 +130,7 @@ end:
            peer.ring ? kind, channel, cost;
            if
            :: kind == CREDIT -> own.credits[channel] = own.credits[channel] + cost
+           :: kind == HOLDING -> own.peer_hold = cost
            :: kind == RECORD && channel == RMA ->
                peer.unrun[RMA] = peer.unrun[RMA] - cost;
                channel = account(RMA);
@@ -142,48 +164,80 @@ end:
            channel = 0; cost = 0
        }
     :: atomic {
-           own.pile > 0 && may_take(HANDLER) ->
+           own.telling && len(own.ring) < RING ->
+           own.ring ! HOLDING, 0, own.own_hold;
+           own.telling = false
+       }
+    :: atomic {
+           len(own.pile) > 0 && may_take(HANDLER) ->
            take(HANDLER, 1);
-           own.pile--;
-           for (channel : USER .. HANDLER) {
-               if
-               :: own.pile <= PILE_LIMIT / 2 ->
-                   consume(channel, own.withheld[channel]);
-                   own.withheld[channel] = 0
-               :: else
-               fi
-           }
+           own.pile ? channel;
+           own.caused[channel]--;
            channel = 0
        }
     od
 }
 
-#ifdef WITHHOLD_ALL
-#define withholds(channel) (own.pile > PILE_LIMIT)
+/* fs_pile_review() and fs_pile_admits(). */
+#define raised (own.peer_hold + STEP)
+#define limit(channel) (channel == HANDLER && raised > PILE_LIMIT -> raised : PILE_LIMIT)
+#ifdef NO_HOLD
+#define held(channel) false
 #else
-#define withholds(channel) (own.pile > PILE_LIMIT && channel == USER)
+#define held(channel) (len(own.pile) > limit(channel) && own.caused[channel] > 0)
 #endif
 
-/* fs_dispatch(), with fs_exchange_consume(). */
+#define is_first(channel) (own.parcels ? [channel, _])
+#ifdef NO_OVERTAKING
+#define reply_is_next is_first(HANDLER)
+#else
+#define reply_is_next (is_first(HANDLER) || (held(USER) && own.parcels ?? [HANDLER, _]))
+#endif
+
+inline reply(channel) {
+    own.pile ! channel;
+    own.caused[channel]++
+}
+
+inline handle(channel) {
+    own.parcels ?? channel, cost;
+#if CIRCLE
+    do
+    :: own.replies > 0 -> own.replies--; reply(channel)
+    :: break
+    od;
+#else
+    if
+    :: channel == USER -> reply(channel); assert(len(own.pile) <= PILE_LIMIT + 1)
+    :: true
+    fi;
+#endif
+    peer.unrun[channel] = peer.unrun[channel] - cost;
+#ifndef EARLY_CREDITS
+    consume(channel, cost);
+#endif
+    cost = 0
+}
+
+/* fs_dispatch(). */
 proctype dispatch(byte rank) {
-    byte channel, cost;
+    byte cost;
 end:
     do
+    :: atomic { is_first(USER) && !held(USER) -> handle(USER) }
     :: atomic {
-           own.parcels ? channel, cost;
-           if
-           :: channel == USER -> own.pile++; assert(own.pile <= PILE_LIMIT + MOST)
-           :: true
-           fi;
-           peer.unrun[channel] = peer.unrun[channel] - cost;
-#ifndef EARLY_CREDITS
-           if
-           :: withholds(channel) -> own.withheld[channel] = own.withheld[channel] + cost
-           :: else -> consume(channel, cost)
-           fi;
-#endif
-           channel = 0; cost = 0
+           reply_is_next && !held(HANDLER) ->
+           own.telling = own.telling || own.own_hold != 0;
+           own.own_hold = 0;
+           handle(HANDLER)
        }
+#ifndef SILENT_HOLD
+    :: atomic {
+           reply_is_next && held(HANDLER) && own.own_hold < limit(HANDLER) ->
+           own.telling = true;
+           own.own_hold = len(own.pile)
+       }
+#endif
     od
 }
 
@@ -210,7 +264,7 @@ init {
         timeout;
         for (rank : 0 .. 1) {
             for (channel : RMA .. HANDLER) {
-                assert(own.credits[channel] + peer.owed[channel] == WINDOW && own.pile == 0)
+                assert(own.credits[channel] + peer.owed[channel] == WINDOW && len(own.pile) == 0)
             }
         }
     }
