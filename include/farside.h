@@ -617,7 +617,9 @@ typedef enum farside_mode {
     FARSIDE_MODE_NOSTORE = 1 << 1,   /**< Fence, post: no local store since the last sync. */
     FARSIDE_MODE_NOPUT = 1 << 2,     /**< Fence, post: no put or accumulate will arrive. */
     FARSIDE_MODE_NOPRECEDE = 1 << 3, /**< Fence: it completes no operation of the caller's. */
-    FARSIDE_MODE_NOSUCCEED = 1 << 4  /**< Fence: it opens no epoch. */
+    FARSIDE_MODE_NOSUCCEED = 1 << 4, /**< Fence: it opens no epoch. */
+    /** Start, lock_all: the epoch covers loads and stores of other ranks' memory from its start. */
+    FARSIDE_MODE_EAGER = 1 << 5
 } farside_mode_t;
 
 /**

@@ -11,14 +11,14 @@
 #define TURN_NS 200000
 #define MESSAGES_PER_LOOK 64
 
-struct entry {
+struct slot {
     farside_handler_t *function;
     void *arg;
     bool any_thread;
 };
 
 /* Changed with the home context locked, while no thread is in the handlers. */
-static struct entry entries[FARSIDE_HANDLERS];
+static struct slot slots[FARSIDE_HANDLERS];
 
 struct fs_dispatcher fs_dispatcher = {.ready = {&fs_dispatcher.ready, &fs_dispatcher.ready}};
 
@@ -37,8 +37,7 @@ struct outcome {
 
 static inline bool may_run(unsigned handler)
 {
-    return entries[handler].function != NULL &&
-           (!fs_on_progress_thread || entries[handler].any_thread);
+    return slots[handler].function != NULL && (!fs_on_progress_thread || slots[handler].any_thread);
 }
 
 static struct fs_parcel *first_parcel(const struct fs_flow *flow)
@@ -49,9 +48,9 @@ static struct fs_parcel *first_parcel(const struct fs_flow *flow)
 }
 
 /* Describes a parcel's next message, short or long. A void one needs as little as a sync does. */
-static struct fs_short_head next_in(const struct fs_parcel *parcel)
+static struct fs_item_head next_in(const struct fs_parcel *parcel)
 {
-    struct fs_short_head head = {UINT64_MAX, FS_SYNC_ID, 0};
+    struct fs_item_head head = {UINT64_MAX, FS_SYNC_ID, 0};
     if (parcel != NULL && parcel->state == FS_PARCEL_SHORT) {
         memcpy(&head, parcel->data + parcel->taken, sizeof head);
     } else if (parcel != NULL) {
@@ -73,8 +72,8 @@ static FS_NOINLINE void look_at_clock(struct turn *turn)
 
 static inline void call_handler(struct turn *turn, const farside_message_t *message)
 {
-    const struct entry *entry = &entries[message->handler];
-    entry->function(entry->arg, message);
+    const struct slot *slot = &slots[message->handler];
+    slot->function(slot->arg, message);
     if (++turn->ran == turn->next_look)
         look_at_clock(turn);
 }
@@ -85,7 +84,7 @@ static void run_short(struct fs_parcel *parcel, uint64_t until, struct turn *tur
 {
     farside_message_t message = {.size = sizeof message, .source = parcel->exchange->link->rank};
     while (parcel->taken < parcel->used && !turn->over && !outcome->synced && !fs_pile.overflowed) {
-        struct fs_short_head head;
+        struct fs_item_head head;
         memcpy(&head, parcel->data + parcel->taken, sizeof head);
         message.handler = fs_message_handler(head.id);
         if (head.arrival > until)
@@ -102,7 +101,7 @@ static void run_short(struct fs_parcel *parcel, uint64_t until, struct turn *tur
         } else {
             return;
         }
-        parcel->taken += fs_short_room(head.bytes);
+        parcel->taken += fs_item_room(head.bytes);
         outcome->credits += fs_record_room(head.bytes);
     }
 }
@@ -159,7 +158,7 @@ static void run(struct fs_parcel *parcel, uint64_t until, struct turn *turn)
 
 enum verdict {
     ADVANCED,
-    STALLED, /* It has no handler that this thread may run. */
+    STALLED, /* It has no handler that this thread may run, or its data has yet to land. */
     HELD
 };
 
@@ -170,14 +169,14 @@ static enum verdict try_parcel(struct fs_parcel *parcel, uint64_t until, struct 
     const bool offered = parcel->state == FS_PARCEL_OFFERED;
     if (id != FS_SYNC_ID) {
         const unsigned handler = fs_message_handler(id);
-        if (offered ? entries[handler].function == NULL : !may_run(handler))
+        if (offered ? slots[handler].function == NULL : !may_run(handler))
             return STALLED;
         if (!fs_pile_admits(parcel->exchange, parcel->channel))
             return HELD;
     }
 
-    if (parcel->state == FS_PARCEL_LANDED)
-        fs_parcel_locate(parcel);
+    if (parcel->state == FS_PARCEL_LANDED && !fs_parcel_locate(parcel))
+        return STALLED;
     if (offered)
         fs_parcel_fetch(parcel);
     else
@@ -254,7 +253,7 @@ bool fs_dispatch_find_stalled(unsigned *handler, int *source)
         const struct fs_exchange *exchange = FS_CONTAINER_OF(node, struct fs_exchange, in_ready);
         for (size_t i = 0; i < FS_COUNT_OF(exchange->flows); i++) {
             const uint32_t id = next_in(first_parcel(&exchange->flows[i])).id;
-            if (id != FS_SYNC_ID && entries[fs_message_handler(id)].function == NULL) {
+            if (id != FS_SYNC_ID && slots[fs_message_handler(id)].function == NULL) {
                 *handler = fs_message_handler(id);
                 *source = exchange->link->rank;
                 return true;
@@ -348,7 +347,7 @@ farside_status_t farside_am_register(unsigned handler, farside_handler_t *functi
     fs_lock(&fs_home()->lock);
     status = fs_dispatch_await_idle();
     if (status == FARSIDE_OK)
-        entries[handler] = (struct entry){function, arg, flags != 0};
+        slots[handler] = (struct slot){function, arg, flags != 0};
     fs_dispatch_rouse();
     fs_unlock(&fs_home()->lock);
     return status;

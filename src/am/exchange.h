@@ -19,6 +19,7 @@
 #ifndef FS_AM_EXCHANGE_H
 #define FS_AM_EXCHANGE_H
 
+#include "base/range.h"
 #include "link/offer.h"
 #include "link/wait.h"
 
@@ -33,6 +34,7 @@ struct fs_long_head {
     uint64_t offset; /* In the window. */
     uint32_t form;
     uint32_t id; /* Of the window, or of the rendezvous. */
+    struct fs_range span; /* In the window: from the first byte of the data to the last. */
 };
 
 static inline uint32_t fs_message_id(unsigned handler, size_t header_bytes)

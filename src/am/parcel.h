@@ -8,6 +8,7 @@
 #define FS_AM_PARCEL_H
 
 #include "am/exchange.h"
+#include "window/regions.h"
 
 enum fs_parcel_state {
     FS_PARCEL_SHORT,   /* A row of short messages and syncs. The other states are a long one's. */
@@ -19,7 +20,7 @@ enum fs_parcel_state {
 };
 
 /* Precedes the body of each short message in a parcel. Bodies are padded to 8 bytes. */
-struct fs_short_head {
+struct fs_item_head {
     uint64_t arrival;
     uint32_t id; /* FS_SYNC_ID for a sync. */
     uint32_t bytes;
@@ -27,9 +28,9 @@ struct fs_short_head {
 
 #define FS_SYNC_ID UINT32_MAX
 
-static inline size_t fs_short_room(size_t body_bytes)
+static inline size_t fs_item_room(size_t body_bytes)
 {
-    return sizeof(struct fs_short_head) + fs_align_up(body_bytes, 8);
+    return sizeof(struct fs_item_head) + fs_align_up(body_bytes, 8);
 }
 
 struct fs_parcel {
@@ -47,7 +48,9 @@ struct fs_parcel {
     size_t offer_bytes;
     size_t room; /* The credits that it has cost. */
     char *payload;
+    uint64_t behind; /* For a landed one: fs_route_arrivals() when it came. */
     farside_win_t *win;
+    struct fs_pin pin;   /* In use while there is a window. */
     struct fs_task task; /* Waits for `taking`. */
     struct fs_taking taking;
 
@@ -63,7 +66,10 @@ void fs_parcels_clear(void);
 /* Starts the rendezvous of the parcel that is next to run. */
 void fs_parcel_fetch(struct fs_parcel *parcel);
 
-/* Finds the window of a landed parcel that is about to run, or makes the parcel void. */
-void fs_parcel_locate(struct fs_parcel *parcel);
+/*
+ * Finds and pins the memory of a landed parcel that is about to run, or makes the parcel void if
+ * that has been taken away. It returns false while the put is parked behind an accumulate.
+ */
+bool fs_parcel_locate(struct fs_parcel *parcel);
 
 #endif

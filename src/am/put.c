@@ -1,6 +1,20 @@
 /* A put into a window, and an active message that runs once its data has landed. */
+#include "am/parcel.h"
 #include "am/send.h"
 #include "rma/operation.h"
+
+/* Where a put that has been accepted has gone. */
+static struct fs_long_head landing_of(const struct fs_segment *segment,
+                                      const struct fs_arguments *put)
+{
+    const size_t bytes = put->source_layout.count * fs_type_of(put->source_layout.type)->bytes;
+    struct fs_long_head head = {bytes, put->disp * segment->unit, FS_FORM_LANDED, segment->id, {0}};
+    struct fs_layout target;
+    if (bytes > 0 && fs_layout_check("target", put->target, &target) == FARSIDE_OK)
+        head.span = (struct fs_range){head.offset + (uint64_t)target.low,
+                                      (uint64_t)target.high - (uint64_t)target.low};
+    return head;
+}
 
 farside_status_t farside_am_put(farside_win_t *win, int rank, uint64_t disp,
                                 farside_layout_t target, const void *source,
@@ -19,17 +33,52 @@ farside_status_t farside_am_put(farside_win_t *win, int rank, uint64_t disp,
         __func__,     win->context, fs_window_job_rank(win->window, rank),    handler, header,
         header_bytes, NULL,         .layout = farside_layout(0, FARSIDE_BYTE)};
     status = fs_send_check(&sending, &layout);
-    if (status == FARSIDE_OK)
-        status = fs_put_ahead_of_link(
-            win, &(struct fs_call_arguments){__func__, FS_ACTION_PUT, .rank = rank, .disp = disp,
-                                             .target = target, .source_layout = source_layout,
-                                             .source = source});
+    if (status != FARSIDE_OK)
+        return fs_route_leave(win, status);
+
+    const struct fs_arguments put = {__func__, FS_ACTION_PUT, 0, rank, disp, target, source_layout,
+                                     .source = source, .paired = true};
+    status = fs_operate(win, &put);
     if (status != FARSIDE_OK)
         return status;
+    status = fs_route_order_before_messages(win, rank);
+    if (status != FARSIDE_OK)
+        return fs_route_leave(win, status);
 
-    const struct fs_peer *peer = &win->peers[rank];
-    sending.landed =
-        (struct fs_long_head){source_layout.count * fs_type_of(source_layout.type)->bytes,
-                              disp * peer->unit, FS_FORM_LANDED, peer->id};
-    return fs_send_checked(&sending, &layout);
+    /* Data without its message is a call that has stopped half-way. */
+    sending.landed = landing_of(&win->segments[rank], &put);
+    return fs_route_leave(win, fs_window_break(win->window, fs_send_checked(&sending, &layout)));
+}
+
+/* The gaps of a layout need not be attached, but its two ends are data. */
+static bool is_attached(struct fs_regions *regions, const struct fs_long_head *head)
+{
+    const struct fs_range span = head->span;
+    if (span.bytes == 0)
+        return !regions->closed;
+    if (span.bytes == head->bytes)
+        return fs_regions_hold(regions, span.start, span.bytes);
+    return fs_regions_hold(regions, span.start, 1) &&
+           fs_regions_hold(regions, span.start + span.bytes - 1, 1);
+}
+
+bool fs_parcel_locate(struct fs_parcel *parcel)
+{
+    const struct fs_link *link = parcel->exchange->link;
+    struct fs_window *window = fs_window_find(parcel->head.id);
+    if (window != NULL && !fs_route_has_served(window, link, parcel->behind))
+        return false;
+
+    if (window == NULL || !is_attached(&window->regions, &parcel->head)) {
+        fs_log(FS_LOG_WARN, "dropped a message from rank %d into %s", link->rank,
+               window == NULL || window->regions.closed ? "a window that has been freed"
+                                                        : "a region that has been detached");
+        parcel->state = FS_PARCEL_VOID;
+        return true;
+    }
+    parcel->state = FS_PARCEL_READY;
+    parcel->win = &window->view;
+    parcel->payload = fs_segment_address(fs_window_self(window), parcel->head.offset);
+    fs_pin(&window->regions, &parcel->pin, parcel->head.span);
+    return true;
 }

@@ -2,7 +2,7 @@
 #include "am/dispatch.h"
 #include "boot/boot.h"
 #include "link/failure.h"
-#include "window/window.h"
+#include "route/route.h"
 
 #define ROW_BYTES (16 * FS_KIB)
 #define MOST_SPARES 16
@@ -40,7 +40,9 @@ void fs_parcel_free(struct fs_parcel *parcel)
 {
     if (parcel == NULL)
         return;
-    if (parcel->payload != NULL && parcel->win == NULL)
+    if (parcel->win != NULL)
+        fs_unpin(&parcel->pin);
+    else if (parcel->payload != NULL)
         free(parcel->payload);
     if (parcel->capacity == ROW_BYTES && spares.count < MOST_SPARES)
         spares.at[spares.count++] = parcel;
@@ -96,7 +98,7 @@ static bool on_message(struct fs_link *link, const struct fs_record *record)
     if (FS_UNLIKELY(!has_header(record, 0)))
         return false;
 
-    const size_t room = fs_short_room(record->bytes);
+    const size_t room = fs_item_room(record->bytes);
     struct fs_exchange *exchange = fs_exchange_of(link);
     struct fs_parcel *parcel =
         exchange != NULL ? row_with(exchange, fs_channel_of(record->kind), room) : NULL;
@@ -104,9 +106,9 @@ static bool on_message(struct fs_link *link, const struct fs_record *record)
         return true;
 
     char *copy = parcel->data + parcel->used;
-    const struct fs_short_head head = {exchange->arrivals++,
-                                       record->kind == FS_KIND_SYNC ? FS_SYNC_ID : record->id,
-                                       (uint32_t)record->bytes};
+    const struct fs_item_head head = {exchange->arrivals++,
+                                      record->kind == FS_KIND_SYNC ? FS_SYNC_ID : record->id,
+                                      (uint32_t)record->bytes};
     parcel->used += room;
     memcpy(copy, &head, sizeof head);
     fs_copy(copy + sizeof head, record->body, record->bytes);
@@ -119,20 +121,6 @@ static void enlist_long(struct fs_parcel *parcel)
 {
     parcel->arrival = parcel->exchange->arrivals++;
     fs_dispatch_enlist(parcel);
-}
-
-/* The window may have been freed while the message waited, against the rules. */
-void fs_parcel_locate(struct fs_parcel *parcel)
-{
-    struct fs_window *window = fs_window_find(parcel->head.id);
-    parcel->state = window != NULL ? FS_PARCEL_READY : FS_PARCEL_VOID;
-    if (window != NULL) {
-        parcel->win = &window->view;
-        parcel->payload = fs_address(fs_window_self(window)->base, (int64_t)parcel->head.offset);
-    } else {
-        fs_log(FS_LOG_WARN, "dropped a message from rank %d into a window that has been freed",
-               parcel->exchange->link->rank);
-    }
 }
 
 static void start_assembly(struct fs_parcel *parcel)
@@ -173,6 +161,7 @@ static bool on_long_message(struct fs_link *link, const struct fs_record *record
     parcel->head = head;
     parcel->offer_bytes = bytes - fs_align_up(fs_message_header_bytes(record->id), 8);
     parcel->room = fs_record_room(record->bytes);
+    parcel->behind = fs_route_arrivals();
     if (head.form == FS_FORM_LANDED)
         parcel->state = FS_PARCEL_LANDED;
     if (head.form == FS_FORM_EAGER)

@@ -127,11 +127,12 @@ static farside_status_t send_on(struct fs_exchange *exchange, const struct fs_se
             exchange, outgoing.channel, &outgoing.payload, waits ? request : NULL, &rendezvous);
         if (status != FARSIDE_OK)
             return status;
-        outgoing.head = (struct fs_long_head){layout->bytes, 0, FS_FORM_RENDEZVOUS, rendezvous->id};
+        outgoing.head =
+            (struct fs_long_head){layout->bytes, .form = FS_FORM_RENDEZVOUS, .id = rendezvous->id};
         outgoing.offer = &rendezvous->offer;
         outgoing.payload.end = 0;
     } else if (fs_align_up(sending->header_bytes, 8) + layout->bytes > link->max_body) {
-        outgoing.head = (struct fs_long_head){layout->bytes, 0, FS_FORM_EAGER, 0};
+        outgoing.head = (struct fs_long_head){layout->bytes, .form = FS_FORM_EAGER};
     }
 
     const farside_status_t status =

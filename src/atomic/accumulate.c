@@ -29,13 +29,14 @@ struct end {
 };
 
 struct job {
-    const struct fs_guard *guard;
+    const struct fs_striped *striped;
     farside_op_t op;
     enum fs_element element;
     enum fs_simd simd;
     bool fetches;
     uint64_t held; /* The stripes that it holds, */
     size_t work;   /* and what it has done since it took them. */
+    size_t *done;  /* See struct fs_accumulate. */
 };
 
 static struct end end_of(void *buffer, const struct fs_layout *layout, size_t position)
@@ -75,16 +76,16 @@ static void unpack(const void *packed, size_t bytes, struct end to)
 
 static uint64_t stripes_at(const struct job *job, const void *start, size_t bytes)
 {
-    return fs_stripes_of(job->guard->striping, (uintptr_t)start - (uintptr_t)job->guard->base,
+    return fs_stripes_of(job->striped->striping, (uintptr_t)start - (uintptr_t)job->striped->base,
                          bytes);
 }
 
 static inline void let_go(struct job *job)
 {
     if (job->work >= LONG_HOLD_BYTES)
-        fs_stripes_hand_over(job->guard->stripes, job->held);
+        fs_stripes_hand_over(job->striped->stripes, job->held);
     else
-        fs_stripes_release(job->guard->stripes, job->held);
+        fs_stripes_release(job->striped->stripes, job->held);
     job->held = 0;
     job->work = 0;
 }
@@ -93,7 +94,7 @@ static inline void let_go(struct job *job)
 static inline bool extend_hold(struct job *job, uint64_t missing)
 {
     if (!fs_is_power_of_two(missing) ||
-        !fs_stripe_try(&job->guard->stripes[__builtin_ctzll(missing)]))
+        !fs_stripe_try(&job->striped->stripes[__builtin_ctzll(missing)]))
         return false;
     job->held |= missing;
     return true;
@@ -105,7 +106,7 @@ static inline farside_status_t hold(struct job *job, uint64_t stripes, size_t by
     uint64_t missing = stripes & ~job->held;
     if (job->work + bytes > HOLD_BYTES || (missing != 0 && !extend_hold(job, missing))) {
         let_go(job);
-        farside_status_t status = fs_stripes_take(job->guard->stripes, stripes);
+        farside_status_t status = fs_stripes_take(job->striped, stripes);
         if (status != FARSIDE_OK)
             return status;
         job->held = stripes;
@@ -126,6 +127,7 @@ static inline FS_ALWAYS_INLINE farside_status_t update_rows(struct job *job, uin
     if (job->fetches)
         fs_kernel_copy_rows(&rows[RESULT], &rows[TARGET], shape);
     fs_kernel_reduce_rows(job->simd, job->op, job->element, &rows[TARGET], &rows[SOURCE], shape);
+    *job->done += shape.bytes * shape.rows;
     return FARSIDE_OK;
 }
 
@@ -147,7 +149,7 @@ static uint64_t stripes_of_rows(const struct job *job, struct fs_rows rows, stru
 {
     uint64_t distance = distance_of(rows);
     char *lowest = rows.start + (rows.stride < 0 ? rows.stride * (int64_t)(shape.rows - 1) : 0);
-    if (distance >> job->guard->striping.shift == 0)
+    if (distance >> job->striped->striping.shift == 0)
         return stripes_at(job, lowest, distance * (shape.rows - 1) + shape.bytes);
 
     uint64_t stripes = 0;
@@ -303,15 +305,16 @@ static farside_status_t update_padded(struct job *job, const struct end ends[ROL
         unpack(pairs, bytes, ends[TARGET]);
     }
     let_go(job);
+    *job->done += bytes;
     return FARSIDE_OK;
 }
 
 /* The source and the result are packed, and apart. */
 static farside_status_t update_packed(struct job *job, const struct end ends[ROLES], size_t bytes)
 {
-    if (job->guard->stripes == NULL) {
-        uint64_t offset = (uintptr_t)ends[TARGET].base - (uintptr_t)job->guard->base;
-        return fs_atomic_one_general(job->guard, offset, job->element, job->op, ends[SOURCE].base,
+    if (job->striped->stripes == NULL) {
+        uint64_t offset = (uintptr_t)ends[TARGET].base - (uintptr_t)job->striped->base;
+        return fs_atomic_one_general(job->striped, offset, job->element, job->op, ends[SOURCE].base,
                                      job->fetches ? ends[RESULT].base : NULL);
     }
     if (!fs_predefined_types[job->element].dense)
@@ -341,27 +344,28 @@ static FS_NOINLINE farside_status_t update_staged(struct job *job, const struct 
     return FARSIDE_OK;
 }
 
-static FS_NOINLINE farside_status_t run_job(const struct fs_guard *guard,
-                                            const struct fs_accumulate *accumulate)
+static FS_NOINLINE farside_status_t run_job(const struct fs_striped *striped,
+                                            struct fs_accumulate *accumulate)
 {
     size_t bytes = accumulate->bytes;
     const struct fs_operand *source =
         accumulate->op != FARSIDE_OP_NO_OP ? accumulate->source : NULL;
     const struct fs_operand *result = accumulate->result;
-    struct job job = {.guard = guard,
+    struct job job = {.striped = striped,
                       .op = accumulate->op,
                       .element = accumulate->target->type->element,
                       .simd = fs_simd_best(),
-                      .fetches = result != NULL};
+                      .fetches = result != NULL,
+                      .done = &accumulate->done};
     struct end ends[ROLES] = {
-        [TARGET] = end_of(fs_address(guard->base, (int64_t)accumulate->offset), accumulate->target,
-                          accumulate->position),
+        [TARGET] = end_of(fs_address(striped->base, (int64_t)accumulate->offset),
+                          accumulate->target, accumulate->position),
         [SOURCE] = source != NULL ? end_of(source->buffer, source->layout, 0) : (struct end){0},
         [RESULT] = result != NULL ? end_of(result->buffer, result->layout, 0) : (struct end){0},
     };
 
     bool aliased = source != NULL && result != NULL && source->buffer == result->buffer;
-    if (aliased || guard->stripes == NULL || !fs_predefined_types[job.element].dense)
+    if (aliased || striped->stripes == NULL || !fs_predefined_types[job.element].dense)
         return update_staged(&job, ends, 0, bytes);
 
     if (ends[SOURCE].layout == NULL && ends[RESULT].layout == NULL)
@@ -384,8 +388,8 @@ static inline char *block_of(const struct fs_operand *operand)
 
 /* Short blocks go straight to a kernel, since setting up a job would take longer than their work.
  */
-farside_status_t fs_atomic_accumulate(const struct fs_guard *guard,
-                                      const struct fs_accumulate *accumulate)
+farside_status_t fs_atomic_accumulate(const struct fs_striped *striped,
+                                      struct fs_accumulate *accumulate)
 {
     const size_t bytes = accumulate->bytes;
     if (bytes == 0)
@@ -397,21 +401,21 @@ farside_status_t fs_atomic_accumulate(const struct fs_guard *guard,
     char *source = reads_only ? NULL : block_of(accumulate->source);
     char *result = block_of(accumulate->result);
     if (bytes >= LONG_HOLD_BYTES || !layout->dense || !fs_predefined_types[element].dense ||
-        guard->stripes == NULL || (source == NULL && !reads_only) ||
+        striped->stripes == NULL || (source == NULL && !reads_only) ||
         (result == NULL && accumulate->result != NULL) || source == result)
-        return run_job(guard, accumulate);
+        return run_job(striped, accumulate);
 
     uint64_t offset = accumulate->offset + (uint64_t)layout->low + accumulate->position;
-    uint64_t stripes = fs_stripes_of(guard->striping, offset, bytes);
-    farside_status_t status = fs_stripes_take(guard->stripes, stripes);
+    uint64_t stripes = fs_stripes_of(striped->striping, offset, bytes);
+    farside_status_t status = fs_stripes_take(striped, stripes);
     if (status != FARSIDE_OK)
         return status;
 
-    char *target = fs_address(guard->base, (int64_t)offset);
+    char *target = fs_address(striped->base, (int64_t)offset);
     if (result != NULL)
         memmove(result, target, bytes);
     fs_kernel_reduce_rows(fs_simd_best(), accumulate->op, element, &(struct fs_rows){target, 0},
                           &(struct fs_rows){source, 0}, (struct fs_shape){bytes, 1});
-    fs_stripes_release(guard->stripes, stripes);
+    fs_stripes_release(striped->stripes, stripes);
     return FARSIDE_OK;
 }

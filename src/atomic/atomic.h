@@ -31,21 +31,30 @@ struct fs_accumulate {
     /* These hold only that part, from their own position 0. They may be one and the same. */
     const struct fs_operand *source; /* Unused for a no-op. */
     const struct fs_operand *result; /* Null unless the old values are wanted. */
+    size_t done; /* It starts at 0. After a failure, it is how many of the bytes were updated. */
 };
 
 /* Atomic per element. It holds few stripes at a time, so long ones overlap with each other. */
-farside_status_t fs_atomic_accumulate(const struct fs_guard *guard,
-                                      const struct fs_accumulate *accumulate);
+farside_status_t fs_atomic_accumulate(const struct fs_striped *striped,
+                                      struct fs_accumulate *accumulate);
 
 /* ---- Single elements ------------------------------------------------------------------------ */
 
 /* fs_atomic_one() and fs_atomic_compare_and_swap(), for every case. */
-farside_status_t fs_atomic_one_general(const struct fs_guard *guard, uint64_t offset,
+farside_status_t fs_atomic_one_general(const struct fs_striped *striped, uint64_t offset,
                                        enum fs_element element, farside_op_t op,
                                        const void *operand, void *result);
-farside_status_t fs_atomic_compare_and_swap_general(const struct fs_guard *guard, uint64_t offset,
-                                                    enum fs_element element, const void *expected,
-                                                    const void *desired, void *result);
+farside_status_t fs_atomic_compare_and_swap_general(const struct fs_striped *striped,
+                                                    uint64_t offset, enum fs_element element,
+                                                    const void *expected, const void *desired,
+                                                    void *result);
+
+/*
+ * Sets or adds to an aligned 64-bit signal. Unlike an update under a stripe alone, this is itself a
+ * sequentially consistent atomic, so a rank that loads the signal also sees the stores before it.
+ */
+farside_status_t fs_atomic_signal(const struct fs_striped *striped, uint64_t offset,
+                                  farside_op_t op, uint64_t value);
 
 /*
  * The inline cases are words: aligned, so within one granule, and of a constant 4 or 8 `bytes`.
@@ -53,14 +62,14 @@ farside_status_t fs_atomic_compare_and_swap_general(const struct fs_guard *guard
  * held.
  */
 
-static inline FS_ALWAYS_INLINE struct fs_stripe *fs_word_lock(const struct fs_guard *guard,
+static inline FS_ALWAYS_INLINE struct fs_stripe *fs_word_lock(const struct fs_striped *striped,
                                                               uint64_t offset, size_t bytes)
 {
-    if (FS_UNLIKELY(guard->stripes == NULL || offset % bytes != 0))
+    if (FS_UNLIKELY(striped->stripes == NULL || offset % bytes != 0))
         return NULL;
     /* No load passes the lock, so without this a cache miss would start only after it. */
-    __builtin_prefetch(fs_address(guard->base, (int64_t)offset), 1);
-    struct fs_stripe *stripe = &guard->stripes[fs_stripe_index(guard->striping, offset)];
+    __builtin_prefetch(fs_address(striped->base, (int64_t)offset), 1);
+    struct fs_stripe *stripe = &striped->stripes[fs_stripe_index(striped->striping, offset)];
     return FS_LIKELY(fs_stripe_try(stripe)) ? stripe : NULL;
 }
 
@@ -78,27 +87,28 @@ static inline FS_ALWAYS_INLINE union fs_word fs_word_load(const void *from, size
 
 /* Whether the CPU's atomics serve a 64-bit integer. single.c has the other cases, and the orders.
  */
-static inline FS_ALWAYS_INLINE bool fs_word_is_lock_free(const struct fs_guard *guard,
+static inline FS_ALWAYS_INLINE bool fs_word_is_lock_free(const struct fs_striped *striped,
                                                          const void *target, size_t bytes)
 {
-    return FS_UNLIKELY(guard->stripes == NULL) && bytes == 8 && (uintptr_t)target % 8 == 0;
+    return FS_UNLIKELY(striped->stripes == NULL) && bytes == 8 && (uintptr_t)target % 8 == 0;
 }
 
 /* `op` is a sum, a replace or a no-op. */
-static inline FS_ALWAYS_INLINE bool fs_word_update(const struct fs_guard *guard, uint64_t offset,
-                                                   size_t bytes, bool real, farside_op_t op,
-                                                   const void *operand, void *result)
+static inline FS_ALWAYS_INLINE bool fs_word_update(const struct fs_striped *striped,
+                                                   uint64_t offset, size_t bytes, bool real,
+                                                   farside_op_t op, const void *operand,
+                                                   void *result)
 {
-    void *target = fs_address(guard->base, (int64_t)offset);
-    if (fs_word_is_lock_free(guard, target, bytes) && op == FARSIDE_OP_SUM && !real) {
-        uint64_t old =
-            atomic_fetch_add((_Atomic uint64_t *)target, fs_word_load(operand, 8).integer);
+    void *target = fs_address(striped->base, (int64_t)offset);
+    if (fs_word_is_lock_free(striped, target, bytes) && op == FARSIDE_OP_SUM && !real) {
+        uint64_t old = atomic_fetch_add_explicit(
+            (_Atomic uint64_t *)target, fs_word_load(operand, 8).integer, memory_order_seq_cst);
         if (result != NULL)
             memcpy(result, &old, 8);
         return true;
     }
 
-    struct fs_stripe *stripe = fs_word_lock(guard, offset, bytes);
+    struct fs_stripe *stripe = fs_word_lock(striped, offset, bytes);
     if (stripe == NULL)
         return false;
 
@@ -117,20 +127,21 @@ static inline FS_ALWAYS_INLINE bool fs_word_update(const struct fs_guard *guard,
     return true;
 }
 
-static inline FS_ALWAYS_INLINE bool fs_word_swap(const struct fs_guard *guard, uint64_t offset,
+static inline FS_ALWAYS_INLINE bool fs_word_swap(const struct fs_striped *striped, uint64_t offset,
                                                  size_t bytes, const void *expected,
                                                  const void *desired, void *result)
 {
-    void *target = fs_address(guard->base, (int64_t)offset);
-    if (fs_word_is_lock_free(guard, target, bytes)) {
+    void *target = fs_address(striped->base, (int64_t)offset);
+    if (fs_word_is_lock_free(striped, target, bytes)) {
         uint64_t old = fs_word_load(expected, 8).integer;
-        atomic_compare_exchange_strong((_Atomic uint64_t *)target, &old,
-                                       fs_word_load(desired, 8).integer);
+        atomic_compare_exchange_strong_explicit((_Atomic uint64_t *)target, &old,
+                                                fs_word_load(desired, 8).integer,
+                                                memory_order_seq_cst, memory_order_seq_cst);
         memcpy(result, &old, 8);
         return true;
     }
 
-    struct fs_stripe *stripe = fs_word_lock(guard, offset, bytes);
+    struct fs_stripe *stripe = fs_word_lock(striped, offset, bytes);
     if (stripe == NULL)
         return false;
 
@@ -143,44 +154,73 @@ static inline FS_ALWAYS_INLINE bool fs_word_swap(const struct fs_guard *guard, u
 }
 
 /*
- * One element of a dense predefined type at `offset`. `result` may be null or equal `operand`, and
- * `operand` is unused for a no-op.
+ * Updates one element at `offset` if it is a word, and returns whether it did. `result` may be null
+ * or equal `operand`, and `operand` is unused for a no-op.
  */
-static inline FS_ALWAYS_INLINE farside_status_t fs_atomic_one(const struct fs_guard *guard,
+static inline FS_ALWAYS_INLINE bool fs_atomic_try_one(const struct fs_striped *striped,
+                                                      uint64_t offset, enum fs_element element,
+                                                      farside_op_t op, const void *operand,
+                                                      void *result)
+{
+    if (FS_UNLIKELY(op != FARSIDE_OP_SUM && op < FARSIDE_OP_REPLACE))
+        return false;
+    if (element == FS_ELEMENT_INT64 || element == FS_ELEMENT_UINT64)
+        return fs_word_update(striped, offset, 8, false, op, operand, result);
+    if (element == FS_ELEMENT_DOUBLE)
+        return fs_word_update(striped, offset, 8, true, op, operand, result);
+    return (element == FS_ELEMENT_INT32 || element == FS_ELEMENT_UINT32) &&
+           fs_word_update(striped, offset, 4, false, op, operand, result);
+}
+
+/* The same for a compare-and-swap. `result` may equal `expected` or `desired`. */
+static inline FS_ALWAYS_INLINE bool fs_atomic_try_swap(const struct fs_striped *striped,
+                                                       uint64_t offset, enum fs_element element,
+                                                       const void *expected, const void *desired,
+                                                       void *result)
+{
+    if (element == FS_ELEMENT_INT64 || element == FS_ELEMENT_UINT64)
+        return fs_word_swap(striped, offset, 8, expected, desired, result);
+    return (element == FS_ELEMENT_INT32 || element == FS_ELEMENT_UINT32) &&
+           fs_word_swap(striped, offset, 4, expected, desired, result);
+}
+
+/* The same for fs_atomic_signal(). */
+static inline FS_ALWAYS_INLINE bool fs_atomic_try_signal(const struct fs_striped *striped,
+                                                         uint64_t offset, farside_op_t op,
+                                                         uint64_t value)
+{
+    _Atomic uint64_t *signal = fs_address(striped->base, (int64_t)offset);
+    struct fs_stripe *stripe = fs_word_lock(striped, offset, sizeof value);
+    if (stripe == NULL)
+        return false;
+    if (op == FARSIDE_OP_SUM)
+        atomic_fetch_add_explicit(signal, value, memory_order_seq_cst);
+    else
+        atomic_exchange_explicit(signal, value, memory_order_seq_cst);
+    fs_stripe_release(stripe);
+    return true;
+}
+
+/* Updates one element of any dense predefined type. */
+static inline FS_ALWAYS_INLINE farside_status_t fs_atomic_one(const struct fs_striped *striped,
                                                               uint64_t offset,
                                                               enum fs_element element,
                                                               farside_op_t op, const void *operand,
                                                               void *result)
 {
-    bool done = false;
-    if (FS_LIKELY(op == FARSIDE_OP_SUM || op >= FARSIDE_OP_REPLACE)) {
-        if (element == FS_ELEMENT_INT64 || element == FS_ELEMENT_UINT64)
-            done = fs_word_update(guard, offset, 8, false, op, operand, result);
-        else if (element == FS_ELEMENT_DOUBLE)
-            done = fs_word_update(guard, offset, 8, true, op, operand, result);
-        else if (element == FS_ELEMENT_INT32 || element == FS_ELEMENT_UINT32)
-            done = fs_word_update(guard, offset, 4, false, op, operand, result);
-    }
-    if (FS_LIKELY(done))
+    if (FS_LIKELY(fs_atomic_try_one(striped, offset, element, op, operand, result)))
         return FARSIDE_OK;
-    struct fs_guard copy = *guard; /* So that the caller's own can stay in registers. */
-    return fs_atomic_one_general(&copy, offset, element, op, operand, result);
+    return fs_atomic_one_general(striped, offset, element, op, operand, result);
 }
 
-/* One comparable element. `result` may equal `expected` or `desired`. */
-static inline FS_ALWAYS_INLINE farside_status_t
-fs_atomic_compare_and_swap(const struct fs_guard *guard, uint64_t offset, enum fs_element element,
-                           const void *expected, const void *desired, void *result)
+/* Compares and swaps one element of any comparable type. */
+static inline FS_ALWAYS_INLINE farside_status_t fs_atomic_compare_and_swap(
+    const struct fs_striped *striped, uint64_t offset, enum fs_element element,
+    const void *expected, const void *desired, void *result)
 {
-    bool done = false;
-    if (element == FS_ELEMENT_INT64 || element == FS_ELEMENT_UINT64)
-        done = fs_word_swap(guard, offset, 8, expected, desired, result);
-    else if (element == FS_ELEMENT_INT32 || element == FS_ELEMENT_UINT32)
-        done = fs_word_swap(guard, offset, 4, expected, desired, result);
-    if (FS_LIKELY(done))
+    if (FS_LIKELY(fs_atomic_try_swap(striped, offset, element, expected, desired, result)))
         return FARSIDE_OK;
-    struct fs_guard copy = *guard;
-    return fs_atomic_compare_and_swap_general(&copy, offset, element, expected, desired, result);
+    return fs_atomic_compare_and_swap_general(striped, offset, element, expected, desired, result);
 }
 
 #endif

@@ -48,7 +48,7 @@ static void set_wanted(struct fs_stripe *stripe, bool wanted)
         atomic_store_explicit(&stripe->wanted, wanted, memory_order_relaxed);
 }
 
-farside_status_t fs_stripe_wait(struct fs_stripe *stripe)
+farside_status_t fs_stripe_wait(struct fs_stripe *stripe, int *blocker)
 {
     uint64_t since = 0;
     for (unsigned turn = 0;; turn++) {
@@ -63,6 +63,10 @@ farside_status_t fs_stripe_wait(struct fs_stripe *stripe)
         }
         if (turn >= PATIENT_TURNS)
             set_wanted(stripe, true);
+        if (holder != 0 && blocker != NULL && turn >= QUIET_TURNS - 1) {
+            *blocker = (int)(holder - 1);
+            return FARSIDE_ERR_TIMEOUT;
+        }
         if (holder != 0 && ask_to_give_up != NULL && turn >= QUIET_TURNS) {
             uint64_t now = fs_now_ns();
             since = since != 0 ? since : now;

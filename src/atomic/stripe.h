@@ -29,11 +29,17 @@ struct fs_striping {
 /* For a segment of `bytes` bytes, or SIZE_MAX for a dynamic window. It needs mask + 1 stripes. */
 struct fs_striping fs_striping_for(size_t bytes);
 
-/* A segment, as one process sees it. */
-struct fs_guard {
+/* A segment's memory and its stripes, as one process sees them. */
+struct fs_striped {
     char *base;                /* Null for a dynamic window, whose offsets are addresses. */
     struct fs_stripe *stripes; /* Null for a window of single integers. */
     struct fs_striping striping;
+    /*
+     * Null for a caller that may wait. Otherwise, if a stripe stays held for some microseconds, the
+     * job's rank that holds it is stored here, and the update ends with a silent
+     * FARSIDE_ERR_TIMEOUT.
+     */
+    int *blocker;
 };
 
 /*
@@ -83,14 +89,16 @@ static inline void fs_stripes_release(struct fs_stripe *stripes, uint64_t set)
 }
 
 /* Takes a stripe that was held a moment ago. */
-farside_status_t fs_stripe_wait(struct fs_stripe *stripe);
+farside_status_t fs_stripe_wait(struct fs_stripe *stripe, int *blocker);
 
 /* Takes all of a set, or on failure none. The caller holds no stripe. */
-static inline farside_status_t fs_stripes_take(struct fs_stripe *stripes, uint64_t set)
+static inline farside_status_t fs_stripes_take(const struct fs_striped *striped, uint64_t set)
 {
+    struct fs_stripe *stripes = striped->stripes;
     for (uint64_t left = set; left != 0; left &= left - 1) {
         struct fs_stripe *stripe = &stripes[__builtin_ctzll(left)];
-        farside_status_t status = fs_stripe_try(stripe) ? FARSIDE_OK : fs_stripe_wait(stripe);
+        farside_status_t status =
+            fs_stripe_try(stripe) ? FARSIDE_OK : fs_stripe_wait(stripe, striped->blocker);
         if (FS_UNLIKELY(status != FARSIDE_OK)) {
             fs_stripes_release(stripes, set & ~left);
             return status;

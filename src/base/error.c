@@ -38,6 +38,11 @@ bool fs_error_mute(bool mute)
     return before;
 }
 
+void fs_error_restore(const char *text)
+{
+    snprintf(last_error, sizeof last_error, "%s", text);
+}
+
 void fs_error_keep(struct fs_error *error, farside_status_t status, const char *format, ...)
 {
     if (error->status != FARSIDE_OK)

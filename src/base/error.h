@@ -32,6 +32,9 @@ bool fs_error_record_errno(const char *what) FS_COLD;
  */
 bool fs_error_mute(bool mute);
 
+/* Makes a message that has been logged already the thread's last error again. */
+void fs_error_restore(const char *text) FS_COLD;
+
 /* A failure that is found in one place and reported in another. The first one stays. */
 struct fs_error {
     farside_status_t status;

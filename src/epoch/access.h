@@ -1,56 +1,110 @@
 /*
- * The access epoch on one target, from the call that asks for it to the moment that operations may
- * go. Much of that is put off until the first operation, so that an epoch costs nothing on the
- * targets that it doesn't touch. The caller holds no context.
+ * The state of an access epoch, and of each target in it. Much of a target's opening is put off
+ * until its first operation, so that an epoch costs nothing on the ranks that it doesn't touch.
  */
 #ifndef FS_EPOCH_ACCESS_H
 #define FS_EPOCH_ACCESS_H
 
+#include "base/trace.h"
 #include "epoch/epoch.h"
+#include "epoch/timeline.h"
 
-/* For fs_access_open(): the operation does not go by messages, so it needs the lock itself. */
-#define FS_NOT_PARKABLE SIZE_MAX
+/* The values of a gate between closed and open. Fence and lock_all leave unused targets closed. */
+enum fs_step {
+    FS_STEP_POST = 1, /* The target's post has not been seen. */
+    FS_STEP_LOCKING,  /* A thread is taking its lock. */
+    FS_STEP_WANTED,   /* Its lock is on another node, and no claim has been sent. */
+    FS_STEP_CLAIMED   /* The claim is on its way. Only the first view's operations may follow it. */
+};
 
-/* Fails unless the epoch covers `rank`. It changes nothing. */
-farside_status_t fs_access_check(const struct fs_window *window, int rank);
+_Static_assert((int)FS_STEP_CLAIMED < (int)FS_GATE_OPEN, "no step counts as open");
 
-farside_status_t fs_access_prepare(struct farside_win *win, int rank, size_t bytes);
-
-/* Waits until an operation that sends or fetches `bytes` bytes may be issued. */
-static inline farside_status_t fs_access_open(struct farside_win *win, int rank, size_t bytes)
+static inline void fs_epoch_set_mode(struct fs_window *window, enum fs_epoch_mode mode)
 {
-    if (FS_LIKELY(fs_peer_access(&win->peers[rank]) >= FS_ACCESS_OPEN))
-        return FARSIDE_OK;
-    return fs_access_prepare(win, rank, bytes);
+    FS_ASSERT_GUARDED(window);
+    if (fs_tracing())
+        fs_timeline_access(window, mode);
+    atomic_store_explicit(&window->epoch.mode, (uint8_t)mode, memory_order_relaxed);
 }
 
-/* As fs_access_open(), for a remote lock alone. It does nothing if that epoch has closed. */
-farside_status_t fs_access_ask(struct farside_win *win, int rank, size_t bytes);
+/* Whether a lock or a start may open an epoch. */
+static inline bool fs_epoch_is_vacant(const struct fs_window *window)
+{
+    return fs_epoch_mode(window) <= FS_EPOCH_FENCE_IDLE;
+}
 
-/* ---- For the calls that open and close epochs ------------------------------------------------ */
+/* Such as "a lock_all epoch is open". */
+const char *fs_epoch_describe(const struct fs_window *window);
 
-/* These two need the guard. */
+/* Starts a public call that takes a mode, of which `allowed` has the bits that make sense. */
+static inline farside_status_t fs_epoch_check_mode(const struct fs_window *window, unsigned mode,
+                                                   unsigned allowed)
+{
+    if (FS_UNLIKELY(mode & ~allowed))
+        return FS_WINDOW_FAIL(window, FARSIDE_ERR_ARG, "the mode %#x has bits outside %#x", mode,
+                              allowed);
+    return FARSIDE_OK;
+}
 
-/* Adds a target to the epoch. If it returns true, call fs_access_lock() without the guard. */
-bool fs_access_add(struct fs_window *window, int rank, enum fs_hold hold);
-void fs_access_remove(struct fs_window *window, int rank);
+static inline enum fs_hold fs_access_hold(const struct fs_segment *segment)
+{
+    return (enum fs_hold)atomic_load_explicit(&segment->access.hold, memory_order_relaxed);
+}
+
+/* Whether a hold has to be taken from the target. */
+static inline bool fs_hold_is_taken(enum fs_hold hold)
+{
+    return hold != FS_HOLD_NONE && hold != FS_HOLD_ASSUMED;
+}
+
+static inline void fs_access_set(struct fs_segment *segment, unsigned gate)
+{
+    atomic_store_explicit(&segment->access.gate, (uint8_t)gate, memory_order_release);
+}
+
+static inline void fs_access_open(struct fs_segment *segment, enum fs_hold hold)
+{
+    fs_access_set(segment, segment->open_gate | (hold != FS_HOLD_NONE ? FS_GATE_PASSIVE : 0));
+}
+
+/* Adds a target to the epoch. If its hold has to be taken, the caller does that without the guard.
+ */
+static inline void fs_access_add(struct fs_window *window, int rank, enum fs_hold hold)
+{
+    struct fs_epoch *epoch = &window->epoch;
+    struct fs_segment *segment = fs_window_segment(window, rank);
+    FS_ASSERT_GUARDED(window);
+    segment->access.place = epoch->count;
+    epoch->targets[epoch->count++] = rank;
+    atomic_store_explicit(&segment->access.hold, (uint8_t)hold, memory_order_relaxed);
+    if (fs_hold_is_taken(hold))
+        fs_access_set(segment, FS_STEP_LOCKING);
+    else
+        fs_access_open(segment, hold);
+}
+
+static inline void fs_access_remove(struct fs_window *window, int rank)
+{
+    struct fs_epoch *epoch = &window->epoch;
+    struct fs_segment *segment = fs_window_segment(window, rank);
+    FS_ASSERT_GUARDED(window);
+    const int last = epoch->targets[--epoch->count];
+    epoch->targets[segment->access.place] = last;
+    fs_window_segment(window, last)->access.place = segment->access.place;
+    atomic_store_explicit(&segment->access.hold, FS_HOLD_NONE, memory_order_relaxed);
+    fs_access_set(segment, FS_GATE_CLOSED);
+}
 
 /* Closes every target, and leaves the window in `mode`. It takes the guard. */
 void fs_access_remove_all(struct fs_window *window, enum fs_epoch_mode mode);
 
-/* Takes a lock in shared memory. */
+/* Takes lock_all's lock on a rank of this node, or notes that one elsewhere is wanted. */
 farside_status_t fs_access_lock(struct fs_window *window, int rank);
 
-/* Releases the lock on a rank of this node, if one was taken. */
-void fs_access_unlock_near(struct fs_window *window, int rank);
+/* Releases the locks of an epoch that cannot be completed. */
+void fs_locks_drop(struct fs_window *window);
 
-/*
- * Adds the release of the lock on a rank elsewhere to its lane, and returns whether one was asked
- * for. The caller holds the home context.
- */
-bool fs_access_unlock_far(struct fs_window *window, int rank);
-
-/* Either of those, without completing anything. */
-void fs_access_let_go(struct fs_window *window, int rank);
+/* Waits for the post of a target in a start epoch. */
+farside_status_t fs_post_await(struct fs_window *window, int rank);
 
 #endif

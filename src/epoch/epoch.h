@@ -1,50 +1,37 @@
-/* The epoch state machine, as the layers above see it. The caller holds no context. */
+/* A window's epochs, as the layers above see them. */
 #ifndef FS_EPOCH_EPOCH_H
 #define FS_EPOCH_EPOCH_H
 
-#include "window/timeline.h"
+#include "route/route.h"
 
 void fs_epochs_setup(void);
+
+/* Fails unless an access epoch covers `rank`. It changes nothing. */
+farside_status_t fs_epoch_check_access(const struct fs_window *window, int rank);
+
+farside_status_t fs_access_prepare(struct farside_win *view, int rank);
+
+/* Waits until operations on `rank` may be issued. It fails if no epoch covers that rank. */
+static inline farside_status_t fs_epoch_admit(struct farside_win *view, int rank)
+{
+    if (FS_LIKELY(fs_segment_gate(&view->segments[rank]) >= FS_GATE_OPEN))
+        return FARSIDE_OK;
+    return fs_access_prepare(view, rank);
+}
+
+/* Keeps a view that has just been made from overtaking what the last fence has left on its way. */
+farside_status_t fs_epoch_admit_view(struct fs_window *window);
 
 /* FARSIDE_ERR_EPOCH if any epoch is open, other than a fence that has not been used. */
 farside_status_t fs_epoch_check_closed(const struct fs_window *window);
 
-/* Waits until the targets have run the messages that closed this rank's epochs. */
-farside_status_t fs_epoch_settle(struct fs_window *window);
+/* Breaks the window, and ends its open epochs without waiting, so that no rank waits for them. */
+void fs_epoch_drop(struct fs_window *window);
 
-/* Lets go of the epochs that are open, without waiting, so that no other rank waits for them. */
-void fs_epoch_abandon(struct fs_window *window);
+/* Ends the window's open epochs in the trace. It takes no more calls. */
+void fs_epoch_end_trace(struct fs_window *window);
 
-/* ---- For the calls that open and close epochs ------------------------------------------------ */
-
-static inline enum fs_epoch_mode fs_epoch_mode(const struct fs_window *window)
-{
-    return (enum fs_epoch_mode)atomic_load_explicit(&window->epoch.mode, memory_order_relaxed);
-}
-
-static inline void fs_epoch_set_mode(struct fs_window *window, enum fs_epoch_mode mode)
-{
-    if (fs_tracing())
-        fs_timeline_access(window, mode);
-    atomic_store_explicit(&window->epoch.mode, (uint8_t)mode, memory_order_relaxed);
-}
-
-static inline bool fs_epoch_is_vacant(const struct fs_window *window)
-{
-    return fs_epoch_mode(window) <= FS_EPOCH_FENCE_IDLE;
-}
-
-/* Such as "a lock_all epoch is open". */
-const char *fs_epoch_describe(const struct fs_window *window);
-
-/* Starts a call that takes a mode, of which `allowed` has the bits that make sense. */
-farside_status_t fs_epoch_check_mode(const struct fs_window *window, unsigned mode,
-                                     unsigned allowed);
-
-/* A call that closes an epoch goes on after an error. It returns the last, whose text is kept. */
-static inline farside_status_t fs_latest(farside_status_t before, farside_status_t now)
-{
-    return now != FARSIDE_OK ? now : before;
-}
+/* Forgets the window, which is about to be destroyed. */
+void fs_epoch_clear(struct fs_window *window);
 
 #endif

@@ -1,11 +1,14 @@
 /*
  * A fence completes the caller's operations and then runs a barrier. A rank that refuses the call
  * still takes part, and the barrier carries its verdict, so the call fails on all ranks or none.
+ *
+ * Between two ranks, the barrier's one cue can trail the operations instead, which saves the round
+ * trip that would complete them. No third rank can then find them missing.
  */
 #include "epoch/access.h"
-#include "epoch/flush.h"
-#include "epoch/signal.h"
+#include "epoch/cue.h"
 #include "node/bell.h"
+#include "team/rounds.h"
 
 /*
  * Up to here, ranks on one node meet at one counter. Each needs the CPU once, where rounds would
@@ -14,6 +17,9 @@
 #define CENTRAL_RANKS 32
 
 #define RANK_BITS 27 /* A verdict is a status above a rank, or 0 to go ahead. */
+
+/* The barrier's words are sequentially consistent: they publish stores, and fence for the bell. */
+#define SC memory_order_seq_cst
 
 struct barrier {
     struct fs_window_wait wait;
@@ -30,71 +36,92 @@ static uint64_t word_of(const struct barrier *barrier)
 static bool all_have_arrived(struct fs_wait *base)
 {
     const struct barrier *barrier = (struct barrier *)base;
-    const struct farside_win *view = &barrier->wait.window->view;
-    return fs_reached(atomic_load(&view->peers[0].control->arrivals),
-                      barrier->fence * (uint32_t)view->ranks);
+    const struct fs_window *window = barrier->wait.window;
+    return fs_reached(atomic_load_explicit(&fs_window_segment(window, 0)->control->arrivals, SC),
+                      barrier->fence * (uint32_t)window->team.ranks);
 }
 
 static farside_status_t meet_centrally(struct fs_window *window, struct barrier *barrier)
 {
-    struct fs_control *centre = window->view.peers[0].control;
+    struct fs_control *centre = fs_window_segment(window, 0)->control;
     _Atomic uint64_t *refusal = &centre->refusals[barrier->fence % 2];
     if (barrier->verdict != 0)
-        atomic_store(refusal, word_of(barrier));
+        atomic_store_explicit(refusal, word_of(barrier), SC);
 
-    if (atomic_fetch_add(&centre->arrivals, 1) + 1 ==
+    if (atomic_fetch_add_explicit(&centre->arrivals, 1, SC) + 1 ==
         barrier->fence * (uint32_t)window->team.ranks) {
         for (int rank = 0; rank < window->team.ranks; rank++)
-            fs_bell_ring(fs_node_member(fs_node.member_of[fs_window_job_rank(window, rank)]));
+            fs_bell_ring(fs_window_member(window, rank));
     }
     barrier->wait =
         fs_window_wait_for(&window->view, -1, "every rank to reach the fence", all_have_arrived);
-    farside_status_t status = fs_window_watch(&barrier->wait);
+    const farside_status_t status = fs_window_wait_unlocked(&barrier->wait);
 
     /* An old refusal is cleared, or it would come true again when the numbers wrap. */
-    uint64_t word = atomic_load(refusal);
+    uint64_t word = atomic_load_explicit(refusal, SC);
     if (word >> 32 == barrier->fence)
         barrier->verdict = (uint32_t)word;
     else if (word != 0)
-        atomic_compare_exchange_strong(refusal, &word, 0);
+        atomic_compare_exchange_strong_explicit(refusal, &word, 0, SC, SC);
     return status;
 }
 
 static bool round_has_come(struct fs_wait *base)
 {
     const struct barrier *barrier = (struct barrier *)base;
-    return atomic_load(barrier->round) >> 32 == barrier->fence;
+    return atomic_load_explicit(barrier->round, SC) >> 32 == barrier->fence;
 }
 
-/* With `merged`, the signal follows the operations on the one other rank, and saves a flush. */
 static farside_status_t meet_in_rounds(struct fs_window *window, struct barrier *barrier,
-                                       bool merged)
+                                       bool trailing)
 {
-    const int64_t rank = window->team.rank;
-    const int64_t ranks = window->team.ranks;
-    farside_status_t status = FARSIDE_OK;
-    for (unsigned round = 0; round < window->plan.rounds && status == FARSIDE_OK; round++) {
-        int to = (int)((rank + (INT64_C(1) << round)) % ranks);
-        int from = (int)((rank + ranks - (INT64_C(1) << round)) % ranks);
-        struct fs_signal signal = {FS_SIGNAL_ROUND, round, word_of(barrier)};
-        status = merged ? fs_signal_send_behind(window, to, signal, true)
-                        : fs_signal_send(window, to, signal);
+    for (unsigned round = 0; round < window->rounds; round++) {
+        const struct fs_round partners = fs_round_partners(&window->team, round);
+        const struct fs_cue cue = {FS_CUE_ROUND, round, word_of(barrier)};
+        farside_status_t status = trailing ? fs_cue_send_behind(window, partners.to, cue, true)
+                                           : fs_cue_send(window, partners.to, cue);
+        if (status != FARSIDE_OK)
+            return status;
 
-        barrier->round = fs_control_round(fs_window_self(window)->control, round, barrier->fence);
-        barrier->wait = fs_window_wait_for(&window->view, from,
+        barrier->round = fs_cue_round(fs_window_self(window), round, barrier->fence);
+        barrier->wait = fs_window_wait_for(&window->view, partners.from,
                                            "every rank to reach the fence, with no word yet from",
                                            round_has_come);
-        if (status == FARSIDE_OK)
-            status = fs_window_watch(&barrier->wait);
+        status = fs_window_wait_unlocked(&barrier->wait);
+        if (status != FARSIDE_OK)
+            return status;
         barrier->verdict =
-            (uint32_t)fs_max(barrier->verdict, (uint32_t)atomic_load(barrier->round));
+            (uint32_t)fs_max(barrier->verdict, (uint32_t)atomic_load_explicit(barrier->round, SC));
     }
+    return FARSIDE_OK;
+}
+
+static farside_status_t meet(struct fs_window *window, struct barrier *barrier, bool trailing)
+{
+    const int ranks = window->team.ranks;
+    if (window->neighbour_count == ranks && ranks > 2 && ranks <= CENTRAL_RANKS)
+        return meet_centrally(window, barrier);
+    return meet_in_rounds(window, barrier, trailing);
+}
+
+farside_status_t fs_epoch_admit_view(struct fs_window *window)
+{
+    return window->team.ranks == 2 ? fs_routes_settle(window) : FARSIDE_OK;
+}
+
+/* The cue has trailed the operations, so those that fetch may not be complete yet. */
+static farside_status_t finish_trailing(struct fs_window *window)
+{
+    const farside_status_t status = fs_route_complete(&window->view, FS_ALL_RANKS, FS_LOCALLY);
+    /* A view that another thread made during the fence found nothing to wait for yet. */
+    if (fs_view_next(&window->view) != NULL)
+        return fs_latest(status, fs_epoch_admit_view(window));
     return status;
 }
 
 static farside_status_t check_fence(const struct fs_window *window, unsigned mode)
 {
-    farside_status_t status =
+    const farside_status_t status =
         fs_epoch_check_mode(window, mode,
                             FARSIDE_MODE_NOSTORE | FARSIDE_MODE_NOPUT | FARSIDE_MODE_NOPRECEDE |
                                 FARSIDE_MODE_NOSUCCEED);
@@ -108,61 +135,52 @@ static farside_status_t check_fence(const struct fs_window *window, unsigned mod
     return FARSIDE_OK;
 }
 
-/* Loads, and other views, would not keep behind messages that are still on their way. */
-static bool can_merge(const struct fs_window *window)
+static farside_status_t fence(struct fs_window *window, unsigned mode)
 {
-    return window->team.ranks == 2 && window->has_messages &&
-           !window->view.peers[1 - window->team.rank].loadable &&
-           atomic_load(&window->view.next) == NULL;
-}
+    const int rank = window->team.rank;
+    struct barrier barrier;
+    barrier.fence = ++window->epoch.fences;
+    barrier.verdict = 0;
 
-static farside_status_t complete_own(struct fs_window *window, bool merged)
-{
-    if (merged)
-        return fs_flush(&window->view, window->team.rank, FS_REMOTELY);
-    farside_status_t status = fs_flush_other_views(window, -1);
-    return fs_latest(status, fs_flush_all(&window->view, FS_REMOTELY));
+    const farside_status_t refusal = check_fence(window, mode);
+    if (refusal != FARSIDE_OK) {
+        barrier.verdict = (uint32_t)refusal << RANK_BITS | (uint32_t)rank;
+        return fs_latest(refusal, meet(window, &barrier, false));
+    }
+
+    /* What a target has refused is reported, but does not stop the fence. */
+    const bool trailing = window->team.ranks == 2 && fs_route_can_trail(window, 1 - rank);
+    farside_status_t outcome =
+        fs_route_complete_views(&window->view, trailing ? rank : FS_ALL_RANKS);
+    if (fs_window_fault(window) != FARSIDE_OK)
+        return outcome != FARSIDE_OK ? outcome : fs_window_diagnose(window);
+    const farside_status_t status = meet(window, &barrier, trailing);
+    if (status != FARSIDE_OK)
+        return status;
+    if (trailing)
+        outcome = fs_latest(outcome, finish_trailing(window));
+
+    if (barrier.verdict != 0) {
+        const farside_status_t theirs = (farside_status_t)(barrier.verdict >> RANK_BITS);
+        return FS_WINDOW_FAIL(window, theirs, "rank %u refused it, with %s",
+                              barrier.verdict & ((1U << RANK_BITS) - 1),
+                              farside_status_name(theirs));
+    }
+    fs_access_remove_all(window,
+                         mode & FARSIDE_MODE_NOSUCCEED ? FS_EPOCH_NONE : FS_EPOCH_FENCE_IDLE);
+    return outcome;
 }
 
 farside_status_t farside_win_fence(farside_win_t *win, unsigned mode)
 {
     farside_status_t status = fs_window_enter(__func__, win);
-    if (status == FARSIDE_OK)
-        status = fs_window_health(win->window);
     if (status != FARSIDE_OK)
         return status;
 
-    struct fs_window *window = win->window;
-    struct barrier barrier;
-    farside_status_t refusal = check_fence(window, mode);
-    barrier.fence = ++window->epoch.fences;
-    barrier.verdict =
-        refusal != FARSIDE_OK ? (uint32_t)refusal << RANK_BITS | (uint32_t)window->team.rank : 0;
-
-    bool merged = refusal == FARSIDE_OK && can_merge(window);
-    farside_status_t outcome = refusal == FARSIDE_OK ? complete_own(window, merged) : refusal;
-    if (atomic_load(&window->broken) != FARSIDE_OK)
-        return fs_window_diagnose(window);
-
-    if (window->on_one_node && win->ranks > 2 && win->ranks <= CENTRAL_RANKS)
-        status = meet_centrally(window, &barrier);
-    else
-        status = meet_in_rounds(window, &barrier, merged);
-    if (status != FARSIDE_OK || refusal != FARSIDE_OK)
-        return fs_latest(refusal, status);
-    if (merged)
-        outcome = fs_latest(outcome, fs_flush_all(&window->view, FS_LOCALLY));
-    /* A view that another thread made during the fence found nothing to wait for yet. */
-    if (merged && atomic_load(&window->view.next) != NULL)
-        outcome = fs_latest(outcome, fs_epoch_settle(window));
-
-    if (barrier.verdict != 0)
-        return FS_WINDOW_FAIL(
-            window, (farside_status_t)(barrier.verdict >> RANK_BITS), "rank %u refused it, with %s",
-            barrier.verdict & ((1U << RANK_BITS) - 1),
-            farside_status_name((farside_status_t)(barrier.verdict >> RANK_BITS)));
-    fs_access_remove_all(window,
-                         mode & FARSIDE_MODE_NOSUCCEED ? FS_EPOCH_NONE : FS_EPOCH_FENCE_IDLE);
-    fs_view_tick(win);
-    return outcome;
+    status = fs_window_health(win->window);
+    if (status == FARSIDE_OK)
+        status = fence(win->window, mode);
+    if (status == FARSIDE_OK)
+        fs_view_tick(win);
+    return fs_route_leave(win, status);
 }

@@ -1,165 +1,75 @@
-#include "epoch/flush.h"
+/* The flushes, which complete operations inside a passive epoch, and farside_win_sync(). */
+#include "epoch/far.h"
 
-#include "epoch/access.h"
-#include "link/thread.h"
+#define MAPPED_AND_PASSIVE (FS_GATE_MAPPED | FS_GATE_PASSIVE)
 
-#define OPERATIONS "operations to complete at"
-
-farside_status_t fs_flush_unordered(struct fs_lane *lane)
+/* A program may loop on these calls, so they make progress, and end the loop after a death. */
+static FS_NOINLINE farside_status_t pause_and_check(const char *call, struct farside_win *view)
 {
-    farside_status_t status = fs_lane_confirm_native(lane);
+    fs_call = call;
+    fs_view_pause(view);
+    const farside_status_t status = fs_window_health(view->window);
     if (status != FARSIDE_OK)
-        return status;
-    return fs_lane_await(lane, (struct fs_mark){lane->stream_due, lane->transfers_begun},
-                         OPERATIONS);
+        atomic_store_explicit(&view->until_pause, 0, memory_order_relaxed);
+    return fs_route_leave(view, status);
 }
-
-/* A local flush leaves the batch open for more, if the progress thread will send it. */
-static farside_status_t begin(struct fs_lane *lane, enum fs_completeness how)
-{
-    farside_status_t status = how == FS_REMOTELY ? fs_lane_confirm(lane) : FARSIDE_OK;
-    if (how == FS_REMOTELY || !fs_thread_is_running())
-        fs_link_ship(lane->link);
-    return status;
-}
-
-farside_status_t fs_flush(struct farside_win *win, int rank, enum fs_completeness how)
-{
-    if (win->peers[rank].route == FARSIDE_ROUTE_MAPPED)
-        return FARSIDE_OK;
-
-    fs_lock(&win->context->lock);
-    struct fs_lane *lane = fs_lane_find(win, rank);
-    farside_status_t status = lane != NULL ? begin(lane, how) : FARSIDE_OK;
-    if (lane != NULL && status == FARSIDE_OK)
-        status = fs_lane_await(lane, fs_lane_mark(lane), OPERATIONS);
-    if (lane != NULL && status == FARSIDE_OK)
-        status = fs_lane_report(lane);
-    fs_unlock(&win->context->lock);
-    return status;
-}
-
-struct drain_wait {
-    struct fs_window_wait wait;
-    struct farside_win *view;
-    uint64_t drains;
-};
-
-/* Other threads add to the list, so it is enough that it has been empty at some time. */
-static bool has_drained(struct fs_wait *base)
-{
-    struct drain_wait *wait = (struct drain_wait *)base;
-    struct farside_win *view = wait->view;
-    if (view->drains != wait->drains)
-        return true;
-
-    FS_LIST_EACH (node, &view->pending) {
-        const struct fs_lane *lane = FS_CONTAINER_OF(node, struct fs_lane, in_pending);
-        if (!fs_lane_has_reached(lane, lane->goal)) {
-            wait->wait.rank = lane->rank;
-            wait->wait.what = lane->answered < lane->grant_due ? "the lock of" : OPERATIONS;
-            base->awaited = lane->link->rank;
-            return false;
-        }
-        fs_list_remove(node);
-    }
-    view->drains++;
-    return true;
-}
-
-static farside_status_t drain(struct farside_win *win, enum fs_completeness how)
-{
-    FS_LIST_EACH (node, &win->busy) {
-        struct fs_lane *lane = FS_CONTAINER_OF(node, struct fs_lane, in_busy);
-        farside_status_t status = begin(lane, how);
-        if (status != FARSIDE_OK)
-            return status;
-        lane->goal = fs_lane_mark(lane);
-        if (fs_list_empty(&lane->in_pending))
-            fs_list_append(&win->pending, &lane->in_pending);
-    }
-    struct drain_wait wait = {fs_window_wait_for(win, -1, OPERATIONS, has_drained), win,
-                              win->drains};
-    return fs_window_wait(&wait.wait);
-}
-
-static farside_status_t report_all(struct farside_win *win)
-{
-    farside_status_t status = FARSIDE_OK;
-    FS_LIST_EACH (node, &win->busy) {
-        struct fs_lane *lane = FS_CONTAINER_OF(node, struct fs_lane, in_busy);
-        status = fs_latest(status, fs_lane_report(lane));
-        if (!fs_lane_is_unsettled(lane) && !lane->fallible && lane->unflushed_puts == 0 &&
-            fs_list_empty(&lane->transfers))
-            fs_list_remove(node);
-    }
-    return status;
-}
-
-farside_status_t fs_flush_all(struct farside_win *win, enum fs_completeness how)
-{
-    if (!win->window->has_messages)
-        return FARSIDE_OK;
-
-    fs_lock(&win->context->lock);
-    farside_status_t status = fs_list_empty(&win->busy) ? FARSIDE_OK : drain(win, how);
-    if (status == FARSIDE_OK)
-        status = report_all(win);
-    fs_unlock(&win->context->lock);
-    return status;
-}
-
-/* ---- The public calls ----------------------------------------------------------------------- */
 
 /*
- * Stores on the mapped route are complete locally already, and remotely after a fence. A get is
- * complete once no later access can pass its loads, as that of data could pass that of its flag.
+ * Stores are complete locally at once, and remotely after a fence. A load is complete once no later
+ * access can pass it, as the load of some data could pass that of its flag.
  */
-static inline farside_status_t flush_memory(struct farside_win *win, enum fs_completeness how)
+static inline farside_status_t flush_memory(const char *call, struct farside_win *view,
+                                            enum fs_where where)
 {
-    if (how == FS_REMOTELY)
+    if (where == FS_REMOTELY)
         fs_full_fence();
     else
         fs_load_fence();
-    return fs_view_poll(win);
+    return FS_LIKELY(fs_view_count_down(view)) ? FARSIDE_OK : pause_and_check(call, view);
 }
 
-static farside_status_t enter_passive(const char *call, const farside_win_t *win)
+static inline farside_status_t check_passive(struct fs_window *window)
 {
-    farside_status_t status = fs_window_enter(call, win);
-    if (status == FARSIDE_OK && fs_epoch_mode(win->window) < FS_EPOCH_LOCK)
-        return FS_WINDOW_FAIL(win->window, FARSIDE_ERR_EPOCH, "it needs a lock or lock_all, and %s",
-                              fs_epoch_describe(win->window));
-    return status;
+    if (FS_UNLIKELY(fs_epoch_mode(window) < FS_EPOCH_LOCK))
+        return FS_WINDOW_FAIL(window, FARSIDE_ERR_EPOCH, "it needs a lock or lock_all, and %s",
+                              fs_epoch_describe(window));
+    return FS_UNLIKELY(fs_window_fault(window) != FARSIDE_OK) ? fs_window_diagnose(window)
+                                                              : FARSIDE_OK;
+}
+
+/* A remote flush returns with its lock held, even if no operation has needed that yet. */
+static farside_status_t complete_one(struct farside_win *view, int rank, enum fs_where where)
+{
+    farside_status_t status = fs_window_check_rank(view->window, rank);
+    if (status != FARSIDE_OK)
+        return status;
+    status = check_passive(view->window);
+    if (status != FARSIDE_OK)
+        return status;
+    status = where == FS_REMOTELY ? fs_epoch_admit(view, rank)
+                                  : fs_epoch_check_access(view->window, rank);
+    return status == FARSIDE_OK ? fs_route_complete(view, rank, where) : status;
 }
 
 static FS_NOINLINE farside_status_t flush_any(const char *call, farside_win_t *win, int rank,
-                                              enum fs_completeness how)
+                                              enum fs_where where)
 {
     farside_status_t status = fs_window_enter(call, win);
     if (status != FARSIDE_OK || rank == FARSIDE_NO_RANK)
         return status;
-
-    status = fs_window_check_rank(win->window, rank);
-    if (status == FARSIDE_OK)
-        status = enter_passive(call, win);
-    if (status == FARSIDE_OK)
-        status = fs_access_check(win->window, rank);
-    if (status == FARSIDE_OK && how == FS_REMOTELY)
-        status = fs_access_open(win, rank, 0);
-    if (status == FARSIDE_OK)
-        status = fs_flush(win, rank, how);
-    return status == FARSIDE_OK ? flush_memory(win, how) : status;
+    status = complete_one(win, rank, where);
+    return status == FARSIDE_OK ? flush_memory(call, win, where) : fs_route_leave(win, status);
 }
 
 static inline FS_ALWAYS_INLINE farside_status_t flush_one(const char *call, farside_win_t *win,
-                                                          int rank, enum fs_completeness how)
+                                                          int rank, enum fs_where where)
 {
-    if (FS_LIKELY(win != NULL && (unsigned)rank < (unsigned)win->ranks &&
-                  fs_peer_access(&win->peers[rank]) == FS_ACCESS_MAPPED &&
-                  fs_peer_hold(&win->peers[rank]) != FS_HOLD_NONE && !fs_in_handler))
-        return flush_memory(win, how);
-    return flush_any(call, win, rank, how);
+    if (FS_LIKELY(win != NULL && fs_view_reaches(win, rank) &&
+                  (fs_segment_gate(&win->segments[rank]) & MAPPED_AND_PASSIVE) ==
+                      MAPPED_AND_PASSIVE &&
+                  !fs_in_handler))
+        return flush_memory(call, win, where);
+    return flush_any(call, win, rank, where);
 }
 
 farside_status_t farside_win_flush(farside_win_t *win, int rank)
@@ -172,45 +82,29 @@ farside_status_t farside_win_flush_local(farside_win_t *win, int rank)
     return flush_one(__func__, win, rank, FS_LOCALLY);
 }
 
-/* A flush returns with its locks held, even those that no operation has needed yet. */
-static farside_status_t ask_for_locks(struct farside_win *win)
+static inline farside_status_t flush_all(const char *call, farside_win_t *win, enum fs_where where)
 {
-    struct fs_window *window = win->window;
-    farside_status_t status = FARSIDE_OK;
+    farside_status_t status = fs_window_enter(call, win);
+    if (status != FARSIDE_OK)
+        return status;
 
-    /* Other threads may unlock meanwhile. That moves entries down, so none is missed. */
-    for (int next = INT32_MAX; next > 0 && status == FARSIDE_OK;) {
-        fs_window_guard(window);
-        next = (next < window->epoch.count ? next : window->epoch.count) - 1;
-        int rank = next >= 0 ? window->epoch.targets[next] : window->team.rank;
-        fs_window_unguard(window);
-
-        enum fs_access access = fs_peer_access(&win->peers[rank]);
-        if (access == FS_ACCESS_WANTED || (access == FS_ACCESS_ASKED && win != &window->view))
-            status = fs_access_ask(win, rank, 0);
-    }
-    return status;
-}
-
-static farside_status_t flush_every(const char *call, farside_win_t *win, enum fs_completeness how)
-{
-    farside_status_t status = enter_passive(call, win);
-    if (status == FARSIDE_OK && how == FS_REMOTELY && !win->window->on_one_node &&
+    status = check_passive(win->window);
+    if (status == FARSIDE_OK && where == FS_REMOTELY && fs_far_is_pending() &&
         fs_epoch_mode(win->window) == FS_EPOCH_LOCK)
-        status = ask_for_locks(win);
+        status = fs_far_claim_all(win);
     if (status == FARSIDE_OK)
-        status = fs_flush_all(win, how);
-    return status == FARSIDE_OK ? flush_memory(win, how) : status;
+        status = fs_route_complete(win, FS_ALL_RANKS, where);
+    return status == FARSIDE_OK ? flush_memory(call, win, where) : fs_route_leave(win, status);
 }
 
 farside_status_t farside_win_flush_all(farside_win_t *win)
 {
-    return flush_every(__func__, win, FS_REMOTELY);
+    return flush_all(__func__, win, FS_REMOTELY);
 }
 
 farside_status_t farside_win_flush_local_all(farside_win_t *win)
 {
-    return flush_every(__func__, win, FS_LOCALLY);
+    return flush_all(__func__, win, FS_LOCALLY);
 }
 
 farside_status_t farside_win_sync(farside_win_t *win)
@@ -219,10 +113,8 @@ farside_status_t farside_win_sync(farside_win_t *win)
     if (status != FARSIDE_OK)
         return status;
 
-    if (win->window->has_messages && !fs_transport.networked)
-        status = fs_view_pause_and_check(win);
-    else
-        status = fs_view_poll(win);
+    if (fs_window_polls_often(win->window) || FS_UNLIKELY(!fs_view_count_down(win)))
+        status = pause_and_check(__func__, win);
     fs_full_fence();
     return status;
 }

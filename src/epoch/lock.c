@@ -1,10 +1,149 @@
 /* Passive-target epochs: lock and lock_all. */
-#include "epoch/access.h"
-#include "epoch/flush.h"
+#include "epoch/far.h"
+#include "epoch/turnstile.h"
+#include "node/bell.h"
 
-static inline farside_status_t check_lockable(struct fs_window *window, unsigned mode)
+#define HANG_BACK_NS 100000
+
+/* ---- Locks on this node --------------------------------------------------------------------- */
+
+struct claim_wait {
+    struct fs_window_wait wait;
+    struct fs_claim *claim;
+    bool held;
+};
+
+static bool is_held(struct fs_wait *base)
 {
-    farside_status_t status = fs_epoch_check_mode(window, mode, FARSIDE_MODE_NOCHECK);
+    struct claim_wait *wait = (struct claim_wait *)base;
+    wait->held = wait->held || fs_turnstile_try(wait->wait.window, wait->claim);
+    base->unannounced = wait->claim->yielding;
+    return wait->held;
+}
+
+static void listen(struct fs_wait *base)
+{
+    const struct claim_wait *wait = (struct claim_wait *)base;
+    fs_turnstile_listen(wait->wait.window, wait->claim);
+}
+
+static void name_holders(struct fs_wait *base)
+{
+    struct claim_wait *wait = (struct claim_wait *)base;
+    const struct fs_window *window = wait->wait.window;
+    const int written =
+        wait->claim->hold == FS_HOLD_NODE ? fs_node_lock_find_writer(window, -1) : -1;
+    wait->wait.rank = written >= 0 ? written : wait->claim->target;
+    wait->wait.holders = fs_window_holders(window, wait->wait.rank);
+}
+
+static FS_NOINLINE farside_status_t await_claim(struct fs_window *window, struct fs_claim *claim)
+{
+    struct claim_wait wait = {
+        fs_window_wait_for(&window->view, claim->target, "the lock of", is_held), claim, false};
+    wait.wait.wait.before_sleep = listen;
+    wait.wait.wait.inquire = name_holders;
+    name_holders(&wait.wait.wait);
+
+    const farside_status_t status = fs_window_wait_unlocked(&wait.wait);
+    if (!wait.held)
+        fs_turnstile_withdraw_pleas(window, claim);
+    else if (status != FARSIDE_OK && claim->hold == FS_HOLD_NODE)
+        fs_node_lock_leave(window);
+    else if (status != FARSIDE_OK)
+        fs_turnstile_leave(window, claim->hold, claim->origin, claim->target);
+    return status;
+}
+
+/*
+ * Where ranks outnumber cores, a queue makes each hand-over wait for one certain rank to get a
+ * core, and so never drains. A claim therefore waits a little for a free lock before it joins.
+ */
+static FS_NOINLINE void hang_back(const struct fs_window *window, const struct fs_claim *claim)
+{
+    for (uint64_t end = 0; fs_turnstile_is_busy(window, claim); fs_pause(fs_home())) {
+        const uint64_t now = fs_now_ns();
+        end = end != 0 ? end : now + HANG_BACK_NS;
+        if (now >= end)
+            return;
+    }
+}
+
+static inline farside_status_t take(struct fs_window *window, enum fs_hold hold, int rank)
+{
+    struct fs_claim claim = {hold, window->team.rank, .target = rank};
+    if (FS_UNLIKELY(fs_node.oversubscribed))
+        hang_back(window, &claim);
+    return FS_LIKELY(fs_turnstile_try(window, &claim)) ? FARSIDE_OK : await_claim(window, &claim);
+}
+
+static inline farside_status_t lock_target(struct fs_window *window, int rank, enum fs_hold hold)
+{
+    struct fs_segment *segment = fs_window_segment(window, rank);
+    if (segment->control == NULL) {
+        fs_far_want(window, rank);
+        return FARSIDE_OK;
+    }
+
+    /* After a failure the gate stays as it is, and the broken window refuses operations. */
+    const farside_status_t status = take(window, hold, rank);
+    if (FS_LIKELY(status == FARSIDE_OK))
+        fs_access_open(segment, hold);
+    return status;
+}
+
+farside_status_t fs_access_lock(struct fs_window *window, int rank)
+{
+    const farside_status_t status = lock_target(window, rank, FS_HOLD_ALL);
+    if (fs_threads_multiple) {
+        /* Other threads may have made their first use of the target meanwhile. */
+        fs_full_fence();
+        fs_bell_ring(fs_node_member(fs_node.own));
+    }
+    return status;
+}
+
+/* Origins on other nodes may be next, and without a progress thread only a poll grants to them. */
+static FS_COLD void hand_over(void)
+{
+    if (fs_transport.networked)
+        fs_pause(fs_home());
+}
+
+/* The operations have been completed, or will never be. */
+static inline void release_near(struct fs_window *window, int rank)
+{
+    const struct fs_segment *segment = fs_window_segment(window, rank);
+    const enum fs_hold hold = fs_access_hold(segment);
+    if (fs_hold_is_taken(hold) && fs_segment_gate(segment) >= FS_GATE_OPEN &&
+        fs_turnstile_leave(window, hold, window->team.rank, rank))
+        hand_over();
+}
+
+static void release_node(struct fs_window *window)
+{
+    if (window->epoch.holds_node && fs_node_lock_leave(window))
+        hand_over();
+}
+
+void fs_locks_drop(struct fs_window *window)
+{
+    for (int i = 0; i < window->epoch.count; i++) {
+        const int rank = window->epoch.targets[i];
+        if (fs_window_segment(window, rank)->control != NULL)
+            release_near(window, rank);
+        else
+            fs_far_release(window, rank, true);
+    }
+    release_node(window);
+}
+
+/* ---- Lock and unlock ------------------------------------------------------------------------ */
+
+static inline farside_status_t check_lockable(struct fs_window *window, unsigned mode,
+                                              unsigned allowed)
+{
+    const farside_status_t status = fs_epoch_check_mode(window, mode, allowed);
     if (status != FARSIDE_OK)
         return status;
     if (FS_UNLIKELY(window->hints & FARSIDE_HINT_NO_LOCKS))
@@ -12,16 +151,21 @@ static inline farside_status_t check_lockable(struct fs_window *window, unsigned
     return fs_window_health(window);
 }
 
-farside_status_t farside_win_lock(farside_win_t *win, int rank, farside_lock_t lock, unsigned mode)
+static inline farside_status_t check_unlocked(const struct fs_window *window, int rank)
 {
-    farside_status_t status = fs_window_enter(__func__, win);
-    if (status != FARSIDE_OK)
-        return status;
+    if (FS_UNLIKELY(!fs_epoch_is_vacant(window) && fs_epoch_mode(window) != FS_EPOCH_LOCK))
+        return FS_WINDOW_FAIL(window, FARSIDE_ERR_EPOCH, "%s", fs_epoch_describe(window));
+    if (FS_UNLIKELY(fs_access_hold(fs_window_segment(window, rank)) != FS_HOLD_NONE))
+        return FS_WINDOW_FAIL(window, FARSIDE_ERR_EPOCH, "rank %d is locked already", rank);
+    return FARSIDE_OK;
+}
 
-    struct fs_window *window = win->window;
+static inline farside_status_t lock_one(struct fs_window *window, int rank, farside_lock_t lock,
+                                        unsigned mode)
+{
     if (lock != FARSIDE_LOCK_SHARED && lock != FARSIDE_LOCK_EXCLUSIVE)
         return FS_WINDOW_FAIL(window, FARSIDE_ERR_ARG, "%d is not a kind of lock", (int)lock);
-    status = check_lockable(window, mode);
+    farside_status_t status = check_lockable(window, mode, FARSIDE_MODE_NOCHECK);
     if (status != FARSIDE_OK || rank == FARSIDE_NO_RANK)
         return status;
     status = fs_window_check_rank(window, rank);
@@ -29,69 +173,53 @@ farside_status_t farside_win_lock(farside_win_t *win, int rank, farside_lock_t l
         return status;
 
     enum fs_hold hold = lock == FARSIDE_LOCK_SHARED ? FS_HOLD_SHARED : FS_HOLD_EXCLUSIVE;
-    bool must_lock = false;
+    if (mode & FARSIDE_MODE_NOCHECK)
+        hold = FS_HOLD_ASSUMED;
+    /* A call that is going to be refused does not wait first. */
+    if (fs_far_is_pending() && hold != FS_HOLD_ASSUMED) {
+        status = check_unlocked(window, rank);
+        if (status != FARSIDE_OK || (status = fs_far_await_own(window)) != FARSIDE_OK)
+            return status;
+    }
+
     fs_window_guard(window);
-    if (!fs_epoch_is_vacant(window) && fs_epoch_mode(window) != FS_EPOCH_LOCK) {
-        status = FS_WINDOW_FAIL(window, FARSIDE_ERR_EPOCH, "%s", fs_epoch_describe(window));
-    } else if (fs_peer_hold(&win->peers[rank]) != FS_HOLD_NONE) {
-        status = FS_WINDOW_FAIL(window, FARSIDE_ERR_EPOCH, "rank %d is locked already", rank);
-    } else {
+    status = check_unlocked(window, rank);
+    if (status == FARSIDE_OK) {
         fs_epoch_set_mode(window, FS_EPOCH_LOCK);
-        must_lock =
-            fs_access_add(window, rank, mode & FARSIDE_MODE_NOCHECK ? FS_HOLD_ASSUMED : hold);
+        fs_access_add(window, rank, hold);
     }
     fs_window_unguard(window);
-    return must_lock ? fs_access_lock(window, rank) : status;
+    return status == FARSIDE_OK && hold != FS_HOLD_ASSUMED ? lock_target(window, rank, hold)
+                                                           : status;
 }
 
-/* A broken window completes nothing, so its operations could land under the next holder's lock. */
-static inline bool may_release(const struct fs_window *window, int rank)
+farside_status_t farside_win_lock(farside_win_t *win, int rank, farside_lock_t lock, unsigned mode)
 {
-    return window->view.peers[rank].route == FARSIDE_ROUTE_MAPPED ||
-           atomic_load(&window->broken) == FARSIDE_OK;
+    const farside_status_t status = fs_window_enter(__func__, win);
+    return status == FARSIDE_OK ? fs_route_leave(win, lock_one(win->window, rank, lock, mode))
+                                : status;
 }
 
-/* A remote unlock goes in one batch with the operations and the flush that confirms them. */
-static farside_status_t begin_closing(struct fs_window *window, int rank)
+/* A release to another node goes in one batch with the operations and the flush behind them. */
+static FS_NOINLINE farside_status_t complete_and_release_far(struct fs_window *window,
+                                                             const int *ranks, int count)
 {
-    struct fs_lane *lane = fs_lane_find(&window->view, rank);
-    farside_status_t status = FARSIDE_OK;
-    if (window->view.peers[rank].control == NULL) {
-        if (lane != NULL)
-            status = fs_flush_unordered(lane);
-        if (may_release(window, rank))
-            fs_access_unlock_far(window, rank);
+    const int which = count == 1 ? ranks[0] : FS_ALL_RANKS;
+    farside_status_t status = fs_route_complete_views(fs_view_next(&window->view), which);
+    for (int i = 0; i < count; i++) {
+        if (fs_window_segment(window, ranks[i])->control == NULL)
+            status = fs_latest(status, fs_far_release(window, ranks[i], false));
     }
-    if (lane != NULL) {
-        status = fs_latest(status, fs_lane_confirm(lane));
-        fs_link_ship(lane->link);
-    }
-    return status;
+    return fs_latest(status, fs_route_complete(&window->view, which, FS_REMOTELY));
 }
 
-static farside_status_t finish_closing(struct fs_window *window, int rank)
+/* An epoch that ends on a broken window has not done all that it was asked to. */
+static inline farside_status_t conclude(struct farside_win *view, farside_status_t status)
 {
-    struct fs_lane *lane = fs_lane_find(&window->view, rank);
-    if (lane == NULL)
-        return FARSIDE_OK;
-
-    farside_status_t status = fs_lane_await(lane, fs_lane_mark(lane), "operations to complete at");
-    if (status == FARSIDE_OK)
-        status = fs_window_break(window, fs_wait_until_sent(lane->link, window->team.roster));
-    return status == FARSIDE_OK ? fs_lane_report(lane) : status;
-}
-
-static FS_NOINLINE farside_status_t close_lanes(struct fs_window *window, const int *ranks,
-                                                int count)
-{
-    farside_status_t status = fs_flush_other_views(window, count == 1 ? ranks[0] : -1);
-    fs_lock(&fs_home()->lock);
-    for (int i = 0; i < count; i++)
-        status = fs_latest(status, begin_closing(window, ranks[i]));
-    for (int i = 0; i < count; i++)
-        status = fs_latest(status, finish_closing(window, ranks[i]));
-    fs_unlock(&fs_home()->lock);
-    return status;
+    if (FS_UNLIKELY(fs_window_fault(view->window) != FARSIDE_OK) && status == FARSIDE_OK)
+        status = fs_window_diagnose(view->window);
+    fs_view_tick(view);
+    return fs_route_leave(view, status);
 }
 
 farside_status_t farside_win_unlock(farside_win_t *win, int rank)
@@ -104,50 +232,64 @@ farside_status_t farside_win_unlock(farside_win_t *win, int rank)
     status = fs_window_check_rank(window, rank);
     if (status != FARSIDE_OK)
         return status;
-    const struct fs_peer *peer = &win->peers[rank];
-    if (fs_epoch_mode(window) != FS_EPOCH_LOCK || fs_peer_hold(peer) == FS_HOLD_NONE)
-        return FS_WINDOW_FAIL(window, FARSIDE_ERR_EPOCH,
-                              "rank %d was not locked by farside_win_lock; %s", rank,
-                              fs_epoch_describe(window));
+    const struct fs_segment *segment = &win->segments[rank];
+    const enum fs_hold hold = fs_access_hold(segment);
+    if (fs_epoch_mode(window) != FS_EPOCH_LOCK || hold == FS_HOLD_NONE)
+        return fs_route_leave(win, FS_WINDOW_FAIL(window, FARSIDE_ERR_EPOCH,
+                                                  "rank %d was not locked by farside_win_lock; %s",
+                                                  rank, fs_epoch_describe(window)));
 
-    if (peer->route != FARSIDE_ROUTE_MAPPED)
-        status = close_lanes(window, &rank, 1);
-    if (peer->control != NULL && may_release(window, rank))
-        fs_access_unlock_near(window, rank);
+    if (fs_route_may_defer(window, rank))
+        status = complete_and_release_far(window, &rank, 1);
+    if (hold == FS_HOLD_ASSUMED)
+        fs_full_fence();
+    else if (segment->control != NULL && !fs_route_has_strays(window, rank))
+        release_near(window, rank);
 
     fs_window_guard(window);
     fs_access_remove(window, rank);
     if (window->epoch.count == 0)
         fs_epoch_set_mode(window, FS_EPOCH_NONE);
     fs_window_unguard(window);
-    fs_view_tick(win);
-    return status;
+    return conclude(win, status);
 }
 
-farside_status_t farside_win_lock_all(farside_win_t *win, unsigned mode)
+/* ---- Lock all ------------------------------------------------------------------------------- */
+
+static farside_status_t lock_all(struct farside_win *view, unsigned mode)
 {
-    farside_status_t status = fs_window_enter(__func__, win);
-    if (status == FARSIDE_OK)
-        status = check_lockable(win->window, mode);
+    struct fs_window *window = view->window;
+    const bool assumed = mode & FARSIDE_MODE_NOCHECK;
+    farside_status_t status =
+        check_lockable(window, mode, FARSIDE_MODE_NOCHECK | FARSIDE_MODE_EAGER);
+    if (status == FARSIDE_OK && fs_far_is_pending() && !assumed && fs_epoch_is_vacant(window))
+        status = fs_far_await_own(window);
     if (status != FARSIDE_OK)
         return status;
 
-    struct fs_window *window = win->window;
     fs_window_guard(window);
     if (fs_epoch_is_vacant(window)) {
-        window->epoch.hold = mode & FARSIDE_MODE_NOCHECK ? FS_HOLD_ASSUMED : FS_HOLD_ALL;
+        window->epoch.hold = assumed ? FS_HOLD_ASSUMED : FS_HOLD_ALL;
         fs_epoch_set_mode(window, FS_EPOCH_LOCK_ALL);
     } else {
         status = FS_WINDOW_FAIL(window, FARSIDE_ERR_EPOCH, "%s", fs_epoch_describe(window));
     }
     fs_window_unguard(window);
+    if (status != FARSIDE_OK || assumed)
+        return status;
 
     /* Loads and stores give no sign of a first use. */
-    bool all = window->flavor == FARSIDE_FLAVOR_SHARED;
-    int end = all ? win->ranks : window->team.rank + 1;
-    for (int rank = all ? 0 : window->team.rank; rank < end && status == FARSIDE_OK; rank++)
-        status = fs_access_open(win, rank, FS_NOT_PARKABLE);
+    if (!(mode & FARSIDE_MODE_EAGER) && window->flavor != FARSIDE_FLAVOR_SHARED)
+        return fs_epoch_admit(view, window->team.rank);
+    status = take(window, FS_HOLD_NODE, window->team.rank);
+    window->epoch.holds_node = status == FARSIDE_OK;
     return status;
+}
+
+farside_status_t farside_win_lock_all(farside_win_t *win, unsigned mode)
+{
+    const farside_status_t status = fs_window_enter(__func__, win);
+    return status == FARSIDE_OK ? fs_route_leave(win, lock_all(win, mode)) : status;
 }
 
 farside_status_t farside_win_unlock_all(farside_win_t *win)
@@ -157,18 +299,28 @@ farside_status_t farside_win_unlock_all(farside_win_t *win)
         return status;
 
     struct fs_window *window = win->window;
-    const struct fs_epoch *epoch = &window->epoch;
+    struct fs_epoch *epoch = &window->epoch;
     if (fs_epoch_mode(window) != FS_EPOCH_LOCK_ALL)
-        return FS_WINDOW_FAIL(window, FARSIDE_ERR_EPOCH, "it needs a lock_all, and %s",
-                              fs_epoch_describe(window));
+        return fs_route_leave(win, FS_WINDOW_FAIL(window, FARSIDE_ERR_EPOCH,
+                                                  "it needs a lock_all, and %s",
+                                                  fs_epoch_describe(window)));
 
-    if (window->has_messages)
-        status = close_lanes(window, epoch->targets, epoch->count);
+    if (fs_route_may_defer(window, FS_ALL_RANKS))
+        status = complete_and_release_far(window, epoch->targets, epoch->count);
+    if (epoch->hold == FS_HOLD_ASSUMED)
+        fs_full_fence();
+
+    bool strays = false;
     for (int i = 0; i < epoch->count; i++) {
-        if (win->peers[epoch->targets[i]].control != NULL && may_release(window, epoch->targets[i]))
-            fs_access_unlock_near(window, epoch->targets[i]);
+        const int rank = epoch->targets[i];
+        if (win->segments[rank].control != NULL && fs_route_has_strays(window, rank))
+            strays = true;
+        else if (win->segments[rank].control != NULL)
+            release_near(window, rank);
     }
+    if (!strays)
+        release_node(window);
+    epoch->holds_node = false;
     fs_access_remove_all(window, FS_EPOCH_NONE);
-    fs_view_tick(win);
-    return status;
+    return conclude(win, status);
 }

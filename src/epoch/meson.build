@@ -1,3 +1,4 @@
 core_sources += files(
-  'access.c', 'epoch.c', 'fence.c', 'flush.c', 'grant.c', 'lock.c', 'pscw.c', 'signal.c',
+  'access.c', 'cue.c', 'far.c', 'fence.c', 'flush.c', 'grant.c', 'lock.c', 'pscw.c', 'timeline.c',
+  'turnstile.c',
 )

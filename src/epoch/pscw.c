@@ -4,48 +4,49 @@
  * one bit is enough, and an origin completes only what has been posted, so one count is.
  */
 #include "epoch/access.h"
-#include "epoch/flush.h"
-#include "epoch/signal.h"
+#include "epoch/cue.h"
 
-/* The caller has the guard. */
 static farside_status_t check_group(struct fs_window *window, int count, const int *ranks)
 {
+    FS_ASSERT_GUARDED(window);
     if (count < 0 || (count > 0 && ranks == NULL))
         return FS_WINDOW_FAIL(window, FARSIDE_ERR_ARG, "the list is %s, with a count of %d",
                               ranks == NULL ? "null" : "given", count);
 
-    struct fs_peer *peers = window->view.peers;
+    struct fs_segment *segments = window->view.segments;
     farside_status_t status = FARSIDE_OK;
     int checked = 0;
     for (; checked < count; checked++) {
-        int rank = ranks[checked];
+        const int rank = ranks[checked];
         status = fs_window_check_rank(window, rank);
-        if (status == FARSIDE_OK && peers[rank].listed)
+        if (status == FARSIDE_OK && segments[rank].listed)
             status = FS_WINDOW_FAIL(window, FARSIDE_ERR_RANK, "rank %d is listed twice", rank);
         if (status != FARSIDE_OK)
             break;
-        peers[rank].listed = true;
+        segments[rank].listed = true;
     }
     while (checked-- > 0)
-        peers[ranks[checked]].listed = false;
+        segments[ranks[checked]].listed = false;
     return status == FARSIDE_OK ? fs_window_health(window) : status;
 }
 
+/* ---- The target ----------------------------------------------------------------------------- */
+
 static void set_exposed(struct fs_window *window, bool exposed)
 {
+    FS_ASSERT_GUARDED(window);
     if (fs_tracing())
         fs_timeline_exposure(window, exposed);
     window->epoch.exposed = exposed;
 }
 
-/* The caller has the guard. */
 static farside_status_t expose(struct fs_window *window, int count, const int *origins)
 {
     if (window->epoch.exposed)
         return FS_WINDOW_FAIL(window, FARSIDE_ERR_EPOCH, "the last post has not been waited for");
     if (fs_epoch_mode(window) == FS_EPOCH_FENCE)
         return FS_WINDOW_FAIL(window, FARSIDE_ERR_EPOCH, "%s", fs_epoch_describe(window));
-    farside_status_t status = check_group(window, count, origins);
+    const farside_status_t status = check_group(window, count, origins);
     if (status != FARSIDE_OK)
         return status;
 
@@ -56,16 +57,13 @@ static farside_status_t expose(struct fs_window *window, int count, const int *o
     return FARSIDE_OK;
 }
 
-farside_status_t farside_win_post(farside_win_t *win, int count, const int *origins, unsigned mode)
+static farside_status_t post(struct fs_window *window, int count, const int *origins, unsigned mode)
 {
-    farside_status_t status = fs_window_enter(__func__, win);
-    if (status == FARSIDE_OK)
-        status = fs_epoch_check_mode(
-            win->window, mode, FARSIDE_MODE_NOCHECK | FARSIDE_MODE_NOSTORE | FARSIDE_MODE_NOPUT);
+    farside_status_t status = fs_epoch_check_mode(
+        window, mode, FARSIDE_MODE_NOCHECK | FARSIDE_MODE_NOSTORE | FARSIDE_MODE_NOPUT);
     if (status != FARSIDE_OK)
         return status;
 
-    struct fs_window *window = win->window;
     fs_window_guard(window);
     status = expose(window, count, origins);
     fs_window_unguard(window);
@@ -74,98 +72,38 @@ farside_status_t farside_win_post(farside_win_t *win, int count, const int *orig
         return status;
     }
 
-    struct fs_signal post = {FS_SIGNAL_POST, (uint32_t)window->team.rank, 0};
+    const struct fs_cue cue = {FS_CUE_POST, (uint32_t)window->team.rank, 0};
     for (int i = 0; status == FARSIDE_OK && i < count; i++)
-        status = fs_signal_send(window, origins[i], post);
+        status = fs_cue_send(window, origins[i], cue);
     return status;
 }
 
-farside_status_t farside_win_start(farside_win_t *win, int count, const int *targets, unsigned mode)
+farside_status_t farside_win_post(farside_win_t *win, int count, const int *origins, unsigned mode)
 {
-    farside_status_t status = fs_window_enter(__func__, win);
-    if (status == FARSIDE_OK)
-        status = fs_epoch_check_mode(win->window, mode, FARSIDE_MODE_NOCHECK);
-    if (status != FARSIDE_OK)
-        return status;
-
-    struct fs_window *window = win->window;
-    fs_window_guard(window);
-    status = fs_epoch_is_vacant(window)
-                 ? check_group(window, count, targets)
-                 : FS_WINDOW_FAIL(window, FARSIDE_ERR_EPOCH, "%s", fs_epoch_describe(window));
-    if (status == FARSIDE_OK) {
-        window->epoch.hold = mode & FARSIDE_MODE_NOCHECK ? FS_HOLD_ASSUMED : FS_HOLD_NONE;
-        fs_epoch_set_mode(window, FS_EPOCH_START);
-        for (int i = 0; i < count; i++)
-            fs_access_add(window, targets[i], FS_HOLD_NONE);
-    }
-    fs_window_unguard(window);
-    return status;
+    const farside_status_t status = fs_window_enter(__func__, win);
+    return status == FARSIDE_OK ? fs_route_leave(win, post(win->window, count, origins, mode))
+                                : status;
 }
 
-static farside_status_t complete_at(struct fs_window *window, int rank)
+/* Acquire pairs with the cue, and so with the origins' stores. */
+static bool all_have_completed(const struct fs_window *window)
 {
-    farside_status_t status = fs_access_open(&window->view, rank, 0);
-    if (status != FARSIDE_OK)
-        return status;
-
-    if (window->epoch.hold != FS_HOLD_ASSUMED)
-        atomic_fetch_and(fs_control_posts(fs_window_self(window)->control, window->plan, rank),
-                         ~(UINT64_C(1) << rank % 64));
-    return fs_signal_send_behind(window, rank, (struct fs_signal){.what = FS_SIGNAL_COMPLETE},
-                                 false);
-}
-
-farside_status_t farside_win_complete(farside_win_t *win)
-{
-    farside_status_t status = fs_window_enter(__func__, win);
-    if (status != FARSIDE_OK)
-        return status;
-
-    struct fs_window *window = win->window;
-    struct fs_epoch *epoch = &window->epoch;
-    if (fs_epoch_mode(window) != FS_EPOCH_START)
-        return FS_WINDOW_FAIL(window, FARSIDE_ERR_EPOCH, "it needs a start, and %s",
-                              fs_epoch_describe(window));
-
-    /* Targets that are known to have posted go first, so that a late one holds up none of them. */
-    farside_status_t refusal = fs_flush_other_views(window, -1);
-    for (int i = epoch->count - 1; i >= 0 && status == FARSIDE_OK; i--) {
-        int rank = epoch->targets[i];
-        if (fs_peer_access(&win->peers[rank]) == FS_ACCESS_AWAIT_POST)
-            continue;
-        status = complete_at(window, rank);
-        fs_window_guard(window);
-        fs_access_remove(window, rank);
-        fs_window_unguard(window);
-    }
-    for (int i = 0; i < epoch->count && status == FARSIDE_OK; i++)
-        status = complete_at(window, epoch->targets[i]);
-
-    if (status == FARSIDE_OK)
-        status = fs_flush_all(&window->view, FS_LOCALLY);
-    fs_access_remove_all(window, FS_EPOCH_NONE);
-    return fs_latest(refusal, status);
-}
-
-static bool all_have_completed(struct fs_wait *base)
-{
-    const struct fs_window *window = ((struct fs_window_wait *)base)->window;
-    return fs_reached(atomic_load(&fs_window_self(window)->control->completes),
+    const struct fs_control *control = fs_window_self(window)->control;
+    return fs_reached(atomic_load_explicit(&control->completes, memory_order_acquire),
                       window->epoch.completes_due);
 }
 
-static farside_status_t enter_exposed(const char *call, farside_win_t *win,
-                                      struct fs_window_wait *wait)
+static bool is_completed(struct fs_wait *wait)
 {
-    farside_status_t status = fs_window_enter(call, win);
-    if (status != FARSIDE_OK)
-        return status;
-    if (!win->window->epoch.exposed)
+    return all_have_completed(((struct fs_window_wait *)wait)->window);
+}
+
+static farside_status_t enter_exposed(const char *call, const farside_win_t *win)
+{
+    const farside_status_t status = fs_window_enter(call, win);
+    if (status == FARSIDE_OK && !win->window->epoch.exposed)
         return FS_WINDOW_FAIL(win->window, FARSIDE_ERR_EPOCH, "there has been no post");
-    *wait = fs_window_wait_for(&win->window->view, -1, "the origins of its post to complete",
-                               all_have_completed);
-    return FARSIDE_OK;
+    return status;
 }
 
 static void end_exposure(struct fs_window *window)
@@ -177,28 +115,28 @@ static void end_exposure(struct fs_window *window)
 
 farside_status_t farside_win_wait(farside_win_t *win)
 {
-    struct fs_window_wait wait;
-    farside_status_t status = enter_exposed(__func__, win, &wait);
+    farside_status_t status = enter_exposed(__func__, win);
     if (status != FARSIDE_OK)
         return status;
 
-    status = fs_window_watch(&wait);
+    struct fs_window_wait wait = fs_window_wait_for(
+        &win->window->view, -1, "the origins of its post to complete", is_completed);
+    status = fs_window_wait_unlocked(&wait);
     end_exposure(win->window);
-    return status;
+    return fs_route_leave(win, status);
 }
 
 farside_status_t farside_win_test(farside_win_t *win, bool *done)
 {
-    struct fs_window_wait wait;
-    farside_status_t status = enter_exposed(__func__, win, &wait);
+    farside_status_t status = enter_exposed(__func__, win);
     if (status != FARSIDE_OK)
         return status;
     if (done == NULL)
         return FS_WINDOW_FAIL(win->window, FARSIDE_ERR_ARG, "the output is null");
 
-    if (!all_have_completed(&wait.wait))
+    if (!all_have_completed(win->window))
         fs_pause(fs_home());
-    if (all_have_completed(&wait.wait)) {
+    if (all_have_completed(win->window)) {
         end_exposure(win->window);
         *done = true;
         return FARSIDE_OK;
@@ -206,5 +144,123 @@ farside_status_t farside_win_test(farside_win_t *win, bool *done)
     status = fs_window_health(win->window);
     if (status == FARSIDE_OK)
         *done = false;
+    return fs_route_leave(win, status);
+}
+
+/* ---- The origin ----------------------------------------------------------------------------- */
+
+/* Acquire pairs with the cue, and so with the target's stores. */
+static bool has_posted(struct fs_wait *base)
+{
+    const struct fs_window_wait *wait = (struct fs_window_wait *)base;
+    _Atomic uint64_t *posts = fs_cue_posts(wait->window, fs_window_self(wait->window), wait->rank);
+    return atomic_load_explicit(posts, memory_order_acquire) >> wait->rank % 64 & 1;
+}
+
+farside_status_t fs_post_await(struct fs_window *window, int rank)
+{
+    struct fs_window_wait wait = fs_window_wait_for(&window->view, rank, "the post of", has_posted);
+    const farside_status_t status = fs_window_wait_unlocked(&wait);
+    if (status == FARSIDE_OK)
+        fs_access_open(fs_window_segment(window, rank), FS_HOLD_NONE);
     return status;
+}
+
+static farside_status_t open_start(struct fs_window *window, int count, const int *targets,
+                                   bool assumed)
+{
+    if (!fs_epoch_is_vacant(window))
+        return FS_WINDOW_FAIL(window, FARSIDE_ERR_EPOCH, "%s", fs_epoch_describe(window));
+    const farside_status_t status = check_group(window, count, targets);
+    if (status != FARSIDE_OK)
+        return status;
+
+    window->epoch.hold = assumed ? FS_HOLD_ASSUMED : FS_HOLD_NONE;
+    fs_epoch_set_mode(window, FS_EPOCH_START);
+    for (int i = 0; i < count; i++) {
+        fs_access_add(window, targets[i], FS_HOLD_NONE);
+        if (!assumed)
+            fs_access_set(fs_window_segment(window, targets[i]), FS_STEP_POST);
+    }
+    return FARSIDE_OK;
+}
+
+static farside_status_t start(struct farside_win *view, int count, const int *targets,
+                              unsigned mode)
+{
+    struct fs_window *window = view->window;
+    farside_status_t status =
+        fs_epoch_check_mode(window, mode, FARSIDE_MODE_NOCHECK | FARSIDE_MODE_EAGER);
+    if (status != FARSIDE_OK)
+        return status;
+
+    fs_window_guard(window);
+    status = open_start(window, count, targets, mode & FARSIDE_MODE_NOCHECK);
+    fs_window_unguard(window);
+
+    /* Loads and stores give no sign of a first use. The caller's own post may be yet to come. */
+    for (int i = 0; (mode & FARSIDE_MODE_EAGER) && status == FARSIDE_OK && i < count; i++) {
+        if (view->segments[targets[i]].loadable && targets[i] != window->team.rank)
+            status = fs_epoch_admit(view, targets[i]);
+    }
+    return status;
+}
+
+farside_status_t farside_win_start(farside_win_t *win, int count, const int *targets, unsigned mode)
+{
+    const farside_status_t status = fs_window_enter(__func__, win);
+    return status == FARSIDE_OK ? fs_route_leave(win, start(win, count, targets, mode)) : status;
+}
+
+static farside_status_t complete_at(struct fs_window *window, int rank)
+{
+    const farside_status_t status = fs_epoch_admit(&window->view, rank);
+    if (status != FARSIDE_OK)
+        return status;
+
+    /* The target posts again only after the cue, which publishes this too. */
+    if (window->epoch.hold != FS_HOLD_ASSUMED)
+        atomic_fetch_and_explicit(fs_cue_posts(window, fs_window_self(window), rank),
+                                  ~(UINT64_C(1) << rank % 64), memory_order_relaxed);
+    return fs_cue_send_behind(window, rank, (struct fs_cue){.kind = FS_CUE_COMPLETE}, false);
+}
+
+/* Targets that are known to have posted go first, so that a late one holds up none of them. */
+static farside_status_t complete_each(struct fs_window *window)
+{
+    const struct fs_epoch *epoch = &window->epoch;
+    farside_status_t status = FARSIDE_OK;
+    for (int i = epoch->count - 1; i >= 0 && status == FARSIDE_OK; i--) {
+        const int rank = epoch->targets[i];
+        if (fs_segment_gate(fs_window_segment(window, rank)) == FS_STEP_POST)
+            continue;
+        status = complete_at(window, rank);
+        fs_window_guard(window);
+        fs_access_remove(window, rank);
+        fs_window_unguard(window);
+    }
+    for (int i = 0; i < epoch->count && status == FARSIDE_OK; i++)
+        status = complete_at(window, epoch->targets[i]);
+    return status == FARSIDE_OK ? fs_route_complete(&window->view, FS_ALL_RANKS, FS_LOCALLY)
+                                : status;
+}
+
+farside_status_t farside_win_complete(farside_win_t *win)
+{
+    farside_status_t status = fs_window_enter(__func__, win);
+    if (status != FARSIDE_OK)
+        return status;
+
+    struct fs_window *window = win->window;
+    if (fs_epoch_mode(window) != FS_EPOCH_START)
+        return FS_WINDOW_FAIL(window, FARSIDE_ERR_EPOCH, "it needs a start, and %s",
+                              fs_epoch_describe(window));
+
+    /* The targets of a broken window are not told that all has landed, since it may not have. */
+    const farside_status_t refusal =
+        fs_route_complete_views(fs_view_next(&window->view), FS_ALL_RANKS);
+    status =
+        fs_window_fault(window) == FARSIDE_OK ? complete_each(window) : fs_window_diagnose(window);
+    fs_access_remove_all(window, FS_EPOCH_NONE);
+    return fs_route_leave(win, fs_latest(refusal, status));
 }

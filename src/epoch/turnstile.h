@@ -1,109 +1,87 @@
 /*
- * A target's lock, in its control block: a reader-writer word behind a turnstile.
+ * The locks of passive epochs, as words in the memory that a node's ranks share. A rank on that
+ * node works on them itself. For a rank elsewhere, the target's handlers make the same calls.
  *
- * `holders` counts the shared holders in its low half, and has the exclusive holder's rank plus 1
- * in its high half. A claim that cannot enter at once takes a ticket. Only the claim being served
- * tries to enter, and it serves the next once it has. So claims enter in order, and none starves.
+ * Each rank has a turnstile. Its `holders` counts the shared holders in the low half, and has the
+ * exclusive holder's rank plus 1 in the high half. A claim that cannot enter at once takes a
+ * ticket. Only the claim being served tries to enter, and it serves the next once it has. So claims
+ * enter in order of arrival.
  *
- * A claim of lock_all takes no ticket. Its holder locks targets in any order, and could deadlock if
- * it queued behind an exclusive claim. It counts itself in, and waits out the present holder.
+ * lock_all takes no ticket, because it takes ranks in no fixed order, and could deadlock in a
+ * queue. A lazy one counts itself in at one turnstile, and waits out an exclusive holder there. An
+ * eager one counts itself in at the node lock, and leaves again if any rank of the node has an
+ * exclusive holder. An exclusive claim likewise enters, and leaves again if the node lock is
+ * shared.
  *
- * Whoever leaves or passes the turnstile then reads `sleepers`, and a waiter sets its bit there
- * before its last look. All accesses are sequentially consistent, so one of the two sees the other.
+ * Claims without tickets could starve a writer, and writers on several ranks could starve an eager
+ * lock_all. So a claim that has waited posts a plea, which says since when. Its younger rivals then
+ * stand back for half of the time, in spells that grow with its age. The holders drain once a spell
+ * outlasts their epochs. And since every spell ends, standing back can never cause a deadlock.
+ *
+ * Whoever changes a lock then reads its sleepers, and a waiter sets its bit there before its last
+ * look. All accesses are sequentially consistent, so one of the two sees the other.
  */
 #ifndef FS_EPOCH_TURNSTILE_H
 #define FS_EPOCH_TURNSTILE_H
 
-#include "node/bell.h"
-#include "window/inbox.h"
+#include "window/window.h"
 
-/* In `sleepers`: the owner has claims from other nodes. Each bit below stands for some members. */
-#define FS_REMOTE_SLEEPERS 63
+#define FS_SC memory_order_seq_cst
 
-static inline uint64_t fs_turnstile_share(enum fs_hold hold, int rank)
+static inline struct fs_turnstile *fs_turnstile_of(const struct fs_window *window, int rank)
 {
-    return hold == FS_HOLD_EXCLUSIVE ? ((uint64_t)rank + 1) << 32 : 1;
+    return &fs_window_segment(window, rank)->control->lock;
 }
 
-/* The exclusive holder's rank, or -1. */
-static inline int fs_turnstile_writer(struct fs_turnstile *lock)
+/* What a holder adds to `holders`. */
+static inline uint64_t fs_turnstile_share(enum fs_hold hold, int origin)
 {
-    return (int)(atomic_load(&lock->holders) >> 32) - 1;
+    return hold == FS_HOLD_EXCLUSIVE ? ((uint64_t)origin + 1) << 32 : 1;
 }
 
-/* The bits of `holders` that keep a claim out. */
-static inline uint64_t fs_turnstile_rivals(enum fs_hold hold)
+/*
+ * Tries to take a lock, and returns whether it is held. If not, call it again until it is. The
+ * claim starts with only its hold, origin and target set.
+ */
+bool fs_turnstile_try(const struct fs_window *window, struct fs_claim *claim);
+
+/* Whether a new claim would have to take a ticket just now. */
+bool fs_turnstile_is_busy(const struct fs_window *window, const struct fs_claim *claim);
+
+/* Asks for this rank to be nudged when the claim's chances change, though not when a spell ends. */
+void fs_turnstile_listen(const struct fs_window *window, const struct fs_claim *claim);
+
+/* A claim that gives up calls this. Its ticket stays, since its window is broken. */
+void fs_turnstile_withdraw_pleas(const struct fs_window *window, const struct fs_claim *claim);
+
+void fs_turnstile_wake(_Atomic uint64_t *sleepers) FS_COLD;
+
+static inline bool fs_turnstile_wake_any(_Atomic uint64_t *sleepers)
 {
-    return hold == FS_HOLD_EXCLUSIVE ? UINT64_MAX : UINT64_MAX << 32;
+    const bool any = FS_UNLIKELY(atomic_load_explicit(sleepers, FS_SC) != 0);
+    if (any)
+        fs_turnstile_wake(sleepers);
+    return any;
 }
 
-/* Whether a claim would have to take a ticket just now. */
-static inline bool fs_turnstile_is_busy(struct fs_turnstile *lock, enum fs_hold hold)
+/* Releases the lock on one rank. It returns whether it has woken anyone. */
+static inline bool fs_turnstile_leave(const struct fs_window *window, enum fs_hold hold, int origin,
+                                      int target)
 {
-    return hold != FS_HOLD_ALL && (atomic_load(&lock->serving) != atomic_load(&lock->next_ticket) ||
-                                   (atomic_load(&lock->holders) & fs_turnstile_rivals(hold)) != 0);
+    struct fs_turnstile *lock = fs_turnstile_of(window, target);
+    atomic_fetch_sub_explicit(&lock->holders, fs_turnstile_share(hold, origin), FS_SC);
+    if (hold == FS_HOLD_EXCLUSIVE)
+        fs_turnstile_wake_any(&window->node_lock->sleeping_sharers);
+    return fs_turnstile_wake_any(&lock->sleepers);
 }
 
-static inline bool fs_turnstile_enter(struct fs_turnstile *lock, const struct fs_claim *claim)
+static inline bool fs_node_lock_leave(const struct fs_window *window)
 {
-    const uint64_t rivals = fs_turnstile_rivals(claim->hold);
-    const uint64_t share = fs_turnstile_share(claim->hold, claim->rank);
-    for (uint64_t seen = atomic_load(&lock->holders); (seen & rivals) == 0;) {
-        if (atomic_compare_exchange_weak(&lock->holders, &seen, seen + share))
-            return true;
-    }
-    return false;
+    return atomic_fetch_sub_explicit(&window->node_lock->sharers, 1, FS_SC) == 1 &&
+           fs_turnstile_wake_any(&window->node_lock->sleeping_writers);
 }
 
-/* Returns whether the lock is held. If not, call fs_turnstile_retry() until it is. */
-static inline bool fs_turnstile_claim(struct fs_turnstile *lock, struct fs_claim *claim)
-{
-    claim->queued = false;
-    if (claim->hold == FS_HOLD_ALL)
-        return atomic_fetch_add(&lock->holders, 1) >> 32 == 0;
-    if (FS_LIKELY(atomic_load(&lock->serving) == atomic_load(&lock->next_ticket) &&
-                  fs_turnstile_enter(lock, claim)))
-        return true;
-
-    claim->queued = true;
-    claim->ticket = atomic_fetch_add(&lock->next_ticket, 1);
-    return false;
-}
-
-/* Once it returns true, wake the sleepers, and don't call it again. */
-static inline bool fs_turnstile_retry(struct fs_turnstile *lock, const struct fs_claim *claim)
-{
-    if (!claim->queued)
-        return fs_turnstile_writer(lock) < 0;
-    if (atomic_load(&lock->serving) != claim->ticket || !fs_turnstile_enter(lock, claim))
-        return false;
-    atomic_fetch_add(&lock->serving, 1);
-    return true;
-}
-
-/* Wake the sleepers afterwards. */
-static inline void fs_turnstile_leave(struct fs_turnstile *lock, enum fs_hold hold, int rank)
-{
-    atomic_fetch_sub(&lock->holders, fs_turnstile_share(hold, rank));
-}
-
-static inline void fs_turnstile_note_sleeper(struct fs_turnstile *lock, unsigned bit)
-{
-    atomic_fetch_or(&lock->sleepers, UINT64_C(1) << bit);
-}
-
-/* Rings the bells of the ranks that sleep. Returns whether the owner has to be told as well. */
-static inline bool fs_turnstile_wake(struct fs_turnstile *lock)
-{
-    if (FS_LIKELY(atomic_load(&lock->sleepers) == 0))
-        return false;
-
-    uint64_t sleepers = atomic_exchange(&lock->sleepers, 0);
-    for (int member = 0; member < fs_node.members; member++) {
-        if (sleepers >> member % FS_REMOTE_SLEEPERS & 1)
-            fs_bell_ring(fs_node_member(member));
-    }
-    return sleepers >> FS_REMOTE_SLEEPERS;
-}
+/* The first rank of this node that has an exclusive holder, or -1. With `origin` -1, any holder. */
+int fs_node_lock_find_writer(const struct fs_window *window, int origin);
 
 #endif

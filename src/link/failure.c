@@ -154,8 +154,7 @@ farside_status_t fs_link_check(int rank)
     return status == FARSIDE_OK ? fs_rank_check(fs_job.rank) : status;
 }
 
-/* It names the first loss, since the later ones may be ranks that have left because of that. */
-farside_status_t fs_roster_check_each(const struct fs_roster *roster)
+int fs_roster_first_loss(const struct fs_roster *roster)
 {
     int lost = -1;
     fs_lock(&failures.lock);
@@ -165,5 +164,11 @@ farside_status_t fs_roster_check_each(const struct fs_roster *roster)
             lost = roster->ranks[member] == failures.order[i] ? failures.order[i] : -1;
     }
     fs_unlock(&failures.lock);
+    return lost;
+}
+
+farside_status_t fs_roster_check_each(const struct fs_roster *roster)
+{
+    const int lost = fs_roster_first_loss(roster);
     return lost < 0 ? FARSIDE_OK : fs_rank_check(lost);
 }

@@ -47,6 +47,10 @@ farside_status_t fs_rank_check(int rank);
 /* Fails if `rank` is lost, or this one is. */
 farside_status_t fs_link_check(int rank);
 
+/* The member that was lost first, or -1. Later losses may be ranks that left because of that one.
+ */
+int fs_roster_first_loss(const struct fs_roster *roster);
+
 farside_status_t fs_roster_check_each(const struct fs_roster *roster) FS_COLD;
 
 /* Fails, with the reason, if a member is lost. */

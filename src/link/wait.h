@@ -29,7 +29,7 @@ struct fs_wait {
      */
     bool endless;
     /* Asks another rank, now and then in a long wait, for what `describe` needs. It may be null. */
-    void (*inquire)(const struct fs_wait *wait);
+    void (*inquire)(struct fs_wait *wait);
 };
 
 /*

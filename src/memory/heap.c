@@ -26,7 +26,8 @@ struct chunk {
     struct fs_buddy buddy; /* Only an arena has a tree. */
     bool committed;        /* Known to be so in full. */
     bool on_demand;        /* Never committed. As a spare, it serves only requests of its kind. */
-    struct fs_list link;   /* In `arenas` or `spares`, or in neither for a large block in use. */
+    bool condemned; /* Nothing more is taken from it, and it stays until the heap is cleared. */
+    struct fs_list link; /* In `arenas` or `spares`, or in neither if it is in use or condemned. */
 };
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
@@ -222,6 +223,8 @@ static bool free_large(struct chunk *chunk, const char *base)
 {
     if (base != base_of(chunk) || !fs_list_empty(&chunk->link))
         return false;
+    if (chunk->condemned)
+        return true;
     fs_list_append(&spares, &chunk->link);
     trim_spares();
     return true;
@@ -235,6 +238,17 @@ bool fs_heap_free(void *base)
         chunk != NULL && (is_arena(chunk) ? free_small(chunk, base) : free_large(chunk, base));
     pthread_mutex_unlock(&mutex);
     return freed;
+}
+
+void fs_heap_condemn(const void *address)
+{
+    pthread_mutex_lock(&mutex);
+    struct chunk *chunk = find(address);
+    if (chunk != NULL) {
+        chunk->condemned = true;
+        fs_list_remove(&chunk->link);
+    }
+    pthread_mutex_unlock(&mutex);
 }
 
 struct fs_place fs_heap_place(const void *base, size_t bytes)

@@ -27,6 +27,9 @@ farside_status_t fs_heap_alloc(size_t bytes, size_t alignment, enum fs_heap_cont
 /* Returns false if `base` is not the start of a block. */
 bool fs_heap_free(void *base);
 
+/* Keeps the block that holds `address` from being used again, even once it has been freed. */
+void fs_heap_condemn(const void *address);
+
 /* The place of a range that lies wholly in the heap. Any other range has none. */
 struct fs_place fs_heap_place(const void *base, size_t bytes);
 

@@ -16,6 +16,12 @@ static inline unsigned mode_of(int assertions)
            (assertions & MPI_MODE_NOSUCCEED ? FARSIDE_MODE_NOSUCCEED : 0U);
 }
 
+/* MPI's epochs cover the loads and stores of any memory that MPI_Win_shared_query can give. */
+static inline unsigned access_mode_of(int assertions)
+{
+    return mode_of(assertions) | FARSIDE_MODE_EAGER;
+}
+
 static int bad_assertions(MPI_Win win, const char *call, int assertions)
 {
     return fs_mpi_raise(
@@ -35,7 +41,7 @@ FS_MPI_ALIAS(Win_fence);
 
 typedef farside_status_t opener_t(farside_win_t *win, int count, const int *ranks, unsigned mode);
 
-static int open_on_group(opener_t *open, MPI_Win win, MPI_Group group, int assertions)
+static int open_on_group(opener_t *open, MPI_Win win, MPI_Group group, unsigned mode)
 {
     if (group == MPI_GROUP_NULL)
         return FS_MPI_REFUSE(MPI_ERR_GROUP, "the group of a post or start is MPI_GROUP_NULL");
@@ -46,8 +52,7 @@ static int open_on_group(opener_t *open, MPI_Win win, MPI_Group group, int asser
         return error;
 
     if (fs_mpi_ranks_are_defined(&ranks))
-        error =
-            fs_mpi_class_of(open(fs_mpi_core(win), ranks.count, ranks.list, mode_of(assertions)));
+        error = fs_mpi_class_of(open(fs_mpi_core(win), ranks.count, ranks.list, mode));
     else
         error = FS_MPI_REFUSE(MPI_ERR_GROUP,
                               "the group of a post or start has a process outside the window");
@@ -61,7 +66,7 @@ int PMPI_Win_post(MPI_Group group, int assertions, MPI_Win win)
         return fs_mpi_host()->Win_post(group, assertions, win);
     if ((assertions & ~POST_ASSERTIONS) != 0)
         return bad_assertions(win, "MPI_Win_post", assertions);
-    return fs_mpi_raise(win, open_on_group(farside_win_post, win, group, assertions));
+    return fs_mpi_raise(win, open_on_group(farside_win_post, win, group, mode_of(assertions)));
 }
 FS_MPI_ALIAS(Win_post);
 
@@ -71,7 +76,8 @@ int PMPI_Win_start(MPI_Group group, int assertions, MPI_Win win)
         return fs_mpi_host()->Win_start(group, assertions, win);
     if ((assertions & ~MPI_MODE_NOCHECK) != 0)
         return bad_assertions(win, "MPI_Win_start", assertions);
-    return fs_mpi_raise(win, open_on_group(farside_win_start, win, group, assertions));
+    return fs_mpi_raise(win,
+                        open_on_group(farside_win_start, win, group, access_mode_of(assertions)));
 }
 FS_MPI_ALIAS(Win_start);
 
@@ -113,7 +119,7 @@ int PMPI_Win_lock_all(int assertions, MPI_Win win)
         return fs_mpi_host()->Win_lock_all(assertions, win);
     if ((assertions & ~MPI_MODE_NOCHECK) != 0)
         return bad_assertions(win, "MPI_Win_lock_all", assertions);
-    return fs_mpi_result(win, farside_win_lock_all(core, mode_of(assertions)));
+    return fs_mpi_result(win, farside_win_lock_all(core, access_mode_of(assertions)));
 }
 FS_MPI_ALIAS(Win_lock_all);
 

@@ -10,6 +10,18 @@ static int null_output(MPI_Win win, const char *call)
     return fs_mpi_raise(win, FS_MPI_REFUSE(MPI_ERR_ARG, "%s got a null pointer", call));
 }
 
+/* MPI_PROC_NULL means the lowest rank that gave any bytes, whether or not the caller can map them.
+ */
+static farside_status_t query_first_with_bytes(const farside_win_t *core,
+                                               farside_segment_t *segment)
+{
+    farside_win_info_t info = {.size = sizeof info};
+    farside_status_t status = farside_win_info(core, &info);
+    for (int rank = 0; rank < info.ranks && status == FARSIDE_OK && segment->bytes == 0; rank++)
+        status = farside_win_query(core, rank, segment);
+    return status;
+}
+
 static int shared_query(MPI_Win win, int rank, MPI_Aint *size, fs_mpi_unit_t *unit, void *base)
 {
     struct fs_mpi_window *window = fs_mpi_window(win);
@@ -22,7 +34,9 @@ static int shared_query(MPI_Win win, int rank, MPI_Aint *size, fs_mpi_unit_t *un
             win, FS_MPI_REFUSE(MPI_ERR_RMA_FLAVOR, "a dynamic window has no segments to query"));
 
     farside_segment_t segment = {.size = sizeof segment};
-    farside_status_t status = farside_win_query(fs_mpi_core(win), fs_mpi_rank(rank), &segment);
+    farside_status_t status =
+        rank == MPI_PROC_NULL ? query_first_with_bytes(fs_mpi_core(win), &segment)
+                              : farside_win_query(fs_mpi_core(win), fs_mpi_rank(rank), &segment);
     if (status != FARSIDE_OK)
         return fs_mpi_result(win, status);
 

@@ -30,7 +30,7 @@ void fs_bell_wake_sleepers(struct fs_member *member) FS_COLD;
 /* Wakes the member's waiting threads. The caller has fenced. */
 static inline void fs_bell_ring(struct fs_member *member)
 {
-    if (FS_UNLIKELY(atomic_load(&member->bell) & FS_BELL_ASLEEP))
+    if (FS_UNLIKELY(atomic_load_explicit(&member->bell, memory_order_seq_cst) & FS_BELL_ASLEEP))
         fs_bell_wake_sleepers(member);
 }
 
@@ -51,9 +51,20 @@ bool fs_bell_is_abandoned(uint64_t token);
 static inline void fs_bell_ring_door(struct fs_member *member, struct fs_door *door)
 {
     fs_bell_ring(member);
-    if (FS_UNLIKELY(atomic_load(&door->listening)) && atomic_exchange(&door->listening, 0) &&
+    if (FS_UNLIKELY(atomic_load_explicit(&door->listening, memory_order_seq_cst)) &&
+        atomic_exchange_explicit(&door->listening, 0, memory_order_seq_cst) &&
         !fs_bell_knock(member))
-        atomic_store(&door->listening, 1);
+        atomic_store_explicit(&door->listening, 1, memory_order_seq_cst);
+}
+
+/*
+ * Has a port polled again although no packet has come, because something that it waits for has
+ * changed. A thread that is not asleep yet gets no knock, and finds the flag when it arms the port.
+ */
+static inline void fs_bell_nudge(struct fs_member *member, struct fs_door *door)
+{
+    atomic_store_explicit(&door->nudged, 1, memory_order_seq_cst);
+    fs_bell_ring_door(member, door);
 }
 
 #endif

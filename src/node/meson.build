@@ -1,1 +1,3 @@
-core_sources += files('available.c', 'bell.c', 'cross.c', 'extent.c', 'handover.c', 'node.c')
+core_sources += files(
+  'available.c', 'bell.c', 'cross.c', 'extent.c', 'handover.c', 'node.c', 'visit.c',
+)

@@ -26,9 +26,15 @@ struct fs_door {
     _Alignas(FS_CACHE_LINE) _Atomic uint64_t new_rings;
     /* Set by the progress thread before it sleeps, and cleared by whoever wakes it. */
     _Atomic uint32_t listening;
-    /* Set by a receiver that has made room in a ring that was full, and cleared by the next poll.
-     */
-    _Atomic uint32_t room_made;
+    /* Set by fs_bell_nudge(), and cleared by the next poll. */
+    _Atomic uint32_t nudged;
+};
+
+/* The threads of one rank that can be inside a visit at the same time. See visit.h. */
+#define FS_VISITORS 128
+
+struct fs_visitor {
+    _Alignas(FS_CACHE_LINE) _Atomic uint64_t place;
 };
 
 struct fs_member {
@@ -43,6 +49,7 @@ struct fs_member {
     _Alignas(FS_CACHE_LINE) _Atomic uint32_t bell;      /* See bell.h. */
     _Alignas(FS_CACHE_LINE) _Atomic uint32_t heartbeat; /* Advanced by each poll of port 0. */
     struct fs_door doors[FS_MAX_PORTS];
+    struct fs_visitor visitors[FS_VISITORS];
 };
 
 struct fs_node_header {

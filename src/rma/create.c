@@ -1,16 +1,23 @@
 /*
- * Making and freeing windows. Each local step that can fail is followed by an agreement, so all
+ * Making windows. Each local step that can fail is followed by an agreement, so all
  * ranks get a window or none does. A rank can serve the window before it joins the last agreement.
  */
 #include "base/sized.h"
-#include "epoch/epoch.h"
 #include "memory/mapping.h"
-#include "rma/nic.h"
-#include "rma/peers.h"
+#include "rma/rma.h"
+#include "route/route.h"
 
 #define ALL_HINTS                                                                                  \
     (FARSIDE_HINT_NO_LOCKS | FARSIDE_HINT_NONCONTIGUOUS | FARSIDE_HINT_ANY_ORDER |                 \
      FARSIDE_HINT_SINGLE_INTEGERS)
+
+/* What each rank tells all others of its segment. */
+struct card {
+    uint64_t address, bytes;
+    struct fs_place memory, control;
+    uint32_t unit, id;
+    struct fs_route_card route;
+};
 
 struct making {
     farside_flavor_t flavor;
@@ -21,7 +28,7 @@ struct making {
 
     farside_win_options_t options;
     struct fs_window *window;
-    struct fs_card *cards; /* By rank. */
+    struct card *cards; /* By rank. */
 };
 
 static bool allocates(const struct making *making)
@@ -80,10 +87,7 @@ static farside_status_t begin(const struct farside_team *team, const farside_win
     making->cards = calloc((size_t)team->ranks, sizeof *making->cards);
     if (making->cards == NULL)
         return FS_FAIL_MEMORY("a window");
-    status = fs_window_create(team, making->flavor, making->options.name, &making->window);
-    if (status == FARSIDE_OK)
-        making->window->on_one_node = elsewhere < 0;
-    return status;
+    return fs_window_create(team, making->flavor, making->options.name, &making->window);
 }
 
 /* ---- Segments that adjoin ------------------------------------------------------------------- */
@@ -102,7 +106,7 @@ static int block_owner(const struct making *making)
     return owner;
 }
 
-static farside_status_t allocate_block(struct making *making, struct fs_card *card)
+static farside_status_t allocate_block(struct making *making, struct card *card)
 {
     struct fs_window *window = making->window;
     if (block_owner(making) != window->team.rank)
@@ -135,25 +139,82 @@ static farside_status_t divide_block(const struct making *making)
     void *block = window->memory != NULL ? window->memory : window->borrowed;
     size_t offset = 0;
     for (int rank = 0; rank < window->team.ranks && status == FARSIDE_OK; rank++) {
-        struct fs_peer *peer = &window->view.peers[rank];
-        peer->base = (char *)block + offset;
-        peer->loadable = true;
+        struct fs_segment *segment = fs_window_segment(window, rank);
+        segment->base = (char *)block + offset;
+        segment->loadable = true;
         if (rank == window->team.rank && making->bytes > 0)
-            status = fs_extent_commit(peer->base, place.extent.offset + place.offset + offset,
+            status = fs_extent_commit(segment->base, place.extent.offset + place.offset + offset,
                                       making->bytes);
         offset += making->cards[rank].bytes;
     }
     return status;
 }
 
-/* ---- The steps ------------------------------------------------------------------------------ */
+/* ---- Segments ------------------------------------------------------------------------------- */
 
-static farside_status_t allocate_control(const struct making *making, struct fs_card *card)
+static struct fs_striping striping_of(const struct fs_window *window, size_t bytes)
+{
+    return fs_striping_for(window->flavor == FARSIDE_FLAVOR_DYNAMIC ? SIZE_MAX : bytes);
+}
+
+static farside_status_t map_neighbour(struct fs_segment *segment, const struct card *card)
+{
+    void *address;
+    farside_status_t status = fs_mapping_acquire(card->control, &address);
+    if (status != FARSIDE_OK)
+        return status;
+    segment->control = address;
+    if (segment->loadable || card->memory.extent.bytes == 0)
+        return FARSIDE_OK;
+
+    status = fs_mapping_acquire(card->memory, &address);
+    if (status == FARSIDE_OK) {
+        segment->base = address;
+        segment->loadable = segment->has_mapping = true;
+    }
+    return status;
+}
+
+/* This is where the flavours differ. Segments that adjoin have their bases already. */
+static farside_status_t fill_segment(struct fs_window *window, int rank, const struct card *card)
+{
+    struct fs_segment *segment = fs_window_segment(window, rank);
+    const bool own = rank == window->team.rank;
+    if (!segment->loadable)
+        segment->base = (char *)(uintptr_t)card->address;
+    segment->has_regions = window->flavor == FARSIDE_FLAVOR_DYNAMIC;
+    segment->revocable = window->flavor == FARSIDE_FLAVOR_CREATED && card->bytes > 0;
+    segment->loadable |= own && !segment->has_regions;
+    segment->bytes = segment->has_regions ? INT64_MAX : card->bytes;
+    segment->unit = card->unit;
+    segment->id = card->id;
+    segment->striping = striping_of(window, card->bytes);
+    if (own || !fs_node_has(fs_window_job_rank(window, rank)))
+        return FARSIDE_OK;
+    return map_neighbour(segment, card);
+}
+
+static farside_status_t fill_segments(const struct making *making)
 {
     struct fs_window *window = making->window;
-    size_t bytes = fs_control_bytes(
-        window->plan,
-        fs_striping_for(window->flavor == FARSIDE_FLAVOR_DYNAMIC ? SIZE_MAX : making->bytes));
+    farside_status_t status = is_contiguous(window) ? divide_block(making) : FARSIDE_OK;
+    for (int rank = 0; rank < window->team.ranks && status == FARSIDE_OK; rank++)
+        status = fill_segment(window, rank, &making->cards[rank]);
+    if (status != FARSIDE_OK)
+        return status;
+
+    window->node_lock = &fs_window_segment(window, window->neighbours[0])->control->node_lock;
+    if (making->bytes == 0)
+        return FARSIDE_OK;
+    return fs_regions_add(window, (struct fs_range){0, making->bytes});
+}
+
+/* ---- The steps ------------------------------------------------------------------------------ */
+
+static farside_status_t allocate_control(const struct making *making, struct card *card)
+{
+    struct fs_window *window = making->window;
+    const size_t bytes = fs_control_bytes(window->team.ranks, striping_of(window, making->bytes));
     void *control;
     farside_status_t status = fs_heap_alloc(bytes, 0, FS_HEAP_ZEROED, &control);
     if (status != FARSIDE_OK)
@@ -165,18 +226,18 @@ static farside_status_t allocate_control(const struct making *making, struct fs_
     return FARSIDE_OK;
 }
 
-static farside_status_t provide(struct making *making, struct fs_card *card)
+static farside_status_t provide(struct making *making, struct card *card)
 {
     struct fs_window *window = making->window;
     farside_status_t status = allocate_control(making, card);
-    if (status != FARSIDE_OK || making->bytes == 0) {
-        card->address = (uintptr_t)making->base;
+    if (status != FARSIDE_OK)
         return status;
-    }
-    if (is_contiguous(window))
-        return allocate_block(making, card);
 
-    if (allocates(making)) {
+    if (is_contiguous(window) && making->bytes > 0) {
+        status = allocate_block(making, card);
+        if (status != FARSIDE_OK)
+            return status;
+    } else if (allocates(making) && making->bytes > 0) {
         status = fs_heap_alloc(making->bytes, making->options.alignment, FS_HEAP_ZEROED,
                                &window->memory);
         if (status != FARSIDE_OK)
@@ -184,8 +245,11 @@ static farside_status_t provide(struct making *making, struct fs_card *card)
         making->base = window->memory;
     }
     card->address = (uintptr_t)making->base;
-    card->memory = fs_heap_place(making->base, making->bytes);
-    fs_peers_register(window, card);
+    if (making->base != NULL && making->bytes > 0) {
+        card->memory = fs_heap_place(making->base, making->bytes);
+        card->route.hidden = card->memory.extent.bytes == 0;
+    }
+    fs_routes_prepare(window, making->base, making->bytes, &card->route);
     return FARSIDE_OK;
 }
 
@@ -194,26 +258,21 @@ static farside_status_t build(struct making *making)
 {
     struct fs_window *window = making->window;
     struct farside_team *team = &window->team;
-    struct fs_card *card = &making->cards[team->rank];
-    *card = (struct fs_card){.bytes = making->bytes,
-                             .unit = (uint32_t)making->unit,
-                             .id = window->id,
-                             .forces_messages = fs_settings.rma == FS_RMA_AM};
+    struct card *card = &making->cards[team->rank];
+    *card = (struct card){.bytes = making->bytes, .unit = (uint32_t)making->unit, .id = window->id};
 
-    farside_status_t status = FARSIDE_OK;
-    if (is_contiguous(window))
-        status = fs_team_allgather(team, making->cards, sizeof *card);
-    if (status == FARSIDE_OK)
-        status = fs_team_concur(team, provide(making, card), FS_COLLECTIVE_WIN_CREATE);
-    card->nic = (uint16_t)fs_nic_choose(window, making->bytes);
-    if (status == FARSIDE_OK)
-        status = fs_team_allgather(team, making->cards, sizeof *card);
+    farside_status_t status =
+        is_contiguous(window) ? fs_team_allgather(team, making->cards, sizeof *card) : FARSIDE_OK;
+    if (status != FARSIDE_OK)
+        return status;
+    status = fs_team_concur(team, provide(making, card), FS_COLLECTIVE_WIN_CREATE);
+    if (status != FARSIDE_OK)
+        return status;
+    status = fs_team_allgather(team, making->cards, sizeof *card);
     if (status != FARSIDE_OK)
         return status;
 
-    if (is_contiguous(window))
-        status = divide_block(making);
-    status = fs_peers_connect(window, making->cards, status);
+    status = fs_routes_connect(window, &making->cards->route, sizeof *card, fill_segments(making));
     fs_lock(&fs_home()->lock);
     window->served = status == FARSIDE_OK;
     fs_unlock(&fs_home()->lock);
@@ -235,6 +294,7 @@ static farside_status_t make(const char *call, struct farside_team *team,
     if (status == FARSIDE_OK && agreed == FARSIDE_OK) {
         window->team.id = agreement.most;
         window->hints = (unsigned)agreement.common;
+        window->view.single_integers = window->hints & FARSIDE_HINT_SINGLE_INTEGERS;
         agreed = build(&making);
     }
     free(making.cards);
@@ -242,7 +302,7 @@ static farside_status_t make(const char *call, struct farside_team *team,
     if (status != FARSIDE_OK || agreed != FARSIDE_OK) {
         if (window != NULL) {
             fs_window_break(window, window->team.broken);
-            fs_window_destroy(window);
+            fs_rma_dispose(window);
         }
         return fs_latest(status, agreed);
     }
@@ -281,26 +341,4 @@ farside_status_t farside_win_create_dynamic(farside_team_t *team,
 {
     return make(__func__, team, options,
                 (struct making){FARSIDE_FLAVOR_DYNAMIC, NULL, 0, 1, .output = win});
-}
-
-farside_status_t farside_win_free(farside_win_t *win)
-{
-    farside_status_t status = fs_window_enter(__func__, win);
-    if (status != FARSIDE_OK)
-        return status;
-
-    struct fs_window *window = win->window;
-    bool muted = fs_error_mute(true);
-    bool healthy = fs_window_health(window) == FARSIDE_OK;
-    fs_error_mute(muted);
-    if (healthy) {
-        status = fs_epoch_check_closed(window);
-        if (status == FARSIDE_OK)
-            status = fs_epoch_settle(window);
-        status = fs_team_concur(&window->team, status, FS_COLLECTIVE_WIN_FREE);
-        fs_window_break(window, window->team.broken);
-    }
-    if (status == FARSIDE_OK)
-        fs_window_destroy(window);
-    return status;
 }

@@ -1,4 +1,4 @@
 core_sources += files(
-  'accumulate.c', 'create.c', 'direct.c', 'nic.c', 'notify.c', 'operation.c', 'peers.c', 'put.c',
-  'send.c', 'serve.c', 'stream.c', 'types.c', 'watch.c',
+  'accumulate.c', 'check.c', 'create.c', 'free.c', 'issue.c', 'put.c', 'query.c', 'signal.c',
+  'watch.c',
 )

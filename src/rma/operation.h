@@ -1,84 +1,139 @@
 /*
- * Any operation, on any route. The public calls try their common cases inline, and come here with
- * the rest, and with everything that has to be refused.
+ * The path of every operation: it is checked once, resolved to a segment and a range, and carried.
+ *
+ * The functions here are inlined into the public calls, where most of their tests fold away. They
+ * accept the operations that are plainly sound and one block at every end. Any other goes to
+ * fs_operate(), which checks it in full and has all the messages.
  */
 #ifndef FS_RMA_OPERATION_H
 #define FS_RMA_OPERATION_H
 
-#include "link/request.h"
-#include "rma/protocol.h"
-#include "window/window.h"
-
-/* What a put has to stay ahead of, once the call has returned. */
-enum fs_lead {
-    FS_LEADS_NOTHING,
-    FS_LEADS_LANE, /* The later records of its lane. */
-    FS_LEADS_LINK  /* Those of any channel. */
-};
+#include "route/mapped.h"
 
 /* What the caller has passed. */
-struct fs_call_arguments {
+struct fs_arguments {
     const char *call;
     enum fs_action action;
     farside_op_t op;
     int rank;
     uint64_t disp;
     farside_layout_t target, source_layout, result_layout;
-    const void *source; /* For a swap: the expected value, and right after it the desired one. */
-    void *result;
-    farside_request_t **request;
-    enum fs_lead leads;
-};
-
-/* What has been checked. A layout that the action doesn't use is undefined. */
-struct fs_operation {
-    enum fs_action action;
-    farside_op_t op;
-    uint64_t offset;
-    size_t bytes; /* How much of the target's packed form it reaches. Never 0. */
-    struct fs_layout target, source_layout, result_layout;
     const void *source;
     void *result;
-    struct farside_request *request; /* It may be null. */
-    enum fs_lead leads;
-    uint64_t start_ns; /* For the trace. */
+    const void *expected;
+    farside_request_t **request;
+    bool paired; /* See struct fs_operation. */
 };
 
 /* Checks an operation in full and, if it is sound, issues it. */
-farside_status_t fs_operate(struct farside_win *win, const struct fs_call_arguments *arguments);
+farside_status_t fs_operate(struct farside_win *win, const struct fs_arguments *arguments);
 
-/* A put that is complete locally on return, and lands before any later record of its link runs. */
-farside_status_t fs_put_ahead_of_link(struct farside_win *win, struct fs_call_arguments *put);
+/* Waits for the epoch to admit a resolved operation, and gives it to its route. */
+farside_status_t fs_issue(const char *call, struct farside_win *win, struct fs_operation *operation,
+                          farside_request_t **request);
 
-/* The start of a dense layout's data. */
-static inline void *fs_block_of(const void *buffer, const struct fs_layout *layout)
-{
-    return fs_address(buffer, layout->low);
-}
+/* Fails unless FARSIDE_HINT_SINGLE_INTEGERS allows a resolved operation. */
+farside_status_t fs_check_single_integer(const struct fs_window *window,
+                                         const struct fs_operation *operation);
 
-/*
- * For the inline cases: how far the epoch on `rank` has got, if `bytes` bytes at `disp` are in its
- * segment. Otherwise it is as good as closed.
+/* Gives the segment and sets `*offset`, if the call may reach `bytes` bytes at `low` from `disp`.
  */
-static inline FS_ALWAYS_INLINE enum fs_access
-fs_locate(const struct farside_win *win, int rank, uint64_t disp, size_t bytes, uint64_t *offset)
+static inline FS_ALWAYS_INLINE const struct fs_segment *fs_resolve(const struct farside_win *win,
+                                                                   int rank, uint64_t disp,
+                                                                   int64_t low, size_t bytes,
+                                                                   uint64_t *offset)
 {
-    *offset = 0;
-    if (FS_UNLIKELY(win == NULL || (unsigned)rank >= (unsigned)win->ranks || fs_in_handler))
-        return FS_ACCESS_CLOSED;
-
-    const struct fs_peer *peer = &win->peers[rank];
-    if (FS_UNLIKELY(__builtin_mul_overflow(disp, peer->unit, offset) || *offset >= peer->bytes ||
-                    bytes - 1 >= peer->bytes - *offset))
-        return FS_ACCESS_CLOSED;
-    return fs_peer_access(peer);
+    if (FS_UNLIKELY(win == NULL || !fs_view_reaches(win, rank) || fs_in_handler))
+        return NULL;
+    const struct fs_segment *segment = &win->segments[rank];
+    if (FS_UNLIKELY(__builtin_mul_overflow(disp, segment->unit, offset)))
+        return NULL;
+    *offset += (uint64_t)low;
+    return FS_LIKELY(fs_segment_holds(segment, *offset, bytes)) ? segment : NULL;
 }
 
-/* Whether lock-free atomics can serve `bytes` bytes of `element` at an address. */
-static inline bool fs_is_single_integer(enum fs_element element, size_t bytes, uint64_t address)
+/* A put and its signal count as one operation, and a signal has no bytes. */
+static inline FS_ALWAYS_INLINE void fs_count(struct farside_win *win, farside_route_t route,
+                                             const struct fs_operation *operation)
 {
-    return element >= FS_ELEMENT_INT32 && element <= FS_ELEMENT_UINT64 &&
-           bytes == fs_predefined_types[element].bytes && address % bytes == 0;
+    const bool is_signal = operation->action == FS_ACTION_SIGNAL;
+    if (fs_settings.stats && !(is_signal && operation->paired))
+        fs_stats_count(&win->stats, route, is_signal ? 0 : operation->bytes, fs_threads_multiple);
+}
+
+/* A request that is complete at once stands in for a local flush, so a program may poll with it. */
+static inline FS_ALWAYS_INLINE farside_status_t fs_complete_at_once(struct farside_win *win,
+                                                                    farside_request_t **request)
+{
+    if (request != NULL) {
+        *request = NULL;
+        fs_load_fence();
+        fs_view_tick(win);
+    }
+    return FARSIDE_OK;
+}
+
+/* Carries a resolved block. It comes by value, so that the inline cases keep it in registers. */
+static inline FS_ALWAYS_INLINE farside_status_t fs_carry(const char *call, struct farside_win *win,
+                                                         const struct fs_segment *segment,
+                                                         const struct fs_operation block,
+                                                         farside_request_t **request)
+{
+    const unsigned gate = fs_segment_gate(segment);
+    if (FS_LIKELY(gate >= FS_GATE_PLAIN)) {
+        if (FS_LIKELY(fs_mapped_try(win, segment, &block)))
+            return fs_complete_at_once(win, request);
+    } else if (gate >= FS_GATE_MAPPED && fs_mapped_try_visit(win, segment, &block)) {
+        fs_count(win, FARSIDE_ROUTE_MAPPED, &block);
+        return fs_complete_at_once(win, request);
+    }
+    struct fs_operation operation = block;
+    return fs_issue(call, win, &operation, request);
+}
+
+/* Whether one of the caller's ends is a block of `bytes` bytes. If so, it moves `*buffer` there. */
+static inline FS_ALWAYS_INLINE bool fs_is_block(farside_layout_t layout, size_t bytes,
+                                                enum fs_element element, const void **buffer)
+{
+    const struct farside_type *type = fs_type_of(layout.type);
+    if (FS_UNLIKELY(*buffer == NULL || layout.count - 1 >= type->dense_count ||
+                    layout.count * type->bytes != bytes ||
+                    (element != FS_ELEMENT_NONE && type->element != element)))
+        return false;
+    *buffer = fs_address(*buffer, type->true_lower_bound);
+    return true;
+}
+
+/* The body of every call that takes types. */
+static inline FS_ALWAYS_INLINE farside_status_t fs_operate_typed(struct farside_win *win,
+                                                                 const struct fs_arguments given)
+{
+    const struct farside_type *type = fs_type_of(given.target.type);
+    const size_t bytes = given.target.count * type->bytes;
+    const bool atomic = fs_action_is_atomic(given.action);
+    const enum fs_element element = atomic ? type->element : FS_ELEMENT_NONE;
+    const void *source = given.source;
+    const void *result = given.result;
+    const struct fs_segment *segment;
+    uint64_t offset;
+    if (FS_LIKELY(
+            given.target.count - 1 < type->dense_count &&
+            (!atomic || (fs_op_defined(given.op, element) && fs_predefined_types[element].dense &&
+                         (given.op != FARSIDE_OP_NO_OP || given.action == FS_ACTION_FETCH))) &&
+            (!fs_action_has_source(given.action, given.op) ||
+             fs_is_block(given.source_layout, bytes, element, &source)) &&
+            (!fs_action_fetches(given.action) ||
+             fs_is_block(given.result_layout, bytes, element, &result)) &&
+            (segment = fs_resolve(win, given.rank, given.disp, type->true_lower_bound, bytes,
+                                  &offset)) != NULL))
+        return fs_carry(given.call, win, segment,
+                        (struct fs_operation){given.action, given.op,
+                                              atomic ? element : FS_ELEMENT_BYTE, given.rank,
+                                              offset, bytes, source, (void *)result, given.expected,
+                                              .paired = given.paired},
+                        given.request);
+    const struct fs_arguments arguments = given;
+    return fs_operate(win, &arguments);
 }
 
 #endif

@@ -1,11 +1,11 @@
 /* Testing and waiting for signals in the caller's own segment. */
 #include <inttypes.h>
 
-#include "rma/notify.h"
+#include "route/route.h"
 
 struct watching {
     struct fs_window_wait wait;
-    const struct fs_peer *self;
+    const struct fs_segment *self;
     farside_watch_t *watches;
     size_t count, needed, met;
 };
@@ -35,8 +35,8 @@ static bool look(struct fs_wait *base)
     for (size_t i = 0; i < watching->count; i++) {
         farside_watch_t *watch = &watching->watches[i];
         _Atomic uint64_t *signal =
-            fs_address(watching->self->base, (int64_t)(watch->disp * watching->self->unit));
-        /* Acquire pairs with fs_signal_update(). */
+            (void *)fs_segment_address(watching->self, watch->disp * watching->self->unit);
+        /* Acquire pairs with fs_atomic_signal(). */
         watch->seen = atomic_load_explicit(signal, memory_order_acquire);
         watch->met = compare(watch->seen, watch->compare, watch->value);
         watching->met += watch->met;
@@ -47,25 +47,25 @@ static bool look(struct fs_wait *base)
 static bool is_attached(struct fs_window *window, uint64_t address)
 {
     fs_lock(&fs_home()->lock);
-    bool attached = fs_regions_hold(&window->regions, address, sizeof(uint64_t));
+    const bool attached = fs_regions_hold(&window->regions, address, sizeof(uint64_t));
     fs_unlock(&fs_home()->lock);
     return attached;
 }
 
 static farside_status_t check_watch(struct fs_window *window, const farside_watch_t *watch)
 {
-    const struct fs_peer *self = fs_window_self(window);
+    const struct fs_segment *self = fs_window_self(window);
     uint64_t offset;
     if (watch->compare < FARSIDE_COMPARE_EQ || watch->compare > FARSIDE_COMPARE_GE)
         return FS_WINDOW_FAIL(window, FARSIDE_ERR_ARG, "%d is not a comparison",
                               (int)watch->compare);
-    if (__builtin_mul_overflow(watch->disp, self->unit, &offset) || offset > self->bytes ||
-        self->bytes - offset < sizeof(uint64_t) ||
-        (window->flavor == FARSIDE_FLAVOR_DYNAMIC && !is_attached(window, offset)))
+    if (__builtin_mul_overflow(watch->disp, self->unit, &offset) ||
+        !fs_segment_holds(self, offset, sizeof(uint64_t)) ||
+        (self->has_regions && !is_attached(window, offset)))
         return FS_WINDOW_FAIL(
             window, FARSIDE_ERR_RANGE,
             "the signal at displacement %" PRIu64 " is outside the caller's memory", watch->disp);
-    if (!fs_signal_is_sound(self, offset, FARSIDE_OP_SUM))
+    if (!fs_segment_has_signal(self, offset))
         return FS_WINDOW_FAIL(window, FARSIDE_ERR_ARG,
                               "the signal at displacement %" PRIu64 " is not aligned to 8 bytes",
                               watch->disp);
@@ -85,12 +85,16 @@ static farside_status_t begin(const char *call, farside_win_t *win, struct watch
     if (watching->needed > watching->count)
         return FS_WINDOW_FAIL(window, FARSIDE_ERR_ARG, "it needs %zu signals of %zu",
                               watching->needed, watching->count);
-    for (size_t i = 0; i < watching->count && status == FARSIDE_OK; i++)
+    for (size_t i = 0; i < watching->count; i++) {
+        /* The regions of a broken window may have been closed. */
         status = check_watch(window, &watching->watches[i]);
+        if (status != FARSIDE_OK)
+            return fs_route_leave(win, fs_latest(status, fs_window_health(window)));
+    }
 
     watching->self = fs_window_self(window);
     watching->wait = fs_window_wait_for(win, -1, "signals", look);
-    return status;
+    return FARSIDE_OK;
 }
 
 farside_status_t farside_signal_test(farside_win_t *win, size_t count, farside_watch_t *watches,
@@ -110,7 +114,7 @@ farside_status_t farside_signal_test(farside_win_t *win, size_t count, farside_w
     }
     if (status == FARSIDE_OK)
         *met = watching.met;
-    return status;
+    return fs_route_leave(win, status);
 }
 
 farside_status_t farside_signal_wait(farside_win_t *win, size_t count, farside_watch_t *watches,
@@ -127,5 +131,5 @@ farside_status_t farside_signal_wait(farside_win_t *win, size_t count, farside_w
     fs_lock(&win->context->lock);
     status = fs_wait(&watching.wait.wait);
     fs_unlock(&win->context->lock);
-    return status;
+    return fs_route_leave(win, status);
 }

@@ -41,13 +41,11 @@ farside_status_t farside_win_view(farside_win_t *win, farside_ctx_t *ctx, farsid
     if (view == NULL)
         return FS_WINDOW_FAIL(win->window, FARSIDE_ERR_ARG, "the output is null");
 
-    /* Messages of the last fence may still be on their way, and the new view could overtake them.
-     */
     farside_win_t *found;
     status = fs_window_view(win->window, fs_context_of(ctx), &found);
-    if (status == FARSIDE_OK && win->ranks == 2)
-        status = fs_epoch_settle(win->window);
+    if (status == FARSIDE_OK)
+        status = fs_epoch_admit_view(win->window);
     if (status == FARSIDE_OK)
         *view = found;
-    return status;
+    return fs_route_leave(win, status);
 }

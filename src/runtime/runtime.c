@@ -6,11 +6,12 @@
 #include "base/trace.h"
 #include "boot/boot.h"
 #include "boot/topology.h"
-#include "epoch/epoch.h"
 #include "link/liveness.h"
 #include "link/thread.h"
 #include "memory/mapping.h"
-#include "rma/protocol.h"
+#include "node/visit.h"
+#include "rma/rma.h"
+#include "route/route.h"
 #include "runtime/memory.h"
 
 #define TEXT(value) #value
@@ -25,6 +26,12 @@ enum phase {
 
 static atomic_int phase;
 
+/* Acquire pairs with the end of farside_init(), and so with all that it has set up. */
+static enum phase current_phase(void)
+{
+    return (enum phase)atomic_load_explicit(&phase, memory_order_acquire);
+}
+
 const char *farside_version(void)
 {
     return VERSION(FARSIDE_VERSION_MAJOR, FARSIDE_VERSION_MINOR, FARSIDE_VERSION_PATCH);
@@ -32,17 +39,17 @@ const char *farside_version(void)
 
 int farside_rank(void)
 {
-    return atomic_load(&phase) == RUNNING ? fs_job.rank : -1;
+    return current_phase() == RUNNING ? fs_job.rank : -1;
 }
 
 int farside_ranks(void)
 {
-    return atomic_load(&phase) == RUNNING ? fs_job.ranks : 0;
+    return current_phase() == RUNNING ? fs_job.ranks : 0;
 }
 
 farside_status_t farside_progress(void)
 {
-    if (FS_UNLIKELY(atomic_load(&phase) != RUNNING))
+    if (FS_UNLIKELY(current_phase() != RUNNING))
         return FS_FAIL(FARSIDE_ERR_STATE, "%s: Farside is not running", __func__);
     if (!fs_in_handler)
         fs_contexts_poll(NULL);
@@ -73,6 +80,7 @@ static void close_layers(void)
     fs_memory_close();
     fs_mapping_clear();
     fs_heap_clear();
+    fs_visits_close();
     fs_node_leave();
     fs_topology_close();
     fs_boot_close();
@@ -82,9 +90,7 @@ static farside_status_t open_upper_layers(const farside_init_options_t *options)
 {
     fs_wait_set_idle(options->idle, options->idle_arg);
     fs_atomic_setup(fs_job.rank, fs_liveness_holder);
-    fs_windows_open(options->thread_level == FARSIDE_THREAD_MULTIPLE);
-    fs_epochs_setup();
-    fs_serve_setup();
+    fs_rma_open(options->thread_level == FARSIDE_THREAD_MULTIPLE);
     fs_messages_open();
     farside_status_t status = fs_teams_open();
     return status == FARSIDE_OK && fs_transport.networked ? fs_thread_start() : status;
@@ -106,6 +112,8 @@ static farside_status_t open_layers(const farside_init_options_t *options)
         local = fs_failures_open();
     if (local == FARSIDE_OK)
         local = fs_liveness_open();
+    if (local == FARSIDE_OK)
+        local = fs_visits_open();
     status = fs_boot_agree(local);
     if (status == FARSIDE_OK)
         status = fs_node_join();
@@ -122,7 +130,8 @@ farside_status_t farside_init(const farside_init_options_t *options)
         return status;
 
     int before = UNUSED;
-    if (!atomic_compare_exchange_strong(&phase, &before, STARTING))
+    if (!atomic_compare_exchange_strong_explicit(&phase, &before, STARTING, memory_order_acquire,
+                                                 memory_order_acquire))
         return FS_FAIL(FARSIDE_ERR_STATE, "%s: %s", __func__,
                        before == ENDED ? "Farside has been finalized, and cannot start again"
                                        : "Farside is running already");
@@ -131,24 +140,8 @@ farside_status_t farside_init(const farside_init_options_t *options)
     status = open_layers(&ours);
     if (status != FARSIDE_OK)
         close_layers();
-    atomic_store(&phase, status == FARSIDE_OK ? RUNNING : UNUSED);
+    atomic_store_explicit(&phase, status == FARSIDE_OK ? RUNNING : UNUSED, memory_order_release);
     return status;
-}
-
-static void abandon_epochs(struct fs_error *error)
-{
-    for (struct fs_window *window = fs_windows_next(NULL); window != NULL;
-         window = fs_windows_next(window)) {
-        /* The epochs of a window that has lost a rank cannot be closed. */
-        bool muted = fs_error_mute(true);
-        bool healthy = fs_window_health(window) == FARSIDE_OK;
-        fs_error_mute(muted);
-        farside_status_t status = healthy ? fs_epoch_check_closed(window) : FARSIDE_OK;
-        if (status != FARSIDE_OK) {
-            fs_error_keep(error, status, "%s", farside_last_error());
-            fs_epoch_abandon(window);
-        }
-    }
 }
 
 static void keep_failure(struct fs_error *error, farside_status_t status)
@@ -159,7 +152,7 @@ static void keep_failure(struct fs_error *error, farside_status_t status)
 
 static bool has_losses(void)
 {
-    return atomic_load(&fs_failures) != 0;
+    return atomic_load_explicit(&fs_failures, memory_order_seq_cst) != 0;
 }
 
 /* The ranks that a loss leaves have nothing to report of it here. */
@@ -169,19 +162,11 @@ static void keep_unless_lost(struct fs_error *error, farside_status_t status)
         keep_failure(error, status);
 }
 
-static void finish_trace(void)
-{
-    for (struct fs_window *window = fs_windows_next(NULL); window != NULL;
-         window = fs_windows_next(window))
-        fs_timeline_close(window);
-    fs_trace_close();
-}
-
 /* Serves the others until they have all finished. Returns whether all ranks came. */
 static bool meet(struct fs_error *error)
 {
-    if (fs_tracing())
-        finish_trace();
+    fs_rma_drop_epochs(error);
+    fs_trace_close();
 
     struct fs_agreement agreement = {.call = FS_COLLECTIVE_FINALIZE,
                                      .most = fs_messages_were_sent()};
@@ -195,6 +180,9 @@ static bool meet(struct fs_error *error)
     const farside_status_t parted =
         status != FARSIDE_OK && has_losses() ? fs_liveness_farewell() : status;
     keep_failure(error, parted);
+    /* Ranks that have not come may still be issuing operations. */
+    if (status != FARSIDE_OK)
+        fs_routes_revoke_from_neighbours();
     fs_failures_hush();
     if (fs_tracing() && fs_job.rank == 0 && parted == FARSIDE_OK)
         fs_trace_join(fs_job.ranks);
@@ -212,11 +200,8 @@ static farside_status_t look_for_losses(void)
 /* Makes an error that has been logged already the latest. */
 static farside_status_t restate(const struct fs_error *error)
 {
-    if (error->status != FARSIDE_OK) {
-        bool muted = fs_error_mute(true);
-        fs_error_record("%s", error->text);
-        fs_error_mute(muted);
-    }
+    if (error->status != FARSIDE_OK)
+        fs_error_restore(error->text);
     return error->status;
 }
 
@@ -224,7 +209,7 @@ static bool finalize_has_begun;
 
 farside_status_t farside_finalize_begin(void)
 {
-    if (atomic_load(&phase) != RUNNING || finalize_has_begun)
+    if (current_phase() != RUNNING || finalize_has_begun)
         return FS_FAIL(FARSIDE_ERR_STATE, "%s: %s", __func__,
                        farside_rank() < 0 ? "Farside is not running" : "it was called already");
     farside_status_t status = fs_enter(__func__);
@@ -232,9 +217,12 @@ farside_status_t farside_finalize_begin(void)
         return status;
 
     struct fs_error error = {FARSIDE_OK, ""};
-    abandon_epochs(&error);
     bool met = meet(&error);
     finalize_has_begun = true;
+
+    /* The ports stay open for now, so they must be done with the buffers of broken windows. */
+    for (struct fs_window *window = NULL; (window = fs_windows_next(window)) != NULL;)
+        fs_routes_abandon(window);
 
     /* No rank leaves this barrier while another might still call its idle function. */
     fs_wait_set_idle(NULL, NULL);
@@ -245,7 +233,7 @@ farside_status_t farside_finalize_begin(void)
 
 farside_status_t farside_finalize(void)
 {
-    if (atomic_load(&phase) != RUNNING)
+    if (current_phase() != RUNNING)
         return FS_FAIL(FARSIDE_ERR_STATE, "%s: Farside is not running", __func__);
     farside_status_t status = fs_enter(__func__);
     if (status != FARSIDE_OK)
@@ -253,16 +241,15 @@ farside_status_t farside_finalize(void)
 
     struct fs_error error = {FARSIDE_OK, ""};
     if (!finalize_has_begun) {
-        abandon_epochs(&error);
         /* The bootstrap's barrier keeps this rank's connections open until all have met. */
         fs_boot_set_check(look_for_losses);
         if (meet(&error))
             keep_unless_lost(&error, fs_boot_barrier());
     }
 
-    atomic_store(&phase, ENDED);
+    atomic_store_explicit(&phase, ENDED, memory_order_release);
     fs_thread_stop();
-    fs_windows_close();
+    fs_rma_close();
     if (fs_settings.stats)
         fs_stats_print();
     close_layers();

@@ -1,24 +1,39 @@
 /*
  * A rank's control block for one window. It lies in that rank's heap, so its neighbours synchronise
- * with it by loads and stores. For ranks elsewhere, the owner's handlers do the same on their
- * behalf.
+ * with it by loads and stores. For ranks on other nodes, the owner's handlers do the same.
  *
- * The fixed part below is followed by the fence's rounds, the bitmap of posts, and the stripes.
+ * The fixed part below is followed by the segment's stripes, and then by the words of the fence's
+ * rounds and of the bitmap of posts.
  */
 #ifndef FS_WINDOW_CONTROL_H
 #define FS_WINDOW_CONTROL_H
 
 #include "atomic/stripe.h"
 
-/* See epoch/turnstile.h. */
+/* The lock of one rank. epoch/turnstile.h explains this and the next. */
 struct fs_turnstile {
     _Atomic uint64_t holders;
     _Atomic uint32_t next_ticket, serving;
-    _Atomic uint64_t sleepers;
+    _Atomic uint64_t sleepers, plea;
+};
+
+/* The shared lock on all of a window's ranks on one node. */
+struct fs_node_lock {
+    _Atomic uint32_t sharers;
+    _Atomic uint32_t has_writers; /* Set for good before the node's first exclusive lock. */
+    _Atomic uint64_t plea;
+    _Atomic uint64_t sleeping_sharers;
+    _Alignas(FS_CACHE_LINE) _Atomic uint64_t sleeping_writers;
 };
 
 struct fs_control {
     _Alignas(FS_CACHE_LINE) struct fs_turnstile lock;
+
+    /* Only that of the window's first rank on each node is used. */
+    _Alignas(FS_CACHE_LINE) struct fs_node_lock node_lock;
+
+    /* The owner sets this when it takes its memory back. See node/visit.h. */
+    _Alignas(FS_CACHE_LINE) _Atomic uint32_t revoked;
 
     /* Counts the origins that have completed an epoch here. */
     _Alignas(FS_CACHE_LINE) _Atomic uint32_t completes;
@@ -27,41 +42,21 @@ struct fs_control {
     _Atomic uint32_t arrivals;
     _Atomic uint64_t refusals[2];
 
-    /* Two for each round of any other fence, and then one bit for each target that has posted. */
-    _Alignas(FS_CACHE_LINE) _Atomic uint64_t words[];
+    struct fs_stripe stripes[];
 };
 
-/* Where the parts of a block are. It follows from the number of ranks. */
-struct fs_control_plan {
-    unsigned rounds;
-    size_t stripes_offset;
-};
-
-static inline struct fs_control_plan fs_control_plan_for(int ranks)
+/* There are two for each round of a fence, and then one bit for each rank that has posted. */
+static inline _Atomic uint64_t *fs_control_words(struct fs_control *control,
+                                                 struct fs_striping striping)
 {
-    unsigned rounds = fs_log2_ceil((uint64_t)ranks);
-    size_t words = 2 * (size_t)rounds + ((size_t)ranks + 63) / 64;
-    return (struct fs_control_plan){
-        rounds, sizeof(struct fs_control) + fs_align_up(words * sizeof(uint64_t), FS_CACHE_LINE)};
+    return (_Atomic uint64_t *)(void *)&control->stripes[striping.mask + 1];
 }
 
-static inline size_t fs_control_bytes(struct fs_control_plan plan, struct fs_striping striping)
+static inline size_t fs_control_bytes(int ranks, struct fs_striping striping)
 {
-    return plan.stripes_offset + (striping.mask + (size_t)1) * sizeof(struct fs_stripe);
-}
-
-/* A peer can be one fence ahead, so odd and even fences have a word each. */
-static inline _Atomic uint64_t *fs_control_round(struct fs_control *control, unsigned round,
-                                                 uint32_t fence)
-{
-    return &control->words[2 * round + fence % 2];
-}
-
-/* The word that has bit `target % 64`. */
-static inline _Atomic uint64_t *fs_control_posts(struct fs_control *control,
-                                                 struct fs_control_plan plan, int target)
-{
-    return &control->words[2 * plan.rounds + (unsigned)target / 64];
+    const size_t words = 2 * (size_t)fs_log2_ceil((uint64_t)ranks) + ((size_t)ranks + 63) / 64;
+    return sizeof(struct fs_control) + (striping.mask + (size_t)1) * sizeof(struct fs_stripe) +
+           words * sizeof(uint64_t);
 }
 
 /* The block is zeroed. The first fence has the number FS_COUNTER_START + 1. */

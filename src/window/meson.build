@@ -1,4 +1,1 @@
-core_sources += files(
-  'holder.c', 'inbox.c', 'lane.c', 'query.c', 'regions.c', 'stats.c', 'timeline.c', 'transfer.c',
-  'window.c',
-)
+core_sources += files('regions.c', 'stats.c', 'wait.c', 'window.c')

@@ -1,54 +1,63 @@
 #include "window/regions.h"
 
 #include "datatype/cursor.h"
-#include "window/window.h"
+#include "window/wait.h"
 
-struct fs_empty_region {
-    struct fs_empty_region *next;
-    const void *base;
+/* One address can be attached with no bytes any number of times. */
+struct empty_region {
+    struct fs_range range;
+    size_t count;
 };
+
+void fs_regions_close(struct fs_regions *regions)
+{
+    FS_ASSERT_HELD(&fs_home()->lock);
+    regions->closed = true;
+    regions->recent = (struct fs_range){0};
+}
 
 void fs_regions_clear(struct fs_regions *regions)
 {
     tdestroy(regions->tree, free);
-    for (struct fs_empty_region *empty; (empty = regions->empty) != NULL; free(empty))
-        regions->empty = empty->next;
-    *regions = (struct fs_regions){0};
+    tdestroy(regions->empty, free);
+    while (fs_list_pop(&regions->pins) != NULL)
+        continue;
 }
 
 bool fs_regions_search(struct fs_regions *regions, uint64_t start, uint64_t bytes)
 {
+    FS_ASSERT_HELD(&fs_home()->lock);
     while (bytes > 0) {
         const struct fs_range *region = fs_range_find(&regions->tree, start, 1);
-        if (region == NULL)
+        if (region == NULL || regions->closed)
             return false;
-        uint64_t held = fs_min(bytes, region->start + region->bytes - start);
-        regions->recent = region;
+        const uint64_t held = fs_min(bytes, region->start + region->bytes - start);
+        regions->recent = *region;
         start += held;
         bytes -= held;
     }
     return true;
 }
 
-bool fs_regions_hold_layout(struct fs_regions *regions, uint64_t address,
+bool fs_regions_hold_layout(struct fs_regions *regions, uint64_t offset,
                             const struct fs_layout *layout, size_t position, size_t bytes,
                             struct fs_range *missing)
 {
-    *missing = (struct fs_range){address + (uint64_t)layout->low + position, bytes};
+    const uint64_t low = offset + (uint64_t)layout->low;
+    *missing = (struct fs_range){low + position, bytes};
     if (layout->dense)
         return fs_regions_hold(regions, missing->start, missing->bytes);
 
     /* Most layouts lie in one region, gaps and all. */
-    uint64_t low = address + (uint64_t)layout->low;
-    if (fs_regions_hold(regions, low, 1) && regions->recent != NULL &&
-        fs_range_holds(regions->recent, low, (uint64_t)layout->high - (uint64_t)layout->low))
+    if (fs_regions_hold(regions, low, 1) &&
+        fs_range_holds(&regions->recent, low, (uint64_t)layout->high - (uint64_t)layout->low))
         return true;
 
     struct fs_cursor cursor;
     fs_cursor_init(&cursor, layout, position);
     for (struct fs_run run; fs_cursor_next(&cursor, bytes, &run); bytes -= run.count * run.bytes) {
         for (size_t i = 0; i < run.count; i++) {
-            *missing = (struct fs_range){address + (uint64_t)run.offset + i * (uint64_t)run.stride,
+            *missing = (struct fs_range){offset + (uint64_t)run.offset + i * (uint64_t)run.stride,
                                          run.bytes};
             if (!fs_regions_hold(regions, missing->start, missing->bytes))
                 return false;
@@ -57,53 +66,97 @@ bool fs_regions_hold_layout(struct fs_regions *regions, uint64_t address,
     return true;
 }
 
-static farside_status_t add_empty(struct fs_regions *regions, const void *base)
+/* ---- Pins ----------------------------------------------------------------------------------- */
+
+struct pin_wait {
+    struct fs_window_wait wait;
+    struct fs_range range;
+    uint64_t newest;
+};
+
+static bool is_unpinned(struct fs_wait *base)
 {
-    struct fs_empty_region *empty = malloc(sizeof *empty);
-    if (empty == NULL)
-        return FS_FAIL_MEMORY("a region");
-    *empty = (struct fs_empty_region){regions->empty, base};
-    regions->empty = empty;
-    return FARSIDE_OK;
+    const struct pin_wait *wait = (struct pin_wait *)base;
+    FS_LIST_EACH (node, &wait->wait.window->regions.pins) {
+        const struct fs_pin *pin = FS_CONTAINER_OF(node, struct fs_pin, node);
+        if (pin->number <= wait->newest && fs_range_compare(&pin->range, &wait->range) == 0)
+            return false;
+    }
+    return true;
 }
 
-static farside_status_t add(struct fs_window *window, const void *base, size_t bytes)
+void fs_pins_await(struct fs_window *window, struct fs_range range)
 {
-    struct fs_regions *regions = &window->regions;
-    const struct fs_range *other = fs_range_find(&regions->tree, (uintptr_t)base, bytes);
+    struct pin_wait wait = {fs_window_wait_for(&window->view, -1,
+                                               "the network or a handler to finish with its memory",
+                                               is_unpinned),
+                            range, window->regions.pins_made};
+    fs_window_wait_endlessly(&wait.wait);
+}
+
+/* ---- Attaching and detaching ---------------------------------------------------------------- */
+
+/* Adds an object of `bytes` bytes that starts with `range` to a tree. The rest of it is zero. */
+static void *insert(void **tree, struct fs_range range, size_t bytes)
+{
+    struct fs_range *object = calloc(1, bytes);
+    if (object == NULL)
+        return NULL;
+    *object = range;
+    if (tsearch(object, tree, fs_range_compare) != NULL)
+        return object;
+    free(object);
+    return NULL;
+}
+
+static void erase(void **tree, struct fs_range *object)
+{
+    tdelete(object, tree, fs_range_compare);
+    free(object);
+}
+
+farside_status_t fs_regions_add(struct fs_window *window, struct fs_range range)
+{
+    void **tree = &window->regions.tree;
+    const struct fs_range *other = fs_range_find(tree, range.start, range.bytes);
     if (other != NULL)
         return FS_WINDOW_FAIL(window, FARSIDE_ERR_REGION,
-                              "%zu bytes at %p overlap the region of %zu bytes at %p", bytes, base,
+                              "%zu bytes at %p overlap the region of %zu bytes at %p",
+                              (size_t)range.bytes, (void *)(uintptr_t)range.start,
                               (size_t)other->bytes, (void *)(uintptr_t)other->start);
+    return insert(tree, range, sizeof range) != NULL ? FARSIDE_OK : FS_FAIL_MEMORY("a region");
+}
 
-    struct fs_range *region = malloc(sizeof *region);
-    if (region != NULL)
-        *region = (struct fs_range){(uintptr_t)base, bytes};
-    if (region == NULL || tsearch(region, &regions->tree, fs_range_compare) == NULL) {
-        free(region);
+static farside_status_t add_empty(struct fs_regions *regions, uint64_t start)
+{
+    struct empty_region *empty = (struct empty_region *)fs_range_find(&regions->empty, start, 1);
+    if (empty == NULL)
+        empty = insert(&regions->empty, (struct fs_range){start, 1}, sizeof *empty);
+    if (empty == NULL)
         return FS_FAIL_MEMORY("a region");
-    }
+    empty->count++;
     return FARSIDE_OK;
 }
 
-static bool take_out(struct fs_regions *regions, const void *base)
+static farside_status_t detach(struct fs_window *window, uint64_t start)
 {
-    struct fs_range *region = fs_range_find(&regions->tree, (uintptr_t)base, 1);
-    if (region != NULL && region->start == (uintptr_t)base) {
-        tdelete(region, &regions->tree, fs_range_compare);
-        regions->recent = NULL;
-        free(region);
-        return true;
+    struct fs_regions *regions = &window->regions;
+    struct fs_range *region = fs_range_find(&regions->tree, start, 1);
+    if (region != NULL && region->start == start) {
+        const struct fs_range range = *region;
+        erase(&regions->tree, region);
+        regions->recent = (struct fs_range){0};
+        fs_pins_await(window, range);
+        return FARSIDE_OK;
     }
-    for (struct fs_empty_region **at = &regions->empty; *at != NULL; at = &(*at)->next) {
-        struct fs_empty_region *empty = *at;
-        if (empty->base == base) {
-            *at = empty->next;
-            free(empty);
-            return true;
-        }
-    }
-    return false;
+
+    struct empty_region *empty = (struct empty_region *)fs_range_find(&regions->empty, start, 1);
+    if (empty == NULL)
+        return FS_WINDOW_FAIL(window, FARSIDE_ERR_REGION, "no region starts at %p",
+                              (void *)(uintptr_t)start);
+    if (--empty->count == 0)
+        erase(&regions->empty, &empty->range);
+    return FARSIDE_OK;
 }
 
 static farside_status_t enter_dynamic(const char *call, const farside_win_t *win)
@@ -124,14 +177,10 @@ farside_status_t farside_win_attach(farside_win_t *win, void *base, size_t bytes
                               bytes, base);
 
     fs_lock(&fs_home()->lock);
-    status = bytes > 0 ? add(win->window, base, bytes) : add_empty(&win->window->regions, base);
+    status = bytes > 0 ? fs_regions_add(win->window, (struct fs_range){(uintptr_t)base, bytes})
+                       : add_empty(&win->window->regions, (uintptr_t)base);
     fs_unlock(&fs_home()->lock);
     return status;
-}
-
-static bool is_unused(struct fs_wait *wait)
-{
-    return ((struct fs_window_wait *)wait)->window->regions.in_use == 0;
 }
 
 farside_status_t farside_win_detach(farside_win_t *win, const void *base)
@@ -141,12 +190,7 @@ farside_status_t farside_win_detach(farside_win_t *win, const void *base)
         return status;
 
     fs_lock(&fs_home()->lock);
-    bool found = take_out(&win->window->regions, base);
-    struct fs_window_wait wait =
-        fs_window_wait_for(&win->window->view, -1, "copies by RDMA to end", is_unused);
-    if (found)
-        status = fs_wait(&wait.wait);
+    status = detach(win->window, (uintptr_t)base);
     fs_unlock(&fs_home()->lock);
-    return found ? status
-                 : FS_WINDOW_FAIL(win->window, FARSIDE_ERR_REGION, "no region starts at %p", base);
+    return status;
 }

@@ -1,29 +1,36 @@
-/* What this rank has issued, by route: the counts of FARSIDE_STATS and the trace's transfers. */
+/* What this rank has issued, by route: the counts of FARSIDE_STATS. */
 #ifndef FS_WINDOW_STATS_H
 #define FS_WINDOW_STATS_H
 
-#include "base/trace.h"
+#include <farside.h>
 
-#define FS_ROUTES (FARSIDE_ROUTE_MESSAGE + 1)
+#include "base/util.h"
 
-struct fs_window;
+#define FS_PUBLIC_ROUTES (FARSIDE_ROUTE_MESSAGE + 1)
 
-/* Only sums, so relaxed. */
+/* Each view has its own. They are only sums, so relaxed. */
 struct fs_stats {
-    _Atomic uint64_t operations[FS_ROUTES], bytes[FS_ROUTES];
+    _Atomic uint64_t operations[FS_PUBLIC_ROUTES], bytes[FS_PUBLIC_ROUTES];
 };
 
-/* The fast paths record nothing, so they are off while this holds. */
-static inline bool fs_stats_are_wanted(void)
+static inline void fs_stats_add(_Atomic uint64_t *sum, uint64_t amount, bool shared)
 {
-    return FS_UNLIKELY(fs_settings.stats) || fs_tracing();
+    if (shared)
+        atomic_fetch_add_explicit(sum, amount, memory_order_relaxed);
+    else
+        atomic_store_explicit(sum, atomic_load_explicit(sum, memory_order_relaxed) + amount,
+                              memory_order_relaxed);
 }
 
-/* Records an operation on `rank`, which began at `start_ns` by fs_trace_now(). */
-void fs_stats_record(struct fs_window *window, int rank, farside_route_t route, size_t bytes,
-                     uint64_t start_ns) FS_COLD;
+/* Counts one operation. `shared` says whether other threads may be counting too. */
+static inline void fs_stats_count(struct fs_stats *stats, farside_route_t route, size_t bytes,
+                                  bool shared)
+{
+    fs_stats_add(&stats->operations[route], 1, shared);
+    fs_stats_add(&stats->bytes[route], bytes, shared);
+}
 
-/* Adds a window's counts to the rank's. */
+/* Adds a view's counts to the rank's. */
 void fs_stats_retire(const struct fs_stats *stats);
 
 /* Prints the rank's line on stderr. All windows have been retired, and no thread polls. */

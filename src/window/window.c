@@ -5,10 +5,6 @@
 
 #include "base/table.h"
 #include "memory/mapping.h"
-#include "window/holder.h"
-#include "window/inbox.h"
-#include "window/lane.h"
-#include "window/timeline.h"
 
 bool fs_threads_multiple;
 
@@ -19,18 +15,9 @@ static struct {
     unsigned created;
 } windows = {.all = {&windows.all, &windows.all}};
 
-void fs_windows_open(bool threads_multiple)
-{
-    fs_threads_multiple = threads_multiple;
-    fs_lanes_setup();
-    fs_inboxes_setup();
-    fs_holders_setup();
-}
-
 void fs_windows_close(void)
 {
-    for (struct fs_window *window; (window = fs_windows_next(NULL)) != NULL;)
-        fs_window_destroy(window);
+    FS_ASSERT(fs_list_empty(&windows.all));
     fs_table_clear(&windows.table);
 }
 
@@ -40,24 +27,19 @@ struct fs_window *fs_windows_next(const struct fs_window *after)
     return node != &windows.all ? FS_CONTAINER_OF(node, struct fs_window, in_all) : NULL;
 }
 
+struct fs_window *fs_window_find_any(uint32_t id)
+{
+    FS_ASSERT_HELD(&fs_home()->lock);
+    return fs_table_find(&windows.table, id);
+}
+
 struct fs_window *fs_window_find(uint32_t id)
 {
-    struct fs_window *window = fs_table_find(&windows.table, id);
+    struct fs_window *window = fs_window_find_any(id);
     return window != NULL && window->served ? window : NULL;
 }
 
-static void init_view(struct farside_win *view, struct fs_window *window, struct fs_peer *peers,
-                      struct fs_context *context)
-{
-    view->peers = peers;
-    view->ranks = window->team.ranks;
-    view->window = window;
-    view->context = context;
-    fs_list_init(&view->busy);
-    fs_list_init(&view->pending);
-}
-
-/* Memory for a view, on cache lines that no other thread writes. */
+/* Gives zeroed memory on cache lines that no other thread writes. */
 static void *allocate_apart(size_t bytes)
 {
     bytes = fs_align_up(bytes, FS_CACHE_LINE);
@@ -65,33 +47,52 @@ static void *allocate_apart(size_t bytes)
     return memory != NULL ? memset(memory, 0, bytes) : NULL;
 }
 
+/* Returns how many of the team's ranks are on this node, and lists them unless `ranks` is null. */
+static int list_neighbours(const struct farside_team *team, int *ranks)
+{
+    int count = 0;
+    for (int rank = 0; rank < team->ranks; rank++) {
+        if (fs_node_has(team->roster->ranks[rank]) && ranks != NULL)
+            ranks[count] = rank;
+        count += fs_node_has(team->roster->ranks[rank]);
+    }
+    return count;
+}
+
 farside_status_t fs_window_create(const struct farside_team *team, farside_flavor_t flavor,
                                   const char *name, struct fs_window **created)
 {
+    const size_t listed = (size_t)team->ranks + (size_t)list_neighbours(team, NULL);
     struct fs_window *window = allocate_apart(sizeof *window);
-    struct fs_peer *peers = calloc((size_t)team->ranks, sizeof *peers);
-    int *targets = malloc((size_t)team->ranks * sizeof *targets);
-    if (window == NULL || peers == NULL || targets == NULL) {
+    struct fs_segment *segments = calloc((size_t)team->ranks, sizeof *segments);
+    int *lists = malloc(listed * sizeof *lists);
+    if (window == NULL || segments == NULL || lists == NULL) {
         free(window);
-        free(peers);
-        free(targets);
+        free(segments);
+        free(lists);
         return FS_FAIL_MEMORY("a window");
     }
 
+    window->view = (struct farside_win){segments, (unsigned)team->ranks, .window = window,
+                                        .context = fs_home()};
     window->team = (struct farside_team){
         .roster = fs_roster_retain(team->roster), .rank = team->rank, .ranks = team->ranks};
-    init_view(&window->view, window, peers, fs_home());
     window->flavor = flavor;
-    window->plan = fs_control_plan_for(team->ranks);
-    window->epoch.targets = targets;
+    window->rounds = fs_log2_ceil((uint64_t)team->ranks);
+    window->neighbours = lists + team->ranks;
+    window->neighbour_count = list_neighbours(team, window->neighbours);
+    window->epoch.targets = lists;
     window->epoch.completes_due = FS_COUNTER_START;
     window->epoch.fences = FS_COUNTER_START;
+    fs_list_init(&window->epoch.in_pending);
+    fs_list_init(&window->epoch.claimants);
+    fs_list_init(&window->epoch.granting.node);
+    fs_list_init(&window->regions.pins);
     fs_list_init(&window->inboxes);
-    fs_list_init(&window->claimants);
 
     fs_lock(&fs_home()->lock);
     fs_list_append(&windows.all, &window->in_all);
-    unsigned number = ++windows.created;
+    const unsigned number = ++windows.created;
     farside_status_t status = fs_table_add(&windows.table, "windows", window, &window->id);
     fs_unlock(&fs_home()->lock);
     if (status != FARSIDE_OK) {
@@ -107,20 +108,28 @@ farside_status_t fs_window_create(const struct farside_team *team, farside_flavo
     return FARSIDE_OK;
 }
 
+static struct farside_win *add_view(struct farside_win *last, struct fs_context *context)
+{
+    struct fs_window *window = last->window;
+    struct farside_win *view = allocate_apart(sizeof *view);
+    if (view == NULL)
+        return NULL;
+
+    *view = (struct farside_win){last->segments, (unsigned)window->team.ranks,
+                                 last->single_integers, .window = window, .context = context};
+    /* Either this sees that the window has broken, or fs_window_mark_broken() sees the view. */
+    atomic_store_explicit(&last->next, view, memory_order_seq_cst);
+    fs_window_break(window, fs_window_fault(window));
+    return view;
+}
+
 farside_status_t fs_window_view(struct fs_window *window, struct fs_context *context,
                                 struct farside_win **found)
 {
     fs_window_guard(window);
     struct farside_win *view = &window->view;
-    while (view != NULL && view->context != context) {
-        if (atomic_load(&view->next) == NULL) {
-            struct farside_win *added = allocate_apart(sizeof *added);
-            if (added != NULL)
-                init_view(added, window, view->peers, context);
-            atomic_store(&view->next, added);
-        }
-        view = atomic_load(&view->next);
-    }
+    while (view != NULL && view->context != context)
+        view = fs_view_next(view) != NULL ? fs_view_next(view) : add_view(view, context);
     fs_window_unguard(window);
 
     if (view == NULL)
@@ -129,67 +138,49 @@ farside_status_t fs_window_view(struct fs_window *window, struct fs_context *con
     return FARSIDE_OK;
 }
 
-/* After this, no handler can reach the window. */
-static void disconnect(struct fs_window *window)
+static void release_memory(const struct fs_window *window)
 {
-    for (struct farside_win *view = &window->view, *next; view != NULL; view = next) {
-        next = atomic_load(&view->next);
-        fs_lock(&view->context->lock);
-        fs_lanes_destroy(view);
-        fs_unlock(&view->context->lock);
-        if (view != &window->view)
-            free(view);
-    }
-
-    fs_lock(&fs_home()->lock);
-    fs_inboxes_destroy(window);
-    if (window->id != 0)
-        fs_table_remove(&windows.table, window->id);
-    fs_list_remove(&window->in_all);
-    fs_unlock(&fs_home()->lock);
-}
-
-static void release_mappings(const struct fs_window *window)
-{
-    for (int rank = 0; rank < window->team.ranks; rank++) {
-        const struct fs_peer *peer = &window->view.peers[rank];
-        if (rank != window->team.rank)
-            fs_mapping_release(peer->control);
-        if (peer->has_mapping)
-            fs_mapping_release(peer->base);
+    for (int i = 0; i < window->neighbour_count; i++) {
+        const struct fs_segment *segment = fs_window_segment(window, window->neighbours[i]);
+        if (window->neighbours[i] != window->team.rank)
+            fs_mapping_release(segment->control);
+        if (segment->has_mapping)
+            fs_mapping_release(segment->base);
     }
     fs_mapping_release(window->borrowed);
+
+    /* Neighbours may still be writing to a broken window, so its blocks are not used again. */
+    if (fs_window_fault(window) != FARSIDE_OK)
+        return;
+    if (window->memory != NULL)
+        fs_heap_free(window->memory);
+    if (fs_window_self(window)->control != NULL)
+        fs_heap_free(fs_window_self(window)->control);
 }
 
 void fs_window_destroy(struct fs_window *window)
 {
-    if (fs_tracing())
-        fs_timeline_close(window);
-    disconnect(window);
-    fs_stats_retire(&window->stats);
+    fs_lock(&fs_home()->lock);
+    if (window->id != 0)
+        fs_table_remove(&windows.table, window->id);
+    fs_list_remove(&window->in_all);
     fs_regions_clear(&window->regions);
-    for (enum fs_driver_id id = FS_DRIVER_SHM; id < FS_DRIVERS; id++) {
-        struct fs_domain *domain = fs_transport.domains[id];
-        if (window->keys[id].registration != NULL)
-            domain->driver->deregister_memory(domain, window->keys[id].registration);
-        free(window->keys[id].entries);
-    }
-    release_mappings(window);
+    fs_unlock(&fs_home()->lock);
 
-    /* The ranks of a broken window may still be writing, so its blocks are not used again. */
-    if (atomic_load(&window->broken) == FARSIDE_OK) {
-        if (window->memory != NULL)
-            fs_heap_free(window->memory);
-        if (fs_window_self(window)->control != NULL)
-            fs_heap_free(fs_window_self(window)->control);
+    for (struct farside_win *view = &window->view, *next; view != NULL; view = next) {
+        next = fs_view_next(view);
+        fs_stats_retire(&view->stats);
+        if (view != &window->view)
+            free(view);
     }
+    release_memory(window);
     fs_roster_release(window->team.roster);
     free(window->epoch.targets);
-    free(window->view.peers);
+    free(window->view.segments);
     free(window);
 }
 
-/* ---- Errors and waits ----------------------------------------------------------------------- */
+/* ---- Errors --------------------------------------------------------------------------------- */
 
 void fs_window_record_error(const struct fs_window *window, const char *format, ...)
 {
@@ -201,85 +192,30 @@ void fs_window_record_error(const struct fs_window *window, const char *format, 
     fs_error_record("%s on window \"%s\": %s", fs_call, window->name, text);
 }
 
-farside_status_t fs_window_break(struct fs_window *window, farside_status_t status)
+void fs_window_mark_broken(struct fs_window *window, farside_status_t status)
 {
     int healthy = FARSIDE_OK;
-    if (FS_UNLIKELY(status != FARSIDE_OK))
-        atomic_compare_exchange_strong(&window->broken, &healthy, (int)status);
-    return status;
+    atomic_compare_exchange_strong_explicit(&window->broken, &healthy, (int)status,
+                                            memory_order_seq_cst, memory_order_seq_cst);
+    for (struct farside_win *view = &window->view; view != NULL;
+         view = atomic_load_explicit(&view->next, memory_order_seq_cst))
+        atomic_store_explicit(&view->usable_ranks, 0, memory_order_relaxed);
+}
+
+bool fs_window_is_broken(struct fs_window *window)
+{
+    const int lost = fs_roster_first_loss(window->team.roster);
+    if (lost >= 0)
+        fs_window_mark_broken(window, fs_rank_fate(lost));
+    return fs_window_fault(window) != FARSIDE_OK;
 }
 
 farside_status_t fs_window_diagnose(struct fs_window *window)
 {
-    farside_status_t status = fs_window_break(window, fs_roster_check(window->team.roster));
-    farside_status_t broken = (farside_status_t)atomic_load(&window->broken);
-    if (status != FARSIDE_OK || broken == FARSIDE_OK)
+    const farside_status_t status = fs_window_break(window, fs_roster_check(window->team.roster));
+    const farside_status_t fault = fs_window_fault(window);
+    if (status != FARSIDE_OK || fault == FARSIDE_OK)
         return status;
-    return FS_WINDOW_FAIL(window, broken, "an earlier call failed with %s, so it can only be freed",
-                          farside_status_name(broken));
-}
-
-static void describe(const struct fs_wait *base, char *text, size_t capacity)
-{
-    static const char *const epochs[] = {"no access", "a fence", "a fence",
-                                         "a start",   "a lock",  "a lock_all"};
-    const struct fs_window_wait *wait = (const struct fs_window_wait *)base;
-    char peer[32] = "";
-    if (wait->rank >= 0)
-        snprintf(peer, sizeof peer, " rank %d", wait->rank);
-    snprintf(text, capacity, "%s%s, in %s epoch on window \"%s\"", wait->what, peer,
-             epochs[atomic_load(&wait->window->epoch.mode)], wait->window->name);
-    fs_holders_describe_remote(wait, text, capacity);
-}
-
-struct fs_window_wait fs_window_wait_for(struct farside_win *win, int rank, const char *what,
-                                         bool (*done)(struct fs_wait *wait))
-{
-    struct fs_window *window = win->window;
-    int awaited = rank >= 0 ? fs_window_job_rank(window, rank) : -1;
-    return (struct fs_window_wait){
-        {win->context, done, describe, .roster = window->team.roster, .awaited = awaited},
-        window,
-        rank,
-        what};
-}
-
-farside_status_t fs_window_wait(struct fs_window_wait *wait)
-{
-    wait->wait.inquire = fs_holders_inquire;
-    farside_status_t status = fs_window_health(wait->window);
-    if (status == FARSIDE_OK)
-        status = fs_window_break(wait->window, fs_wait(&wait->wait));
-
-    /* Another thread may have broken it meanwhile, and then results have been thrown away. */
-    if (status == FARSIDE_OK && FS_UNLIKELY(atomic_load(&wait->window->broken) != FARSIDE_OK))
-        return fs_window_diagnose(wait->window);
-    return status;
-}
-
-farside_status_t fs_window_watch(struct fs_window_wait *wait)
-{
-    if (wait->wait.done(&wait->wait))
-        return FARSIDE_OK;
-
-    fs_lock(&wait->wait.context->lock);
-    farside_status_t status = fs_window_wait(wait);
-    fs_unlock(&wait->wait.context->lock);
-    return status;
-}
-
-void fs_view_pause(struct farside_win *win)
-{
-    atomic_store_explicit(&win->until_pause, win->window->pause_period, memory_order_relaxed);
-    if (!fs_in_handler)
-        fs_pause(win->context);
-}
-
-farside_status_t fs_view_pause_and_check(struct farside_win *win)
-{
-    fs_view_pause(win);
-    farside_status_t status = fs_window_health(win->window);
-    if (status != FARSIDE_OK)
-        atomic_store_explicit(&win->until_pause, 0, memory_order_relaxed);
-    return status;
+    return FS_WINDOW_FAIL(window, fault, "an earlier call failed with %s, so it can only be freed",
+                          farside_status_name(fault));
 }

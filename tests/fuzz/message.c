@@ -9,6 +9,7 @@
 #include "am/am.h"
 #include "fuzz.h"
 #include "link/receive.h"
+#include "rma/rma.h"
 #include "window/window.h"
 
 #define SEGMENT_BYTES 8192
@@ -111,7 +112,7 @@ static void tear_down(farside_win_t **wins)
     struct fs_context *home = fs_home();
     for (int i = 0; i < WINDOWS; i++)
         atomic_store(&wins[i]->window->broken, FARSIDE_OK);
-    fs_windows_close();
+    fs_rma_close();
     FS_LIST_EACH (node, &home->all)
         fs_link_destroy(FS_CONTAINER_OF(node, struct fs_link, in_all));
     home->links[0] = NULL;

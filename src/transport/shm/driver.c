@@ -290,10 +290,7 @@ static FS_COLD void wake_sender(struct fs_ring *ring)
     atomic_store_explicit(&ring->sender_waits, 0, memory_order_seq_cst);
     if (is_valid(sender)) {
         struct fs_member *member = fs_node_member((int)sender.member);
-        struct fs_door *door = &member->doors[sender.door];
-        /* A sender that is not asleep yet gets no knock, and finds this in arm(). */
-        atomic_store_explicit(&door->room_made, 1, memory_order_seq_cst);
-        fs_bell_ring_door(member, door);
+        fs_bell_nudge(member, &member->doors[sender.door]);
     }
 }
 
@@ -336,10 +333,10 @@ static bool progress(struct fs_port *base)
     if (FS_UNLIKELY(port->starved))
         report_starving(port);
 
-    /* The exchange pairs with the store in wake_sender(), so the next lend() finds the room. */
+    /* The exchange pairs with the store in fs_bell_nudge(), so the next lend() finds the room. */
     bool worked = false;
-    if (FS_UNLIKELY(atomic_load_explicit(&port->door->room_made, memory_order_relaxed)))
-        worked = atomic_exchange_explicit(&port->door->room_made, 0, memory_order_seq_cst);
+    if (FS_UNLIKELY(atomic_load_explicit(&port->door->nudged, memory_order_relaxed)))
+        worked = atomic_exchange_explicit(&port->door->nudged, 0, memory_order_seq_cst);
     for (size_t i = 0; i < port->inbound_count; i++)
         worked |= drain(port, &port->inbound[i]);
     return worked;
@@ -358,7 +355,7 @@ static bool arm(struct fs_port *base)
     }
     return !port->starved &&
            atomic_load_explicit(&port->door->new_rings, memory_order_seq_cst) == 0 &&
-           !atomic_load_explicit(&port->door->room_made, memory_order_seq_cst);
+           !atomic_load_explicit(&port->door->nudged, memory_order_seq_cst);
 }
 
 const struct fs_driver fs_shm_driver = {

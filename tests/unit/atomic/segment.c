@@ -4,24 +4,24 @@
 #include <criterion/criterion.h>
 #include <stdlib.h>
 
-struct fs_guard segment_new(size_t bytes)
+struct fs_striped segment_new(size_t bytes)
 {
     struct fs_striping striping = fs_striping_for(bytes);
     size_t stripe_bytes = (striping.mask + 1U) * sizeof(struct fs_stripe);
-    struct fs_guard guard = {calloc(1, bytes), aligned_alloc(FS_CACHE_LINE, stripe_bytes),
-                             striping};
-    if (guard.base == NULL || guard.stripes == NULL)
+    struct fs_striped striped = {calloc(1, bytes), aligned_alloc(FS_CACHE_LINE, stripe_bytes),
+                                 striping, NULL};
+    if (striped.base == NULL || striped.stripes == NULL)
         abort();
-    memset(guard.stripes, 0, stripe_bytes);
-    return guard;
+    memset(striped.stripes, 0, stripe_bytes);
+    return striped;
 }
 
-void segment_free(struct fs_guard *guard)
+void segment_free(struct fs_striped *striped)
 {
-    for (unsigned i = 0; i <= guard->striping.mask; i++)
-        cr_assert_eq(atomic_load(&guard->stripes[i].holder), 0, "stripe %u is still held", i);
-    free(guard->stripes);
-    free(guard->base);
+    for (unsigned i = 0; i <= striped->striping.mask; i++)
+        cr_assert_eq(atomic_load(&striped->stripes[i].holder), 0, "stripe %u is still held", i);
+    free(striped->stripes);
+    free(striped->base);
 }
 
 struct fs_layout layout_of(size_t count, const farside_type_t *type)
@@ -32,7 +32,7 @@ struct fs_layout layout_of(size_t count, const farside_type_t *type)
     return layout;
 }
 
-farside_status_t segment_accumulate(const struct fs_guard *guard, uint64_t offset,
+farside_status_t segment_accumulate(const struct fs_striped *striped, uint64_t offset,
                                     const struct fs_layout *target, farside_op_t op, void *source,
                                     void *result)
 {
@@ -44,5 +44,5 @@ farside_status_t segment_accumulate(const struct fs_guard *guard, uint64_t offse
                                        .op = op,
                                        .source = source != NULL ? &packed_source : NULL,
                                        .result = result != NULL ? &packed_result : NULL};
-    return fs_atomic_accumulate(guard, &accumulate);
+    return fs_atomic_accumulate(striped, &accumulate);
 }

@@ -74,11 +74,11 @@ static farside_status_t make_type(enum form form, size_t count, enum fs_element 
     }
 }
 
-/* Random elements in some form, at a random alignment, among guard bytes. */
+/* Random elements in some form, at a random alignment, among striped bytes. */
 struct data {
     farside_type_t *type;
     struct fs_layout layout;
-    struct fs_guard memory;
+    struct fs_striped memory;
     size_t memory_bytes, offset;
     struct fs_operand operand;
     char *expected; /* Packed. */
@@ -251,7 +251,7 @@ Test(accumulate, is_right_across_many_holds_and_buffers)
 
 Test(accumulate, of_nothing_touches_nothing)
 {
-    struct fs_guard nowhere = {0};
+    struct fs_striped nowhere = {0};
     struct fs_layout empty = layout_of(0, FARSIDE_DOUBLE);
     cr_assert_eq(segment_accumulate(&nowhere, 0, &empty, FARSIDE_OP_SUM, NULL, NULL), FARSIDE_OK);
 }
@@ -259,7 +259,7 @@ Test(accumulate, of_nothing_touches_nothing)
 Test(accumulate, takes_a_typed_integer_without_stripes)
 {
     int32_t words[3] = {1, 2, 3};
-    struct fs_guard lock_free = {.base = (char *)words};
+    struct fs_striped lock_free = {.base = (char *)words};
     farside_type_t *second = NULL;
     cr_assert_eq(farside_type_indexed_block(1, 1, &(int64_t){1}, FARSIDE_INT32, &second),
                  FARSIDE_OK);

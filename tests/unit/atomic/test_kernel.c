@@ -12,7 +12,7 @@
 #define MAX_ROW_BYTES 320
 #define AREA_BYTES (2 * MARGIN + MAX_ROWS * (MAX_ROW_BYTES + MARGIN))
 
-/* Rows at a random alignment, with guard bytes all around them. */
+/* Rows at a random alignment, with striped bytes all around them. */
 struct area {
     char bytes[AREA_BYTES];
     struct fs_rows rows;

@@ -9,15 +9,15 @@
 #define NEIGHBOURHOOD ((size_t)4 * MAX_ELEMENT_BYTES)
 
 /* Whether the bytes around the edge are all zero once the element at `offset` is. */
-static bool neighbours_untouched(const struct fs_guard *guard, size_t offset, size_t bytes)
+static bool neighbours_untouched(const struct fs_striped *striped, size_t offset, size_t bytes)
 {
     static const char zeroes[NEIGHBOURHOOD];
-    memset(guard->base + offset, 0, bytes);
-    return memcmp(guard->base + EDGE - NEIGHBOURHOOD / 2, zeroes, NEIGHBOURHOOD) == 0;
+    memset(striped->base + offset, 0, bytes);
+    return memcmp(striped->base + EDGE - NEIGHBOURHOOD / 2, zeroes, NEIGHBOURHOOD) == 0;
 }
 
-static bool update_is_right(const struct fs_guard *guard, size_t offset, enum fs_element element,
-                            farside_op_t op)
+static bool update_is_right(const struct fs_striped *striped, size_t offset,
+                            enum fs_element element, farside_op_t op)
 {
     size_t bytes = reference_bytes(element);
     char buffers[2][MAX_ELEMENT_BYTES + 2] = {0};
@@ -29,17 +29,17 @@ static bool update_is_right(const struct fs_guard *guard, size_t offset, enum fs
     reference_fill(element, operand, 1);
     reference_fill(element, old, 1);
     reference_reduce(op, element, memcpy(expected, old, bytes), operand, 1);
-    memcpy(guard->base + offset, old, bytes);
+    memcpy(striped->base + offset, old, bytes);
 
-    return fs_atomic_one(guard, offset, element, op, op == FARSIDE_OP_NO_OP ? NULL : operand,
+    return fs_atomic_one(striped, offset, element, op, op == FARSIDE_OP_NO_OP ? NULL : operand,
                          result) == FARSIDE_OK &&
-           reference_equal(element, guard->base + offset, expected, 1) &&
+           reference_equal(element, striped->base + offset, expected, 1) &&
            (result == NULL || (memcmp(result, old, bytes) == 0 && result[bytes] == 0)) &&
-           neighbours_untouched(guard, offset, bytes);
+           neighbours_untouched(striped, offset, bytes);
 }
 
 /* The expected value differs from the target in the byte `differs`, if the element has one. */
-static bool swap_is_right(const struct fs_guard *guard, size_t offset, enum fs_element element,
+static bool swap_is_right(const struct fs_striped *striped, size_t offset, enum fs_element element,
                           size_t differs)
 {
     size_t bytes = reference_bytes(element);
@@ -50,57 +50,58 @@ static bool swap_is_right(const struct fs_guard *guard, size_t offset, enum fs_e
     char *result = buffers[random_below(3)];
     reference_fill(element, old, 1);
     reference_fill(element, desired, 1);
-    memcpy(guard->base + offset, old, bytes);
+    memcpy(striped->base + offset, old, bytes);
     memcpy(expected, old, bytes);
     expected[differs] ^= 1;
     char after[8];
     memcpy(after, differs < bytes ? old : desired, bytes);
     char beyond = result[bytes];
 
-    return fs_atomic_compare_and_swap(guard, offset, element, expected, desired, result) ==
+    return fs_atomic_compare_and_swap(striped, offset, element, expected, desired, result) ==
                FARSIDE_OK &&
-           memcmp(guard->base + offset, after, bytes) == 0 && memcmp(result, old, bytes) == 0 &&
-           result[bytes] == beyond && neighbours_untouched(guard, offset, bytes);
+           memcmp(striped->base + offset, after, bytes) == 0 && memcmp(result, old, bytes) == 0 &&
+           result[bytes] == beyond && neighbours_untouched(striped, offset, bytes);
 }
 
-static void check_element(const struct fs_guard *guard, size_t offset, enum fs_element element)
+static void check_element(const struct fs_striped *striped, size_t offset, enum fs_element element)
 {
     for (size_t round = 0; round < 18; round++) {
         EACH_OP (op, element) {
-            if (!update_is_right(guard, offset, element, op))
+            if (!update_is_right(striped, offset, element, op))
                 cr_assert_fail("op %d on %s at %zu", op, fs_element_name(element), offset);
         }
-        if (fs_element_is_comparable(element) && !swap_is_right(guard, offset, element, round / 2))
+        if (fs_element_is_comparable(element) &&
+            !swap_is_right(striped, offset, element, round / 2))
             cr_assert_fail("swap of %s at %zu", fs_element_name(element), offset);
     }
 }
 
 Test(single, every_op_is_right_at_every_alignment)
 {
-    struct fs_guard guard = segment_new(SEGMENT_BYTES);
+    struct fs_striped striped = segment_new(SEGMENT_BYTES);
     EACH_ELEMENT (element) {
         for (size_t offset = EDGE - MAX_ELEMENT_BYTES;
              offset <= EDGE && fs_predefined_types[element].dense; offset++)
-            check_element(&guard, offset, element);
+            check_element(&striped, offset, element);
     }
-    segment_free(&guard);
+    segment_free(&striped);
 }
 
 Test(single, every_op_is_right_without_stripes)
 {
-    struct fs_guard guard = segment_new(SEGMENT_BYTES);
-    struct fs_guard lock_free = {.base = guard.base};
+    struct fs_striped striped = segment_new(SEGMENT_BYTES);
+    struct fs_striped lock_free = {.base = striped.base};
     for (enum fs_element element = FS_ELEMENT_INT32; element <= FS_ELEMENT_UINT64; element++) {
         for (size_t offset = EDGE - 16; offset <= EDGE; offset += reference_bytes(element))
             check_element(&lock_free, offset, element);
     }
-    segment_free(&guard);
+    segment_free(&striped);
 }
 
 Test(single, offsets_are_addresses_without_a_base)
 {
-    struct fs_guard guard = segment_new(SEGMENT_BYTES);
-    struct fs_guard dynamic = {NULL, guard.stripes, guard.striping};
+    struct fs_striped striped = segment_new(SEGMENT_BYTES);
+    struct fs_striped dynamic = {NULL, striped.stripes, striped.striping, NULL};
     int64_t word = 40;
     int64_t old = 0;
     cr_assert_eq(fs_atomic_one(&dynamic, (uintptr_t)&word, FS_ELEMENT_INT64, FARSIDE_OP_SUM,
@@ -108,5 +109,5 @@ Test(single, offsets_are_addresses_without_a_base)
                  FARSIDE_OK);
     cr_assert_eq(old, 40);
     cr_assert_eq(word, 42);
-    segment_free(&guard);
+    segment_free(&striped);
 }

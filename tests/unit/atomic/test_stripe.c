@@ -26,19 +26,19 @@ static void set_up(void)
 
 TestSuite(stripe, .init = set_up);
 
-static uint64_t take_as_other(const struct fs_guard *guard, uint64_t offset, size_t bytes)
+static uint64_t take_as_other(const struct fs_striped *striped, uint64_t offset, size_t bytes)
 {
-    uint64_t set = fs_stripes_of(guard->striping, offset, bytes);
+    uint64_t set = fs_stripes_of(striped->striping, offset, bytes);
     fs_atomic_setup(OTHER_RANK, give_up);
-    cr_assert_eq(fs_stripes_take(guard->stripes, set), FARSIDE_OK);
+    cr_assert_eq(fs_stripes_take(striped, set), FARSIDE_OK);
     fs_atomic_setup(0, give_up);
     return set;
 }
 
-static farside_status_t add(const struct fs_guard *guard, uint64_t offset, size_t bytes)
+static farside_status_t add(const struct fs_striped *striped, uint64_t offset, size_t bytes)
 {
     struct fs_layout target = layout_of(bytes / 8, FARSIDE_INT64);
-    return segment_accumulate(guard, offset, &target, FARSIDE_OP_SUM, ones, NULL);
+    return segment_accumulate(striped, offset, &target, FARSIDE_OP_SUM, ones, NULL);
 }
 
 static bool is_zero(const char *data, size_t bytes)
@@ -70,60 +70,63 @@ Test(stripe, disjoint_slices_do_not_wait_for_each_other)
         size_t slices, distance;
     } rows[] = {{2, SLICE}, {3, SLICE}, {8, SLICE}, {64, SLICE}, {64, FS_MIB}, {16, 4 * FS_MIB}};
     for (size_t i = 0; i < FS_COUNT_OF(rows); i++) {
-        struct fs_guard guard = segment_new(rows[i].slices * rows[i].distance);
+        struct fs_striped striped = segment_new(rows[i].slices * rows[i].distance);
         for (size_t mine = 0; mine < rows[i].slices; mine++) {
             uint64_t others = 0;
             for (size_t other = 0; other < rows[i].slices; other++) {
                 if (other != mine)
-                    others |= fs_stripes_of(guard.striping, other * rows[i].distance, SLICE);
+                    others |= fs_stripes_of(striped.striping, other * rows[i].distance, SLICE);
             }
-            cr_assert_eq(fs_stripes_take(guard.stripes, others), FARSIDE_OK);
-            cr_assert_eq(add(&guard, mine * rows[i].distance, SLICE), FARSIDE_OK,
+            cr_assert_eq(fs_stripes_take(&striped, others), FARSIDE_OK);
+            cr_assert_eq(add(&striped, mine * rows[i].distance, SLICE), FARSIDE_OK,
                          "slice %zu of %zu waited", mine, rows[i].slices);
-            fs_stripes_release(guard.stripes, others);
+            fs_stripes_release(striped.stripes, others);
         }
-        segment_free(&guard);
+        segment_free(&striped);
     }
 }
 
 Test(stripe, an_element_on_an_edge_needs_both_granules)
 {
-    struct fs_guard guard = segment_new(16 * FS_KIB);
+    struct fs_striped striped = segment_new(16 * FS_KIB);
     struct fs_layout pair = layout_of(1, FARSIDE_SHORT_INT);
     const uint64_t edge = 8 * FS_KIB;
     int64_t old = 0;
     for (uint64_t held = edge - 1; held <= edge; held++) {
-        uint64_t set = take_as_other(&guard, held, 1);
-        cr_expect_eq(fs_atomic_one(&guard, edge - 4, FS_ELEMENT_INT64, FARSIDE_OP_SUM, ones, &old),
-                     FARSIDE_ERR_PEER_FAILED);
+        uint64_t set = take_as_other(&striped, held, 1);
         cr_expect_eq(
-            fs_atomic_compare_and_swap(&guard, edge - 1, FS_ELEMENT_INT32, &old, ones, &old),
+            fs_atomic_one(&striped, edge - 4, FS_ELEMENT_INT64, FARSIDE_OP_SUM, ones, &old),
             FARSIDE_ERR_PEER_FAILED);
-        cr_expect_eq(add(&guard, edge - 7, 8), FARSIDE_ERR_PEER_FAILED);
-        cr_expect_eq(segment_accumulate(&guard, edge - 4, &pair, FARSIDE_OP_MAXLOC, ones, NULL),
+        cr_expect_eq(
+            fs_atomic_compare_and_swap(&striped, edge - 1, FS_ELEMENT_INT32, &old, ones, &old),
+            FARSIDE_ERR_PEER_FAILED);
+        cr_expect_eq(add(&striped, edge - 7, 8), FARSIDE_ERR_PEER_FAILED);
+        cr_expect_eq(segment_accumulate(&striped, edge - 4, &pair, FARSIDE_OP_MAXLOC, ones, NULL),
                      FARSIDE_ERR_PEER_FAILED);
-        fs_stripes_release(guard.stripes, set);
+        fs_stripes_release(striped.stripes, set);
     }
-    cr_assert(is_zero(guard.base, 16 * FS_KIB));
-    segment_free(&guard);
+    cr_assert(is_zero(striped.base, 16 * FS_KIB));
+    segment_free(&striped);
 }
 
 Test(stripe, a_word_waits_for_its_own_stripe_alone)
 {
-    struct fs_guard guard = segment_new(16 * FS_KIB);
-    uint64_t set = take_as_other(&guard, 4096, 4096);
+    struct fs_striped striped = segment_new(16 * FS_KIB);
+    uint64_t set = take_as_other(&striped, 4096, 4096);
     for (uint64_t offset = 4088; offset <= 8192; offset += 8) {
         if (offset == 4104)
             offset = 8184;
         farside_status_t expected = offset / 4096 == 1 ? FARSIDE_ERR_PEER_FAILED : FARSIDE_OK;
         int64_t old = 0;
-        cr_expect_eq(fs_atomic_one(&guard, offset, FS_ELEMENT_DOUBLE, FARSIDE_OP_NO_OP, NULL, &old),
-                     expected);
-        cr_expect_eq(fs_atomic_compare_and_swap(&guard, offset, FS_ELEMENT_INT64, &old, ones, &old),
-                     expected);
+        cr_expect_eq(
+            fs_atomic_one(&striped, offset, FS_ELEMENT_DOUBLE, FARSIDE_OP_NO_OP, NULL, &old),
+            expected);
+        cr_expect_eq(
+            fs_atomic_compare_and_swap(&striped, offset, FS_ELEMENT_INT64, &old, ones, &old),
+            expected);
     }
-    fs_stripes_release(guard.stripes, set);
-    segment_free(&guard);
+    fs_stripes_release(striped.stripes, set);
+    segment_free(&striped);
 }
 
 /* Rows of 3 words, whose strides are below and above a granule, in both directions. */
@@ -139,14 +142,15 @@ Test(stripe, no_row_is_written_without_its_stripe)
         struct fs_layout target = layout_of(1, rows);
 
         for (size_t row = 0; row < count; row += count / 7) {
-            struct fs_guard guard = segment_new(bytes);
+            struct fs_striped striped = segment_new(bytes);
             uint64_t held = (bytes / 2 + row * (uint64_t)strides[i]) / SLICE * SLICE;
-            uint64_t set = take_as_other(&guard, held, SLICE);
-            cr_expect_eq(segment_accumulate(&guard, bytes / 2, &target, FARSIDE_OP_SUM, ones, NULL),
-                         FARSIDE_ERR_PEER_FAILED);
-            cr_expect(is_zero(guard.base + held, SLICE), "stride %lld", (long long)strides[i]);
-            fs_stripes_release(guard.stripes, set);
-            segment_free(&guard);
+            uint64_t set = take_as_other(&striped, held, SLICE);
+            cr_expect_eq(
+                segment_accumulate(&striped, bytes / 2, &target, FARSIDE_OP_SUM, ones, NULL),
+                FARSIDE_ERR_PEER_FAILED);
+            cr_expect(is_zero(striped.base + held, SLICE), "stride %lld", (long long)strides[i]);
+            fs_stripes_release(striped.stripes, set);
+            segment_free(&striped);
         }
         farside_type_free(rows);
     }
@@ -154,24 +158,24 @@ Test(stripe, no_row_is_written_without_its_stripe)
 
 Test(stripe, a_long_accumulate_does_not_take_all_stripes_at_once)
 {
-    struct fs_guard guard = segment_new(4 * SLICE);
-    uint64_t set = take_as_other(&guard, 3 * SLICE, SLICE);
-    cr_assert_eq(add(&guard, 0, 4 * SLICE), FARSIDE_ERR_PEER_FAILED);
-    cr_assert_arr_eq(guard.base, ones, 3 * SLICE);
-    cr_assert(is_zero(guard.base + 3 * SLICE, SLICE));
-    fs_stripes_release(guard.stripes, set);
-    segment_free(&guard);
+    struct fs_striped striped = segment_new(4 * SLICE);
+    uint64_t set = take_as_other(&striped, 3 * SLICE, SLICE);
+    cr_assert_eq(add(&striped, 0, 4 * SLICE), FARSIDE_ERR_PEER_FAILED);
+    cr_assert_arr_eq(striped.base, ones, 3 * SLICE);
+    cr_assert(is_zero(striped.base + 3 * SLICE, SLICE));
+    fs_stripes_release(striped.stripes, set);
+    segment_free(&striped);
 }
 
 Test(stripe, a_waiter_that_is_gone_delays_no_one_for_good)
 {
-    struct fs_guard guard = segment_new(4096);
-    uint64_t set = take_as_other(&guard, 0, 1);
-    cr_assert_eq(add(&guard, 0, 8), FARSIDE_ERR_PEER_FAILED);
-    cr_assert(atomic_load(&guard.stripes[0].wanted));
-    fs_stripes_release(guard.stripes, set);
+    struct fs_striped striped = segment_new(4096);
+    uint64_t set = take_as_other(&striped, 0, 1);
+    cr_assert_eq(add(&striped, 0, 8), FARSIDE_ERR_PEER_FAILED);
+    cr_assert(atomic_load(&striped.stripes[0].wanted));
+    fs_stripes_release(striped.stripes, set);
 
-    cr_assert_eq(add(&guard, 0, 4096), FARSIDE_OK);
-    cr_assert_not(atomic_load(&guard.stripes[0].wanted));
-    segment_free(&guard);
+    cr_assert_eq(add(&striped, 0, 4096), FARSIDE_OK);
+    cr_assert_not(atomic_load(&striped.stripes[0].wanted));
+    segment_free(&striped);
 }

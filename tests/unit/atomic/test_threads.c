@@ -12,7 +12,7 @@
 #define WORDS 2048 /* Four granules. */
 
 struct arena {
-    struct fs_guard guard;
+    struct fs_striped striped;
     uint64_t start;
     struct fs_layout whole, backward;
     bool (*round)(struct arena *arena, int thread, int round);
@@ -48,14 +48,14 @@ static void run(struct arena *arena)
 static int64_t word_at(const struct arena *arena, size_t word)
 {
     int64_t value = 0;
-    memcpy(&value, arena->guard.base + arena->start + 8 * word, 8);
+    memcpy(&value, arena->striped.base + arena->start + 8 * word, 8);
     return value;
 }
 
-static bool add_by_swapping(const struct fs_guard *guard, uint64_t offset, int64_t *old)
+static bool add_by_swapping(const struct fs_striped *striped, uint64_t offset, int64_t *old)
 {
     for (int64_t guess = 0;; guess = *old) {
-        if (fs_atomic_compare_and_swap(guard, offset, FS_ELEMENT_INT64, &guess,
+        if (fs_atomic_compare_and_swap(striped, offset, FS_ELEMENT_INT64, &guess,
                                        &(int64_t){guess + 1}, old) != FARSIDE_OK)
             return false;
         if (*old == guess)
@@ -76,14 +76,14 @@ static bool add_everywhere(struct arena *arena, int thread, int round)
 {
     int64_t old[WORDS];
     const struct fs_layout *target = (thread + round) % 3 == 0 ? &arena->backward : &arena->whole;
-    bool right = segment_accumulate(&arena->guard, arena->start - (uint64_t)target->low, target,
+    bool right = segment_accumulate(&arena->striped, arena->start - (uint64_t)target->low, target,
                                     FARSIDE_OP_SUM, ones, round % 2 ? old : NULL) == FARSIDE_OK;
     for (size_t word = 511; word < WORDS; word += 512) {
         uint64_t offset = arena->start + 8 * word;
         if (thread == 0)
-            right &= add_by_swapping(&arena->guard, offset, old);
+            right &= add_by_swapping(&arena->striped, offset, old);
         else
-            right &= fs_atomic_one(&arena->guard, offset, FS_ELEMENT_INT64, FARSIDE_OP_SUM, ones,
+            right &= fs_atomic_one(&arena->striped, offset, FS_ELEMENT_INT64, FARSIDE_OP_SUM, ones,
                                    old) == FARSIDE_OK;
     }
     return right;
@@ -96,7 +96,7 @@ static void check_no_lost_update(uint64_t start)
     cr_assert_eq(farside_type_commit(backward), FARSIDE_OK);
     for (size_t word = 0; word < WORDS; word++)
         ones[word] = 1;
-    struct arena arena = {.guard = segment_new(start + sizeof ones),
+    struct arena arena = {.striped = segment_new(start + sizeof ones),
                           .start = start,
                           .whole = layout_of(WORDS, FARSIDE_INT64),
                           .backward = layout_of(1, backward),
@@ -106,7 +106,7 @@ static void check_no_lost_update(uint64_t start)
     for (size_t word = 0; word < WORDS; word++)
         cr_assert_eq(word_at(&arena, word), (int64_t)(1 + is_hot(word)) * THREADS * BULK_ROUNDS,
                      "word %zu is %lld", word, (long long)word_at(&arena, word));
-    segment_free(&arena.guard);
+    segment_free(&arena.striped);
     farside_type_free(backward);
 }
 
@@ -132,8 +132,8 @@ static bool swap_pairs(struct arena *arena, int thread, int round)
         mine[i].index = mine[i].value;
     }
     farside_op_t op = round % 2 ? FARSIDE_OP_REPLACE : FARSIDE_OP_MAXLOC;
-    bool right =
-        segment_accumulate(&arena->guard, arena->start, &arena->whole, op, mine, old) == FARSIDE_OK;
+    bool right = segment_accumulate(&arena->striped, arena->start, &arena->whole, op, mine, old) ==
+                 FARSIDE_OK;
     for (size_t i = 0; i < FS_COUNT_OF(old); i++)
         right &= old[i].value == old[i].index;
     return right;
@@ -141,13 +141,13 @@ static bool swap_pairs(struct arena *arena, int thread, int round)
 
 Test(threads, a_padded_pair_is_never_torn)
 {
-    struct arena arena = {.guard = segment_new(8 * FS_KIB),
+    struct arena arena = {.striped = segment_new(8 * FS_KIB),
                           .start = 4 * FS_KIB - 260,
                           .whole = layout_of(64, FARSIDE_SHORT_INT),
                           .round = swap_pairs,
                           .rounds = BULK_ROUNDS};
     run(&arena);
-    segment_free(&arena.guard);
+    segment_free(&arena.striped);
 }
 
 /* Draws a ticket from the first word, in one of three ways, and toggles a bit of the second. */
@@ -158,31 +158,31 @@ static bool draw_ticket(struct arena *arena, int thread, int round)
     int64_t ticket = -1;
     bool right = true;
     if (round % 3 == 0)
-        right = add_by_swapping(&arena->guard, 0, &ticket);
+        right = add_by_swapping(&arena->striped, 0, &ticket);
     else if (round % 3 == 1)
-        right = fs_atomic_one(&arena->guard, 0, FS_ELEMENT_INT64, FARSIDE_OP_SUM, &one, &ticket) ==
-                FARSIDE_OK;
+        right = fs_atomic_one(&arena->striped, 0, FS_ELEMENT_INT64, FARSIDE_OP_SUM, &one,
+                              &ticket) == FARSIDE_OK;
     else
-        right = segment_accumulate(&arena->guard, 0, &arena->whole, FARSIDE_OP_SUM, &one,
+        right = segment_accumulate(&arena->striped, 0, &arena->whole, FARSIDE_OP_SUM, &one,
                                    &ticket) == FARSIDE_OK;
 
     uint32_t bits = 0;
     return right && (uint64_t)ticket < FS_COUNT_OF(seen) &&
            atomic_fetch_add(&seen[ticket], 1) == 0 &&
-           fs_atomic_one(&arena->guard, 8, FS_ELEMENT_UINT32, FARSIDE_OP_BXOR,
+           fs_atomic_one(&arena->striped, 8, FS_ELEMENT_UINT32, FARSIDE_OP_BXOR,
                          &(uint32_t){1U << thread}, &bits) == FARSIDE_OK &&
            (bits >> thread & 1) == (uint32_t)round % 2;
 }
 
 static void check_tickets(bool lock_free)
 {
-    struct fs_guard segment = segment_new(16);
-    struct arena arena = {.guard = segment,
+    struct fs_striped segment = segment_new(16);
+    struct arena arena = {.striped = segment,
                           .whole = layout_of(1, FARSIDE_INT64),
                           .round = draw_ticket,
                           .rounds = TICKET_ROUNDS};
     if (lock_free)
-        arena.guard.stripes = NULL;
+        arena.striped.stripes = NULL;
     run(&arena);
     cr_assert_eq(word_at(&arena, 0), (int64_t)THREADS * TICKET_ROUNDS);
     segment_free(&segment);

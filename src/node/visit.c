@@ -1,0 +1,84 @@
+#include "node/visit.h"
+
+#include <errno.h>
+#include <linux/membarrier.h>
+#include <pthread.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/error.h"
+
+#define SHARED_SLOT 0
+
+/* No CPU holds a store back for anything like this long. */
+#define DRAIN_NS 10000000
+
+FS_THREAD_LOCAL struct fs_visitor *fs_own_visitor;
+
+static struct {
+    atomic_bool taken[FS_VISITORS];
+    pthread_mutex_t shared;
+    pthread_key_t key; /* Frees a thread's slot when the thread ends. */
+    bool has_key;
+} slots = {.shared = PTHREAD_MUTEX_INITIALIZER};
+
+static void free_slot(void *taken)
+{
+    fs_own_visitor = NULL;
+    atomic_store_explicit((atomic_bool *)taken, false, memory_order_release);
+}
+
+farside_status_t fs_visits_open(void)
+{
+    errno = pthread_key_create(&slots.key, free_slot);
+    slots.has_key = errno == 0;
+    return slots.has_key ? FARSIDE_OK : FS_FAIL_ERRNO("create a thread-specific key");
+}
+
+void fs_visits_close(void)
+{
+    if (slots.has_key)
+        pthread_key_delete(slots.key);
+    slots.has_key = false;
+}
+
+struct fs_visitor *fs_visitor_acquire(void)
+{
+    struct fs_visitor *visitors = fs_node_member(fs_node.own)->visitors;
+    for (int slot = SHARED_SLOT + 1; fs_own_visitor == NULL && slot < FS_VISITORS; slot++) {
+        atomic_bool *taken = &slots.taken[slot];
+        if (!atomic_load_explicit(taken, memory_order_relaxed) &&
+            !atomic_exchange_explicit(taken, true, memory_order_acquire)) {
+            pthread_setspecific(slots.key, (void *)taken);
+            fs_own_visitor = &visitors[slot];
+        }
+    }
+    if (fs_own_visitor != NULL)
+        return fs_own_visitor;
+    pthread_mutex_lock(&slots.shared);
+    return &visitors[SHARED_SLOT];
+}
+
+void fs_visitor_release(struct fs_visitor *visitor)
+{
+    if (visitor != fs_own_visitor)
+        pthread_mutex_unlock(&slots.shared);
+}
+
+void fs_visits_fence(void)
+{
+    /* A kernel with nohz_full, as many clusters have, refuses this command. */
+    if (syscall(SYS_membarrier, MEMBARRIER_CMD_GLOBAL, 0, 0) == 0)
+        return;
+    for (struct timespec left = fs_timespec(DRAIN_NS); nanosleep(&left, &left) != 0;)
+        continue;
+}
+
+bool fs_visits_find(const struct fs_member *member, uint64_t place)
+{
+    for (int slot = 0; slot < FS_VISITORS; slot++) {
+        if (atomic_load_explicit(&member->visitors[slot].place, memory_order_acquire) == place)
+            return !fs_node_member_is_gone(member);
+    }
+    return false;
+}

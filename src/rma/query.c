@@ -1,0 +1,81 @@
+/* The calls that name and describe a window. */
+#include <stdio.h>
+
+#include "base/sized.h"
+#include "route/route.h"
+
+const char *farside_route_name(farside_route_t route)
+{
+    static const char *const names[] = {"mapped", "cross-memory", "native", "message"};
+    return (unsigned)route < FS_COUNT_OF(names) ? names[route] : "an unknown route";
+}
+
+/* These calls change nothing that a handler could be in the middle of. */
+static farside_status_t check_window(const char *call, const farside_win_t *win)
+{
+    return win != NULL ? FARSIDE_OK : FS_FAIL(FARSIDE_ERR_ARG, "%s: the window is null", call);
+}
+
+farside_status_t farside_win_set_name(farside_win_t *win, const char *name)
+{
+    farside_status_t status = fs_window_enter(__func__, win);
+    if (status != FARSIDE_OK)
+        return status;
+    if (name == NULL)
+        return FS_WINDOW_FAIL(win->window, FARSIDE_ERR_ARG, "the name is null");
+
+    char copy[FS_NAME_BYTES] = ""; /* `name` may be the window's own. */
+    snprintf(copy, sizeof copy, "%s", name);
+    memcpy(win->window->name, copy, sizeof copy);
+    return FARSIDE_OK;
+}
+
+farside_status_t farside_win_info(const farside_win_t *win, farside_win_info_t *info)
+{
+    farside_status_t status = check_window(__func__, win);
+    if (status != FARSIDE_OK)
+        return status;
+
+    const struct fs_window *window = win->window;
+    farside_win_info_t ours = {.name = window->name,
+                               .flavor = window->flavor,
+                               .hints = window->hints,
+                               .rank = window->team.rank,
+                               .ranks = window->team.ranks};
+    return fs_sized_write("farside_win_info_t", &ours, sizeof ours, info);
+}
+
+static int first_loadable(const farside_win_t *win)
+{
+    for (int rank = 0; rank < win->window->team.ranks; rank++) {
+        if (win->segments[rank].loadable && win->segments[rank].bytes > 0)
+            return rank;
+    }
+    return win->window->team.rank;
+}
+
+farside_status_t farside_win_query(const farside_win_t *win, int rank, farside_segment_t *segment)
+{
+    farside_status_t status = check_window(__func__, win);
+    if (status != FARSIDE_OK)
+        return status;
+
+    const struct fs_window *window = win->window;
+    if (rank == FARSIDE_NO_RANK)
+        rank = first_loadable(win);
+    if (rank < 0 || rank >= win->window->team.ranks)
+        return FS_FAIL(FARSIDE_ERR_RANK, "%s on window \"%s\": there is no rank %d among its %d",
+                       __func__, window->name, rank, win->window->team.ranks);
+
+    const struct fs_segment *its = &win->segments[rank];
+    farside_segment_t ours = {
+        .rank = rank,
+        .route = fs_routes[its->route].counted_as,
+        .reason = fs_route_reason(its),
+        .driver = fs_driver_names[fs_transport.driver_of[fs_window_job_rank(window, rank)]],
+        .base = its->loadable ? its->base : NULL,
+        .bytes = its->has_regions ? 0 : its->bytes,
+        .unit = its->unit,
+    };
+    return fs_sized_write("farside_segment_t", &ours, sizeof ours, segment);
+}

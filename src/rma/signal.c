@@ -1,0 +1,114 @@
+/* Puts with a signal, and the ordering call. */
+#include <inttypes.h>
+
+#include "epoch/epoch.h"
+#include "rma/operation.h"
+
+static FS_COLD farside_status_t refuse_signal(const char *call, struct farside_win *win, int rank,
+                                              farside_signal_t signal)
+{
+    farside_status_t status = fs_window_enter(call, win);
+    if (status != FARSIDE_OK)
+        return status;
+    struct fs_window *window = win->window;
+    status = fs_window_check_rank(window, rank);
+    if (status == FARSIDE_OK)
+        status = fs_window_health(window);
+    if (status != FARSIDE_OK)
+        return fs_route_leave(win, status);
+
+    const struct fs_segment *segment = fs_window_segment(window, rank);
+    if (signal.op != FARSIDE_OP_SUM && signal.op != FARSIDE_OP_REPLACE)
+        return FS_WINDOW_FAIL(window, FARSIDE_ERR_OP,
+                              "a signal is set or added to, and op %d does neither",
+                              (int)signal.op);
+    if (signal.disp > segment->bytes / segment->unit ||
+        !fs_segment_holds(segment, signal.disp * segment->unit, sizeof(uint64_t)))
+        return FS_WINDOW_FAIL(window, FARSIDE_ERR_RANGE,
+                              "the signal at displacement %" PRIu64
+                              " is outside rank %d's segment, which has %" PRIu64
+                              " bytes in units of %" PRIu32,
+                              signal.disp, rank, segment->bytes, segment->unit);
+    return FS_WINDOW_FAIL(window, FARSIDE_ERR_ARG,
+                          "the signal at displacement %" PRIu64
+                          " of rank %d is not aligned to 8 bytes",
+                          signal.disp, rank);
+}
+
+/* The data has gone without its signal, so the call has stopped half-way. */
+static FS_COLD farside_status_t fail_after_put(struct farside_win *win, farside_request_t *request,
+                                               farside_status_t status)
+{
+    fs_window_break(win->window, status);
+    farside_request_free(request);
+    return fs_route_leave(win, status);
+}
+
+static inline FS_ALWAYS_INLINE farside_status_t put_and_signal(struct farside_win *win,
+                                                               struct fs_arguments put,
+                                                               farside_signal_t signal)
+{
+    uint64_t offset;
+    const struct fs_segment *segment =
+        fs_resolve(win, put.rank, signal.disp, 0, sizeof signal.value, &offset);
+    if (FS_UNLIKELY(segment == NULL || !fs_segment_has_signal(segment, offset) ||
+                    (signal.op != FARSIDE_OP_SUM && signal.op != FARSIDE_OP_REPLACE))) {
+        const struct fs_arguments nowhere = put;
+        return put.rank == FARSIDE_NO_RANK ? fs_operate(win, &nowhere)
+                                           : refuse_signal(put.call, win, put.rank, signal);
+    }
+
+    farside_request_t **output = put.request;
+    farside_request_t *request = NULL;
+    put.request = output != NULL ? &request : NULL;
+    put.paired = true;
+    farside_status_t status = fs_operate_typed(win, put);
+    if (FS_UNLIKELY(status != FARSIDE_OK))
+        return status;
+
+    const bool has_data = put.source_layout.count * fs_type_of(put.source_layout.type)->bytes > 0;
+    status = fs_carry(put.call, win, segment,
+                      (struct fs_operation){FS_ACTION_SIGNAL, signal.op, FS_ELEMENT_UINT64,
+                                            put.rank, offset, sizeof signal.value, &signal.value,
+                                            .paired = has_data},
+                      NULL);
+    if (FS_UNLIKELY(status != FARSIDE_OK))
+        return has_data ? fail_after_put(win, request, status) : status;
+    if (output != NULL)
+        *output = request;
+    return FARSIDE_OK;
+}
+
+farside_status_t farside_put_signal(farside_win_t *win, int rank, uint64_t disp, const void *source,
+                                    size_t bytes, farside_signal_t signal)
+{
+    const farside_layout_t layout = farside_layout(bytes, FARSIDE_BYTE);
+    return put_and_signal(win,
+                          (struct fs_arguments){__func__, FS_ACTION_PUT, 0, rank, disp, layout,
+                                                layout, .source = source},
+                          signal);
+}
+
+farside_status_t farside_put_signal_typed(farside_win_t *win, int rank, uint64_t disp,
+                                          farside_layout_t target, const void *source,
+                                          farside_layout_t source_layout, farside_signal_t signal,
+                                          farside_request_t **request)
+{
+    return put_and_signal(win,
+                          (struct fs_arguments){__func__, FS_ACTION_PUT, 0, rank, disp, target,
+                                                source_layout, .source = source,
+                                                .request = request},
+                          signal);
+}
+
+farside_status_t farside_win_order(farside_win_t *win, int rank)
+{
+    farside_status_t status = fs_window_enter(__func__, win);
+    if (status != FARSIDE_OK || rank == FARSIDE_NO_RANK)
+        return status;
+    status = fs_window_check_rank(win->window, rank);
+    if (status != FARSIDE_OK)
+        return status;
+    status = fs_epoch_check_access(win->window, rank);
+    return fs_route_leave(win, status == FARSIDE_OK ? fs_route_order(win, rank) : status);
+}

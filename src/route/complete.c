@@ -1,0 +1,80 @@
+/* Completing the operations of one lane, or of all of a view's. */
+#include "link/thread.h"
+#include "route/order.h"
+
+/* A local completion leaves the batch open for more, if the progress thread will send it. */
+static farside_status_t begin(struct fs_lane *lane, enum fs_where where)
+{
+    const farside_status_t status = where == FS_REMOTELY ? fs_order_confirm(lane) : FARSIDE_OK;
+    if (where == FS_REMOTELY || !fs_thread_is_running())
+        fs_link_ship(lane->link);
+    return status;
+}
+
+static farside_status_t finish(struct fs_lane *lane, enum fs_where where)
+{
+    struct fs_window *window = lane->view->window;
+    farside_status_t status = fs_order_await_all(lane);
+
+    /* No answer follows a release that trails a get, and another rank may be waiting for it. */
+    if (status == FARSIDE_OK && where == FS_REMOTELY && fs_order_is_trailing(lane))
+        status = fs_window_break(window, fs_wait_until_sent(lane->link, window->team.roster));
+    return status == FARSIDE_OK ? fs_lane_report(lane) : status;
+}
+
+static farside_status_t complete_one(struct fs_lane *lane, enum fs_where where)
+{
+    const farside_status_t status = begin(lane, where);
+    return status == FARSIDE_OK ? finish(lane, where) : status;
+}
+
+static struct fs_lane *first_unswept(struct fs_lanes *lanes, uint64_t sweep)
+{
+    FS_LIST_EACH (node, &lanes->busy) {
+        struct fs_lane *lane = FS_CONTAINER_OF(node, struct fs_lane, in_busy);
+        if (lane->swept < sweep)
+            return lane;
+    }
+    return NULL;
+}
+
+/*
+ * Starts on every busy lane, and then waits for each one once. Other threads may change the list
+ * during a wait, and go on issuing, but they cannot make the sweep return to a lane.
+ */
+static farside_status_t sweep_all(struct fs_lanes *lanes, enum fs_where where)
+{
+    const uint64_t sweep = ++lanes->sweeps;
+    FS_LIST_EACH (node, &lanes->busy) {
+        const farside_status_t status =
+            begin(FS_CONTAINER_OF(node, struct fs_lane, in_busy), where);
+        if (status != FARSIDE_OK)
+            return status;
+    }
+
+    farside_status_t refusal = FARSIDE_OK;
+    for (struct fs_lane *lane; (lane = first_unswept(lanes, sweep)) != NULL;) {
+        const farside_status_t status = finish(lane, where);
+        if (status != FARSIDE_OK && fs_window_fault(lane->view->window) != FARSIDE_OK)
+            return status;
+        refusal = fs_latest(refusal, status);
+
+        lane->swept = fs_max(lane->swept, sweep);
+        fs_list_remove(&lane->in_busy);
+        if (!fs_order_is_idle(lane))
+            fs_list_append(&lanes->busy, &lane->in_busy);
+    }
+    return refusal;
+}
+
+farside_status_t fs_lanes_complete(struct farside_win *view, int rank, enum fs_where where)
+{
+    farside_status_t status = FARSIDE_OK;
+    fs_lock(&view->context->lock);
+    if (rank == FS_ALL_RANKS && view->lanes != NULL)
+        status = sweep_all(view->lanes, where);
+    else if (rank != FS_ALL_RANKS && fs_lane_find(view, rank) != NULL)
+        status = complete_one(fs_lane_find(view, rank), where);
+    fs_unlock(&view->context->lock);
+    return status;
+}

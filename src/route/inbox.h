@@ -1,0 +1,86 @@
+/*
+ * An inbox is the target's end of a lane. The home context guards all of this.
+ *
+ * Handlers never wait. An inbox whose next record cannot run yet parks that and all that follow:
+ * while it is blocked, because its origin's claim has not been granted, or while it is stalled,
+ * because a neighbour holds a stripe. The origin limits what it sends behind a claim. It knows
+ * nothing of a stall, so records that are parked by one keep their credits.
+ */
+#ifndef FS_ROUTE_INBOX_H
+#define FS_ROUTE_INBOX_H
+
+#include "base/table.h"
+#include "route/protocol.h"
+#include "route/route.h"
+
+struct fs_inbox {
+    struct fs_origin origin;
+    uint32_t id;
+    bool blocked, stalled;
+    bool refusing; /* The fragments that remain of this operation are skipped. */
+    struct fs_link *link;
+    const struct fs_segment *segment; /* This rank's. */
+    struct fs_regions *regions;
+    const struct farside_type *type; /* What the running fragment named when it arrived. */
+    struct fs_error *error;          /* A refused write, for the next flush to report. */
+
+    struct fs_list parked;
+    size_t parked_room;
+
+    /* These describe a stall. */
+    size_t done; /* How much of the first parked record has run, as its server counts. */
+    int blocker; /* The job's rank that holds the stripe. */
+    bool warned;
+    uint64_t retry_ns;
+    struct fs_chore retrying;
+
+    struct fs_list in_window, in_stalled;
+};
+
+/* The inboxes of one link, by the index in their ids. */
+struct fs_inboxes {
+    struct fs_attachment attachment;
+    struct fs_inbox **at;
+    uint32_t count;
+};
+
+void fs_inboxes_setup(void);
+void fs_inboxes_destroy(struct fs_window *window);
+
+/* Registers the servers of operations. */
+void fs_serve_setup(void);
+
+static inline struct fs_inbox *fs_inbox_of(struct fs_origin *origin)
+{
+    return FS_CONTAINER_OF(origin, struct fs_inbox, origin);
+}
+
+static inline struct fs_inbox *fs_inbox_find(const struct fs_link *link, uint32_t id)
+{
+    const struct fs_inboxes *inboxes = (struct fs_inboxes *)link->attachments[FS_ATTACH_INBOXES];
+    const uint32_t index = id & (FS_TABLE_LIMIT - 1);
+    struct fs_inbox *inbox = inboxes != NULL && index < inboxes->count ? inboxes->at[index] : NULL;
+    return inbox != NULL && inbox->id == id ? inbox : NULL;
+}
+
+/* A server calls this if it has found a stripe held. It will be run again, with `done` set so. */
+static inline void fs_inbox_stall(struct fs_inbox *inbox, size_t done)
+{
+    inbox->stalled = true;
+    inbox->done = done;
+}
+
+/* Explains why an operation cannot reach `missing`. The text completes "rank N refused ". */
+void fs_inbox_explain(const struct fs_inbox *inbox, enum fs_action action, struct fs_range missing,
+                      struct fs_error *error) FS_COLD;
+
+/* Answers the oldest open question with an error. */
+void fs_inbox_refuse(struct fs_inbox *inbox, const struct fs_error *error) FS_COLD;
+
+/* The same for the task whose turn it is, with or without an error. False means it has to wait. */
+bool fs_inbox_conclude(const struct fs_inbox *inbox, const struct fs_error *error);
+
+/* Keeps the error of a write, which has no answer of its own. */
+void fs_inbox_keep(struct fs_inbox *inbox, const struct fs_error *error) FS_COLD;
+
+#endif

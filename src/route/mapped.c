@@ -1,0 +1,80 @@
+/* The mapped route: the target's memory is in this process too, so operations are plain copies. */
+#include "route/mapped.h"
+
+#include "route/routes.h"
+
+static farside_status_t signal(const struct farside_win *view, const struct fs_striped *striped,
+                               const struct fs_operation *operation)
+{
+    uint64_t value;
+    memcpy(&value, operation->source, sizeof value);
+    const farside_status_t status =
+        fs_atomic_signal(striped, operation->offset, operation->op, value);
+    fs_bell_ring(fs_window_member(view->window, operation->rank));
+    return status;
+}
+
+static farside_status_t accumulate(const struct farside_win *view, const struct fs_striped *striped,
+                                   const struct fs_operation *operation)
+{
+    const struct fs_layout *layouts = operation->layouts;
+    const struct fs_layout target = fs_operation_layout(operation, FS_TARGET);
+    const struct fs_operand source = {(void *)operation->source,
+                                      layouts != NULL ? &layouts[FS_SOURCE] : NULL};
+    const struct fs_operand result = {operation->result,
+                                      layouts != NULL ? &layouts[FS_RESULT] : NULL};
+    struct fs_accumulate update = {operation->offset,
+                                   &target,
+                                   0,
+                                   operation->bytes,
+                                   operation->op,
+                                   &source,
+                                   operation->action == FS_ACTION_FETCH ? &result : NULL,
+                                   0};
+    const farside_status_t status = fs_atomic_accumulate(striped, &update);
+    return update.done > 0 ? fs_window_break(view->window, status) : status;
+}
+
+static farside_status_t update(const struct farside_win *view, const struct fs_segment *segment,
+                               const struct fs_operation *operation)
+{
+    const struct fs_striped striped = fs_view_striped(view, segment);
+    if (operation->action == FS_ACTION_SIGNAL)
+        return signal(view, &striped, operation);
+    if (operation->action == FS_ACTION_SWAP)
+        return fs_atomic_compare_and_swap_general(&striped, operation->offset, operation->element,
+                                                  operation->expected, operation->source,
+                                                  operation->result);
+    if (operation->layouts == NULL &&
+        operation->bytes == fs_predefined_types[operation->element].bytes)
+        return fs_atomic_one_general(&striped, operation->offset, operation->element, operation->op,
+                                     operation->source, operation->result);
+    return accumulate(view, &striped, operation);
+}
+
+static inline farside_status_t carry(struct farside_win *view, struct fs_operation *operation)
+{
+    const struct fs_segment *segment = &view->segments[operation->rank];
+    const struct fs_layout *layouts = operation->layouts;
+    if (layouts == NULL && fs_mapped_try(view, segment, operation))
+        return FARSIDE_OK;
+    if (layouts == NULL || fs_action_is_atomic(operation->action))
+        return update(view, segment, operation);
+
+    char *target = fs_segment_address(segment, operation->offset);
+    if (operation->action == FS_ACTION_PUT)
+        fs_layout_copy(&layouts[FS_SOURCE], operation->source, &layouts[FS_TARGET], target,
+                       operation->bytes);
+    else
+        fs_layout_copy(&layouts[FS_TARGET], target, &layouts[FS_RESULT], operation->result,
+                       operation->bytes);
+    return FARSIDE_OK;
+}
+
+farside_status_t fs_mapped_issue(struct farside_win *view, struct fs_operation *operation)
+{
+    /* A visit also gives the thread the slot that its later ones use inline. */
+    if (FS_UNLIKELY(!(view->segments[operation->rank].open_gate & FS_GATE_PLAIN)))
+        return fs_visit(view, operation, carry);
+    return carry(view, operation);
+}

@@ -1,0 +1,61 @@
+/* The mapped route's shortest cases, which the public calls make inline. */
+#ifndef FS_ROUTE_MAPPED_H
+#define FS_ROUTE_MAPPED_H
+
+#include "atomic/atomic.h"
+#include "node/bell.h"
+#include "node/visit.h"
+#include "route/route.h"
+
+/* Names the segment of `rank` in a visit. */
+static inline uint64_t fs_segment_place(const struct fs_segment *segment, int rank)
+{
+    return (uint64_t)rank << 32 | segment->id;
+}
+
+/* Carries a block if it is a put, a get, or a word whose stripe is free. Returns whether it did. */
+static inline FS_ALWAYS_INLINE bool fs_mapped_try(const struct farside_win *view,
+                                                  const struct fs_segment *segment,
+                                                  const struct fs_operation *block)
+{
+    if (block->action == FS_ACTION_PUT) {
+        fs_copy(fs_segment_address(segment, block->offset), block->source, block->bytes);
+        return true;
+    }
+    if (block->action == FS_ACTION_GET) {
+        fs_copy(block->result, fs_segment_address(segment, block->offset), block->bytes);
+        return true;
+    }
+
+    const struct fs_striped striped = fs_view_striped(view, segment);
+    if (block->action == FS_ACTION_SWAP)
+        return fs_atomic_try_swap(&striped, block->offset, block->element, block->expected,
+                                  block->source, block->result);
+    if (block->action == FS_ACTION_SIGNAL) {
+        const uint64_t value = fs_word_load(block->source, sizeof value).integer;
+        if (!fs_atomic_try_signal(&striped, block->offset, block->op, value))
+            return false;
+        fs_bell_ring(fs_window_member(view->window, block->rank));
+        return true;
+    }
+    return block->bytes == (block->element >= FS_ELEMENT_INT64 ? 8 : 4) &&
+           fs_atomic_try_one(&striped, block->offset, block->element, block->op, block->source,
+                             block->result);
+}
+
+/* The same as a visit, which a thread's first one is not. */
+static inline FS_ALWAYS_INLINE bool fs_mapped_try_visit(const struct farside_win *view,
+                                                        const struct fs_segment *segment,
+                                                        const struct fs_operation *block)
+{
+    struct fs_visitor *visitor = fs_own_visitor;
+    if (FS_UNLIKELY(visitor == NULL))
+        return false;
+    const bool done = FS_LIKELY(fs_visit_begin(visitor, fs_segment_place(segment, block->rank),
+                                               &segment->control->revoked)) &&
+                      fs_mapped_try(view, segment, block);
+    fs_visit_end(visitor);
+    return done;
+}
+
+#endif

@@ -1,0 +1,324 @@
+/* The message route: operations go as the records of protocol.h, and the target applies them. */
+#include "link/stream.h"
+#include "node/bell.h"
+#include "route/order.h"
+#include "route/routes.h"
+#include "route/transfer.h"
+#include "route/types.h"
+
+/* A rendezvous costs the target this much of the lane's room, which bounds how many are open. */
+#define RENDEZVOUS_CHARGE (4 * (size_t)FS_PACKET_MIN)
+
+/* ---- Short operations ----------------------------------------------------------------------- */
+
+static inline bool is_short(const struct fs_operation *operation)
+{
+    return operation->layouts == NULL && operation->bytes <= FS_SHORT_BYTES;
+}
+
+static inline bool is_word(const struct fs_operation *block)
+{
+    return block->bytes <= sizeof(uint64_t) &&
+           (block->action == FS_ACTION_PUT ||
+            (block->action == FS_ACTION_ACCUMULATE &&
+             block->bytes == fs_predefined_types[block->element].bytes));
+}
+
+static inline FS_ALWAYS_INLINE bool write_word(struct fs_lane *lane,
+                                               const struct fs_operation *word)
+{
+    const union {
+        struct fs_words_head fields;
+        uint64_t whole;
+    } head = {{(uint32_t)word->bytes, (uint8_t)word->action, (uint8_t)word->op,
+               (uint8_t)word->element, 0}};
+    char *item = fs_link_try_item(lane->link, FS_KIND_WORDS, lane->id, head.whole,
+                                  sizeof(struct fs_word_item));
+    if (FS_UNLIKELY(item == NULL))
+        return false;
+
+    memcpy(item, &(struct fs_word_item){.offset = word->offset}, sizeof(struct fs_word_item));
+    fs_copy(item + offsetof(struct fs_word_item, data), word->source, word->bytes);
+    fs_order_note_write(lane);
+    return true;
+}
+
+/* Writes a short operation as one record, if the link has room. The caller has its turn. */
+static bool write_short(struct fs_lane *lane, const struct fs_operation *block)
+{
+    const enum fs_action action = block->action;
+    const bool fetches = fs_action_fetches(action);
+    const size_t charge = block->bytes + FS_QUESTION_CHARGE;
+    if (fetches && charge > lane->questions.room)
+        return false;
+
+    const struct fs_short_head head = {block->offset,      (uint32_t)block->bytes,  (uint8_t)action,
+                                       (uint8_t)block->op, (uint8_t)block->element, 0};
+    const size_t head_bytes = action == FS_ACTION_PUT ? sizeof head.offset : sizeof head;
+    const size_t operand_bytes = fs_operand_bytes(action, block->op, block->bytes);
+    char *body = fs_link_take(lane->link, action == FS_ACTION_PUT ? FS_KIND_PUT : FS_KIND_SHORT,
+                              lane->id, head_bytes + operand_bytes);
+    if (FS_UNLIKELY(body == NULL))
+        return false;
+
+    if (action == FS_ACTION_PUT)
+        memcpy(body, &head.offset, sizeof head.offset);
+    else
+        memcpy(body, &head, sizeof head);
+    if (action == FS_ACTION_SWAP)
+        fs_copy(body + head_bytes, block->expected, block->bytes);
+    if (operand_bytes > 0)
+        fs_copy(body + head_bytes + operand_bytes - block->bytes, block->source, block->bytes);
+
+    if (fetches)
+        fs_lane_ask(lane, block->result, block->bytes, charge, block->request);
+    else
+        fs_order_note_write(lane);
+    return true;
+}
+
+/* ---- Operations that wait for their turn ---------------------------------------------------- */
+
+struct sending {
+    struct fs_lane_task base;
+    struct fs_lane *lane;
+    const struct fs_operation *operation;
+    struct fs_fragment_head head; /* Of the next fragment. */
+    struct fs_stream source;      /* Without operands, it only divides the operation. */
+    struct fs_description description;
+    struct fs_offer offer;
+    farside_status_t status; /* A task that fails counts as finished. */
+};
+
+static bool can_ask(struct sending *sending)
+{
+    if (fs_action_fetches(sending->operation->action) || sending->offer.registration != NULL)
+        sending->status = fs_lane_can_ask(sending->lane) ? FARSIDE_OK : FARSIDE_ERR_NO_MEMORY;
+    return sending->status == FARSIDE_OK;
+}
+
+static bool emit_short(struct fs_task *task, struct fs_link *link)
+{
+    struct sending *sending = (struct sending *)task;
+    (void)link;
+    return !can_ask(sending) || write_short(sending->lane, sending->operation);
+}
+
+static void ask_for_fragment(const struct sending *sending, size_t charge)
+{
+    const struct fs_operation *operation = sending->operation;
+    const struct fs_layout layout = fs_operation_layout(operation, FS_RESULT);
+    struct fs_question *question =
+        fs_lane_ask(sending->lane, fs_address(operation->result, layout.dense ? layout.low : 0),
+                    sending->head.bytes, charge, operation->request);
+    question->position = sending->head.position;
+    if (!layout.dense) {
+        question->layout = layout;
+        fs_type_retain(layout.type);
+    }
+}
+
+/* A get is one fragment, however long, since the target divides the answer itself. */
+static bool write_fragment(struct sending *sending, struct fs_link *link)
+{
+    const struct fs_operation *operation = sending->operation;
+    struct fs_fragment_head *head = &sending->head;
+    struct fs_lane *lane = sending->lane;
+    const bool is_get = operation->action == FS_ACTION_GET;
+    const bool streamed = is_get && operation->bytes > FS_COPIED_GET_BYTES;
+    head->position = sending->source.position;
+    head->bytes =
+        is_get ? operation->bytes : fs_stream_portion(&sending->source, link, sizeof *head);
+
+    const bool fetches = fs_action_fetches(operation->action);
+    const size_t charge = FS_QUESTION_CHARGE + (streamed ? FS_QUESTION_CHARGE : head->bytes);
+    const bool sends = fs_action_has_source(operation->action, operation->op);
+    const struct fs_record record = {FS_KIND_FRAGMENT, lane->id, sizeof *head, (char *)head};
+    if ((fetches && charge > lane->questions.room) ||
+        !fs_stream_send(&sending->source, link, &record, sends ? head->bytes : 0))
+        return false;
+
+    sending->source.position = head->position + head->bytes;
+    if (fetches)
+        ask_for_fragment(sending, charge);
+    else
+        fs_order_note_write(lane);
+    if (streamed)
+        fs_order_note_stream(lane);
+    return true;
+}
+
+static bool emit_fragments(struct fs_task *task, struct fs_link *link)
+{
+    struct sending *sending = (struct sending *)task;
+    if (sending->head.slot == FS_NO_SLOT &&
+        !fs_description_emit(&sending->description, link, &sending->head.slot, &sending->status))
+        return sending->status != FARSIDE_OK;
+
+    while (sending->source.position < sending->source.end && can_ask(sending)) {
+        if (!write_fragment(sending, link))
+            return false;
+    }
+    return true;
+}
+
+/* The question takes over the offer, and its answer is that the target has finished with it. */
+static bool emit_offer(struct fs_task *task, struct fs_link *link)
+{
+    struct sending *sending = (struct sending *)task;
+    struct fs_lane *lane = sending->lane;
+    if (!can_ask(sending))
+        return true;
+    const size_t bytes = sizeof sending->head + fs_offer_write(&sending->offer, NULL);
+    char *body = RENDEZVOUS_CHARGE <= lane->questions.room
+                     ? fs_link_take(link, FS_KIND_RENDEZVOUS, lane->id, bytes)
+                     : NULL;
+    if (body == NULL)
+        return false;
+
+    sending->head.bytes = sending->operation->bytes;
+    memcpy(body, &sending->head, sizeof sending->head);
+    fs_offer_write(&sending->offer, body + sizeof sending->head);
+    if (sending->operation->action == FS_ACTION_PUT)
+        fs_order_note_write(lane);
+    fs_lane_ask(lane, NULL, 0, RENDEZVOUS_CHARGE, sending->operation->request)->offer =
+        sending->offer;
+    sending->offer.registration = NULL;
+    lane->loans++;
+    fs_order_note_stream(lane);
+    fs_link_ship(link);
+    return true;
+}
+
+/* A target that is one block goes by the number of its predefined type, and needs no description.
+ */
+static void name_target(struct sending *sending)
+{
+    const struct fs_operation *operation = sending->operation;
+    const struct fs_layout target = fs_operation_layout(operation, FS_TARGET);
+    const struct farside_type *element = &fs_predefined_types[operation->element];
+    struct fs_fragment_head *head = &sending->head;
+    *head = (struct fs_fragment_head){operation->offset, target.count, .slot = FS_NO_SLOT,
+                                      .action = (uint8_t)operation->action,
+                                      .op = (uint8_t)operation->op};
+    sending->description.type = target.type;
+    sending->source.unit = element->bytes;
+
+    if (target.dense && element->dense) {
+        head->offset += (uint64_t)target.low;
+        head->count = operation->bytes / element->bytes;
+        head->slot = operation->element;
+    } else if (target.type == &fs_predefined_types[target.type->element]) {
+        head->slot = target.type->element;
+    }
+}
+
+/* Origins have no keys to regions, so for a long copy they offer their own buffer instead. */
+static struct fs_offer make_offer(const struct fs_lane *lane, const struct fs_operation *operation)
+{
+    if (operation->bytes <= FS_RENDEZVOUS_BYTES || operation->layouts != NULL ||
+        fs_action_is_atomic(operation->action) || !fs_lane_segment(lane)->has_regions)
+        return (struct fs_offer){0};
+    return fs_offer_make(lane->link, fs_local_buffer(operation), operation->bytes);
+}
+
+/* Picks the task's form. It begins a transfer if the driver is to read the source in place. */
+static farside_status_t plan(struct sending *sending, struct fs_operation *operation)
+{
+    struct fs_lane *lane = sending->lane;
+    sending->base.task.emit = emit_short;
+    if (is_short(operation))
+        return FARSIDE_OK;
+
+    sending->source = (struct fs_stream){operation->source, .end = operation->bytes};
+    if (fs_action_has_source(operation->action, operation->op))
+        sending->source.layout = fs_operation_layout(operation, FS_SOURCE);
+    name_target(sending);
+    sending->offer = make_offer(lane, operation);
+    if (sending->offer.registration != NULL) {
+        sending->base.task.emit = emit_offer;
+        operation->counted_as = FARSIDE_ROUTE_NATIVE;
+        return fs_lane_make_request(lane, operation) ? FARSIDE_OK : FS_FAIL_MEMORY("a request");
+    }
+
+    sending->base.task.emit = emit_fragments;
+    if (fs_action_fetches(operation->action) ||
+        !fs_stream_should_lend(&sending->source, lane->link))
+        return FARSIDE_OK;
+    struct fs_transfer *transfer;
+    const farside_status_t status = fs_transfer_begin(lane, operation, FS_IN_PLACE, &transfer);
+    if (status == FARSIDE_OK)
+        sending->source.loan = &transfer->loan;
+    return status;
+}
+
+static FS_NOINLINE farside_status_t send_as_task(struct fs_lane *lane,
+                                                 struct fs_operation *operation)
+{
+    struct fs_window *window = lane->view->window;
+    struct sending sending = {.lane = lane, .operation = operation};
+    farside_status_t status = plan(&sending, operation);
+    if (status == FARSIDE_OK)
+        status = fs_window_break(window, fs_lane_run(lane, &sending.base));
+
+    fs_offer_withdraw(&sending.offer);
+    fs_description_clear(&sending.description);
+    if (sending.source.loan != NULL) {
+        fs_loan_close(sending.source.loan);
+        /* Another thread's flush may have slept on this transfer, and no poll has ended it. */
+        fs_full_fence();
+        fs_bell_ring(fs_node_member(fs_node.own));
+    }
+    if (status != FARSIDE_OK)
+        return status;
+
+    /* The task may have failed on another thread, so its message is written here. */
+    if (sending.status != FARSIDE_OK) {
+        status = FS_WINDOW_FAIL(window, sending.status, "could not send to rank %d: %s", lane->rank,
+                                farside_status_name(sending.status));
+        return sending.source.position > 0 ? fs_window_break(window, status) : status;
+    }
+    const bool is_copy = sending.base.task.emit == emit_offer;
+    return is_copy && operation->paired ? fs_order_await_copies(lane) : FARSIDE_OK;
+}
+
+/* ---- The route ------------------------------------------------------------------------------ */
+
+static FS_NOINLINE farside_status_t send_other(struct fs_lane *lane, struct fs_operation *operation)
+{
+    struct fs_window *window = lane->view->window;
+    if (fs_action_fetches(operation->action) &&
+        !(fs_lane_make_request(lane, operation) && fs_lane_can_ask(lane)))
+        return FS_FAIL_MEMORY("an operation");
+
+    if (!is_short(operation) || !fs_list_empty(&lane->link->queues[FS_CHANNEL_RMA]) ||
+        !write_short(lane, operation)) {
+        const farside_status_t status = send_as_task(lane, operation);
+        if (status != FARSIDE_OK)
+            return status;
+    }
+    if (operation->action != FS_ACTION_SIGNAL)
+        return FARSIDE_OK;
+    return fs_window_break(window, fs_wait_until_sent(lane->link, window->team.roster));
+}
+
+static inline FS_ALWAYS_INLINE farside_status_t send(struct fs_lane *lane,
+                                                     struct fs_operation *operation)
+{
+    const farside_status_t status = fs_order_admit(lane, operation->bytes);
+    if (FS_UNLIKELY(status != FARSIDE_OK))
+        return status;
+    if (operation->layouts == NULL && is_word(operation) && FS_LIKELY(write_word(lane, operation)))
+        return FARSIDE_OK;
+    return send_other(lane, operation);
+}
+
+farside_status_t fs_message_send(struct fs_lane *lane, struct fs_operation *operation)
+{
+    return send(lane, operation);
+}
+
+farside_status_t fs_message_issue(struct farside_win *view, struct fs_operation *operation)
+{
+    return fs_lane_issue(view, operation, send);
+}

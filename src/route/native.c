@@ -1,0 +1,100 @@
+/*
+ * The native route: puts and gets are the driver's own, and need nothing of the target's CPU. What
+ * the driver lacks, or would do more slowly, goes as messages.
+ */
+#include "route/order.h"
+#include "route/routes.h"
+#include "route/spans.h"
+#include "route/transfer.h"
+
+#define MOST_TRANSFERS 256
+
+/* Where the application's memory may not be lent, it goes through stages: 4 MiB of them at most. */
+#define STAGE_BYTES (256 * FS_KIB)
+#define MOST_STAGED_BYTES (4 * FS_MIB)
+
+/* After this many puts with no flush, the short ones are better off in batches. */
+#define BURST_PUTS 16
+#define BURST_BYTES 256
+
+static const struct fs_capabilities *capabilities_of(const struct fs_lane *lane)
+{
+    return &lane->link->endpoint->port->domain->capabilities;
+}
+
+/* The span that takes as long on the wire as its call does on the CPU. Finer ones are packed. */
+static size_t least_span_bytes(const struct fs_lane *lane)
+{
+    const struct fs_cost *cost = &capabilities_of(lane)->put;
+    return fs_min((size_t)cost->overhead_ns * cost->bytes_per_us / 1000, FS_PACKET_MIN);
+}
+
+static bool suits(const struct fs_lane *lane, const struct fs_operation *operation)
+{
+    if (fs_action_is_atomic(operation->action) ||
+        (operation->layouts != NULL && fs_spans_typical_bytes(operation) < least_span_bytes(lane)))
+        return false;
+    if (operation->bytes < FS_WORTH_A_WAIT && (operation->paired || fs_order_is_trailing(lane)))
+        return false;
+    if (fs_settings.rma == FS_RMA_NATIVE)
+        return true;
+
+    /* Records can go with a claim, and so save the round trip for its grant. */
+    if (!fs_order_is_granted(lane))
+        return operation->bytes >= FS_PARKING_LIMIT;
+    return operation->action == FS_ACTION_GET || operation->bytes > BURST_BYTES ||
+           fs_order_unflushed_puts(lane) < BURST_PUTS;
+}
+
+static farside_status_t copy_span(struct fs_lane *lane, struct fs_operation *operation,
+                                  struct fs_span span)
+{
+    const bool staged = !fs_may_lend();
+    const bool put = operation->action == FS_ACTION_PUT;
+    struct fs_transfer *transfer;
+    farside_status_t status = fs_transfers_admit(
+        lane, staged ? fs_min(MOST_STAGED_BYTES / span.bytes, MOST_TRANSFERS) : MOST_TRANSFERS);
+    if (status == FARSIDE_OK)
+        status = fs_transfer_begin(lane, operation, staged ? span.bytes : FS_IN_PLACE, &transfer);
+    if (status != FARSIDE_OK)
+        return status;
+
+    if (staged && put)
+        memcpy(transfer->stage, span.local, span.bytes);
+    else if (staged)
+        transfer->result = span.local;
+    if (put)
+        fs_order_note_put(lane);
+
+    const struct fs_link *link = lane->link;
+    const struct fs_remote remote = {lane->transfers.key, (uintptr_t)span.remote};
+    void *local = staged ? transfer->stage : span.local;
+    struct fs_completion *completion = fs_loan_add_call(&transfer->loan);
+    return fs_transfer_end(
+        transfer, put ? link->driver->put(link->endpoint, remote, local, span.bytes, completion)
+                      : link->driver->get(link->endpoint, remote, local, span.bytes, completion));
+}
+
+static farside_status_t carry(struct fs_lane *lane, struct fs_operation *operation)
+{
+    if (!suits(lane, operation)) {
+        operation->counted_as = FARSIDE_ROUTE_MESSAGE;
+        return fs_message_send(lane, operation);
+    }
+
+    const size_t most =
+        fs_min(capabilities_of(lane)->max_rma, fs_may_lend() ? SIZE_MAX : STAGE_BYTES);
+    struct fs_spans spans;
+    fs_spans_start(&spans, operation, fs_lane_segment(lane)->base);
+    farside_status_t status = fs_order_await_records(lane);
+    while (spans.left > 0 && status == FARSIDE_OK)
+        status = copy_span(lane, operation, fs_spans_next(&spans, most));
+    if (status == FARSIDE_OK && operation->paired)
+        status = fs_order_await_copies(lane);
+    return fs_window_break(lane->view->window, status);
+}
+
+farside_status_t fs_native_issue(struct farside_win *view, struct fs_operation *operation)
+{
+    return fs_lane_issue(view, operation, carry);
+}

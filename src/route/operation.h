@@ -1,0 +1,86 @@
+/* An operation that has been checked, and resolved to a segment and a range. A route carries it. */
+#ifndef FS_ROUTE_OPERATION_H
+#define FS_ROUTE_OPERATION_H
+
+#include "datatype/type.h"
+
+/* The values travel. */
+enum fs_action {
+    FS_ACTION_PUT = 1,
+    FS_ACTION_ACCUMULATE,
+    FS_ACTION_GET,
+    FS_ACTION_FETCH, /* Get-accumulate. */
+    FS_ACTION_SWAP,  /* Compare-and-swap. */
+    FS_ACTION_SIGNAL /* Sets or adds to a signal, after the put that it may follow. */
+};
+
+enum fs_role {
+    FS_TARGET,
+    FS_SOURCE,
+    FS_RESULT,
+    FS_ROLES
+};
+
+/*
+ * Most operations are blocks: the target, the source and the result are each `bytes` adjacent bytes
+ * of one predefined type, whichever types the caller gave. The others have layouts.
+ */
+struct fs_operation {
+    enum fs_action action;
+    farside_op_t op;
+    enum fs_element element; /* FS_ELEMENT_BYTE for a put or a get. */
+    int rank;
+    uint64_t offset; /* In the target's segment. */
+    size_t bytes;    /* How much of the target's packed form it reaches. Never 0. */
+    const void *source;
+    void *result;
+    const void *expected;            /* For a swap, whose source is the desired value. */
+    const struct fs_layout *layouts; /* By role, or null for a block. Unused roles are undefined. */
+    bool paired;        /* A put that must land before the record after it runs, or that signal. */
+    bool wants_request; /* The route then sets `request`, unless the operation is complete. */
+    farside_route_t counted_as; /* A route that hands the operation to another changes this. */
+    struct farside_request *request;
+};
+
+static inline bool fs_action_fetches(enum fs_action action)
+{
+    return action >= FS_ACTION_GET && action <= FS_ACTION_SWAP;
+}
+
+static inline bool fs_action_is_atomic(enum fs_action action)
+{
+    return action != FS_ACTION_PUT && action != FS_ACTION_GET;
+}
+
+static inline bool fs_action_has_source(enum fs_action action, farside_op_t op)
+{
+    return action != FS_ACTION_GET && !(action == FS_ACTION_FETCH && op == FARSIDE_OP_NO_OP);
+}
+
+/* The layout of a block. The size of every dense predefined type is a power of two. */
+static inline struct fs_layout fs_block_layout(enum fs_element element, size_t bytes)
+{
+    const struct farside_type *type = &fs_predefined_types[element];
+    const size_t count = bytes >> __builtin_ctzll(type->bytes);
+    return (struct fs_layout){type, count, bytes, 0, (int64_t)bytes, true};
+}
+
+static inline struct fs_layout fs_operation_layout(const struct fs_operation *operation,
+                                                   enum fs_role role)
+{
+    return operation->layouts != NULL ? operation->layouts[role]
+                                      : fs_block_layout(operation->element, operation->bytes);
+}
+
+/* Which of the caller's buffers a put or a get uses. */
+static inline enum fs_role fs_local_role(const struct fs_operation *operation)
+{
+    return operation->action == FS_ACTION_PUT ? FS_SOURCE : FS_RESULT;
+}
+
+static inline void *fs_local_buffer(const struct fs_operation *operation)
+{
+    return operation->action == FS_ACTION_PUT ? (void *)operation->source : operation->result;
+}
+
+#endif

@@ -1,0 +1,78 @@
+/*
+ * The records of a lane. Their id is the lane's, and offsets count bytes from the start of the
+ * target's segment. Each operation's record stands alone.
+ *
+ *     FS_KIND_OPEN        names the window, before any other record
+ *     FS_KIND_WORDS       a row of like puts or accumulates of up to 8 bytes: a head, and items
+ *     FS_KIND_PUT         a 64-bit offset, and the data
+ *     FS_KIND_SHORT       any other whole operation on one block: a head, and the operands
+ *     FS_KIND_FRAGMENT    any part of any operation: a head, and the operands
+ *     FS_KIND_RENDEZVOUS  a put or get of one block: a fragment's head, and an offer
+ *     FS_KIND_ORDER       has the target fence between the stores before and after it
+ *     FS_KIND_FLUSH       asks for an answer, which brings any refusal of an earlier write
+ *     FS_KIND_LOCK        a claim, as a 32-bit fs_hold; FS_KIND_UNLOCK releases it
+ *
+ * A record that the target answers is a question: a flush, a rendezvous, or any that fetches.
+ *
+ *     FS_KIND_DATA        the next bytes of the oldest question's answer
+ *     FS_KIND_DONE        ends that question: empty, or else a 32-bit status and a text
+ *
+ * During a long wait for a lock, FS_KIND_WHO_HOLDS has the target's id of the window, and the
+ * lane's as its body. FS_KIND_HELD_BY has the lane's, and the 64-bit holders. Either may outlive
+ * its lane.
+ */
+#ifndef FS_ROUTE_PROTOCOL_H
+#define FS_ROUTE_PROTOCOL_H
+
+#include "link/link.h"
+#include "route/operation.h"
+
+/* The most data for FS_KIND_PUT and FS_KIND_SHORT. */
+#define FS_SHORT_BYTES 2048
+
+/* The target answers a longer get as room allows, and so reads it after later records have run. */
+#define FS_COPIED_GET_BYTES FS_BODY_MIN
+
+/* The most that an origin sends behind a claim, counting FS_PARKING_CHARGE for each operation. */
+#define FS_PARKING_LIMIT (16 * FS_KIB)
+#define FS_PARKING_CHARGE 128
+
+/* The body of FS_KIND_OPEN. */
+struct fs_window_name {
+    uint32_t window; /* The target's id for it. */
+    uint32_t rank;   /* The origin's, in the window's team. */
+};
+
+struct fs_short_head {
+    uint64_t offset;
+    uint32_t bytes;
+    uint8_t action, op, element, unused;
+};
+
+/* An accumulate's item is one element. */
+struct fs_words_head {
+    uint32_t bytes; /* Of each item's data. */
+    uint8_t action, op, element, unused;
+};
+
+struct fs_word_item {
+    uint64_t offset;
+    char data[8];
+};
+
+struct fs_fragment_head {
+    uint64_t offset, count;   /* Of the whole target layout. */
+    uint64_t position, bytes; /* This part of its packed form. */
+    uint32_t slot;            /* Its type: see types.h. */
+    uint8_t action, op, unused[2];
+};
+
+/* The length of the operands for `bytes` bytes of the target. A swap's expected value is first. */
+static inline size_t fs_operand_bytes(enum fs_action action, farside_op_t op, size_t bytes)
+{
+    if (!fs_action_has_source(action, op))
+        return 0;
+    return action == FS_ACTION_SWAP ? 2 * bytes : bytes;
+}
+
+#endif

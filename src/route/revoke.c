@@ -1,0 +1,319 @@
+/*
+ * Giving memory back to the application once a window is broken: the buffers of its operations,
+ * when a call fails, and the window's own memory, when it is freed.
+ *
+ * Answers and records are simply dropped or refused from then on. What cannot be stopped is waited
+ * for, with no time limit: a driver's use of a buffer in place, a neighbour's copy that has begun,
+ * and the native operations of other nodes. Those nodes are sent FS_KIND_REVOKE, which breaks their
+ * window too, and they answer with FS_KIND_REVOKED once they have none under way.
+ */
+#include "link/liveness.h"
+#include "memory/heap.h"
+#include "route/mapped.h"
+#include "route/order.h"
+#include "route/routes.h"
+
+/* Whether no answer will ever come by a link. */
+static bool is_cut_off(const struct fs_link *link)
+{
+    return link->failed || fs_has_failed(link->rank);
+}
+
+/* ---- The origin's buffers ------------------------------------------------------------------- */
+
+static bool has_no_loans(struct fs_wait *wait)
+{
+    struct fs_lane *lane = ((struct fs_lane_wait *)wait)->lane;
+    if (lane->loans > 0 && is_cut_off(lane->link))
+        fs_lane_withdraw_offers(lane);
+    return lane->loans == 0;
+}
+
+void fs_routes_abandon(struct fs_window *window)
+{
+    FS_ASSERT_UNLOCKED();
+    if (!fs_window_is_broken(window))
+        return;
+
+    /* Taking each context also waits out any handler that had found the window sound. */
+    for (struct farside_win *view = &window->view; view != NULL; view = fs_view_next(view)) {
+        fs_lock(&view->context->lock);
+        for (int rank = 0; view->lanes != NULL && rank < window->team.ranks; rank++) {
+            struct fs_lane *lane = fs_lane_find(view, rank);
+            if (lane == NULL || lane->loans == 0)
+                continue;
+            struct fs_lane_wait wait = {
+                fs_window_wait_for(view, rank, "its buffers, which the network is using for",
+                                   has_no_loans),
+                lane};
+            fs_window_wait_endlessly(&wait.wait);
+        }
+        fs_unlock(&view->context->lock);
+    }
+}
+
+/* ---- Neighbours ----------------------------------------------------------------------------- */
+
+static FS_COLD farside_status_t refuse_visit(struct fs_window *window, int rank)
+{
+    const farside_status_t cause = (farside_status_t)atomic_load_explicit(
+        &fs_window_segment(window, rank)->control->revoked, memory_order_relaxed);
+
+    /* If the cause is a death, it is better to name the dead. */
+    fs_liveness_check(-1);
+    const farside_status_t status = fs_window_health(window);
+    if (status != FARSIDE_OK)
+        return status;
+    return fs_window_break(
+        window, FS_WINDOW_FAIL(window, cause, "rank %d has freed it, after a call failed with %s",
+                               rank, farside_status_name(cause)));
+}
+
+farside_status_t fs_visit(struct farside_win *view, struct fs_operation *operation, fs_issuer *copy)
+{
+    const struct fs_segment *segment = &view->segments[operation->rank];
+    struct fs_visitor *visitor = fs_visitor_acquire();
+    const bool allowed = fs_visit_begin(visitor, fs_segment_place(segment, operation->rank),
+                                        &segment->control->revoked);
+    const farside_status_t status = allowed ? copy(view, operation) : FARSIDE_OK;
+    fs_visit_end(visitor);
+    fs_visitor_release(visitor);
+    return allowed ? status : refuse_visit(view->window, operation->rank);
+}
+
+/* Turns later visits away, and returns whether there can have been any. */
+static bool bar_visits(const struct fs_window *window)
+{
+    const struct fs_segment *self = fs_window_self(window);
+    if (!self->revocable || window->neighbour_count == 1)
+        return false;
+    const farside_status_t fault = fs_window_fault(window);
+    atomic_store_explicit(&self->control->revoked, fault != FARSIDE_OK ? fault : FARSIDE_ERR_STATE,
+                          memory_order_seq_cst);
+    return true;
+}
+
+static bool has_left(struct fs_wait *base)
+{
+    const struct fs_window_wait *wait = (struct fs_window_wait *)base;
+    const struct fs_window *window = wait->window;
+    return !fs_visits_find(fs_window_member(window, wait->rank),
+                           fs_segment_place(fs_window_self(window), window->team.rank));
+}
+
+static void await_visits(struct fs_window *window)
+{
+    fs_lock(&fs_home()->lock);
+    for (int i = 0; i < window->neighbour_count && fs_window_self(window)->revocable; i++) {
+        struct fs_window_wait wait =
+            fs_window_wait_for(&window->view, window->neighbours[i],
+                               "its memory, which is in the middle of a copy by", has_left);
+        wait.wait.unannounced = true;
+        fs_window_wait_endlessly(&wait);
+    }
+    fs_unlock(&fs_home()->lock);
+}
+
+void fs_routes_revoke_from_neighbours(void)
+{
+    bool barred = false;
+    for (struct fs_window *window = NULL; (window = fs_windows_next(window)) != NULL;)
+        barred |= bar_visits(window);
+    if (barred)
+        fs_visits_fence();
+    for (struct fs_window *window = NULL; (window = fs_windows_next(window)) != NULL;)
+        await_visits(window);
+}
+
+/* ---- Other nodes: the rank that is asked ---------------------------------------------------- */
+
+/* The body of FS_KIND_REVOKE and of its answer. The id of each is the receiver's for the window. */
+struct revocation {
+    uint32_t window;       /* The owner's id for it. */
+    uint32_t owner, asked; /* Ranks of the window. */
+    uint32_t cause;        /* A farside_status_t. */
+};
+
+struct letting_go {
+    struct fs_chore chore;
+    struct fs_list in_all;
+    struct fs_window *window;
+    struct fs_link *link;
+    struct revocation revocation;
+};
+
+static struct fs_list lettings_go = {&lettings_go, &lettings_go}; /* Guarded by the home context. */
+
+/* A chore runs with the home context locked, and must not wait for any other. */
+static bool is_quiet(struct farside_win *view, int rank)
+{
+    const bool at_home = view->context == fs_home();
+    if (!at_home && !fs_try_lock(&view->context->lock))
+        return false;
+
+    struct fs_lane *lane = fs_lane_find(view, rank);
+    const bool quiet =
+        lane == NULL || (fs_order_confirm_puts(lane) == FARSIDE_OK && lane->transfers.count == 0);
+    if (!at_home)
+        fs_unlock(&view->context->lock);
+    return quiet;
+}
+
+static void post(struct fs_link *link, enum fs_kind kind, uint32_t id, struct revocation body)
+{
+    memcpy(fs_link_post(link, kind, id, sizeof body), &body, sizeof body);
+}
+
+static void answer(struct letting_go *going)
+{
+    post(going->link, FS_KIND_REVOKED, going->revocation.window, going->revocation);
+    fs_list_remove(&going->chore.node);
+    fs_list_remove(&going->in_all);
+    free(going);
+}
+
+static bool let_go(struct fs_chore *chore)
+{
+    struct letting_go *going = (struct letting_go *)chore;
+    for (struct farside_win *view = &going->window->view; view != NULL; view = fs_view_next(view)) {
+        if (!is_cut_off(going->link) && !is_quiet(view, (int)going->revocation.owner))
+            return false;
+    }
+    answer(going);
+    return true;
+}
+
+static bool names(const struct fs_window *window, uint32_t rank, const struct fs_link *link)
+{
+    return rank < (uint32_t)window->team.ranks &&
+           fs_window_job_rank(window, (int)rank) == link->rank;
+}
+
+static bool on_revoke(struct fs_link *link, const struct fs_record *record)
+{
+    struct revocation revocation;
+    if (link->context != fs_home() || !fs_record_read(record, &revocation, sizeof revocation) ||
+        revocation.cause - 1 >= FARSIDE_ERR_TIMEOUT)
+        return false;
+
+    /* A window that has been destroyed had nothing under way. */
+    struct fs_window *window = fs_window_find_any(record->id);
+    if (window == NULL) {
+        post(link, FS_KIND_REVOKED, revocation.window, revocation);
+        return true;
+    }
+    if (!names(window, revocation.owner, link))
+        return false;
+
+    fs_window_break(window, (farside_status_t)revocation.cause);
+    struct letting_go *going = malloc(sizeof *going);
+    if (going == NULL) {
+        fs_link_fail(link, FARSIDE_ERR_NO_MEMORY, "out of memory for a message");
+        return true;
+    }
+    *going = (struct letting_go){{.run = let_go}, .window = window, link, revocation};
+    fs_list_init(&going->chore.node);
+    fs_list_append(&lettings_go, &going->in_all);
+    fs_chore_add(fs_home(), &going->chore);
+    return true;
+}
+
+void fs_revocations_clear(const struct fs_window *window)
+{
+    FS_ASSERT_HELD(&fs_home()->lock);
+    FS_LIST_EACH (node, &lettings_go) {
+        if (FS_CONTAINER_OF(node, struct letting_go, in_all)->window == window)
+            answer(FS_CONTAINER_OF(node, struct letting_go, in_all));
+    }
+}
+
+/* ---- Other nodes: the owner ----------------------------------------------------------------- */
+
+static bool on_revoked(struct fs_link *link, const struct fs_record *record)
+{
+    struct revocation revocation;
+    struct fs_window *window = link->context == fs_home() ? fs_window_find(record->id) : NULL;
+    if (window == NULL || !fs_record_read(record, &revocation, sizeof revocation) ||
+        !names(window, revocation.asked, link))
+        return false;
+    fs_window_segment(window, (int)revocation.asked)->has_let_go = true;
+    return true;
+}
+
+/* The domain through which `rank` can reach this rank's memory natively, or null. */
+static const struct fs_domain *exposure_to(const struct fs_window *window, int rank)
+{
+    const enum fs_driver_id id = fs_transport.driver_of[fs_window_job_rank(window, rank)];
+    return window->keys[id].registration != NULL ? fs_transport.domains[id] : NULL;
+}
+
+static bool has_let_go(struct fs_wait *base)
+{
+    const struct fs_window_wait *wait = (struct fs_window_wait *)base;
+    const struct fs_link *link = fs_home()->links[base->awaited];
+    return fs_window_segment(wait->window, wait->rank)->has_let_go || link == NULL ||
+           is_cut_off(link);
+}
+
+static void revoke_keys(struct fs_window *window)
+{
+    const int ranks = window->team.ranks;
+    const bool muted = fs_error_mute(true);
+    for (int rank = 0; rank < ranks; rank++) {
+        const int job_rank = fs_window_job_rank(window, rank);
+        struct fs_link *link;
+        if (exposure_to(window, rank) != NULL && !fs_has_failed(job_rank) &&
+            fs_link_to_waiter(fs_home(), job_rank, &link) == FARSIDE_OK)
+            post(link, FS_KIND_REVOKE, fs_window_segment(window, rank)->id,
+                 (struct revocation){window->id, (uint32_t)window->team.rank, (uint32_t)rank,
+                                     fs_window_fault(window)});
+    }
+
+    /*
+     * An adapter refuses a key that has been withdrawn, so there the wait may give up: asking only
+     * spares the connection that refusal. A library that emulates RMA would still touch the memory.
+     */
+    for (int rank = 0; rank < ranks; rank++) {
+        const struct fs_domain *domain = exposure_to(window, rank);
+        struct fs_window_wait wait = fs_window_wait_for(
+            &window->view, rank, "its memory, which can still be reached by", has_let_go);
+        wait.wait.roster = NULL;
+        if (domain != NULL && domain->capabilities.offload)
+            fs_wait(&wait.wait);
+        else if (domain != NULL)
+            fs_window_wait_endlessly(&wait);
+    }
+    fs_error_mute(muted);
+}
+
+void fs_routes_revoke(struct fs_window *window)
+{
+    FS_ASSERT(fs_window_fault(window) != FARSIDE_OK);
+    const struct fs_segment *self = fs_window_self(window);
+    fs_routes_abandon(window);
+
+    fs_lock(&fs_home()->lock);
+    fs_regions_close(&window->regions);
+    if (self->revocable)
+        revoke_keys(window);
+    fs_pins_await(window, FS_EVERYWHERE);
+    fs_unlock(&fs_home()->lock);
+
+    /* Memory that the window allocated stays with it, registered, and is never used again. */
+    if (self->revocable) {
+        fs_routes_deregister(window);
+        /* Neighbours may also have its address from farside_win_query(), which no one can revoke.
+         */
+        fs_heap_condemn(self->base);
+    }
+    if (bar_visits(window)) {
+        fs_visits_fence();
+        await_visits(window);
+    }
+}
+
+void fs_revoke_setup(void)
+{
+    fs_handle(FS_KIND_REVOKE, on_revoke);
+    fs_handle(FS_KIND_REVOKED, on_revoked);
+}

@@ -1,0 +1,225 @@
+/*
+ * Routes carry operations, and own all of their order and completion. The layers above use four
+ * verbs, and never ask which route a segment is on:
+ *
+ *     issue     starts an operation
+ *     order     keeps later operations behind earlier ones
+ *     complete  waits until operations are done, here or at their targets
+ *     abandon   makes sure that the caller's buffers are never touched again
+ *
+ * Each route has an `issue` of its own. Whatever outlasts that is kept in a lane (lane.h), so the
+ * other three verbs are written once, for all routes.
+ */
+#ifndef FS_ROUTE_ROUTE_H
+#define FS_ROUTE_ROUTE_H
+
+#include "link/receive.h"
+#include "route/operation.h"
+#include "window/wait.h"
+
+/* ---- The life of a window's routes ---------------------------------------------------------- */
+
+/* Registers the handlers of lanes and inboxes. */
+void fs_routes_setup(void);
+
+/* What each rank tells all others, so that they can choose their routes to it. */
+struct fs_route_card {
+    uint32_t key_bytes[FS_DRIVERS]; /* 0 if its segment is not registered with that driver. */
+    uint16_t forces_messages;
+    uint16_t nic;    /* The driver whose atomics it could use, or FS_DRIVER_SHM. */
+    uint32_t hidden; /* Its segment has bytes that its neighbours cannot map. */
+};
+
+/* Registers this rank's memory with the networks that could reach it natively, and fills a card. */
+void fs_routes_prepare(struct fs_window *window, void *base, size_t bytes,
+                       struct fs_route_card *card);
+
+/*
+ * Chooses the route to each segment, whose other fields are filled in. The cards are `stride` bytes
+ * apart. It is collective, but its own failures are local: it takes a status, and returns one for
+ * the caller to agree on.
+ */
+farside_status_t fs_routes_connect(struct fs_window *window, const struct fs_route_card *cards,
+                                   size_t stride, farside_status_t status);
+
+/* Why a segment is on its route. */
+const char *fs_route_reason(const struct fs_segment *segment);
+
+/* Takes this rank's memory back from the others, so that a broken window can be freed. */
+void fs_routes_revoke(struct fs_window *window);
+
+/* The same for all windows, as far as neighbours go. Closing the ports stops the other ranks. */
+void fs_routes_revoke_from_neighbours(void);
+
+/* Frees what the routes have of a window. No rank will use it again, or no context will poll. */
+void fs_routes_clear(struct fs_window *window);
+
+/* ---- Issue ---------------------------------------------------------------------------------- */
+
+enum fs_route_id {
+    FS_ROUTE_MAPPED = FARSIDE_ROUTE_MAPPED,
+    FS_ROUTE_CROSS_MEMORY = FARSIDE_ROUTE_CROSS_MEMORY,
+    FS_ROUTE_NATIVE = FARSIDE_ROUTE_NATIVE,
+    FS_ROUTE_MESSAGE = FARSIDE_ROUTE_MESSAGE,
+    FS_ROUTE_NIC, /* No segment is on it, but a window's whole accumulate family can be. */
+    FS_ROUTES
+};
+
+/* An operation that fails has done nothing, or has broken the window. */
+typedef farside_status_t fs_issuer(struct farside_win *view, struct fs_operation *operation);
+
+struct fs_route {
+    fs_issuer *issue;
+    farside_route_t counted_as;
+    bool has_lanes; /* Its operations can be incomplete when `issue` returns. */
+};
+
+extern FS_HIDDEN const struct fs_route fs_routes[FS_ROUTES];
+
+/* The epoch on the target lets the operation go. */
+static inline farside_status_t fs_route_issue(struct farside_win *view,
+                                              struct fs_operation *operation)
+{
+    FS_ASSERT_UNLOCKED();
+    const struct fs_route *route = &fs_routes[view->segments[operation->rank].route];
+    if (FS_UNLIKELY(view->single_integers) && view->window->nic != FS_DRIVER_SHM &&
+        fs_action_is_atomic(operation->action))
+        route = &fs_routes[FS_ROUTE_NIC];
+    operation->counted_as = route->counted_as;
+    return route->issue(view, operation);
+}
+
+/* ---- Order ---------------------------------------------------------------------------------- */
+
+/* Keeps the view's writes to `rank` so far ahead of its later operations there. */
+farside_status_t fs_route_order(struct farside_win *view, int rank);
+
+/*
+ * Keeps them ahead of the active messages that its context sends to `rank` from now on, and
+ * completes them locally. It returns what the target has refused.
+ */
+farside_status_t fs_route_order_before_messages(struct farside_win *view, int rank);
+
+/* Where the target stands in serving what has arrived, for fs_route_has_served(). */
+uint64_t fs_route_arrivals(void);
+
+/* Whether the operations on a window that had come by `link` at that point have all been applied.
+ */
+bool fs_route_has_served(const struct fs_window *window, const struct fs_link *link,
+                         uint64_t arrivals);
+
+/*
+ * Sends a record that the target handles only after the first view's operations on it have landed,
+ * or clears `*sent` if they have landed already. They may not be complete locally yet.
+ *
+ * With `trailing`, the record stands in for their remote completion: later operations stay behind
+ * them, and none of them still writes to this rank's own segment. That needs fs_route_can_trail().
+ */
+farside_status_t fs_route_send_behind(struct fs_window *window, int rank,
+                                      const struct fs_record *record, bool trailing, bool *sent);
+
+/* Whether all that this rank does to the memory of `rank` goes through the first view's lane. */
+bool fs_route_can_trail(const struct fs_window *window, int rank);
+
+/* Waits until the targets have run whatever the first view has left trailing. */
+farside_status_t fs_routes_settle(struct fs_window *window);
+
+/* ---- Complete ------------------------------------------------------------------------------- */
+
+enum fs_where {
+    FS_LOCALLY,
+    FS_REMOTELY
+};
+
+#define FS_ALL_RANKS (-1)
+
+farside_status_t fs_lanes_complete(struct farside_win *view, int rank, enum fs_where where);
+
+/* Whether operations on one rank or FS_ALL_RANKS can be incomplete once they have been issued. */
+static inline bool fs_route_may_defer(const struct fs_window *window, int rank)
+{
+    return rank == FS_ALL_RANKS ? window->has_messages
+                                : fs_routes[fs_window_segment(window, rank)->route].has_lanes;
+}
+
+/*
+ * Completes a view's operations on one rank or FS_ALL_RANKS, and returns what the targets have
+ * refused. Loads and stores are complete once issued, so they need only the caller's own fence.
+ */
+static inline farside_status_t fs_route_complete(struct farside_win *view, int rank,
+                                                 enum fs_where where)
+{
+    FS_ASSERT_UNLOCKED();
+    return fs_route_may_defer(view->window, rank) ? fs_lanes_complete(view, rank, where)
+                                                  : FARSIDE_OK;
+}
+
+/* Completes remotely what the views from `view` on have issued. `view` may be null. */
+static inline farside_status_t fs_route_complete_views(struct farside_win *view, int rank)
+{
+    farside_status_t status = FARSIDE_OK;
+    for (; view != NULL; view = fs_view_next(view))
+        status = fs_latest(status, fs_route_complete(view, rank, FS_REMOTELY));
+    return status;
+}
+
+/* After an attempt to complete them: whether operations on `rank` might land all the same. */
+static inline bool fs_route_has_strays(const struct fs_window *window, int rank)
+{
+    return FS_UNLIKELY(fs_window_fault(window) != FARSIDE_OK) && fs_route_may_defer(window, rank);
+}
+
+/* ---- Abandon -------------------------------------------------------------------------------- */
+
+/*
+ * If the window is broken, makes sure that no operation that has been issued on it touches its
+ * buffers again. It waits for those that a driver is using in place.
+ */
+void fs_routes_abandon(struct fs_window *window) FS_COLD;
+
+/* Every call on a window returns through this, since a failure hands the buffers back. */
+static inline farside_status_t fs_route_leave(struct farside_win *view, farside_status_t status)
+{
+    if (FS_UNLIKELY(status != FARSIDE_OK))
+        fs_routes_abandon(view->window);
+    return status;
+}
+
+/* ---- Locks on other nodes ------------------------------------------------------------------- */
+
+/*
+ * A claim travels in the first view's lane, ahead of the operations that need it. The target keeps
+ * those back until it grants the claim, and sends no word of the grant: any answer implies it.
+ * These calls need the home context.
+ */
+
+farside_status_t fs_route_claim(struct fs_window *window, int rank, enum fs_hold hold);
+bool fs_route_is_granted(const struct fs_window *window, int rank);
+farside_status_t fs_route_await_grant(struct fs_window *window, int rank);
+
+/* Waits for the operations that a release could overtake. */
+farside_status_t fs_route_prepare_release(struct fs_window *window, int rank);
+
+/* Adds the release to the lane, and ships it if `now`. Otherwise completing the lane does. */
+void fs_route_release(struct fs_window *window, int rank, bool now);
+
+/* ---- The target's end ----------------------------------------------------------------------- */
+
+/* What the layers above see of the inbox of one origin. The home context guards it. */
+struct fs_origin {
+    struct fs_window *window;
+    struct fs_claim claim;
+    struct fs_list in_claimants;
+};
+
+/* Runs a record of a lane, in its turn. It returns false if the record is malformed. */
+typedef bool fs_server(struct fs_origin *origin, const struct fs_record *record);
+
+/* Called during start-up alone. */
+void fs_route_handle(enum fs_kind kind, fs_server *server);
+
+/* Keeps the origin's later records back, until it is unblocked. That runs them. */
+void fs_origin_block(struct fs_origin *origin);
+void fs_origin_unblock(struct fs_origin *origin);
+
+#endif

@@ -1,0 +1,25 @@
+/* What each route gives the table in choose.c, and what the routes use of each other. */
+#ifndef FS_ROUTE_ROUTES_H
+#define FS_ROUTE_ROUTES_H
+
+#include "route/lane.h"
+
+fs_issuer fs_mapped_issue, fs_cross_issue, fs_native_issue, fs_message_issue, fs_nic_issue;
+
+/* Sends any operation as messages, and waits while the link has no room. */
+farside_status_t fs_message_send(struct fs_lane *lane, struct fs_operation *operation);
+
+/* Runs `copy` on a neighbour's segment, unless the neighbour has taken its memory back. */
+farside_status_t fs_visit(struct farside_win *view, struct fs_operation *operation,
+                          fs_issuer *copy);
+
+/* The driver whose atomics this rank could use, or FS_DRIVER_SHM for none. It has registered. */
+enum fs_driver_id fs_nic_choose(const struct fs_window *window, size_t own_bytes);
+
+/* Withdraws the window's memory from the networks. */
+void fs_routes_deregister(struct fs_window *window);
+
+void fs_revoke_setup(void);
+void fs_revocations_clear(const struct fs_window *window);
+
+#endif

@@ -1,0 +1,286 @@
+/*
+ * The target's side of operations that go by messages. It trusts nothing in a record. What a sound
+ * origin could not have known is refused and reported. Anything else is malformed, and is dropped.
+ */
+#include "atomic/atomic.h"
+#include "route/answer.h"
+
+/* ---- Checks --------------------------------------------------------------------------------- */
+
+static bool is_sound_update(const struct fs_inbox *inbox, const struct fs_piece *piece)
+{
+    const struct fs_layout *target = &piece->target;
+    const enum fs_element element = target->type->element;
+    const size_t unit = fs_predefined_types[element].bytes;
+    const uint64_t first = piece->offset + (uint64_t)target->low;
+    if (!fs_op_defined(piece->op, element) || (piece->bytes != unit && piece->bytes % unit != 0) ||
+        (piece->position != 0 && piece->position % unit != 0))
+        return false;
+    if (inbox->origin.window->view.single_integers &&
+        !fs_segment_has_single_integer(inbox->segment, first, element, target->bytes))
+        return false;
+
+    switch (piece->action) {
+    case FS_ACTION_ACCUMULATE:
+        return piece->op != FARSIDE_OP_NO_OP;
+    case FS_ACTION_FETCH:
+        return piece->bytes <= FS_PACKET_MAX;
+    case FS_ACTION_SWAP:
+        return fs_element_is_comparable(element) && target->bytes == unit;
+    case FS_ACTION_SIGNAL:
+        return (piece->op == FARSIDE_OP_SUM || piece->op == FARSIDE_OP_REPLACE) && target->dense &&
+               target->bytes == sizeof(uint64_t) && piece->bytes == sizeof(uint64_t) &&
+               fs_segment_has_signal(inbox->segment, first);
+    default:
+        return false;
+    }
+}
+
+static bool is_sound(const struct fs_inbox *inbox, const struct fs_piece *piece,
+                     size_t operand_bytes)
+{
+    const struct fs_layout *target = &piece->target;
+    return piece->position < target->bytes && piece->bytes - 1 < target->bytes - piece->position &&
+           operand_bytes == fs_operand_bytes(piece->action, piece->op, piece->bytes) &&
+           fs_segment_holds_layout(inbox->segment, piece->offset, target) &&
+           (!fs_action_is_atomic(piece->action) || is_sound_update(inbox, piece));
+}
+
+static FS_COLD void refuse(struct fs_inbox *inbox, enum fs_action action,
+                           const struct fs_error *error)
+{
+    if (fs_action_fetches(action))
+        fs_inbox_refuse(inbox, error);
+    else
+        fs_inbox_keep(inbox, error);
+}
+
+static FS_NOINLINE bool search_regions(struct fs_inbox *inbox, const struct fs_piece *piece)
+{
+    const bool first = piece->position == 0;
+    struct fs_range missing = {piece->offset, piece->target.bytes};
+    if (first || !inbox->refusing)
+        inbox->refusing =
+            !fs_regions_hold_layout(inbox->regions, piece->offset, &piece->target, piece->position,
+                                    first ? piece->target.bytes : piece->bytes, &missing);
+    if (inbox->refusing) {
+        struct fs_error error;
+        fs_inbox_explain(inbox, piece->action, missing, &error);
+        refuse(inbox, piece->action, &error);
+    }
+    return !inbox->refusing;
+}
+
+/* An operation's first piece is checked for the whole, so that a refused one writes nothing. */
+static inline bool admit(struct fs_inbox *inbox, const struct fs_piece *piece)
+{
+    const struct fs_layout *target = &piece->target;
+    if (FS_LIKELY(!inbox->refusing &&
+                  fs_range_holds(&inbox->regions->recent, piece->offset + (uint64_t)target->low,
+                                 (uint64_t)target->high - (uint64_t)target->low)))
+        return true;
+    return search_regions(inbox, piece);
+}
+
+/* ---- The accumulate family ------------------------------------------------------------------ */
+
+static inline struct fs_striped striped_of(struct fs_inbox *inbox)
+{
+    struct fs_striped striped = fs_view_striped(&inbox->origin.window->view, inbox->segment);
+    striped.blocker = &inbox->blocker;
+    return striped;
+}
+
+/* Updates `bytes` bytes of a piece from `done` on. It returns how many, if a stripe was held. */
+static size_t update(struct fs_inbox *inbox, const struct fs_piece *piece, size_t done,
+                     size_t bytes, void *result)
+{
+    const struct fs_striped striped = striped_of(inbox);
+    const struct fs_layout *target = &piece->target;
+    const enum fs_element element = target->type->element;
+    const uint64_t first = piece->offset + (uint64_t)target->low;
+    struct fs_accumulate many = {0};
+    farside_status_t status;
+    if (piece->action == FS_ACTION_SWAP) {
+        status = fs_atomic_compare_and_swap(&striped, first, element, piece->operands,
+                                            piece->operands + bytes, result);
+    } else if (piece->action == FS_ACTION_SIGNAL) {
+        status = fs_atomic_signal(&striped, first, piece->op,
+                                  fs_word_load(piece->operands, sizeof(uint64_t)).integer);
+    } else if (target->count == 1 && target->type == &fs_predefined_types[element] &&
+               target->type->dense) {
+        status = fs_atomic_one(&striped, first, element, piece->op, piece->operands, result);
+    } else {
+        const struct fs_operand source = {fs_address(piece->operands, (int64_t)done), NULL};
+        const struct fs_operand old = {result, NULL};
+        many = (struct fs_accumulate){piece->offset, target,  piece->position + done,       bytes,
+                                      piece->op,     &source, result != NULL ? &old : NULL, 0};
+        status = fs_atomic_accumulate(&striped, &many);
+    }
+    return status == FARSIDE_OK ? bytes : many.done;
+}
+
+/* It starts at `done`, and returns how far it has got. */
+static size_t serve_update(struct fs_inbox *inbox, const struct fs_piece *piece, size_t done)
+{
+    /* The data that a signal vouches for may be what was refused. */
+    if (FS_UNLIKELY(inbox->error != NULL) && piece->action == FS_ACTION_SIGNAL)
+        return piece->bytes;
+
+    struct fs_link *link = inbox->link;
+    while (done < piece->bytes) {
+        void *result = NULL;
+        size_t bytes = piece->bytes - done;
+        if (fs_action_fetches(piece->action)) {
+            const size_t unit = fs_predefined_types[piece->target.type->element].bytes;
+            if (bytes > link->max_body)
+                bytes = link->max_body / unit * unit;
+            result = fs_link_post(link, FS_KIND_DATA, inbox->id, bytes);
+        }
+
+        const size_t updated = update(inbox, piece, done, bytes, result);
+        done += updated;
+        if (FS_UNLIKELY(updated < bytes)) {
+            if (result != NULL)
+                fs_link_trim(link, result, updated);
+            break;
+        }
+    }
+    return done;
+}
+
+/* ---- Records -------------------------------------------------------------------------------- */
+
+/* Serves a piece from `done` on, and returns whether it is sound. */
+static inline bool serve(struct fs_inbox *inbox, const struct fs_piece *piece, size_t operand_bytes,
+                         size_t done)
+{
+    if (FS_UNLIKELY(!is_sound(inbox, piece, operand_bytes)))
+        return false;
+    if (!admit(inbox, piece))
+        return true;
+
+    if (piece->action == FS_ACTION_PUT)
+        fs_layout_unpack(&piece->target, piece->position, piece->bytes, piece->operands,
+                         fs_segment_address(inbox->segment, piece->offset));
+    else if (piece->action == FS_ACTION_GET)
+        fs_answer_get(inbox, piece);
+    else if ((done = serve_update(inbox, piece, done)) < piece->bytes)
+        fs_inbox_stall(inbox, done);
+    return true;
+}
+
+static bool serve_block(struct fs_inbox *inbox, struct fs_short_head head, const char *operands,
+                        size_t operand_bytes, size_t done)
+{
+    const enum fs_action action = (enum fs_action)head.action;
+    const enum fs_element element =
+        fs_action_is_atomic(action) ? (enum fs_element)head.element : FS_ELEMENT_BYTE;
+    if (element == FS_ELEMENT_NONE || element >= FS_ELEMENTS || !fs_predefined_types[element].dense)
+        return false;
+
+    const struct fs_piece piece = {action,      (farside_op_t)head.op,
+                                   head.offset, fs_block_layout(element, head.bytes),
+                                   0,           head.bytes,
+                                   operands};
+    return serve(inbox, &piece, operand_bytes, done);
+}
+
+static bool serve_put(struct fs_origin *origin, const struct fs_record *record)
+{
+    struct fs_inbox *inbox = fs_inbox_of(origin);
+    struct fs_short_head head = {.action = FS_ACTION_PUT};
+    if (!fs_record_read(record, &head.offset, sizeof head.offset))
+        return false;
+
+    const char *data = record->body + sizeof head.offset;
+    head.bytes = (uint32_t)(record->bytes - sizeof head.offset);
+    if (FS_UNLIKELY(head.bytes == 0 || !fs_regions_hold(inbox->regions, head.offset, head.bytes)))
+        return serve_block(inbox, head, data, head.bytes, 0);
+    fs_copy(fs_segment_address(inbox->segment, head.offset), data, head.bytes);
+    return true;
+}
+
+static bool serve_short(struct fs_origin *origin, const struct fs_record *record)
+{
+    struct fs_inbox *inbox = fs_inbox_of(origin);
+    struct fs_short_head head;
+    return fs_record_read(record, &head, sizeof head) &&
+           serve_block(inbox, head, record->body + sizeof head, record->bytes - sizeof head,
+                       inbox->done);
+}
+
+/*
+ * An item that is a put, or a word under a free stripe, needs no check but that of its range. Any
+ * other is served as a block. After a stall, `done` counts the bytes of the items that have run.
+ */
+static bool serve_words(struct fs_origin *origin, const struct fs_record *record)
+{
+    struct fs_inbox *inbox = fs_inbox_of(origin);
+    struct fs_words_head head;
+    struct fs_word_item item;
+    if (!fs_record_read(record, &head, sizeof head) || head.bytes - 1 >= sizeof item.data ||
+        (head.action != FS_ACTION_PUT && head.action != FS_ACTION_ACCUMULATE) ||
+        (record->bytes - sizeof head) % sizeof item != 0)
+        return false;
+
+    const enum fs_element element = (enum fs_element)head.element;
+    const bool is_put = head.action == FS_ACTION_PUT;
+    const bool is_update = !is_put && head.op < FARSIDE_OP_NO_OP && element < FS_ELEMENTS &&
+                           fs_predefined_types[element].bytes == head.bytes;
+    if (!is_put && !is_update)
+        return false;
+
+    const struct fs_striped striped = striped_of(inbox);
+    for (size_t at = sizeof head + inbox->done; at < record->bytes; at += sizeof item) {
+        memcpy(&item, record->body + at, sizeof item);
+        if (FS_LIKELY(fs_regions_hold(inbox->regions, item.offset, head.bytes))) {
+            if (is_put)
+                fs_copy(fs_address(striped.base, (int64_t)item.offset), item.data, head.bytes);
+            if (is_put || fs_atomic_try_one(&striped, item.offset, element, (farside_op_t)head.op,
+                                            item.data, NULL))
+                continue;
+        }
+
+        const struct fs_short_head block = {item.offset, head.bytes,   head.action,
+                                            head.op,     head.element, 0};
+        if (!serve_block(inbox, block, record->body + at + sizeof item.offset, head.bytes, 0))
+            return false;
+        if (FS_UNLIKELY(inbox->stalled)) {
+            fs_inbox_stall(inbox, at - sizeof head);
+            break;
+        }
+    }
+    return true;
+}
+
+static bool serve_fragment(struct fs_origin *origin, const struct fs_record *record)
+{
+    struct fs_inbox *inbox = fs_inbox_of(origin);
+    struct fs_fragment_head head;
+    if (!fs_record_read(record, &head, sizeof head))
+        return false;
+    if (FS_UNLIKELY(inbox->type == NULL)) {
+        /* The origin doesn't flush for errors that it can't cause, so silence would lose data. */
+        fs_link_fail(inbox->link, FARSIDE_ERR_NO_MEMORY, "its datatype could not be restored");
+        refuse(inbox, (enum fs_action)head.action,
+               &(struct fs_error){FARSIDE_ERR_NO_MEMORY,
+                                  "an operation: its datatype could not be restored"});
+        return false;
+    }
+
+    struct fs_piece piece = {
+        (enum fs_action)head.action, (farside_op_t)head.op, head.offset,
+        .position = head.position,   .bytes = head.bytes,   .operands = record->body + sizeof head};
+    return fs_layout_check_any("target", inbox->type, head.count, &piece.target) == FARSIDE_OK &&
+           serve(inbox, &piece, record->bytes - sizeof head, inbox->done);
+}
+
+void fs_serve_setup(void)
+{
+    fs_route_handle(FS_KIND_WORDS, serve_words);
+    fs_route_handle(FS_KIND_PUT, serve_put);
+    fs_route_handle(FS_KIND_SHORT, serve_short);
+    fs_route_handle(FS_KIND_FRAGMENT, serve_fragment);
+    fs_route_handle(FS_KIND_RENDEZVOUS, fs_serve_rendezvous);
+}

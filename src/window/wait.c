@@ -1,0 +1,92 @@
+#include "window/wait.h"
+
+#include <stdio.h>
+
+/* The calls between two pauses, in a loop that needs none itself. */
+#define OFTEN 32
+#define SELDOM 256
+
+uint64_t fs_window_holders(const struct fs_window *window, int rank)
+{
+    const struct fs_turnstile *lock = &fs_window_segment(window, rank)->control->lock;
+    return atomic_load_explicit(&lock->holders, memory_order_relaxed) +
+           atomic_load_explicit(&window->node_lock->sharers, memory_order_relaxed);
+}
+
+static void describe(const struct fs_wait *base, char *text, size_t capacity)
+{
+    static const char *const epochs[] = {
+        [FS_EPOCH_NONE] = "no access", [FS_EPOCH_FENCE_IDLE] = "a fence",
+        [FS_EPOCH_FENCE] = "a fence",  [FS_EPOCH_START] = "a start",
+        [FS_EPOCH_LOCK] = "a lock",    [FS_EPOCH_LOCK_ALL] = "a lock_all"};
+    const struct fs_window_wait *wait = (const struct fs_window_wait *)base;
+    const unsigned writer = (unsigned)(wait->holders >> 32);
+    char rank[32] = "";
+    char holders[48] = "";
+    if (wait->rank >= 0)
+        snprintf(rank, sizeof rank, " rank %d", wait->rank);
+    if (writer != 0)
+        snprintf(holders, sizeof holders, "; rank %u holds it", writer - 1);
+    else if (wait->holders != 0)
+        snprintf(holders, sizeof holders, "; %u ranks share it", (unsigned)wait->holders);
+    snprintf(text, capacity, "%s%s, in %s epoch on window \"%s\"%s", wait->what, rank,
+             epochs[fs_epoch_mode(wait->window)], wait->window->name, holders);
+}
+
+struct fs_window_wait fs_window_wait_for(struct farside_win *view, int rank, const char *what,
+                                         bool (*done)(struct fs_wait *wait))
+{
+    struct fs_window *window = view->window;
+    const int awaited = rank >= 0 ? fs_window_job_rank(window, rank) : -1;
+    return (struct fs_window_wait){
+        {view->context, done, describe, .roster = window->team.roster, .awaited = awaited},
+        window,
+        rank,
+        what,
+        0};
+}
+
+farside_status_t fs_window_wait(struct fs_window_wait *wait)
+{
+    struct fs_window *window = wait->window;
+    farside_status_t status = fs_window_health(window);
+    if (status != FARSIDE_OK)
+        return status;
+
+    /* If the window has broken meanwhile, the results that were awaited have been thrown away. */
+    status = fs_window_break(window, fs_wait(&wait->wait));
+    return status == FARSIDE_OK && fs_window_fault(window) != FARSIDE_OK
+               ? fs_window_diagnose(window)
+               : status;
+}
+
+farside_status_t fs_window_wait_unlocked(struct fs_window_wait *wait)
+{
+    FS_ASSERT_UNLOCKED();
+    if (wait->wait.done(&wait->wait))
+        return FARSIDE_OK;
+
+    fs_lock(&wait->wait.context->lock);
+    const farside_status_t status = fs_window_wait(wait);
+    fs_unlock(&wait->wait.context->lock);
+    return status;
+}
+
+void fs_window_wait_endlessly(struct fs_window_wait *wait)
+{
+    if (wait->wait.done(&wait->wait))
+        return;
+
+    char error[FS_ERROR_LENGTH];
+    snprintf(error, sizeof error, "%s", farside_last_error());
+    wait->wait.endless = true;
+    fs_wait(&wait->wait);
+    fs_error_restore(error);
+}
+
+void fs_view_pause(struct farside_win *view)
+{
+    atomic_store_explicit(&view->until_pause, fs_window_polls_often(view->window) ? OFTEN : SELDOM,
+                          memory_order_relaxed);
+    fs_pause(view->context);
+}
