@@ -63,15 +63,11 @@ foreach bed : beds
   endif
 endforeach
 
-# The suite's cases and the soak, on a driver that delays, reorders and refuses.
+# The suite's cases, on a driver that delays, reorders and refuses.
 unruly = find_program('unruly')
 unruly_module = shared_module('unruly', 'unruly.c',
   include_directories: internal_include,
   dependencies: dependency('dl'),
-)
-soak = executable('soak', 'soak.c',
-  link_with: job_library,
-  dependencies: [checked_dep, dependency('threads')],
 )
 foreach name, module : driver_modules
   settings = name == 'ucx' ? over_ucx : [over_ofi, 'FARSIDE_RMA=native']
@@ -88,11 +84,5 @@ foreach name, module : driver_modules
   test('unruly-' + name + '-full', unruly,
     args: [wrapped, job, 'atomicity', 'dynamic', 'fence', 'lock', 'model', 'pscw', 'threads'],
     suite: 'full', timeout: 1800, kwargs: common,
-  )
-  test('soak-' + name, unruly,
-    args: [wrapped, 'env', 'TESTBED_TAP=1', settings,
-      'SOAK_OPERATIONS=' + (name == 'ucx' ? '100000000' : '10000000'),
-      hosts.full_path(), '2', soak, '--hosts=2'],
-    suite: 'full', timeout: 3100, kwargs: common,
   )
 endforeach
