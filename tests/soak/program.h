@@ -19,7 +19,7 @@ enum phase {
     POST_START,    /* Epochs of post and start. */
     ORDERED_LOCKS, /* Ranks held several locks at once, so none took a lazy lock_all. */
     LONE_LOCKS,    /* Ranks took a lazy lock_all, so none held several other locks at once. */
-    EXCLUSIVE      /* Something that nothing may overlap, such as an audit. */
+    ISOLATED       /* Something that nothing may overlap, such as an audit. */
 };
 
 struct cast {

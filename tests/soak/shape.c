@@ -25,14 +25,19 @@ struct shape plain_shape(const struct element *element, size_t count)
     return (struct shape){element, 1, count, count, PREDEFINED};
 }
 
+static size_t pick_divisor(struct dice *dice, size_t number)
+{
+    for (size_t divisor = size_up_to(dice, number); divisor > 1; divisor--) {
+        if (number % divisor == 0)
+            return divisor;
+    }
+    return 1;
+}
+
 struct shape pick_shape(struct dice *dice, const struct element *element, size_t count,
                         bool may_have_gaps)
 {
-    size_t length = size_up_to(dice, count);
-    CHECK(length > 0);
-    while (length > 1 && count % length != 0)
-        length--;
-
+    const size_t length = pick_divisor(dice, count);
     struct shape shape = {element, count / length, length, length, PREDEFINED};
     shape.form = between(dice, PREDEFINED, may_have_gaps ? RESIZED : CONTIGUOUS);
     if (shape.form >= VECTOR)

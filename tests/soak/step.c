@@ -19,7 +19,7 @@ static bool may_follow(enum phase last, enum phase next)
 {
     switch (next) {
     case FENCE:
-        return last != EXCLUSIVE;
+        return last != ISOLATED;
     case POST_START:
         return last == QUIET || last == FENCE || last == POST_START;
     case ORDERED_LOCKS:
@@ -53,7 +53,7 @@ static void perhaps_audit(struct program *program, int window)
 {
     if (one_in(&program->common, 3)) {
         audit(&program->windows[window]);
-        program->phases[window] = EXCLUSIVE;
+        program->phases[window] = ISOLATED;
     }
 }
 
@@ -199,7 +199,7 @@ static void step_by_relay(struct program *program)
         (program->rank + between(&program->common, 1, program->ranks - 1)) % program->ranks;
     const uint64_t baton = (uint64_t)program->steps;
     struct actor *actor = &program->actors[0];
-    enter(program, index, index, EXCLUSIVE);
+    enter(program, index, index, ISOLATED);
     MUST(farside_win_lock_all(window->handle, one_in(&program->own, 2) ? FARSIDE_MODE_NOCHECK : 0));
 
     actor->is_passive = true;
@@ -227,7 +227,7 @@ static void step_aside(struct program *program)
 {
     const int index = pick_window(program);
     struct window *window = &program->windows[index];
-    enter(program, index, index, EXCLUSIVE);
+    enter(program, index, index, ISOLATED);
     MUST(farside_win_sync(window->handle));
     audit(window);
     if (index == program->window_count - 1 && !program->is_doomed && one_in(&program->common, 2))
