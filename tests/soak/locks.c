@@ -47,7 +47,8 @@ void take_locks(struct program *program, const struct locks *locks)
             MUST(farside_win_lock(window->handle, place.target,
                                   is_exclusive ? FARSIDE_LOCK_EXCLUSIVE : FARSIDE_LOCK_SHARED, 0));
         else if (place.target == 0)
-            MUST(farside_win_lock_all(window->handle, locks->kind == EAGER_ALL ? EAGER : 0));
+            MUST(farside_win_lock_all(window->handle,
+                                      locks->kind == EAGER_ALL ? FARSIDE_MODE_EAGER : 0));
     }
     current_access.verb = NULL;
 }

@@ -7,9 +7,6 @@
 
 #include "actor.h"
 
-/* TEMPORARY: this becomes FARSIDE_MODE_EAGER. */
-#define EAGER 0U
-
 #define NOBODY (-1)
 
 /* What was last done on a window, which decides what may follow without a barrier. */

@@ -122,8 +122,8 @@ static void post_and_start(struct program *program, int window)
     MUST(farside_win_post(win, groups.origin_count, groups.origins, mode));
     if (mode != 0)
         MUST(farside_team_barrier(program->team));
-    MUST(
-        farside_win_start(win, groups.target_count, groups.targets, mode | (is_eager ? EAGER : 0)));
+    MUST(farside_win_start(win, groups.target_count, groups.targets,
+                           mode | (is_eager ? FARSIDE_MODE_EAGER : 0)));
 
     for (int i = 0; i < groups.target_count; i++)
         admit(program, window, groups.targets[i], is_eager || groups.targets[i] == program->rank);
