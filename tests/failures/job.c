@@ -26,6 +26,8 @@ int rank, ranks, hosts = 1;
 long attempt;
 farside_thread_level_t thread_level;
 void (*before_bootstrap)(void);
+void (*idle_callback)(void *unused);
+const struct trial *running_trial;
 
 static struct shared *shared;
 static char log_text[1 << 16];
@@ -120,6 +122,7 @@ farside_status_t start(void)
     farside_bootstrap_t bootstrap = {sizeof bootstrap, rank, ranks, allgather, barrier, NULL};
     farside_init_options_t options = {
         .size = sizeof options, .thread_level = thread_level, .bootstrap = &bootstrap};
+    options.idle = idle_callback;
     return farside_init(&options);
 }
 
@@ -178,6 +181,7 @@ static _Noreturn void be_rank(const struct trial *trial)
     atomic_store(&board->pids[rank], getpid());
     if (hosts > 1)
         move_to_host(1 + rank * hosts / ranks);
+    running_trial = trial;
     trial->run();
     exit(EXIT_SUCCESS);
 }

@@ -23,6 +23,7 @@ struct trial {
     unsigned seconds;     /* Until a job counts as hung. 0 means 90. */
     bool alone;           /* It tampers with the network, so no other case may run meanwhile. */
     bool (*repeat)(void); /* Whether to run it again, with the next `attempt`. It may be null. */
+    size_t variant;       /* Tells apart the cases that share `run`. */
 };
 
 #define TRIAL(function) .name = #function, .run = function
@@ -60,6 +61,12 @@ farside_status_t start(void);
 
 /* Runs at the start of each call on that bootstrap, unless it is null. */
 extern void (*before_bootstrap)(void);
+
+/* The idle callback that start() gives to Farside. It may be null. */
+extern void (*idle_callback)(void *unused);
+
+/* The case that this rank is running. */
+extern const struct trial *running_trial;
 
 /* A barrier that sends nothing through Farside, but makes progress. */
 void meet(void);

@@ -78,14 +78,21 @@ static void spring_trap(int number)
 {
     signal(number, SIG_DFL);
     on_trap();
-    mprotect(trap, TRAP_BYTES, PROT_READ);
+    mprotect(trap, 1, PROT_READ | PROT_WRITE);
+}
+
+void set_trap(void *address, void (*handler)(void))
+{
+    trap = (char *)address - (uintptr_t)address % (uintptr_t)getpagesize();
+    on_trap = handler;
+    CHECK(sigaction(SIGSEGV, &(struct sigaction){.sa_handler = spring_trap}, NULL) == 0);
+    CHECK(mprotect(trap, 1, PROT_NONE) == 0);
 }
 
 void interrupt_accumulate(farside_win_t *win, int target, void (*handler)(void))
 {
-    trap = mmap(NULL, TRAP_BYTES, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    on_trap = handler;
-    CHECK(trap != MAP_FAILED);
-    CHECK(sigaction(SIGSEGV, &(struct sigaction){.sa_handler = spring_trap}, NULL) == 0);
-    OK(farside_accumulate(win, target, 0, trap, TRAP_BYTES / 8, FARSIDE_UINT64, FARSIDE_OP_SUM));
+    void *zeroes = mmap(NULL, TRAP_BYTES, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    CHECK(zeroes != MAP_FAILED);
+    set_trap(zeroes, handler);
+    OK(farside_accumulate(win, target, 0, zeroes, TRAP_BYTES / 8, FARSIDE_UINT64, FARSIDE_OP_SUM));
 }

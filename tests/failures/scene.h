@@ -24,6 +24,9 @@ void exercise(farside_team_t *team, farside_win_t *win, int rounds, int stage);
 /* Whether this rank reaches `target` by loads and stores. */
 bool is_mapped(farside_win_t *win, int target);
 
+/* Protects the page at `address`. The next access to it runs `handler`, and then goes on. */
+void set_trap(void *address, void (*handler)(void));
+
 /*
  * Runs `handler` inside an accumulate on the start of a mapped target, with the accumulate lock
  * held, by a fault on its source. If that returns, the accumulate goes on and adds 0.
