@@ -63,6 +63,8 @@ foreach bed : beds
   endif
 endforeach
 
+subdir('safety')
+
 # The suite's cases, on a driver that delays, reorders and refuses.
 unruly = find_program('unruly')
 unruly_module = shared_module('unruly', 'unruly.c',
