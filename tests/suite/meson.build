@@ -7,6 +7,7 @@ suite_program = executable('suite',
     'harness/main.c',
     'harness/messages.c',
     'harness/shape.c',
+    'harness/steer.c',
     'harness/threads.c',
     'harness/watchdog.c',
     'harness/window.c',
@@ -154,7 +155,7 @@ test('suite-embedded-death', suite_program,
 
 if get_option('b_sanitize') == 'thread'
   threaded = ['backlog', 'contexts', 'credits', 'handlers', 'landing', 'messages', 'quiesce',
-    'signals', 'threads']
+    'races', 'signals', 'threads']
   foreach row : [
     ['shm', 1, [], ['--flavor=allocated', '--flavor=dynamic']],
     ['ucx', 2, ucx, ['--flavor=allocated']],

@@ -15,6 +15,7 @@
 #include "data.h"
 #include "messages.h"
 #include "shape.h"
+#include "steer.h"
 #include "threads.h"
 #include "window.h"
 
