@@ -69,6 +69,36 @@ WINDOW_CASE(bad_attaches_and_detaches_change_nothing, .flavors = DYNAMIC)
     check_untouched_and_usable(w);
 }
 
+/* Empty regions may share an address, with each other and with one that is not empty. */
+WINDOW_CASE(each_attach_of_an_address_needs_its_own_detach, .flavors = DYNAMIC)
+{
+    for (int i = 0; i < 3; i++)
+        MUST(farside_win_attach(w->win, w->data, 0));
+    check_untouched_and_usable(w);
+    for (int i = 0; i < 4; i++)
+        MUST(farside_win_detach(w->win, w->data));
+    REFUSED(FARSIDE_ERR_REGION, farside_win_detach(w->win, w->data));
+}
+
+/* If each call searched a list, one such round would take many times as long as a hang may. */
+CASE(empty_regions_come_and_go_in_any_order, .needs = NEEDS_OWN_LAUNCH)
+{
+    const size_t count = (size_t)1 << 19;
+    const size_t up = 1, down = count - 1, scattered = 300007, same = 0;
+    const size_t strides[][2] = {{up, up}, {up, down}, {down, down}, {scattered, up}, {same, same}};
+    struct window *w = window_open((struct window_spec){.flavor = DYNAMIC, .bytes = count});
+    detach_fixture(w);
+    for (size_t round = 0; round < COUNT_OF(strides); round++) {
+        note("in strides of %zu, and out in strides of %zu", strides[round][0], strides[round][1]);
+        for (size_t i = 0; i < count; i++)
+            MUST(farside_win_attach(w->win, w->data + i * strides[round][0] % count, 0));
+        for (size_t i = 0; i < count; i++)
+            MUST(farside_win_detach(w->win, w->data + i * strides[round][1] % count));
+        REFUSED(FARSIDE_ERR_REGION, farside_win_detach(w->win, w->data));
+    }
+    window_close(w);
+}
+
 WINDOW_CASE(other_flavors_take_no_regions, .flavors = STATIC_FLAVORS)
 {
     int64_t word = 0;

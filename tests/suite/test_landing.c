@@ -96,6 +96,111 @@ CASE(a_message_whose_window_has_been_freed_is_dropped)
     CHECK_EQ(count, 1);
 }
 
+/* A put of two words into regions of one word each, of which one is then detached. */
+struct retreat {
+    const char *name;
+    int64_t words[2]; /* Counted from the displacement, which is word 0. */
+    size_t detached;
+    bool runs;
+};
+
+static void land_and_detach(const struct window *w, const struct retreat *retreat)
+{
+    const size_t regions[] = {(size_t)retreat->words[0], (size_t)retreat->words[1], 9};
+    const int64_t ones[] = {1, 1};
+    farside_type_t *pair;
+    atomic_size_t count = 0;
+    note("%s", retreat->name);
+    MUST(farside_type_indexed_block(2, 1, retreat->words, FARSIDE_INT64, &pair));
+    for (size_t i = 0; i < COUNT_OF(regions); i++)
+        MUST(farside_win_attach(w->win, &w->words[regions[i]], WORD));
+
+    epoch_open(w, EPOCH_FENCE);
+    MUST(farside_am_put(w->win, w->right, at(w, w->right, 0), farside_layout(1, committed(pair)),
+                        ones, farside_layout(2, FARSIDE_INT64), FIRST, NULL, 0));
+    epoch_close(w, EPOCH_FENCE);
+    MUST(farside_win_detach(w->win, &w->words[regions[retreat->detached]]));
+    MUST(farside_am_register(FIRST, count_message, &count, 0));
+    finish_messages();
+    CHECK_EQ(count, retreat->runs);
+
+    for (size_t i = 0; i < COUNT_OF(regions); i++) {
+        if (i != retreat->detached)
+            MUST(farside_win_detach(w->win, &w->words[regions[i]]));
+    }
+    MUST(farside_type_free(pair));
+}
+
+/* The data has landed, and the message waits for its handler until after the detach. */
+WINDOW_CASE(a_message_is_dropped_if_any_of_its_data_has_been_detached, .flavors = DYNAMIC)
+{
+    static const struct retreat retreats[] = {
+        {"the first of two adjacent regions", {0, 1}, 0, false},
+        {"the second of two adjacent regions", {0, 1}, 1, false},
+        {"the region behind a gap", {0, 4}, 1, false},
+        {"a region beside adjacent ones", {0, 1}, 2, true},
+        {"a region beside ones with a gap", {0, 4}, 2, true},
+        {"a region beside ones that lie past the displacement", {2, 3}, 2, true},
+    };
+    MUST(farside_win_detach(w->win, w->data));
+    for (size_t i = 0; i < COUNT_OF(retreats); i++)
+        land_and_detach(w, &retreats[i]);
+}
+
+static struct {
+    bool detaches;
+    atomic_size_t begun, ended;
+    atomic_bool released;
+} overlap;
+
+/* A release that does not wait for the handler has plenty of time to return meanwhile. */
+static void linger(void *unused, const farside_message_t *message)
+{
+    (void)unused;
+    overlap.begun++;
+    for (int look = 0; look < 20 && !overlap.released; look++)
+        dawdle(500);
+    if (CHECK(!overlap.released))
+        CHECK_FILLED(message->payload, message->payload_bytes, 0);
+    overlap.ended++;
+}
+
+static void release_or_handle(const struct window *w, int thread)
+{
+    if (thread == 1) {
+        MUST(farside_am_register(FIRST, linger, NULL, 0));
+        await_count(&overlap.ended, 1);
+        return;
+    }
+    while (overlap.begun == 0)
+        yield_core();
+    MUST(overlap.detaches ? farside_win_detach(w->win, w->data) : farside_win_free(w->win));
+    overlap.released = true;
+}
+
+static void release_under_a_handler(struct window *w, bool detaches)
+{
+    overlap.detaches = detaches;
+    overlap.begun = overlap.ended = 0;
+    overlap.released = false;
+    epoch_open(w, EPOCH_FENCE);
+    send_parcel(w, w->win, at(w, w->right, 0), (struct parcel){0, KIB});
+    epoch_close(w, EPOCH_FENCE);
+    run_threads(w, 2, release_or_handle);
+    finish_messages();
+}
+
+WINDOW_CASE(detach_waits_for_a_handler_in_its_region, .flavors = DYNAMIC, .needs = NEEDS_THREADS)
+{
+    release_under_a_handler(w, true);
+}
+
+WINDOW_CASE(free_waits_for_a_handler_in_its_window, .needs = NEEDS_THREADS)
+{
+    release_under_a_handler(w, false);
+    w->win = NULL;
+}
+
 /* The team is the job in reverse, the unit is not 1, and the put goes through a view. */
 CASE(the_rank_is_the_windows_and_the_source_is_the_jobs)
 {

@@ -89,7 +89,7 @@ struct window *window_open(struct window_spec spec)
 void window_close(struct window *w)
 {
     bool running = farside_rank() >= 0;
-    if (running)
+    if (running && w->win != NULL)
         MUST(farside_win_free(w->win));
 
     if (w->block != NULL && (running || w->flavor != ON_MEM_ALLOC)) {

@@ -46,7 +46,10 @@ struct window_spec {
     farside_win_options_t options;
 };
 
-/* Both are collective. After finalize, closing frees only what is the caller's. */
+/*
+ * Both are collective. After finalize, or if a case has freed `win` and set it to null, closing
+ * frees only what is the caller's.
+ */
 struct window *window_open(struct window_spec spec);
 void window_close(struct window *w);
 
