@@ -84,7 +84,8 @@ foreach name, module : driver_modules
     )
   endif
   test('unruly-' + name + '-full', unruly,
-    args: [wrapped, job, 'atomicity', 'dynamic', 'fence', 'lock', 'model', 'pscw', 'threads'],
+    args: [wrapped, job, 'atomicity', 'dynamic', 'eager', 'fence', 'lock', 'lock_order', 'model',
+      'pscw', 'starvation', 'threads'],
     suite: 'full', timeout: 1800, kwargs: common,
   )
 endforeach

@@ -7,6 +7,7 @@ suite_program = executable('suite',
     'harness/main.c',
     'harness/messages.c',
     'harness/shape.c',
+    'harness/statistics.c',
     'harness/steer.c',
     'harness/threads.c',
     'harness/watchdog.c',
@@ -14,8 +15,10 @@ suite_program = executable('suite',
     'test_atomicity.c',
     'test_backlog.c',
     'test_contexts.c',
+    'test_counts.c',
     'test_credits.c',
     'test_dynamic.c',
+    'test_eager.c',
     'test_failure.c',
     'test_fence.c',
     'test_handlers.c',
@@ -23,6 +26,7 @@ suite_program = executable('suite',
     'test_large.c',
     'test_lifecycle.c',
     'test_lock.c',
+    'test_lock_order.c',
     'test_memory.c',
     'test_messages.c',
     'test_model.c',
@@ -35,6 +39,7 @@ suite_program = executable('suite',
     'test_request.c',
     'test_routes.c',
     'test_signals.c',
+    'test_starvation.c',
     'test_states.c',
     'test_team.c',
     'test_threads.c',
@@ -49,7 +54,7 @@ suite_program = executable('suite',
 own_memory = ['--flavor=malloc', '--flavor=dynamic']
 # Where no two ranks share memory, the other flavours take the same routes as these.
 remote_flavors = ['--flavor=allocated', '--flavor=dynamic']
-crowded = ['fence', 'lock', 'model', 'pscw', 'team', 'window']
+crowded = ['eager', 'fence', 'lock', 'lock_order', 'model', 'pscw', 'starvation', 'team', 'window']
 
 ucx = ['FARSIDE_TRANSPORT=ucx', 'UCX_TLS=tcp,self']
 ofi = ['FARSIDE_TRANSPORT=ofi', 'FI_PROVIDER=net,tcp']
@@ -77,7 +82,7 @@ matrix = [
   ['ofi-native-hosts-3', 'ofi', 2, 3, [shm_and_ofi, native], ['--flavor=malloc']],
 ]
 
-# These finalize, so each has a launch to itself, on the rows that are named.
+# These finalize, need a setting or take long. Each has a launch to itself, on the rows named.
 endings = {
   'an_unlock_that_gave_up_does_not_pass_the_lock_on': ['shm-2'],
   'finalize_waits_for_all_and_frees_what_remains': ['shm-3', 'ucx-hosts-4', 'ofi-2'],
@@ -86,6 +91,9 @@ endings = {
   'finalize_stops_in_any_open_epoch': ['am-5', 'ucx-hosts-4', 'ofi-native-hosts-3'],
   'statistics_count_each_operation_on_its_route': ['shm-2', 'ucx-hosts-4', 'ofi-native-hosts-3'],
   'hinted_atomics_and_long_dynamic_copies_go_natively': ['ucx-native-2'],
+  'every_form_of_an_operation_counts_alike': ['shm-2', 'ucx-hosts-4', 'ofi-native-hosts-3'],
+  'lock_put_and_unlock_take_one_round_trip': ['ucx-hosts-4', 'ofi-2'],
+  'empty_regions_come_and_go_in_any_order': ['shm-1'],
   'the_time_limit_ends_every_wait': ['shm-3', 'ucx-hosts-4'],
   'finalize_runs_the_messages_on_their_way': ['shm-3', 'ucx-hosts-4'],
   'finalize_reports_a_message_that_has_no_handler': ['shm-3'],

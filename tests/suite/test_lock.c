@@ -1,6 +1,6 @@
 /*
- * Locks: who is kept out, who gets in, and that nobody waits for ever. A flush is how a rank makes
- * sure that it holds a remote lock. Where a promise is that a rank gets in, breaking it is a hang.
+ * Locks: who is kept out, and who gets in. A flush is how a rank makes sure that it holds a remote
+ * lock. Where a promise is that a rank gets in, breaking it is a hang.
  */
 #include "harness/suite.h"
 
@@ -216,47 +216,8 @@ WINDOW_CASE(parked_operations_hold_up_no_other_window, .ranks = 2, .flavors = AL
     window_close(other);
 }
 
-/* The crowd's epochs overlap, and go on until the loner has had its turn. */
-static void outlast_a_crowd(const struct window *w, farside_lock_t crowd, farside_lock_t loner)
-{
-    const int target = 0;
-    for (int lone_rank = 0; lone_rank < w->ranks; lone_rank += w->ranks - 1) {
-        note("rank %d is the loner", lone_rank);
-        const size_t flag = lone_rank;
-        MUST(farside_team_barrier(w->team));
-        if (w->rank == lone_rank) {
-            dawdle(2000);
-            MUST(farside_win_lock(w->win, target, loner, 0));
-            add_one(w, target, flag);
-            MUST(farside_win_unlock(w->win, target));
-            continue;
-        }
-        for (int64_t seen = 0; seen == 0;) {
-            MUST(farside_win_lock(w->win, target, crowd, 0));
-            seen = fetch_word(w, target, flag, FARSIDE_OP_NO_OP, 0);
-            dawdle(700 + 330 * (unsigned)w->rank);
-            MUST(farside_win_unlock(w->win, target));
-        }
-    }
-}
-
-WINDOW_CASE(readers_do_not_starve_a_writer, .ranks = 3)
-{
-    outlast_a_crowd(w, FARSIDE_LOCK_SHARED, FARSIDE_LOCK_EXCLUSIVE);
-}
-
-WINDOW_CASE(writers_do_not_starve_a_reader, .ranks = 3)
-{
-    outlast_a_crowd(w, FARSIDE_LOCK_EXCLUSIVE, FARSIDE_LOCK_SHARED);
-}
-
-WINDOW_CASE(writers_do_not_starve_a_writer, .ranks = 3)
-{
-    outlast_a_crowd(w, FARSIDE_LOCK_EXCLUSIVE, FARSIDE_LOCK_EXCLUSIVE);
-}
-
 /* The reader waits for the passer, so a passer that queued behind the writer would deadlock. */
-WINDOW_CASE(lock_all_passes_a_queued_writer, .ranks = 3)
+static void pass_a_queued_writer(const struct window *w, unsigned mode)
 {
     for (int round = 0; round < 2 * w->ranks; round++) {
         const int target = round < w->ranks ? 0 : w->ranks - 1;
@@ -274,7 +235,7 @@ WINDOW_CASE(lock_all_passes_a_queued_writer, .ranks = 3)
             MUST(farside_win_unlock(w->win, target));
         } else if (w->rank == passer) {
             dawdle(1500);
-            MUST(farside_win_lock_all(w->win, 0));
+            MUST(farside_win_lock_all(w->win, mode));
             CHECK_EQ(fetch_word(w, target, round, FARSIDE_OP_SUM, 1), 0);
             MUST(farside_win_unlock_all(w->win));
         }
@@ -283,6 +244,16 @@ WINDOW_CASE(lock_all_passes_a_queued_writer, .ranks = 3)
             MUST(farside_win_unlock(w->win, target));
         MUST(farside_team_barrier(w->team));
     }
+}
+
+WINDOW_CASE(lock_all_passes_a_queued_writer, .ranks = 3)
+{
+    pass_a_queued_writer(w, 0);
+}
+
+WINDOW_CASE(eager_lock_all_passes_a_queued_writer, .ranks = 3, .flavors = ALLOCATED)
+{
+    pass_a_queued_writer(w, FARSIDE_MODE_EAGER);
 }
 
 WINDOW_CASE(lock_all_leaves_untouched_ranks_unlocked, .ranks = 2, .flavors = ALL_FLAVORS & ~SHARED)

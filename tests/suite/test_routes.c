@@ -1,10 +1,8 @@
 /* Each launch really takes the routes that its settings ask for, so the matrix tests them all. */
 #include <stdio.h>
-#include <unistd.h>
 
+#include "harness/statistics.h"
 #include "harness/suite.h"
-
-#define ROUTES (FARSIDE_ROUTE_MESSAGE + 1)
 
 /* The test beds have no hardware that offloads RMA, so a native route has to be asked for. */
 static farside_route_t expected_route(const struct window *w, int rank)
@@ -37,32 +35,25 @@ WINDOW_CASE(routes_follow_the_memory_the_node_and_the_settings)
     }
 }
 
+/* Rank 0 is empty. Where the others' memory is private, each rank can load only its own. */
+WINDOW_CASE(a_query_for_no_rank_finds_the_first_segment_that_can_be_loaded,
+            .flavors = STATIC_FLAVORS)
+{
+    struct window *other =
+        window_open((struct window_spec){.flavor = w->flavor, .bytes = w->rank * WORD});
+    int first = 1;
+    while (first < w->ranks && segment_of(other, first).base == NULL)
+        first++;
+    CHECK_EQ(segment_of(other, FARSIDE_NO_RANK).rank, first < w->ranks ? first : w->rank);
+    window_close(other);
+}
+
 CASE(routes_have_their_documented_names)
 {
     CHECK_TEXT(farside_route_name(FARSIDE_ROUTE_MAPPED), "mapped");
     CHECK_TEXT(farside_route_name(FARSIDE_ROUTE_CROSS_MEMORY), "cross-memory");
     CHECK_TEXT(farside_route_name(FARSIDE_ROUTE_NATIVE), "native");
     CHECK_TEXT(farside_route_name(FARSIDE_ROUTE_MESSAGE), "message");
-}
-
-static void ask_for_statistics(void)
-{
-    setenv("FARSIDE_STATS", "1", 1);
-}
-
-static void finalize_and_capture_stderr(char *text, size_t capacity)
-{
-    FILE *file = tmpfile();
-    const int saved = dup(STDERR_FILENO);
-    if (file == NULL || saved < 0 || dup2(fileno(file), STDERR_FILENO) < 0)
-        bail_out(PLACE("stderr"), "cannot be captured");
-    const farside_status_t status = farside_finalize();
-    dup2(saved, STDERR_FILENO);
-    close(saved);
-    MUST(status);
-    rewind(file);
-    text[fread(text, 1, capacity - 1, file)] = '\0';
-    fclose(file);
 }
 
 /* A refused operation counts for nothing, and a freed window's still count. */

@@ -1,0 +1,15 @@
+/* What the cases that read FARSIDE_STATS share. */
+#ifndef SUITE_STATISTICS_H
+#define SUITE_STATISTICS_H
+
+#include <stddef.h>
+
+#define ROUTES (FARSIDE_ROUTE_MESSAGE + 1)
+
+/* For a case's `prepare`. */
+void ask_for_statistics(void);
+
+/* The text has the line of counts that finalizing prints. */
+void finalize_and_capture_stderr(char *text, size_t capacity);
+
+#endif
