@@ -6,6 +6,7 @@ case_sources = files(
   'cases/test_epoch.c',
   'cases/test_error.c',
   'cases/test_load.c',
+  'cases/test_lock.c',
   'cases/test_operation.c',
   'cases/test_request.c',
   'cases/test_threads.c',

@@ -279,6 +279,43 @@ WINDOW_CASE(calls, shared_query_gives_a_segment_only_if_it_can_be_read)
     window_close_locked(&window);
 }
 
+/* The ranks below `lowest` have no memory, and each of the others has a size and unit of its own.
+ */
+static void check_query_for_no_rank(enum flavor flavor, int lowest)
+{
+    const MPI_Aint bytes = job.rank < lowest ? 0 : 10 + job.rank;
+    const int unit = 1 + job.rank;
+    char own[64];
+    void *base = own;
+    MPI_Win win;
+    if (flavor == CREATED_ON_ALLOC_MEM)
+        MPI_Alloc_mem(bytes, MPI_INFO_NULL, &base);
+    if (flavor == ALLOCATED)
+        MPI_Win_allocate(bytes, unit, MPI_INFO_NULL, MPI_COMM_WORLD, &base, &win);
+    else if (flavor == SHARED)
+        MPI_Win_allocate_shared(bytes, unit, MPI_INFO_NULL, MPI_COMM_WORLD, &base, &win);
+    else
+        MPI_Win_create(base, bytes, unit, MPI_INFO_NULL, MPI_COMM_WORLD, &win);
+
+    const struct segment first = segment_of(win, MPI_PROC_NULL);
+    const struct segment expected =
+        lowest < job.ranks ? segment_of(win, lowest) : (struct segment){0};
+    CHECK_EQ(first.bytes, expected.bytes);
+    CHECK(first.bytes == 0 || (first.base == expected.base && first.unit == 1 + lowest));
+    CHECK(job.rank != lowest || first.bytes == bytes);
+    MPI_Win_free(&win);
+    if (flavor == CREATED_ON_ALLOC_MEM)
+        MPI_Free_mem(base);
+}
+
+WINDOW_CASE(calls, shared_query_for_no_rank_is_about_the_lowest_with_memory)
+{
+    if (flavor == DYNAMIC)
+        skip("a dynamic window has no segments");
+    for (int lowest = 0; flavor != DYNAMIC && lowest <= job.ranks; lowest++)
+        check_query_for_no_rank(flavor, lowest);
+}
+
 CASE(calls, many_regions_share_pages)
 {
     enum {
