@@ -48,16 +48,12 @@ static struct fs_parcel *first_parcel(const struct fs_flow *flow)
 }
 
 /* Describes a parcel's next message, short or long. A void one needs as little as a sync does. */
-static struct fs_item_head next_in(const struct fs_parcel *parcel)
+static inline struct fs_item_head next_in(struct fs_parcel *parcel)
 {
-    struct fs_item_head head = {UINT64_MAX, FS_SYNC_ID, 0};
-    if (parcel != NULL && parcel->state == FS_PARCEL_SHORT) {
-        memcpy(&head, parcel->data + parcel->taken, sizeof head);
-    } else if (parcel != NULL) {
-        head.arrival = parcel->arrival;
-        head.id = parcel->state != FS_PARCEL_VOID ? parcel->id : FS_SYNC_ID;
-    }
-    return head;
+    if (FS_LIKELY(parcel->state == FS_PARCEL_SHORT))
+        return *fs_item_head_at(parcel, parcel->taken);
+    return (struct fs_item_head){parcel->arrival,
+                                 parcel->state != FS_PARCEL_VOID ? parcel->id : FS_SYNC_ID, 0};
 }
 
 static FS_NOINLINE void look_at_clock(struct turn *turn)
@@ -84,8 +80,7 @@ static void run_short(struct fs_parcel *parcel, uint64_t until, struct turn *tur
 {
     farside_message_t message = {.size = sizeof message, .source = parcel->exchange->link->rank};
     while (parcel->taken < parcel->used && !turn->over && !outcome->synced && !fs_pile.overflowed) {
-        struct fs_item_head head;
-        memcpy(&head, parcel->data + parcel->taken, sizeof head);
+        const struct fs_item_head head = *fs_item_head_at(parcel, parcel->taken);
         message.handler = fs_message_handler(head.id);
         if (head.arrival > until)
             return;
@@ -157,31 +152,24 @@ static void run(struct fs_parcel *parcel, uint64_t until, struct turn *turn)
 }
 
 enum verdict {
-    ADVANCED,
+    MAY_GO,
     STALLED, /* It has no handler that this thread may run, or its data has yet to land. */
     HELD
 };
 
-/* Runs the first parcel of a flow, or fetches its payload, which any thread may do. */
-static enum verdict try_parcel(struct fs_parcel *parcel, uint64_t until, struct turn *turn)
+/* Whether the first parcel of a flow may run, or have its payload fetched, which any thread may do.
+ */
+static inline enum verdict judge(struct fs_parcel *parcel)
 {
     const uint32_t id = next_in(parcel).id;
-    const bool offered = parcel->state == FS_PARCEL_OFFERED;
-    if (id != FS_SYNC_ID) {
-        const unsigned handler = fs_message_handler(id);
-        if (offered ? slots[handler].function == NULL : !may_run(handler))
-            return STALLED;
-        if (!fs_pile_admits(parcel->exchange, parcel->channel))
-            return HELD;
-    }
-
-    if (parcel->state == FS_PARCEL_LANDED && !fs_parcel_locate(parcel))
+    if (id == FS_SYNC_ID)
+        return MAY_GO;
+    const unsigned handler = fs_message_handler(id);
+    if (parcel->state == FS_PARCEL_OFFERED ? slots[handler].function == NULL : !may_run(handler))
         return STALLED;
-    if (offered)
-        fs_parcel_fetch(parcel);
-    else
-        run(parcel, until, turn);
-    return ADVANCED;
+    if (FS_UNLIKELY(parcel->state == FS_PARCEL_LANDED) && !fs_parcel_has_data(parcel))
+        return STALLED;
+    return fs_pile_admits(parcel->exchange, parcel->channel) ? MAY_GO : HELD;
 }
 
 /* Gives an exchange a turn, and returns whether it could use it. */
@@ -192,13 +180,29 @@ static bool advance(struct fs_exchange *exchange, struct turn *turn)
 
     struct fs_parcel *users = first_parcel(fs_flow_of(exchange, FS_CHANNEL_USER));
     struct fs_parcel *handlers = first_parcel(fs_flow_of(exchange, FS_CHANNEL_HANDLER));
-    if (users == NULL || next_in(handlers).arrival < next_in(users).arrival)
-        return handlers != NULL && try_parcel(handlers, next_in(users).arrival, turn) == ADVANCED;
+    struct fs_parcel *first = users != NULL ? users : handlers;
+    uint64_t until = UINT64_MAX;
+    if (users != NULL && handlers != NULL) {
+        first = next_in(users).arrival < next_in(handlers).arrival ? users : handlers;
+        until = next_in(first == users ? handlers : users).arrival;
+    }
 
-    const enum verdict verdict = try_parcel(users, next_in(handlers).arrival, turn);
-    if (verdict == HELD && handlers != NULL)
-        return try_parcel(handlers, UINT64_MAX, turn) == ADVANCED;
-    return verdict == ADVANCED;
+    enum verdict verdict = first != NULL ? judge(first) : STALLED;
+    if (verdict == HELD && first == users && handlers != NULL) {
+        first = handlers;
+        until = UINT64_MAX;
+        verdict = judge(first);
+    }
+    if (verdict != MAY_GO)
+        return false;
+
+    if (first->state == FS_PARCEL_LANDED)
+        fs_parcel_locate(first);
+    if (first->state == FS_PARCEL_OFFERED)
+        fs_parcel_fetch(first);
+    else
+        run(first, until, turn);
+    return true;
 }
 
 bool fs_dispatch(void)
@@ -252,7 +256,8 @@ bool fs_dispatch_find_stalled(unsigned *handler, int *source)
     FS_LIST_EACH (node, &fs_dispatcher.ready) {
         const struct fs_exchange *exchange = FS_CONTAINER_OF(node, struct fs_exchange, in_ready);
         for (size_t i = 0; i < FS_COUNT_OF(exchange->flows); i++) {
-            const uint32_t id = next_in(first_parcel(&exchange->flows[i])).id;
+            struct fs_parcel *parcel = first_parcel(&exchange->flows[i]);
+            const uint32_t id = parcel != NULL ? next_in(parcel).id : FS_SYNC_ID;
             if (id != FS_SYNC_ID && slots[fs_message_handler(id)].function == NULL) {
                 *handler = fs_message_handler(id);
                 *source = exchange->link->rank;

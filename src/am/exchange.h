@@ -34,7 +34,10 @@ struct fs_long_head {
     uint64_t offset; /* In the window. */
     uint32_t form;
     uint32_t id; /* Of the window, or of the rendezvous. */
-    struct fs_range span; /* In the window: from the first byte of the data to the last. */
+
+    /* For a landed payload: from its first byte in the window to its last, and any gaps' layout. */
+    struct fs_range span;
+    uint64_t count, fingerprint;
 };
 
 static inline uint32_t fs_message_id(unsigned handler, size_t header_bytes)

@@ -48,14 +48,22 @@ struct fs_parcel {
     size_t offer_bytes;
     size_t room; /* The credits that it has cost. */
     char *payload;
-    uint64_t behind; /* For a landed one: fs_route_arrivals() when it came. */
-    farside_win_t *win;
-    struct fs_pin pin;   /* In use while there is a window. */
     struct fs_task task; /* Waits for `taking`. */
     struct fs_taking taking;
 
+    /* These are for a landed message. */
+    uint64_t behind;         /* What fs_route_arrivals() gave when it came. */
+    struct fs_layout target; /* Its type is retained, or null if only the head's span is known. */
+    farside_win_t *win;
+    struct fs_pin pin; /* In use while there is a window. */
+
     _Alignas(8) char data[];
 };
+
+static inline struct fs_item_head *fs_item_head_at(struct fs_parcel *parcel, size_t offset)
+{
+    return (void *)(parcel->data + offset);
+}
 
 void fs_receive_setup(void);
 
@@ -66,10 +74,13 @@ void fs_parcels_clear(void);
 /* Starts the rendezvous of the parcel that is next to run. */
 void fs_parcel_fetch(struct fs_parcel *parcel);
 
-/*
- * Finds and pins the memory of a landed parcel that is about to run, or makes the parcel void if
- * that has been taken away. It returns false while the put is parked behind an accumulate.
- */
-bool fs_parcel_locate(struct fs_parcel *parcel);
+/* Makes a parcel that has just arrived a landed one. */
+void fs_parcel_land(struct fs_parcel *parcel);
+
+/* Whether the put of a landed parcel has been applied. It can be parked behind an accumulate. */
+bool fs_parcel_has_data(const struct fs_parcel *parcel);
+
+/* Finds and pins the memory of a landed parcel that is about to run, or makes the parcel void. */
+void fs_parcel_locate(struct fs_parcel *parcel);
 
 #endif

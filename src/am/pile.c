@@ -49,13 +49,9 @@ static FS_COLD void drop_all_for(struct fs_exchange *target)
         fs_pile_remove(&FS_CONTAINER_OF(node, struct fs_rendezvous, node)->share);
 }
 
-void fs_pile_review(void)
+void fs_pile_review_targets(void)
 {
     FS_ASSERT_HELD(&fs_home()->lock);
-    fs_pile.handlers_limit = FS_PILE_LIMIT;
-    if (FS_LIKELY(fs_pile.bytes <= FS_PILE_LIMIT))
-        return;
-
     FS_LIST_EACH (node, &fs_pile.targets) {
         struct fs_exchange *target = FS_CONTAINER_OF(node, struct fs_exchange, in_targets);
         if (fs_has_failed(target->link->rank))
@@ -123,13 +119,13 @@ static void time_hold(const struct fs_exchange *source, struct fs_flow *flow)
     }
 }
 
-bool fs_pile_admits(struct fs_exchange *source, enum fs_channel channel)
+bool fs_pile_decide(struct fs_exchange *source, enum fs_channel channel)
 {
     FS_ASSERT_HELD(&fs_home()->lock);
     struct fs_flow *flow = fs_flow_of(source, channel);
     const bool from_handlers = channel == FS_CHANNEL_HANDLER;
     const size_t limit = from_handlers ? fs_pile.handlers_limit : FS_PILE_LIMIT;
-    if (FS_LIKELY(fs_pile.bytes <= limit || flow->caused == 0)) {
+    if (fs_pile.bytes <= limit || flow->caused == 0) {
         flow->held_since_ns = 0;
         if (from_handlers && source->own_hold != 0)
             tell_hold(source, 0);

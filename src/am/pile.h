@@ -44,10 +44,24 @@ void fs_pile_setup(void);
 struct fs_pile_share fs_pile_add(struct fs_exchange *target, size_t bytes);
 void fs_pile_remove(struct fs_pile_share *share);
 
+void fs_pile_review_targets(void);
+
 /* Drops what waits for lost ranks, and sets the limit, before a pass over the flows. */
-void fs_pile_review(void);
+static inline void fs_pile_review(void)
+{
+    fs_pile.handlers_limit = FS_PILE_LIMIT;
+    if (FS_UNLIKELY(fs_pile.bytes > FS_PILE_LIMIT))
+        fs_pile_review_targets();
+}
+
+bool fs_pile_decide(struct fs_exchange *source, enum fs_channel channel);
 
 /* Decides whether a flow's next message may run. If so, the caller must go on to run it. */
-bool fs_pile_admits(struct fs_exchange *source, enum fs_channel channel);
+static inline bool fs_pile_admits(struct fs_exchange *source, enum fs_channel channel)
+{
+    return FS_LIKELY(fs_pile.bytes <= FS_PILE_LIMIT &&
+                     fs_flow_of(source, channel)->held_since_ns == 0) ||
+           fs_pile_decide(source, channel);
+}
 
 #endif

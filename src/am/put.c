@@ -8,11 +8,16 @@ static struct fs_long_head landing_of(const struct fs_segment *segment,
                                       const struct fs_arguments *put)
 {
     const size_t bytes = put->source_layout.count * fs_type_of(put->source_layout.type)->bytes;
-    struct fs_long_head head = {bytes, put->disp * segment->unit, FS_FORM_LANDED, segment->id, {0}};
+    struct fs_long_head head = {bytes, put->disp * segment->unit, FS_FORM_LANDED,
+                                .id = segment->id};
     struct fs_layout target;
-    if (bytes > 0 && fs_layout_check("target", put->target, &target) == FARSIDE_OK)
-        head.span = (struct fs_range){head.offset + (uint64_t)target.low,
-                                      (uint64_t)target.high - (uint64_t)target.low};
+    if (bytes == 0 || fs_layout_check("target", put->target, &target) != FARSIDE_OK)
+        return head;
+
+    head.span = (struct fs_range){head.offset + (uint64_t)target.low,
+                                  target.dense ? bytes : (uint64_t)(target.high - target.low)};
+    head.count = target.dense ? 0 : target.count;
+    head.fingerprint = target.type->fingerprint;
     return head;
 }
 
@@ -36,8 +41,9 @@ farside_status_t farside_am_put(farside_win_t *win, int rank, uint64_t disp,
     if (status != FARSIDE_OK)
         return fs_route_leave(win, status);
 
-    const struct fs_arguments put = {__func__, FS_ACTION_PUT, 0, rank, disp, target, source_layout,
-                                     .source = source, .paired = true};
+    const struct fs_arguments put = {
+        __func__,         FS_ACTION_PUT, 0, rank, disp, target, source_layout,
+        .source = source, .paired = true};
     status = fs_operate(win, &put);
     if (status != FARSIDE_OK)
         return status;
@@ -50,35 +56,58 @@ farside_status_t farside_am_put(farside_win_t *win, int rank, uint64_t disp,
     return fs_route_leave(win, fs_window_break(win->window, fs_send_checked(&sending, &layout)));
 }
 
-/* The gaps of a layout need not be attached, but its two ends are data. */
-static bool is_attached(struct fs_regions *regions, const struct fs_long_head *head)
+/* ---- The target ----------------------------------------------------------------------------- */
+
+void fs_parcel_land(struct fs_parcel *parcel)
 {
+    const struct fs_long_head *head = &parcel->head;
+    const struct farside_type *type =
+        head->count > 0 ? fs_route_find_type(parcel->exchange->link, head->fingerprint) : NULL;
+    struct fs_layout target;
+    if (type != NULL && fs_layout_check_any("target", type, head->count, &target) == FARSIDE_OK &&
+        head->bytes <= target.bytes) {
+        fs_type_retain(type);
+        parcel->target = target;
+    }
+    parcel->behind = fs_route_arrivals();
+    parcel->state = FS_PARCEL_LANDED;
+}
+
+bool fs_parcel_has_data(const struct fs_parcel *parcel)
+{
+    return fs_route_has_served(fs_window_find(parcel->head.id), parcel->exchange->link,
+                               parcel->behind);
+}
+
+/* The gaps of a layout need not be attached. Without its type, only its two ends are sure data. */
+static bool is_attached(struct fs_regions *regions, const struct fs_parcel *parcel)
+{
+    const struct fs_long_head *head = &parcel->head;
     const struct fs_range span = head->span;
+    struct fs_range missing;
     if (span.bytes == 0)
         return !regions->closed;
-    if (span.bytes == head->bytes)
+    if (head->count == 0)
         return fs_regions_hold(regions, span.start, span.bytes);
+    if (parcel->target.type != NULL)
+        return fs_regions_hold_layout(regions, head->offset, &parcel->target, 0, head->bytes,
+                                      &missing);
     return fs_regions_hold(regions, span.start, 1) &&
            fs_regions_hold(regions, span.start + span.bytes - 1, 1);
 }
 
-bool fs_parcel_locate(struct fs_parcel *parcel)
+void fs_parcel_locate(struct fs_parcel *parcel)
 {
-    const struct fs_link *link = parcel->exchange->link;
     struct fs_window *window = fs_window_find(parcel->head.id);
-    if (window != NULL && !fs_route_has_served(window, link, parcel->behind))
-        return false;
-
-    if (window == NULL || !is_attached(&window->regions, &parcel->head)) {
-        fs_log(FS_LOG_WARN, "dropped a message from rank %d into %s", link->rank,
+    if (window == NULL || !is_attached(&window->regions, parcel)) {
+        fs_log(FS_LOG_WARN, "dropped a message from rank %d into %s", parcel->exchange->link->rank,
                window == NULL || window->regions.closed ? "a window that has been freed"
                                                         : "a region that has been detached");
         parcel->state = FS_PARCEL_VOID;
-        return true;
+        return;
     }
     parcel->state = FS_PARCEL_READY;
     parcel->win = &window->view;
     parcel->payload = fs_segment_address(fs_window_self(window), parcel->head.offset);
     fs_pin(&window->regions, &parcel->pin, parcel->head.span);
-    return true;
 }

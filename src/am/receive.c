@@ -32,6 +32,7 @@ static struct fs_parcel *new_parcel(struct fs_exchange *exchange, enum fs_channe
     parcel->capacity = capacity;
     parcel->payload = NULL;
     parcel->win = NULL;
+    parcel->target.type = NULL;
     parcel->exchange = exchange;
     return parcel;
 }
@@ -44,6 +45,8 @@ void fs_parcel_free(struct fs_parcel *parcel)
         fs_unpin(&parcel->pin);
     else if (parcel->payload != NULL)
         free(parcel->payload);
+    if (parcel->target.type != NULL)
+        fs_type_release(parcel->target.type);
     if (parcel->capacity == ROW_BYTES && spares.count < MOST_SPARES)
         spares.at[spares.count++] = parcel;
     else
@@ -105,13 +108,12 @@ static bool on_message(struct fs_link *link, const struct fs_record *record)
     if (FS_UNLIKELY(parcel == NULL))
         return true;
 
-    char *copy = parcel->data + parcel->used;
-    const struct fs_item_head head = {exchange->arrivals++,
-                                      record->kind == FS_KIND_SYNC ? FS_SYNC_ID : record->id,
-                                      (uint32_t)record->bytes};
+    struct fs_item_head *head = fs_item_head_at(parcel, parcel->used);
     parcel->used += room;
-    memcpy(copy, &head, sizeof head);
-    fs_copy(copy + sizeof head, record->body, record->bytes);
+    *head = (struct fs_item_head){exchange->arrivals++,
+                                  record->kind == FS_KIND_SYNC ? FS_SYNC_ID : record->id,
+                                  (uint32_t)record->bytes};
+    fs_copy(head + 1, record->body, record->bytes);
     return true;
 }
 
@@ -161,9 +163,8 @@ static bool on_long_message(struct fs_link *link, const struct fs_record *record
     parcel->head = head;
     parcel->offer_bytes = bytes - fs_align_up(fs_message_header_bytes(record->id), 8);
     parcel->room = fs_record_room(record->bytes);
-    parcel->behind = fs_route_arrivals();
     if (head.form == FS_FORM_LANDED)
-        parcel->state = FS_PARCEL_LANDED;
+        fs_parcel_land(parcel);
     if (head.form == FS_FORM_EAGER)
         start_assembly(parcel);
     else

@@ -218,6 +218,9 @@ typedef bool fs_server(struct fs_origin *origin, const struct fs_record *record)
 /* Called during start-up alone. */
 void fs_route_handle(enum fs_kind kind, fs_server *server);
 
+/* A target's type that has lately come by a link, or null. It lasts until the handler returns. */
+const struct farside_type *fs_route_find_type(const struct fs_link *link, uint64_t fingerprint);
+
 /* Keeps the origin's later records back, until it is unblocked. That runs them. */
 void fs_origin_block(struct fs_origin *origin);
 void fs_origin_unblock(struct fs_origin *origin);

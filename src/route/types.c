@@ -2,8 +2,7 @@
 
 #include <stdlib.h>
 
-#include "base/error.h"
-#include "link/stream.h"
+#include "route/route.h"
 
 /* Long descriptions have slots of their own, and few, which bounds the cache's memory. */
 #define SHORT_SLOTS 128
@@ -41,6 +40,11 @@ static void destroy_cache(struct fs_attachment *attachment)
     free(cache);
 }
 
+static uint32_t index_for(uint64_t fingerprint, bool is_long)
+{
+    return (uint32_t)(is_long ? SHORT_SLOTS + fingerprint % LONG_SLOTS : fingerprint % SHORT_SLOTS);
+}
+
 static struct cache *cache_of(struct fs_link *link)
 {
     FS_ASSERT_HELD(&link->context->lock);
@@ -51,12 +55,6 @@ static struct cache *cache_of(struct fs_link *link)
 
 /* ---- The origin ----------------------------------------------------------------------------- */
 
-static uint32_t index_for(const struct farside_type *type, bool is_long)
-{
-    return (uint32_t)(is_long ? SHORT_SLOTS + type->fingerprint % LONG_SLOTS
-                              : type->fingerprint % SHORT_SLOTS);
-}
-
 static void keep(struct cache *cache, uint32_t index, const struct farside_type *type)
 {
     fs_type_retain(type);
@@ -66,7 +64,7 @@ static void keep(struct cache *cache, uint32_t index, const struct farside_type 
 static uint32_t look_up(struct cache *cache, const struct farside_type *type)
 {
     for (int is_long = 0; is_long < 2; is_long++) {
-        uint32_t index = index_for(type, is_long);
+        uint32_t index = index_for(type->fingerprint, is_long);
         const struct farside_type *sent = cache->sent[index];
         if (sent != NULL && sent != type && sent->fingerprint == type->fingerprint &&
             fs_type_equal(sent, type))
@@ -88,7 +86,7 @@ static farside_status_t serialize(struct fs_description *description, struct cac
     if (description->data == NULL)
         return FS_FAIL_MEMORY("a datatype's description");
 
-    uint32_t index = index_for(type, bytes > SHORT_DESCRIPTION);
+    uint32_t index = index_for(type->fingerprint, bytes > SHORT_DESCRIPTION);
     description->slot = FS_ELEMENTS + index;
     description->stream = fs_stream_of(description->data, fs_layout_of_bytes(bytes));
     replace(&cache->sent[index], NULL);
@@ -181,6 +179,17 @@ const struct farside_type *fs_types_find(const struct fs_link *link, uint32_t sl
         return slot != FS_NO_SLOT ? &fs_predefined_types[slot] : NULL;
     const struct cache *cache = (struct cache *)link->attachments[FS_ATTACH_TYPES];
     return cache != NULL && slot - FS_ELEMENTS < SLOTS ? cache->received[slot - FS_ELEMENTS] : NULL;
+}
+
+const struct farside_type *fs_route_find_type(const struct fs_link *link, uint64_t fingerprint)
+{
+    for (int is_long = 0; is_long < 2; is_long++) {
+        const struct farside_type *type =
+            fs_types_find(link, FS_ELEMENTS + index_for(fingerprint, is_long));
+        if (type != NULL && type->fingerprint == fingerprint)
+            return type;
+    }
+    return NULL;
 }
 
 void fs_types_setup(void)

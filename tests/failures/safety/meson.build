@@ -13,7 +13,7 @@ safety = executable('safety',
     'traffic.c',
   ),
   link_with: job_library,
-  dependencies: [farside_dep, dependency('threads')],
+  dependencies: [checked_dep, dependency('threads')],
   export_dynamic: true,
 )
 
