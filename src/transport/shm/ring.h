@@ -18,6 +18,7 @@
 
 #define FS_RING_CELLS 64
 #define FS_CELL_BYTES 120
+#define FS_RING_SHORT_LAPS 64
 
 struct fs_cell {
     _Atomic uint32_t sequence; /* The packet's number plus 1, once the rest is written. */
@@ -55,6 +56,7 @@ struct fs_ring_sender {
     size_t usable;                /* The start of the bulk area. Its owner may raise this. */
     uint32_t sent, cells_done;    /* `cells_done` and `bulk_done` are the last values seen. */
     uint64_t position, bulk_done; /* `position` is where the lent buffer starts. */
+    unsigned short_laps;
 };
 
 struct fs_ring_receiver {
@@ -70,8 +72,8 @@ static inline struct fs_ring_sender fs_ring_init(struct fs_ring *ring, size_t bu
     for (size_t i = 0; i < FS_RING_CELLS; i++)
         atomic_init(&ring->cells[i].sequence, FS_COUNTER_START);
     atomic_init(&ring->cells_done, FS_COUNTER_START);
-    return (struct fs_ring_sender){ring, bulk_bytes, usable, FS_COUNTER_START, FS_COUNTER_START,
-                                   0,    0};
+    return (struct fs_ring_sender){ring, bulk_bytes, usable, .sent = FS_COUNTER_START,
+                                   .cells_done = FS_COUNTER_START};
 }
 
 static inline bool fs_ring_has_room(const struct fs_ring_sender *sender, uint64_t end)
@@ -99,12 +101,15 @@ static inline bool fs_ring_catch_up(struct fs_ring_sender *sender)
 
 /*
  * Whether more of the bulk area should be made usable before a packet of `bytes` bytes is lent. It
- * need not be if the packet can start again at the front of an empty area.
+ * need not be if the packet can start again at the front of an empty area. But writing over what
+ * the receiver has only just read is slower, so a ring that keeps doing that asks for more as well.
  */
 static inline bool fs_ring_is_cramped(struct fs_ring_sender *sender, size_t bytes)
 {
-    return sender->usable < sender->bulk_bytes && fs_ring_must_skip(sender, bytes) &&
-           (bytes > sender->usable || !fs_ring_catch_up(sender));
+    if (sender->usable == sender->bulk_bytes || !fs_ring_must_skip(sender, bytes))
+        return false;
+    return bytes > sender->usable || !fs_ring_catch_up(sender) ||
+           ++sender->short_laps % FS_RING_SHORT_LAPS == 0;
 }
 
 /* Room for a packet of up to `bytes` bytes, or null. It must fit the usable part. */

@@ -125,7 +125,7 @@ Test(ring, a_ring_that_cannot_grow_keeps_to_its_usable_part)
         CHECK(sender.ring->bulk[i] == 0);
 }
 
-Test(ring, only_packets_in_flight_or_a_long_one_ask_for_more)
+Test(ring, packets_in_flight_or_a_long_one_ask_for_more)
 {
     const size_t bytes = BULK_BYTES / 8;
     sender.usable = 2 * bytes;
@@ -143,6 +143,16 @@ Test(ring, only_packets_in_flight_or_a_long_one_ask_for_more)
     }
     for (size_t i = 0; i < 8; i++)
         CHECK(try_receive(i, bytes));
+}
+
+Test(ring, many_short_laps_ask_for_more_too)
+{
+    const size_t bytes = BULK_BYTES / 8;
+    sender.usable = bytes;
+    for (size_t i = 0; i <= FS_RING_SHORT_LAPS; i++) {
+        CHECK(fs_ring_is_cramped(&sender, bytes) == (i == FS_RING_SHORT_LAPS));
+        CHECK(try_send(i, bytes, bytes) && try_receive(i, bytes));
+    }
 }
 
 static void *send_all(void *unused)
