@@ -1,295 +1,272 @@
 /*
- * One target's lock: epoch/turnstile.h, with epoch/access.c for the NEAR ranks that share its
- * memory, and epoch/grant.c and window/inbox.c for the FAR ones, which are numbered after them.
+ * The locks of one node. NEAR ranks work on turnstile.pml themselves, as in epoch/lock.c. The FAR
+ * ones are numbered after them, and the first target's handlers serve them, as in epoch/grant.c.
  *
- * A step is one atomic operation of the code, or one loop of compare-and-swap. The tickets that are
- * out are a queue. Claimants take any number of turns, or with ONCE just one. They may stop after
- * any, so a claim that is forgotten shows as a deadlock.
+ * Ranks take any number of turns, or with ONCE just one. They may stop after any, so a claim that
+ * is forgotten shows as a deadlock. With two TARGETS, a near rank takes either or both, in order.
+ * To make a search smaller, one rank can be the WRITER, which takes only exclusive locks.
  *
- * Locks of lock_all may starve others, by design. So only the WATCHED claimant takes those, if one
- * is watched for starvation.
+ * The code's naps cover one thing here: nobody announces the end of a spell. So a claim that has
+ * yielded looks again by itself, and every other wake-up has to come from a ring or a nudge. The
+ * time limits that the code has on all other sleeps, the handlers' included, are left out.
+ *
+ * A rank that is WATCHED for starvation takes one turn. Spells have then grown so long that one
+ * ends only when no rank can move. A lazy lock_all is watched once it has counted itself in. Until
+ * then it has no age, and depends on looking while there is no spell.
+ *
+ * Starvation is checked with two ranks. With three and two TARGETS, a holder can queue behind a
+ * claim that stands back, and then its epoch outlasts every spell.
  *
  * Planted bugs:
- *   NO_LAST_LOOK  a waiter does not look again after setting its bit in `sleepers`
- *   NO_RETRY      whoever finds the owner's bit does not tell it
- *   NO_PARKING    records run although the lock before them has not been granted
- *   BARGING       a new claim tries to enter although others hold tickets
+ *   NO_SECOND_LOOK  a writer that has entered does not look at the node lock again
+ *   LATE_FLAG       a writer sets `has_writers` only once it holds the lock
+ *   NO_LAST_LOOK    a waiter does not look again after setting its bit in the sleepers
+ *   NO_NUDGE        a wake rings the bell, but does not nudge the handlers
+ *   BARGING         a new claim tries to enter although others hold tickets
+ *   NO_PLEA         a writer pleads with the node, but not with its turnstile
  */
 #define RANKS (NEAR + FAR)
-#define REMOTE_BIT (1 << NEAR)
+
+#ifndef TARGETS
+#define TARGETS 1
+#endif
 
 #ifndef WATCHED
 #define WATCHED RANKS
 #endif
 
-#ifdef ONCE
-#define end_turn break
-#else
-#define end_turn skip
+#ifndef WRITER
+#define WRITER RANKS
 #endif
 
-mtype = { SHARED, EXCLUSIVE, ALL, FLUSH, UNLOCK }; /* A hold stands for its FS_KIND_LOCK. */
+#ifdef ONCE
+#define LAST_TURN true
+#else
+#define LAST_TURN (rank == WATCHED)
+#endif
 
-/* struct fs_turnstile. `writer` and `readers` are the halves of `holders`. */
-bool writer;
-byte readers, sleepers;
-chan tickets = [RANKS] of { byte };
+bool lull;    /* No plea is in a spell. */
+byte napping; /* A bit for each sleeper that has yielded. */
+byte looking; /* A bit for each sleeper whose nap has ended, and that has yet to look. */
+byte stopped; /* A bit for each rank that takes no more turns. */
 
-mtype hold[RANKS];
-byte asleep; /* A bit for each bell. No sleep has a time limit. */
+#include "turnstile.pml"
 
-/* The owner's home context. Any order of arrival from different ranks is an order of sending. */
-chan wire = [4 * FAR] of { mtype, byte };
-bool retry_sent;
-chan claimants = [FAR] of { byte };
-chan parked[FAR] = [2] of { mtype };
-bool blocked[FAR], answered[FAR];
+/* ---- The checks ----------------------------------------------------------------------------- */
 
-/* Only for the checks: a bit for each rank that may run operations, and for those that exclude. */
-byte inside, exclusive;
+/* These have a bit for each rank that may touch a target's memory, and for each that excludes. */
+byte inside[TARGETS], exclusive[TARGETS];
 bool waiting;
 
-/* ---- epoch/turnstile.h ---------------------------------------------------------------------- */
+#define is_waiting (waiting && (hold[WATCHED] != ALL || begun[WATCHED]))
 
-#define may_enter(rank) (!writer && (hold[rank] != EXCLUSIVE || readers == 0))
-#define may_pass(rank) (hold[rank] == ALL -> !writer : (tickets ? [eval(rank)] && may_enter(rank)))
-
-#ifdef BARGING
-#define no_tickets true
-#else
-#define no_tickets (len(tickets) == 0)
-#endif
-
-inline enter() {
-    assert(exclusive == 0 && (hold[rank] != EXCLUSIVE || inside == 0));
-    if
-    :: hold[rank] == EXCLUSIVE -> writer = true; exclusive = 1 << rank
-    :: hold[rank] == SHARED -> readers++
-    :: hold[rank] == ALL /* It has counted itself in. */
-    fi;
-    inside = inside | 1 << rank;
-    waiting = waiting && rank != WATCHED;
-    held = true
-}
-
-inline enter_if(condition) {
-    atomic {
-        if
-        :: condition -> enter()
-        :: else
-        fi
-    }
-}
-
-/* The test for tickets takes two loads, so it can also fail when there are none. */
-inline claim() {
-    if
-    :: atomic { hold[rank] == ALL -> readers++; enter_if(!writer) }
-    :: hold[rank] != ALL && no_tickets ->
-        enter_if(may_enter(rank));
-        if
-        :: atomic { !held -> tickets ! rank }
-        :: held
-        fi
-    :: atomic { hold[rank] != ALL -> tickets ! rank }
-    fi
-}
-
-inline serve_next_ticket() {
-    atomic {
-        if
-        :: hold[rank] != ALL -> tickets ? eval(rank)
-        :: else
-        fi
-    }
-}
-
-inline leave() {
-    atomic {
-        assert(inside & 1 << rank);
-        if
-        :: hold[rank] == EXCLUSIVE -> writer = false; exclusive = 0
-        :: else -> readers--
-        fi;
-        inside = inside & ~(1 << rank);
-        hold[rank] = 0;
-        held = false
-    }
-}
-
-inline wake(prompt) {
-    atomic { taken = sleepers; sleepers = 0 }
-    atomic {
-        asleep = asleep & ~taken;
-        retry_sent = retry_sent || (prompt && taken & REMOTE_BIT);
-        taken = 0
-    }
-}
-
-inline choose(kind) {
-    if
-    :: kind = SHARED
-    :: kind = EXCLUSIVE
-    :: WATCHED == rank || WATCHED == RANKS -> kind = ALL
-    fi;
+inline begin_claim(kind) {
+    rank != WRITER || kind == EXCLUSIVE;
+    hold[rank] = kind;
     waiting = waiting || rank == WATCHED
 }
 
-/* ---- epoch/access.c ------------------------------------------------------------------------- */
-
-#ifdef NO_RETRY
-#define wake_waiters() wake(false)
-#else
-#define wake_waiters() wake(true)
-#endif
-
-proctype near(byte rank) {
-    bool held;
-    byte taken;
-    do
-    :: break
-    :: atomic { choose(hold[rank]) }
-        claim();
+inline begin_access() {
+    for (index : 0 .. TARGETS - 1) {
         if
-        :: held
-        :: else ->
-            do
-            :: atomic { may_pass(rank) -> enter() } break
-            :: atomic { !may_pass(rank) -> asleep = asleep | 1 << rank }
-                sleepers = sleepers | 1 << rank;
-#ifndef NO_LAST_LOOK
-                enter_if(may_pass(rank));
+        :: index == at || hold[rank] == NODE ->
+            assert(exclusive[index] == 0 && (hold[rank] != EXCLUSIVE || inside[index] == 0));
+            inside[index] = inside[index] | bit(rank);
+            exclusive[index] = hold[rank] == EXCLUSIVE
+        :: else
+        fi
+    }
+    waiting = waiting && rank != WATCHED;
+    index = 0;
+    held = false;
+    begun[rank] = false;
+    yielding[rank] = false
+}
+
+inline release(place) {
+    if
+    :: d_step { exclusive[place] -> inside[place] = 0; exclusive[place] = false }
+        leave_exclusive(place)
+    :: d_step { !exclusive[place] -> inside[place] = inside[place] & ~bit(rank) }
+        leave_shared(place)
+    fi
+}
+
+/* ---- epoch/lock.c --------------------------------------------------------------------------- */
+
+inline sleep(member, has_yielded) {
+#if WATCHED < RANKS
+    napping = napping & ~bit(member) | (has_yielded -> bit(member) : 0);
+    looking = looking & ~bit(member)
+#else
+    asleep = asleep & ~(has_yielded -> bit(member) : 0)
 #endif
-                if
-                :: held -> break
-                :: else -> !(asleep & 1 << rank)
-                fi
-            od;
-            serve_next_ticket();
-            wake_waiters()
+}
+
+inline take() {
+    do
+    :: try();
+        if
+        :: d_step { held -> begin_access(); asleep = asleep & ~bit(rank); sleep(rank, false) }
+            break
+        :: else
         fi;
-        leave();
-        wake_waiters();
-        end_turn
+#ifdef NO_LAST_LOOK
+        d_step { asleep = asleep | bit(rank); listen(rank) }
+#endif
+        d_step { sleep(rank, yielding[rank]) }
+        d_step { !(asleep & bit(rank)) -> asleep = asleep | bit(rank); listen(rank) }
     od
 }
 
-inline await_answer() {
-    atomic { answered[rank - NEAR] -> answered[rank - NEAR] = false }
-}
-
-/*
- * The unlock goes in the batch, or follows a flush and is not confirmed. It stands for the epoch's
- * operations too, which run just before it.
- */
-proctype far(byte rank) {
-    mtype kind;
+proctype near(byte rank) {
+    bool held;
+    byte index;
     do
-    :: break
-    :: atomic { choose(kind); wire ! kind, rank; kind = 0 }
+    :: atomic {
+           !(stopped & bit(rank)) ->
+           if
+           :: begin_claim(SHARED)
+           :: begin_claim(EXCLUSIVE)
+           :: begin_claim(ALL)
+           :: at == 0 && rank != WRITER -> begin_claim(NODE)
+           fi;
+#if TARGETS > 1
+           if
+           :: hold[rank] != NODE -> at = 1
+           :: true
+           fi
+#endif
+       }
+        take();
         if
-        :: atomic { wire ! UNLOCK, rank; wire ! FLUSH, rank }
-            await_answer()
-        :: wire ! FLUSH, rank;
-            await_answer();
-            atomic { assert(inside & 1 << rank); wire ! UNLOCK, rank }
-        fi;
-        end_turn
+#if TARGETS > 1
+        :: d_step { at == 0 && hold[rank] != NODE -> at = 1 }
+#endif
+        :: d_step {
+               hold[rank] == NODE ->
+               hold[rank] = 0;
+               inside[0] = inside[0] & ~bit(rank);
+               inside[TARGETS - 1] = inside[TARGETS - 1] & ~bit(rank);
+               stopped = stopped | LAST_TURN << rank
+           }
+            leave_node()
+        :: d_step { hold[rank] != NODE -> hold[rank] = 0; stopped = stopped | LAST_TURN << rank }
+            do
+            :: inside[at] & bit(rank) -> release(at)
+            :: d_step { !(inside[at] & bit(rank)) && at > 0 -> at-- }
+            :: else -> break
+            od
+        fi
+    :: d_step { at == 0 -> stopped = stopped | bit(rank) } break
     od
 }
 
 /* ---- epoch/grant.c -------------------------------------------------------------------------- */
 
-/* It sets `grant` where the code calls grant_all_possible(), which does nothing inside itself. */
-inline serve() {
-    if
-    :: atomic { record == FLUSH -> answered[rank - NEAR] = true; record = 0 }
-    :: atomic { record == UNLOCK -> leave(); grant = true; record = 0 }
-        wake(false)
-    :: atomic { record != FLUSH && record != UNLOCK -> hold[rank] = record; record = 0 }
-        claim();
-        if
-        :: atomic { held -> held = false }
-        :: atomic { !held -> blocked[rank - NEAR] = true; claimants ! rank; grant = true }
-        fi
-    fi
-}
+/*
+ * An origin's next record may arrive at any time: a release if it holds the lock, and otherwise a
+ * claim. Nothing runs behind a claim that waits, which order.pml checks.
+ */
+#if FAR > 0
+chan claimants = [FAR] of { byte };
 
-/* It goes once round the list, which keeps its order, and takes out the first claim to enter. */
+#define may_claim(origin) (hold[origin] == 0 && !(stopped & bit(origin)))
+#define holds(origin) (inside[0] & bit(origin))
+#define LAST (RANKS - 1)
+
+/* It goes once round the claimants, which keep their order, and stops trying once one enters. */
 inline next_granted() {
     do
-    :: atomic {
-           left > 0 ->
-           claimants ? rank;
-           left--;
-           if
-           :: !held && may_pass(rank) -> enter(); granted = rank
-           :: else -> claimants ! rank
-           fi
-       }
-    :: atomic { left == 0 -> rank = granted; granted = 0 } break
+    :: d_step { left > 0 && !granted -> claimants ? rank; left--; listen(HANDLERS) }
+        try();
+        d_step {
+            if
+            :: held -> begin_access(); granted = true
+            :: else -> claimants ! rank
+            fi
+        }
+    :: d_step { left > 0 && granted -> claimants ? rank; left--; claimants ! rank }
+    :: else -> break
     od
 }
 
-#ifdef NO_PARKING
-#define parks(rank) false
-#else
-#define parks(rank) blocked[rank - NEAR]
-#endif
-
-proctype owner() {
-    mtype record;
-    byte rank, taken, left, granted;
-    bool held, grant;
-end:
+proctype handlers() {
+    bool held, granted;
+    byte rank, index, left;
     do
     :: if
-        :: atomic { retry_sent -> retry_sent = false; grant = true }
-        :: wire ? record, rank;
-            if
-            :: atomic { parks(rank) -> parked[rank - NEAR] ! record; record = 0 }
-            :: !parks(rank) -> serve()
-            fi
+        :: atomic {
+               if
+               :: may_claim(NEAR) -> rank = NEAR
+               :: may_claim(LAST) -> rank = LAST
+               fi;
+               if
+               :: begin_claim(SHARED)
+               :: begin_claim(EXCLUSIVE)
+               :: begin_claim(ALL)
+               :: stopped = stopped | bit(rank); rank = 0; goto idle
+               fi
+           }
+            try();
+            d_step {
+                if
+                :: held -> begin_access()
+                :: else -> claimants ! rank
+                fi
+            }
+        :: d_step { holds(NEAR) -> rank = NEAR } goto unlock
+        :: d_step { holds(LAST) -> rank = LAST }
+unlock:
+            release(0);
+            d_step { hold[rank] = 0; stopped = stopped | LAST_TURN << rank }
+        :: len(claimants) > 0 && !(asleep & bit(HANDLERS))
+        :: stopped >> NEAR == bit(FAR) - 1 -> break
         fi;
         do
-        :: atomic {
-               grant && len(claimants) > 0 ->
-               sleepers = sleepers | REMOTE_BIT;
-               left = len(claimants)
-           }
+        :: d_step { asleep = asleep | bit(HANDLERS); left = len(claimants); granted = false }
             next_granted();
             if
-            :: !held -> break
-            :: atomic { held -> held = false; serve_next_ticket(); blocked[rank - NEAR] = false }
-            fi;
-            wake(false);
-            do
-            :: atomic {
-                   !blocked[rank - NEAR] && len(parked[rank - NEAR]) > 0 ->
-                   parked[rank - NEAR] ? record
-               }
-                serve()
-            :: blocked[rank - NEAR] || len(parked[rank - NEAR]) == 0 -> break
-            od
-        :: !grant || len(claimants) == 0 -> break
+            :: granted
+            :: d_step { !granted -> rank = 0; sleep(HANDLERS, (yielding[NEAR] || yielding[LAST])) }
+                break
+            fi
         od;
-        atomic { grant = false; rank = 0 }
+idle:
     od
 }
+#endif
+
+/* ---- Time ----------------------------------------------------------------------------------- */
+
+#if WATCHED < RANKS
+/* The lull lasts at least until those who napped have looked again. */
+proctype clock() {
+    do
+    :: atomic {
+           timeout && napping != 0 ->
+           lull = true;
+           looking = napping;
+           asleep = asleep & ~napping
+       }
+        d_step { looking == 0 -> lull = false }
+    od
+}
+
+ltl no_starvation { [] (is_waiting -> <> !waiting) }
+#endif
 
 init {
     byte rank;
     atomic {
-        run owner();
-        for (rank : 0 .. RANKS - 1) {
-            if
-            :: rank < NEAR -> run near(rank)
-            :: else -> run far(rank)
-            fi
+        for (rank : 0 .. NEAR - 1) {
+            run near(rank)
         }
+#if FAR > 0
+        run handlers();
+#endif
+#if WATCHED < RANKS
+        run clock()
+#endif
     }
 }
-
-#if WATCHED < RANKS
-ltl no_starvation { [] (waiting -> <> !waiting) }
-#endif

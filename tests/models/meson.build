@@ -1,7 +1,10 @@
-foreach model : ['credit', 'lock', 'pscw']
+foreach model : ['abandon', 'credit', 'lock', 'order', 'pscw', 'revoke', 'visit']
   test('model-' + model, find_program('test_models'), args: model, suite: 'models',
     protocol: 'tap', timeout: 300,
   )
+endforeach
+
+foreach model : ['credit', 'lock', 'order', 'pscw']
   test('model-' + model + '-full', find_program('test_models'), args: model + '_at_length',
     suite: 'full', protocol: 'tap', timeout: 1800,
   )
