@@ -118,17 +118,31 @@ farside_status_t fs_far_claim_all(struct farside_win *view)
 
 /* ---- The order of locks --------------------------------------------------------------------- */
 
-/* Finds a lock that this thread has left pending on a window that is not broken. */
-static struct fs_window *find_own(int *place, int *rank)
+/* Which pending locks a call on `window` has to wait for. */
+struct errand {
+    struct fs_window *window;
+    bool unlocks;
+    int rank; /* What it unlocks. */
+};
+
+static bool is_due(const struct errand *errand, const struct fs_window *window, int rank)
+{
+    return fs_window_segment(window, rank)->access.asker == own_number() &&
+           !(errand->unlocks && window == errand->window && rank == errand->rank);
+}
+
+/* Finds one of them on a window that is not broken, or gives null. */
+static struct fs_window *find_due(const struct errand *errand, int *place, int *rank)
 {
     FS_LIST_EACH (node, &pending) {
         struct fs_window *window = FS_CONTAINER_OF(node, struct fs_window, epoch.in_pending);
-        if (fs_window_fault(window) != FARSIDE_OK) {
+        if (fs_window_fault(window) != FARSIDE_OK)
             fs_far_forget(window);
+        if (fs_window_fault(window) != FARSIDE_OK ||
+            (errand->unlocks && fs_epoch_mode(window) != FS_EPOCH_LOCK))
             continue;
-        }
         for (*place = INT32_MAX; (*rank = next_pending(window, place)) >= 0;) {
-            if (fs_window_segment(window, *rank)->access.asker == own_number())
+            if (is_due(errand, window, *rank))
                 return window;
             notice_grant(window, *rank);
         }
@@ -136,42 +150,53 @@ static struct fs_window *find_own(int *place, int *rank)
     return NULL;
 }
 
-/* The pin keeps the window in being, should another thread close the epoch and free it. */
-static farside_status_t await_in(struct fs_window *window, int place, int rank)
+/* The pin is on no memory. It keeps the window in being, should another thread try to free it. */
+static farside_status_t await_from(const struct errand *errand, struct fs_window *window, int place,
+                                   int rank)
 {
     struct fs_pin pin;
     farside_status_t status = FARSIDE_OK;
     fs_pin(&window->regions, &pin, (struct fs_range){UINT64_MAX - 1, 1});
     for (; rank >= 0 && status == FARSIDE_OK; rank = next_pending(window, &place)) {
-        if (fs_window_segment(window, rank)->access.asker == own_number())
+        if (is_due(errand, window, rank))
             status = claim(window, rank, true);
     }
     fs_unpin(&pin);
     return status;
 }
 
-farside_status_t fs_far_await_own(struct fs_window *window)
+static farside_status_t await_due(struct errand errand)
 {
     farside_status_t status = FARSIDE_OK;
-    struct fs_window *earlier = NULL;
+    struct fs_window *other = NULL;
     const bool muted = fs_error_mute(true);
     fs_lock(&fs_home()->lock);
-    for (int place, rank; status == FARSIDE_OK && (earlier = find_own(&place, &rank)) != NULL;) {
-        status = await_in(earlier, place, rank);
+    for (int place, rank; status == FARSIDE_OK && (other = find_due(&errand, &place, &rank));) {
+        status = await_from(&errand, other, place, rank);
         /* The loss of a rank from another window is no concern of this one. */
-        if (earlier != window && status != FARSIDE_ERR_TIMEOUT &&
-            fs_window_fault(earlier) != FARSIDE_OK)
+        if (other != errand.window && status != FARSIDE_ERR_TIMEOUT &&
+            fs_window_fault(other) != FARSIDE_OK)
             status = FARSIDE_OK;
     }
-    const bool breaks_other = status == FARSIDE_ERR_TIMEOUT && earlier != window;
     fs_unlock(&fs_home()->lock);
     fs_error_mute(muted);
     if (status == FARSIDE_OK)
         return FARSIDE_OK;
 
-    if (breaks_other)
-        fs_routes_abandon(earlier);
+    /* The wait has broken the window that it was on, which therefore lasts. */
+    if (status == FARSIDE_ERR_TIMEOUT)
+        fs_routes_abandon(other);
     return FS_FAIL(status, "%s", farside_last_error());
+}
+
+farside_status_t fs_far_before_lock(struct fs_window *window)
+{
+    return await_due((struct errand){window, false, 0});
+}
+
+farside_status_t fs_far_before_unlock(struct fs_window *window, int rank)
+{
+    return await_due((struct errand){window, true, rank});
 }
 
 /* ---- Releasing ------------------------------------------------------------------------------ */

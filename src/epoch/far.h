@@ -3,7 +3,8 @@
  * that lock, put and unlock take one round trip. Until its grant has been seen, it is pending.
  *
  * Programs avoid deadlock by taking their locks in one order, in one window or across several. So
- * before a thread takes another lock, it waits for those that it has left pending.
+ * before a thread takes another lock, it waits for those that it has left pending. Programs also
+ * hand over from one lock to the next, so an unlock waits for a later lock in the same way.
  */
 #ifndef FS_EPOCH_FAR_H
 #define FS_EPOCH_FAR_H
@@ -29,7 +30,10 @@ farside_status_t fs_far_claim(struct farside_win *view, int rank);
 farside_status_t fs_far_claim_all(struct farside_win *view);
 
 /* Waits for this thread's pending locks, before it takes one on `window`. */
-farside_status_t fs_far_await_own(struct fs_window *window);
+farside_status_t fs_far_before_lock(struct fs_window *window);
+
+/* The same before it unlocks `rank`. It passes over that lock, and those of lock_all. */
+farside_status_t fs_far_before_unlock(struct fs_window *window, int rank);
 
 /*
  * Adds the release of a lock to its lane, behind its operations, if it was claimed. On a broken

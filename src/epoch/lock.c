@@ -47,7 +47,7 @@ static FS_NOINLINE farside_status_t await_claim(struct fs_window *window, struct
 
     const farside_status_t status = fs_window_wait_unlocked(&wait.wait);
     if (!wait.held)
-        fs_turnstile_withdraw_pleas(window, claim);
+        fs_turnstile_give_up(window, claim);
     else if (status != FARSIDE_OK && claim->hold == FS_HOLD_NODE)
         fs_node_lock_leave(window);
     else if (status != FARSIDE_OK)
@@ -178,7 +178,7 @@ static inline farside_status_t lock_one(struct fs_window *window, int rank, fars
     /* A call that is going to be refused does not wait first. */
     if (fs_far_is_pending() && hold != FS_HOLD_ASSUMED) {
         status = check_unlocked(window, rank);
-        if (status != FARSIDE_OK || (status = fs_far_await_own(window)) != FARSIDE_OK)
+        if (status != FARSIDE_OK || (status = fs_far_before_lock(window)) != FARSIDE_OK)
             return status;
     }
 
@@ -239,8 +239,10 @@ farside_status_t farside_win_unlock(farside_win_t *win, int rank)
                                                   "rank %d was not locked by farside_win_lock; %s",
                                                   rank, fs_epoch_describe(window)));
 
+    if (fs_far_is_pending() && hold != FS_HOLD_ASSUMED)
+        status = fs_far_before_unlock(window, rank);
     if (fs_route_may_defer(window, rank))
-        status = complete_and_release_far(window, &rank, 1);
+        status = fs_latest(status, complete_and_release_far(window, &rank, 1));
     if (hold == FS_HOLD_ASSUMED)
         fs_full_fence();
     else if (segment->control != NULL && !fs_route_has_strays(window, rank))
@@ -263,7 +265,7 @@ static farside_status_t lock_all(struct farside_win *view, unsigned mode)
     farside_status_t status =
         check_lockable(window, mode, FARSIDE_MODE_NOCHECK | FARSIDE_MODE_EAGER);
     if (status == FARSIDE_OK && fs_far_is_pending() && !assumed && fs_epoch_is_vacant(window))
-        status = fs_far_await_own(window);
+        status = fs_far_before_lock(window);
     if (status != FARSIDE_OK)
         return status;
 

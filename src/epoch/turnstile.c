@@ -83,7 +83,7 @@ static bool plead(const struct fs_window *window, struct fs_claim *claim)
 }
 
 /* Those who stood back go on, and younger claims post their own pleas. */
-void fs_turnstile_withdraw_pleas(const struct fs_window *window, const struct fs_claim *claim)
+static void withdraw_pleas(const struct fs_window *window, const struct fs_claim *claim)
 {
     struct fs_node_lock *node = window->node_lock;
     if (claim->since_ns == 0)
@@ -96,11 +96,18 @@ void fs_turnstile_withdraw_pleas(const struct fs_window *window, const struct fs
     }
 }
 
-/* A spell is the first half of each doubling of the plea's age. */
+/*
+ * A spell takes half of each doubling of the plea's age. Where it starts differs from plea to plea,
+ * or two holders that stand back at each other's ranks might always do so together.
+ */
 static bool is_in_spell(uint64_t plea)
 {
     const uint64_t age = fs_now_ns() - plea;
-    return age >= 2 && age <= INT64_MAX && (age >> (62 - __builtin_clzll(age)) & 1) == 0;
+    if (age < 2 || age > INT64_MAX)
+        return false;
+    const uint64_t half = UINT64_C(1) << (62 - __builtin_clzll(age));
+    const uint64_t start = 2 * half + (half >> 8) * (fs_hash(0, plea) >> 56);
+    return age - start < half;
 }
 
 /* Whether the claim stands back for an older rival. */
@@ -145,7 +152,7 @@ static bool share_node(const struct fs_window *window, struct fs_claim *claim)
         return plead(window, claim);
     }
     if (FS_UNLIKELY(claim->since_ns != 0))
-        fs_turnstile_withdraw_pleas(window, claim);
+        withdraw_pleas(window, claim);
     return true;
 }
 
@@ -168,7 +175,17 @@ static bool enter_shared(struct fs_turnstile *lock)
     return false;
 }
 
-/* A writer that has a lock on this node does not stand back, since the plea is waiting for it. */
+/*
+ * An eager lock_all pleads for the node's writers to leave. So a claim does not stand back if its
+ * own rank is one of them, or if one of them is queued behind it.
+ */
+static FS_NOINLINE bool delays_a_writer(const struct fs_window *window, struct fs_turnstile *lock,
+                                        const struct fs_claim *claim)
+{
+    return atomic_load_explicit(&lock->queued_writers, FS_SC) != 0 ||
+           fs_node_lock_find_writer(window, claim->origin) >= 0;
+}
+
 static inline bool enter_exclusive(const struct fs_window *window, struct fs_turnstile *lock,
                                    struct fs_claim *claim)
 {
@@ -176,7 +193,7 @@ static inline bool enter_exclusive(const struct fs_window *window, struct fs_tur
     uint64_t nobody = 0;
     if (FS_UNLIKELY(!atomic_load_explicit(&node->has_writers, FS_SC)))
         atomic_store_explicit(&node->has_writers, 1, FS_SC);
-    if ((yields(&node->plea, claim) && fs_node_lock_find_writer(window, claim->origin) < 0) ||
+    if ((yields(&node->plea, claim) && !delays_a_writer(window, lock, claim)) ||
         atomic_load_explicit(&node->sharers, FS_SC) != 0 ||
         (claim->begun && atomic_load_explicit(&lock->holders, FS_SC) != 0) ||
         !atomic_compare_exchange_strong_explicit(
@@ -201,6 +218,20 @@ static bool has_queue(struct fs_turnstile *lock)
            atomic_load_explicit(&lock->next_ticket, FS_SC);
 }
 
+/* Tells the claims ahead, once there is a plea, if this one's rank is a writer. It returns false.
+ */
+static bool wait_in_queue(const struct fs_window *window, struct fs_turnstile *lock,
+                          struct fs_claim *claim)
+{
+    const uint64_t plea = atomic_load_explicit(&window->node_lock->plea, FS_SC);
+    if (plea != 0 && !(plea & BY_WRITER) && !claim->urgent &&
+        fs_node_lock_find_writer(window, claim->origin) >= 0) {
+        claim->urgent = true;
+        atomic_fetch_add_explicit(&lock->queued_writers, 1, FS_SC);
+    }
+    return false;
+}
+
 static FS_NOINLINE bool enter_in_turn(const struct fs_window *window, struct fs_turnstile *lock,
                                       struct fs_claim *claim)
 {
@@ -209,11 +240,13 @@ static FS_NOINLINE bool enter_in_turn(const struct fs_window *window, struct fs_
     claim->begun = true;
     claim->yielding = false;
     if (atomic_load_explicit(&lock->serving, FS_SC) != claim->ticket)
-        return false;
+        return wait_in_queue(window, lock, claim);
     if (!enter(window, lock, claim))
         return claim->hold == FS_HOLD_EXCLUSIVE && plead(window, claim);
 
-    fs_turnstile_withdraw_pleas(window, claim);
+    if (claim->urgent)
+        atomic_fetch_sub_explicit(&lock->queued_writers, 1, FS_SC);
+    withdraw_pleas(window, claim);
     atomic_fetch_add_explicit(&lock->serving, 1, FS_SC);
     fs_turnstile_wake_any(&lock->sleepers);
     return true;
@@ -230,6 +263,13 @@ bool fs_turnstile_try(const struct fs_window *window, struct fs_claim *claim)
     if (FS_LIKELY(!claim->begun && !has_queue(lock) && enter(window, lock, claim)))
         return true;
     return enter_in_turn(window, lock, claim);
+}
+
+void fs_turnstile_give_up(const struct fs_window *window, const struct fs_claim *claim)
+{
+    withdraw_pleas(window, claim);
+    if (claim->hold == FS_HOLD_ALL && claim->begun)
+        fs_turnstile_leave(window, claim->hold, claim->origin, claim->target);
 }
 
 bool fs_turnstile_is_busy(const struct fs_window *window, const struct fs_claim *claim)

@@ -51,8 +51,8 @@ bool fs_turnstile_is_busy(const struct fs_window *window, const struct fs_claim 
 /* Asks for this rank to be nudged when the claim's chances change, though not when a spell ends. */
 void fs_turnstile_listen(const struct fs_window *window, const struct fs_claim *claim);
 
-/* A claim that gives up calls this. Its ticket stays, since its window is broken. */
-void fs_turnstile_withdraw_pleas(const struct fs_window *window, const struct fs_claim *claim);
+/* Takes back what it can of a claim that is not held. Its ticket stays, as its window is broken. */
+void fs_turnstile_give_up(const struct fs_window *window, const struct fs_claim *claim);
 
 void fs_turnstile_wake(_Atomic uint64_t *sleepers) FS_COLD;
 

@@ -13,6 +13,9 @@
 #include "route/order.h"
 #include "route/routes.h"
 
+/* A rank that has died cannot answer, and may have left puts in the sockets. They get this long. */
+#define DRAIN_NS 200000000
+
 /* Whether no answer will ever come by a link. */
 static bool is_cut_off(const struct fs_link *link)
 {
@@ -243,16 +246,25 @@ static bool on_revoked(struct fs_link *link, const struct fs_record *record)
 /* The domain through which `rank` can reach this rank's memory natively, or null. */
 static const struct fs_domain *exposure_to(const struct fs_window *window, int rank)
 {
-    const enum fs_driver_id id = fs_transport.driver_of[fs_window_job_rank(window, rank)];
+    /* The network's atomics take this rank to its own memory by that way too. */
+    const enum fs_driver_id id = rank == window->team.rank
+                                     ? window->nic
+                                     : fs_transport.driver_of[fs_window_job_rank(window, rank)];
     return window->keys[id].registration != NULL ? fs_transport.domains[id] : NULL;
 }
 
+struct revoking {
+    struct fs_window_wait wait;
+    uint64_t drained_ns; /* When what a lost rank had sent can be taken to have arrived. */
+};
+
 static bool has_let_go(struct fs_wait *base)
 {
-    const struct fs_window_wait *wait = (struct fs_window_wait *)base;
+    const struct revoking *revoking = (struct revoking *)base;
     const struct fs_link *link = fs_home()->links[base->awaited];
-    return fs_window_segment(wait->window, wait->rank)->has_let_go || link == NULL ||
-           is_cut_off(link);
+    base->unannounced = link == NULL || is_cut_off(link);
+    return fs_window_segment(revoking->wait.window, revoking->wait.rank)->has_let_go ||
+           (base->unannounced && fs_now_ns() >= revoking->drained_ns);
 }
 
 static void revoke_keys(struct fs_window *window)
@@ -273,15 +285,18 @@ static void revoke_keys(struct fs_window *window)
      * An adapter refuses a key that has been withdrawn, so there the wait may give up: asking only
      * spares the connection that refusal. A library that emulates RMA would still touch the memory.
      */
+    const uint64_t drained_ns = fs_now_ns() + DRAIN_NS;
     for (int rank = 0; rank < ranks; rank++) {
         const struct fs_domain *domain = exposure_to(window, rank);
-        struct fs_window_wait wait = fs_window_wait_for(
-            &window->view, rank, "its memory, which can still be reached by", has_let_go);
-        wait.wait.roster = NULL;
+        struct revoking revoking = {fs_window_wait_for(&window->view, rank,
+                                                       "its memory, which can still be reached by",
+                                                       has_let_go),
+                                    drained_ns};
+        revoking.wait.wait.roster = NULL;
         if (domain != NULL && domain->capabilities.offload)
-            fs_wait(&wait.wait);
+            fs_wait(&revoking.wait.wait);
         else if (domain != NULL)
-            fs_window_wait_endlessly(&wait);
+            fs_window_wait_endlessly(&revoking.wait);
     }
     fs_error_mute(muted);
 }

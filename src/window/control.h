@@ -15,6 +15,8 @@ struct fs_turnstile {
     _Atomic uint64_t holders;
     _Atomic uint32_t next_ticket, serving;
     _Atomic uint64_t sleepers, plea;
+    _Atomic uint32_t
+        queued_writers; /* Claims in the queue whose ranks hold another on this node. */
 };
 
 /* The shared lock on all of a window's ranks on one node. */

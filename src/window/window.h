@@ -50,6 +50,7 @@ struct fs_claim {
     uint32_t ticket;
     bool begun;        /* It has a ticket, or for lock_all has counted itself in. */
     bool yielding;     /* Its last try gave way to a plea. */
+    bool urgent;       /* It is counted in `queued_writers`. */
     uint64_t since_ns; /* When it first had to wait for a holder, or 0. */
 };
 

@@ -14,8 +14,8 @@
  * ends only when no rank can move. A lazy lock_all is watched once it has counted itself in. Until
  * then it has no age, and depends on looking while there is no spell.
  *
- * Starvation is checked with two ranks. With three and two TARGETS, a holder can queue behind a
- * claim that stands back, and then its epoch outlasts every spell.
+ * Starvation is checked with two ranks, so `queued_writers` is left out. It takes a third for a holder
+ * to queue behind a claim that stands back.
  *
  * Planted bugs:
  *   NO_SECOND_LOOK  a writer that has entered does not look at the node lock again

@@ -1,7 +1,7 @@
 /*
  * Once a call has failed, Farside never touches the caller's buffers again. In each case the target
- * stays stopped until the call has returned, so a call that waited for it would hang. The origin
- * then seals its buffers, and lets the target catch up.
+ * stays stopped until the call has returned, so a call that waited for it in silence would hang.
+ * The origin then seals its buffers, and lets the target catch up.
  */
 #include "traffic.h"
 
@@ -182,12 +182,27 @@ static void slay_the_victim(void)
     slay(VICTIM);
 }
 
+static void thaw_if_awaited(void)
+{
+    if (count_in_log("for its buffers, which the network is using") > 0) {
+        on_idle = NULL;
+        thaw(TARGET);
+    }
+}
+
+static void slay_and_listen(void)
+{
+    slay(VICTIM);
+    on_idle = thaw_if_awaited;
+}
+
+/* With no time limit, a network may have a buffer in place. Then the call waits, and says so. */
 static void buffers_rest_after_a_third_ranks_death(void)
 {
-    CHECK(setenv("FARSIDE_TIMEOUT", "0", 1) == 0);
+    CHECK(setenv("FARSIDE_TIMEOUT", "0", 1) == 0 && setenv("FARSIDE_WARN_AFTER", "0.3", 1) == 0);
     struct flight flight = prepare_flight();
     freeze(TARGET);
-    on_idle = slay_the_victim;
+    on_idle = slay_and_listen;
     FAILS(fly(&flight), FARSIDE_ERR_PEER_FAILED, "rank 1 ");
     seal_and_catch_up(&flight);
 }
