@@ -14,9 +14,10 @@ static FS_NOINLINE farside_status_t accumulate(farside_win_t *win, int rank, uin
                                                   rank, disp, layout, layout, .source = source});
 }
 
-static FS_NOINLINE farside_status_t fetch(const char *call, farside_win_t *win, int rank,
-                                          uint64_t disp, const void *source,
-                                          farside_layout_t layout, farside_op_t op, void *result)
+static inline FS_ALWAYS_INLINE farside_status_t fetch(const char *call, farside_win_t *win,
+                                                      int rank, uint64_t disp, const void *source,
+                                                      farside_layout_t layout, farside_op_t op,
+                                                      void *result)
 {
     return fs_operate_typed(win,
                             (struct fs_arguments){call, FS_ACTION_FETCH, op, rank, disp, layout,
@@ -45,6 +46,23 @@ static inline FS_ALWAYS_INLINE const struct fs_segment *resolve_word(const farsi
                                      : NULL;
 }
 
+static inline FS_ALWAYS_INLINE struct fs_operation word_of(enum fs_action action,
+                                                           enum fs_element element, int rank,
+                                                           uint64_t offset, const void *source,
+                                                           void *result, const void *expected)
+{
+    const farside_op_t op = action == FS_ACTION_SWAP ? FARSIDE_OP_REPLACE : FARSIDE_OP_SUM;
+    return (struct fs_operation){
+        action, op, element, rank, offset, sizeof(uint64_t), source, result, .expected = expected};
+}
+
+static FS_NOINLINE farside_status_t carry_sum(farside_win_t *win, int rank, uint64_t offset,
+                                              const void *source, enum fs_element element)
+{
+    return fs_carry("farside_accumulate", win,
+                    word_of(FS_ACTION_ACCUMULATE, element, rank, offset, source, NULL, NULL), NULL);
+}
+
 farside_status_t farside_accumulate(farside_win_t *win, int rank, uint64_t disp, const void *source,
                                     size_t count, const farside_type_t *type, farside_op_t op)
 {
@@ -55,10 +73,10 @@ farside_status_t farside_accumulate(farside_win_t *win, int rank, uint64_t disp,
         return accumulate(win, rank, disp, source, count, type, op);
 
     const enum fs_element element = type == FARSIDE_DOUBLE ? FS_ELEMENT_DOUBLE : FS_ELEMENT_INT64;
-    return fs_carry(__func__, win, segment,
-                    (struct fs_operation){FS_ACTION_ACCUMULATE, FARSIDE_OP_SUM, element, rank,
-                                          offset, sizeof(uint64_t), .source = source},
-                    NULL);
+    if (fs_try_plainly(win, segment,
+                       word_of(FS_ACTION_ACCUMULATE, element, rank, offset, source, NULL, NULL)))
+        return FARSIDE_OK;
+    return carry_sum(win, rank, offset, source, element);
 }
 
 farside_status_t farside_get_accumulate(farside_win_t *win, int rank, uint64_t disp,
@@ -78,6 +96,14 @@ static FS_NOINLINE farside_status_t fetch_one(farside_win_t *win, int rank, uint
     return fetch(call, win, rank, disp, source, farside_layout(1, type), op, result);
 }
 
+static FS_NOINLINE farside_status_t carry_fetch(farside_win_t *win, int rank, uint64_t offset,
+                                                const void *source, void *result)
+{
+    return fs_carry("farside_fetch_and_op", win,
+                    word_of(FS_ACTION_FETCH, FS_ELEMENT_INT64, rank, offset, source, result, NULL),
+                    NULL);
+}
+
 farside_status_t farside_fetch_and_op(farside_win_t *win, int rank, uint64_t disp,
                                       const void *source, const farside_type_t *type,
                                       farside_op_t op, void *result)
@@ -87,10 +113,11 @@ farside_status_t farside_fetch_and_op(farside_win_t *win, int rank, uint64_t dis
     if (op != FARSIDE_OP_SUM || !is_integer_word(type) || result == NULL ||
         (segment = resolve_word(win, rank, disp, source, &offset)) == NULL)
         return fetch_one(win, rank, disp, source, type, op, result);
-    return fs_carry(__func__, win, segment,
-                    (struct fs_operation){FS_ACTION_FETCH, FARSIDE_OP_SUM, FS_ELEMENT_INT64, rank,
-                                          offset, sizeof(uint64_t), source, .result = result},
-                    NULL);
+    if (fs_try_plainly(
+            win, segment,
+            word_of(FS_ACTION_FETCH, FS_ELEMENT_INT64, rank, offset, source, result, NULL)))
+        return FARSIDE_OK;
+    return carry_fetch(win, rank, offset, source, result);
 }
 
 static FS_NOINLINE farside_status_t swap(farside_win_t *win, int rank, uint64_t disp,
@@ -112,6 +139,15 @@ static FS_NOINLINE farside_status_t swap(farside_win_t *win, int rank, uint64_t 
                                                        .expected = expected});
 }
 
+static FS_NOINLINE farside_status_t carry_swap(farside_win_t *win, int rank, uint64_t offset,
+                                               const void *expected, const void *desired,
+                                               void *result)
+{
+    return fs_carry(
+        "farside_compare_and_swap", win,
+        word_of(FS_ACTION_SWAP, FS_ELEMENT_INT64, rank, offset, desired, result, expected), NULL);
+}
+
 farside_status_t farside_compare_and_swap(farside_win_t *win, int rank, uint64_t disp,
                                           const void *expected, const void *desired,
                                           const farside_type_t *type, void *result)
@@ -121,11 +157,11 @@ farside_status_t farside_compare_and_swap(farside_win_t *win, int rank, uint64_t
     if (!is_integer_word(type) || expected == NULL || result == NULL ||
         (segment = resolve_word(win, rank, disp, desired, &offset)) == NULL)
         return swap(win, rank, disp, expected, desired, type, result);
-    return fs_carry(__func__, win, segment,
-                    (struct fs_operation){FS_ACTION_SWAP, FARSIDE_OP_REPLACE, FS_ELEMENT_INT64,
-                                          rank, offset, sizeof(uint64_t), desired, result,
-                                          .expected = expected},
-                    NULL);
+    if (fs_try_plainly(
+            win, segment,
+            word_of(FS_ACTION_SWAP, FS_ELEMENT_INT64, rank, offset, desired, result, expected)))
+        return FARSIDE_OK;
+    return carry_swap(win, rank, offset, expected, desired, result);
 }
 
 farside_status_t farside_accumulate_typed(farside_win_t *win, int rank, uint64_t disp,

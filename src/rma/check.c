@@ -188,5 +188,6 @@ farside_status_t fs_operate(struct farside_win *win, const struct fs_arguments *
         return fs_complete_at_once(win, arguments->request);
 
     simplify(&operation);
-    return fs_issue(arguments->call, win, &operation, arguments->request);
+    return fs_issue(arguments->call, win, fs_segment_gate(&win->segments[operation.rank]),
+                    &operation, arguments->request);
 }

@@ -1,4 +1,4 @@
-/* From a resolved operation to its route. */
+/* The way to a route for an operation whose gate is not ready, such as the first of an epoch. */
 #include "base/trace.h"
 #include "epoch/epoch.h"
 #include "rma/operation.h"
@@ -17,33 +17,20 @@ static FS_COLD void trace(const struct fs_window *window, const struct fs_operat
                                       {0}});
 }
 
-static inline farside_status_t issue(struct farside_win *win, struct fs_operation *operation)
-{
-    farside_status_t status = FARSIDE_OK;
-    if (FS_UNLIKELY(win->single_integers) && fs_action_is_atomic(operation->action))
-        status = fs_check_single_integer(win->window, operation);
-    if (FS_UNLIKELY(status != FARSIDE_OK))
-        return status;
-    status = fs_epoch_admit(win, operation->rank);
-    return FS_LIKELY(status == FARSIDE_OK) ? fs_route_issue(win, operation) : status;
-}
-
-farside_status_t fs_issue(const char *call, struct farside_win *win, struct fs_operation *operation,
-                          farside_request_t **request)
+farside_status_t fs_prepare_and_issue(struct farside_win *win, struct fs_operation *operation)
 {
     const uint64_t start_ns = fs_trace_now();
-    fs_call = call;
-    operation->wants_request = request != NULL;
-    const farside_status_t status = issue(win, operation);
-    if (FS_UNLIKELY(status != FARSIDE_OK))
-        return fs_route_leave(win, status);
+    farside_status_t status = win->single_integers && fs_action_is_atomic(operation->action)
+                                  ? fs_check_single_integer(win->window, operation)
+                                  : FARSIDE_OK;
+    if (status != FARSIDE_OK)
+        return status;
+    status = fs_epoch_admit(win, operation->rank);
+    if (status != FARSIDE_OK)
+        return status;
 
-    fs_count(win, operation->counted_as, operation);
-    if (FS_UNLIKELY(start_ns != 0))
+    status = fs_route_issue(win, operation);
+    if (FS_UNLIKELY(start_ns != 0) && status == FARSIDE_OK)
         trace(win->window, operation, start_ns);
-    if (request != NULL && operation->counted_as == FARSIDE_ROUTE_MAPPED)
-        return fs_complete_at_once(win, request);
-    if (request != NULL)
-        *request = operation->request;
-    return FARSIDE_OK;
+    return status;
 }

@@ -28,9 +28,8 @@ struct fs_arguments {
 /* Checks an operation in full and, if it is sound, issues it. */
 farside_status_t fs_operate(struct farside_win *win, const struct fs_arguments *arguments);
 
-/* Waits for the epoch to admit a resolved operation, and gives it to its route. */
-farside_status_t fs_issue(const char *call, struct farside_win *win, struct fs_operation *operation,
-                          farside_request_t **request);
+/* Checks what a hint forbids, and waits for the epoch to admit the operation. It also traces it. */
+farside_status_t fs_prepare_and_issue(struct farside_win *win, struct fs_operation *operation);
 
 /* Fails unless FARSIDE_HINT_SINGLE_INTEGERS allows a resolved operation. */
 farside_status_t fs_check_single_integer(const struct fs_window *window,
@@ -73,22 +72,69 @@ static inline FS_ALWAYS_INLINE farside_status_t fs_complete_at_once(struct farsi
     return FARSIDE_OK;
 }
 
-/* Carries a resolved block. It comes by value, so that the inline cases keep it in registers. */
+/* Gives a resolved operation to its route. */
+static inline FS_ALWAYS_INLINE farside_status_t fs_issue(const char *call, struct farside_win *win,
+                                                         unsigned gate,
+                                                         struct fs_operation *operation,
+                                                         farside_request_t **request)
+{
+    fs_call = call;
+    operation->wants_request = request != NULL;
+    const farside_status_t status = FS_LIKELY(gate & FS_GATE_READY)
+                                        ? fs_route_issue(win, operation)
+                                        : fs_prepare_and_issue(win, operation);
+    if (FS_UNLIKELY(status != FARSIDE_OK))
+        return fs_route_leave(win, status);
+
+    fs_count(win, operation->counted_as, operation);
+    if (request != NULL && operation->counted_as == FARSIDE_ROUTE_MAPPED)
+        return fs_complete_at_once(win, request);
+    if (request != NULL)
+        *request = operation->request;
+    return FARSIDE_OK;
+}
+
+/* The shortest case of all. A call that tries it first needs no stack frame for it. */
+static inline FS_ALWAYS_INLINE bool fs_try_plainly(const struct farside_win *win,
+                                                   const struct fs_segment *segment,
+                                                   const struct fs_operation block)
+{
+    return FS_LIKELY(fs_segment_gate(segment) >= FS_GATE_PLAIN) &&
+           FS_LIKELY(fs_mapped_try(win, segment, &block));
+}
+
+static inline FS_ALWAYS_INLINE bool fs_try_batch(struct farside_win *win,
+                                                 const struct fs_segment *segment,
+                                                 const struct fs_operation *block,
+                                                 bool with_request)
+{
+    return block->bytes <= FS_SHORT_BYTES && block->action < FS_ACTION_SWAP &&
+           !(with_request && fs_action_fetches(block->action)) &&
+           fs_routes[segment->route].batches &&
+           fs_route_try_batch(win, block->rank, block->offset, fs_form_of(block), block->source,
+                              block->result);
+}
+
+/* Carries any other resolved block. It comes by value, so that it can stay in registers. */
 static inline FS_ALWAYS_INLINE farside_status_t fs_carry(const char *call, struct farside_win *win,
-                                                         const struct fs_segment *segment,
                                                          const struct fs_operation block,
                                                          farside_request_t **request)
 {
+    const struct fs_segment *segment = &win->segments[block.rank];
     const unsigned gate = fs_segment_gate(segment);
-    if (FS_LIKELY(gate >= FS_GATE_PLAIN)) {
-        if (FS_LIKELY(fs_mapped_try(win, segment, &block)))
+    if (gate & FS_GATE_MAPPED) {
+        if (gate < FS_GATE_PLAIN && fs_mapped_try_visit(win, segment, &block)) {
+            fs_count(win, FARSIDE_ROUTE_MAPPED, &block);
             return fs_complete_at_once(win, request);
-    } else if (gate >= FS_GATE_MAPPED && fs_mapped_try_visit(win, segment, &block)) {
-        fs_count(win, FARSIDE_ROUTE_MAPPED, &block);
-        return fs_complete_at_once(win, request);
+        }
+    } else if ((gate & FS_GATE_READY) && fs_try_batch(win, segment, &block, request != NULL)) {
+        fs_count(win, fs_routes[segment->route].counted_as, &block);
+        if (request != NULL)
+            *request = NULL;
+        return FARSIDE_OK;
     }
     struct fs_operation operation = block;
-    return fs_issue(call, win, &operation, request);
+    return fs_issue(call, win, gate, &operation, request);
 }
 
 /* Whether one of the caller's ends is a block of `bytes` bytes. If so, it moves `*buffer` there. */
@@ -125,13 +171,21 @@ static inline FS_ALWAYS_INLINE farside_status_t fs_operate_typed(struct farside_
             (!fs_action_fetches(given.action) ||
              fs_is_block(given.result_layout, bytes, element, &result)) &&
             (segment = fs_resolve(win, given.rank, given.disp, type->true_lower_bound, bytes,
-                                  &offset)) != NULL))
-        return fs_carry(given.call, win, segment,
-                        (struct fs_operation){given.action, given.op,
-                                              atomic ? element : FS_ELEMENT_BYTE, given.rank,
-                                              offset, bytes, source, (void *)result, given.expected,
-                                              .paired = given.paired},
-                        given.request);
+                                  &offset)) != NULL)) {
+        const struct fs_operation block = {given.action,
+                                           given.op,
+                                           atomic ? element : FS_ELEMENT_BYTE,
+                                           given.rank,
+                                           offset,
+                                           bytes,
+                                           source,
+                                           (void *)result,
+                                           given.expected,
+                                           .paired = given.paired};
+        return fs_try_plainly(win, segment, block)
+                   ? fs_complete_at_once(win, given.request)
+                   : fs_carry(given.call, win, block, given.request);
+    }
     const struct fs_arguments arguments = given;
     return fs_operate(win, &arguments);
 }

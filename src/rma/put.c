@@ -1,40 +1,58 @@
 /* Put and get. */
 #include "rma/operation.h"
 
-static FS_COLD farside_status_t check_bytes(const char *call, enum fs_action action,
-                                            farside_win_t *win, int rank, uint64_t disp,
-                                            void *buffer, size_t bytes)
+/* The two calls are alike but for the action, which is a constant wherever this code is inlined. */
+static inline FS_ALWAYS_INLINE struct fs_operation
+block_of(enum fs_action action, int rank, uint64_t offset, void *buffer, size_t bytes)
 {
+    return (struct fs_operation){action, 0,     FS_ELEMENT_BYTE, rank,
+                                 offset, bytes, buffer,          .result = buffer};
+}
+
+static FS_NOINLINE farside_status_t carry_put(farside_win_t *win, int rank, uint64_t offset,
+                                              void *source, size_t bytes)
+{
+    return fs_carry("farside_put", win, block_of(FS_ACTION_PUT, rank, offset, source, bytes), NULL);
+}
+
+static FS_NOINLINE farside_status_t carry_get(farside_win_t *win, int rank, uint64_t offset,
+                                              void *result, size_t bytes)
+{
+    return fs_carry("farside_get", win, block_of(FS_ACTION_GET, rank, offset, result, bytes), NULL);
+}
+
+static FS_COLD farside_status_t check_bytes(farside_win_t *win, int rank, uint64_t disp,
+                                            void *buffer, size_t bytes, enum fs_action action)
+{
+    const char *call = action == FS_ACTION_PUT ? "farside_put" : "farside_get";
     const farside_layout_t layout = farside_layout(bytes, FARSIDE_BYTE);
     return fs_operate(win, &(struct fs_arguments){call, action, 0, rank, disp, layout, layout,
                                                   layout, buffer, buffer, .request = NULL});
 }
 
-static inline FS_ALWAYS_INLINE farside_status_t copy_bytes(const char *call, enum fs_action action,
-                                                           farside_win_t *win, int rank,
+static inline FS_ALWAYS_INLINE farside_status_t copy_bytes(farside_win_t *win, int rank,
                                                            uint64_t disp, void *buffer,
-                                                           size_t bytes)
+                                                           size_t bytes, enum fs_action action)
 {
     uint64_t offset;
     const struct fs_segment *segment = fs_resolve(win, rank, disp, 0, bytes, &offset);
     if (FS_UNLIKELY(segment == NULL || buffer == NULL))
-        return check_bytes(call, action, win, rank, disp, buffer, bytes);
-    return fs_carry(call, win, segment,
-                    (struct fs_operation){action, 0, FS_ELEMENT_BYTE, rank, offset, bytes,
-                                          .source = buffer, .result = buffer},
-                    NULL);
+        return check_bytes(win, rank, disp, buffer, bytes, action);
+    if (fs_try_plainly(win, segment, block_of(action, rank, offset, buffer, bytes)))
+        return FARSIDE_OK;
+    return (action == FS_ACTION_PUT ? carry_put : carry_get)(win, rank, offset, buffer, bytes);
 }
 
 farside_status_t farside_put(farside_win_t *win, int rank, uint64_t disp, const void *source,
                              size_t bytes)
 {
-    return copy_bytes(__func__, FS_ACTION_PUT, win, rank, disp, (void *)source, bytes);
+    return copy_bytes(win, rank, disp, (void *)source, bytes, FS_ACTION_PUT);
 }
 
 farside_status_t farside_get(farside_win_t *win, int rank, uint64_t disp, void *result,
                              size_t bytes)
 {
-    return copy_bytes(__func__, FS_ACTION_GET, win, rank, disp, result, bytes);
+    return copy_bytes(win, rank, disp, result, bytes, FS_ACTION_GET);
 }
 
 farside_status_t farside_put_typed(farside_win_t *win, int rank, uint64_t disp,

@@ -67,11 +67,11 @@ static inline FS_ALWAYS_INLINE farside_status_t put_and_signal(struct farside_wi
         return status;
 
     const bool has_data = put.source_layout.count * fs_type_of(put.source_layout.type)->bytes > 0;
-    status = fs_carry(put.call, win, segment,
-                      (struct fs_operation){FS_ACTION_SIGNAL, signal.op, FS_ELEMENT_UINT64,
-                                            put.rank, offset, sizeof signal.value, &signal.value,
-                                            .paired = has_data},
-                      NULL);
+    const struct fs_operation update = {
+        FS_ACTION_SIGNAL, signal.op,           FS_ELEMENT_UINT64, put.rank,
+        offset,           sizeof signal.value, &signal.value,     .paired = has_data};
+    if (!fs_try_plainly(win, segment, update))
+        status = fs_carry(put.call, win, update, NULL);
     if (FS_UNLIKELY(status != FARSIDE_OK))
         return has_data ? fail_after_put(win, request, status) : status;
     if (output != NULL)

@@ -7,9 +7,11 @@
 
 const struct fs_route fs_routes[FS_ROUTES] = {
     [FS_ROUTE_MAPPED] = {fs_mapped_issue, FARSIDE_ROUTE_MAPPED, .has_lanes = false},
-    [FS_ROUTE_CROSS_MEMORY] = {fs_cross_issue, FARSIDE_ROUTE_CROSS_MEMORY, .has_lanes = true},
+    [FS_ROUTE_CROSS_MEMORY] = {fs_cross_issue, FARSIDE_ROUTE_CROSS_MEMORY, .has_lanes = true,
+                               .batches = true},
     [FS_ROUTE_NATIVE] = {fs_native_issue, FARSIDE_ROUTE_NATIVE, .has_lanes = true},
-    [FS_ROUTE_MESSAGE] = {fs_message_issue, FARSIDE_ROUTE_MESSAGE, .has_lanes = true},
+    [FS_ROUTE_MESSAGE] = {fs_message_issue, FARSIDE_ROUTE_MESSAGE, .has_lanes = true,
+                          .batches = true},
     [FS_ROUTE_NIC] = {fs_nic_issue, FARSIDE_ROUTE_NATIVE, .has_lanes = true},
 };
 
@@ -75,11 +77,14 @@ static enum reason choose(const struct fs_window *window, int rank,
 /* A trace times each operation, so it leaves none inline. */
 static uint8_t open_gate_of(const struct fs_window *window, const struct fs_segment *segment)
 {
-    if (segment->route != FS_ROUTE_MAPPED || window->nic != FS_DRIVER_SHM || fs_tracing())
+    if (fs_tracing())
         return FS_GATE_OPEN;
+    const uint8_t gate = FS_GATE_OPEN | (window->view.single_integers ? 0 : FS_GATE_READY);
+    if (segment->route != FS_ROUTE_MAPPED || window->nic != FS_DRIVER_SHM)
+        return gate;
     if (fs_settings.stats || (segment->revocable && segment != fs_window_self(window)))
-        return FS_GATE_OPEN | FS_GATE_MAPPED;
-    return FS_GATE_OPEN | FS_GATE_MAPPED | FS_GATE_PLAIN;
+        return gate | FS_GATE_MAPPED;
+    return gate | FS_GATE_MAPPED | FS_GATE_PLAIN;
 }
 
 /* ---- Keys ----------------------------------------------------------------------------------- */

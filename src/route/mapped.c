@@ -42,27 +42,27 @@ static farside_status_t update(const struct farside_win *view, const struct fs_s
     if (operation->action == FS_ACTION_SIGNAL)
         return signal(view, &striped, operation);
     if (operation->action == FS_ACTION_SWAP)
-        return fs_atomic_compare_and_swap_general(&striped, operation->offset, operation->element,
-                                                  operation->expected, operation->source,
-                                                  operation->result);
+        return fs_atomic_compare_and_swap(&striped, operation->offset, operation->element,
+                                          operation->expected, operation->source,
+                                          operation->result);
     if (operation->layouts == NULL &&
         operation->bytes == fs_predefined_types[operation->element].bytes)
-        return fs_atomic_one_general(&striped, operation->offset, operation->element, operation->op,
-                                     operation->source, operation->result);
+        return fs_atomic_one(&striped, operation->offset, operation->element, operation->op,
+                             operation->source, operation->result);
     return accumulate(view, &striped, operation);
 }
 
-static inline farside_status_t carry(struct farside_win *view, struct fs_operation *operation)
+static farside_status_t carry(struct farside_win *view, struct fs_operation *operation)
 {
     const struct fs_segment *segment = &view->segments[operation->rank];
-    const struct fs_layout *layouts = operation->layouts;
-    if (layouts == NULL && fs_mapped_try(view, segment, operation))
-        return FARSIDE_OK;
-    if (layouts == NULL || fs_action_is_atomic(operation->action))
+    if (fs_action_is_atomic(operation->action))
         return update(view, segment, operation);
 
+    const struct fs_layout *layouts = operation->layouts;
     char *target = fs_segment_address(segment, operation->offset);
-    if (operation->action == FS_ACTION_PUT)
+    if (layouts == NULL)
+        fs_mapped_copy(segment, operation);
+    else if (operation->action == FS_ACTION_PUT)
         fs_layout_copy(&layouts[FS_SOURCE], operation->source, &layouts[FS_TARGET], target,
                        operation->bytes);
     else

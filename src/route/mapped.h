@@ -13,17 +13,22 @@ static inline uint64_t fs_segment_place(const struct fs_segment *segment, int ra
     return (uint64_t)rank << 32 | segment->id;
 }
 
+static inline FS_ALWAYS_INLINE void fs_mapped_copy(const struct fs_segment *segment,
+                                                   const struct fs_operation *block)
+{
+    if (block->action == FS_ACTION_PUT)
+        fs_copy(fs_segment_address(segment, block->offset), block->source, block->bytes);
+    else
+        fs_copy(block->result, fs_segment_address(segment, block->offset), block->bytes);
+}
+
 /* Carries a block if it is a put, a get, or a word whose stripe is free. Returns whether it did. */
 static inline FS_ALWAYS_INLINE bool fs_mapped_try(const struct farside_win *view,
                                                   const struct fs_segment *segment,
                                                   const struct fs_operation *block)
 {
-    if (block->action == FS_ACTION_PUT) {
-        fs_copy(fs_segment_address(segment, block->offset), block->source, block->bytes);
-        return true;
-    }
-    if (block->action == FS_ACTION_GET) {
-        fs_copy(block->result, fs_segment_address(segment, block->offset), block->bytes);
+    if (!fs_action_is_atomic(block->action)) {
+        fs_mapped_copy(segment, block);
         return true;
     }
 

@@ -28,10 +28,9 @@ static inline FS_ALWAYS_INLINE bool write_word(struct fs_lane *lane,
                                                const struct fs_operation *word)
 {
     const union {
-        struct fs_words_head fields;
+        struct fs_block_form form;
         uint64_t whole;
-    } head = {{(uint32_t)word->bytes, (uint8_t)word->action, (uint8_t)word->op,
-               (uint8_t)word->element, 0}};
+    } head = {fs_form_of(word)};
     char *item = fs_link_try_item(lane->link, FS_KIND_WORDS, lane->id, head.whole,
                                   sizeof(struct fs_word_item));
     if (FS_UNLIKELY(item == NULL))
@@ -44,7 +43,8 @@ static inline FS_ALWAYS_INLINE bool write_word(struct fs_lane *lane,
 }
 
 /* Writes a short operation as one record, if the link has room. The caller has its turn. */
-static bool write_short(struct fs_lane *lane, const struct fs_operation *block)
+static inline FS_ALWAYS_INLINE bool write_short(struct fs_lane *lane,
+                                                const struct fs_operation *block)
 {
     const enum fs_action action = block->action;
     const bool fetches = fs_action_fetches(action);
@@ -52,8 +52,7 @@ static bool write_short(struct fs_lane *lane, const struct fs_operation *block)
     if (fetches && charge > lane->questions.room)
         return false;
 
-    const struct fs_short_head head = {block->offset,      (uint32_t)block->bytes,  (uint8_t)action,
-                                       (uint8_t)block->op, (uint8_t)block->element, 0};
+    const struct fs_short_head head = {block->offset, fs_form_of(block)};
     const size_t head_bytes = action == FS_ACTION_PUT ? sizeof head.offset : sizeof head;
     const size_t operand_bytes = fs_operand_bytes(action, block->op, block->bytes);
     char *body = fs_link_take(lane->link, action == FS_ACTION_PUT ? FS_KIND_PUT : FS_KIND_SHORT,
@@ -75,6 +74,45 @@ static bool write_short(struct fs_lane *lane, const struct fs_operation *block)
     else
         fs_order_note_write(lane);
     return true;
+}
+
+/* The same for a caller that goes behind any queued task. A fetch has its request, if it wants one.
+ */
+static inline FS_ALWAYS_INLINE bool try_short(struct fs_lane *lane,
+                                              const struct fs_operation *block)
+{
+    if (is_word(block))
+        return write_word(lane, block);
+    return fs_list_empty(&lane->link->queues[FS_CHANNEL_RMA]) &&
+           (!fs_action_fetches(block->action) || fs_lane_can_ask(lane)) && write_short(lane, block);
+}
+
+static inline FS_ALWAYS_INLINE bool try_batch(struct farside_win *view, enum fs_action action,
+                                              struct fs_operation block)
+{
+    block.action = action;
+    fs_lock(&view->context->lock);
+    struct fs_lane *lane = fs_lane_find(view, block.rank);
+    FS_ASSERT(lane == NULL || fs_order_is_granted(lane));
+    const bool sent = FS_LIKELY(lane != NULL) && try_short(lane, &block);
+    fs_unlock(&view->context->lock);
+    return sent;
+}
+
+/* Each action gets a copy of the code in which it is a constant. */
+bool fs_route_try_batch(struct farside_win *view, int rank, uint64_t offset,
+                        struct fs_block_form form, const void *source, void *result)
+{
+    const struct fs_operation block = {
+        0,      (farside_op_t)form.op, (enum fs_element)form.element, rank, offset, form.bytes,
+        source, .result = result};
+    if (form.action == FS_ACTION_PUT)
+        return try_batch(view, FS_ACTION_PUT, block);
+    if (form.action == FS_ACTION_ACCUMULATE)
+        return try_batch(view, FS_ACTION_ACCUMULATE, block);
+    if (form.action == FS_ACTION_GET)
+        return try_batch(view, FS_ACTION_GET, block);
+    return try_batch(view, FS_ACTION_FETCH, block);
 }
 
 /* ---- Operations that wait for their turn ---------------------------------------------------- */
@@ -284,41 +322,23 @@ static FS_NOINLINE farside_status_t send_as_task(struct fs_lane *lane,
 
 /* ---- The route ------------------------------------------------------------------------------ */
 
-static FS_NOINLINE farside_status_t send_other(struct fs_lane *lane, struct fs_operation *operation)
-{
-    struct fs_window *window = lane->view->window;
-    if (fs_action_fetches(operation->action) &&
-        !(fs_lane_make_request(lane, operation) && fs_lane_can_ask(lane)))
-        return FS_FAIL_MEMORY("an operation");
-
-    if (!is_short(operation) || !fs_list_empty(&lane->link->queues[FS_CHANNEL_RMA]) ||
-        !write_short(lane, operation)) {
-        const farside_status_t status = send_as_task(lane, operation);
-        if (status != FARSIDE_OK)
-            return status;
-    }
-    if (operation->action != FS_ACTION_SIGNAL)
-        return FARSIDE_OK;
-    return fs_window_break(window, fs_wait_until_sent(lane->link, window->team.roster));
-}
-
-static inline FS_ALWAYS_INLINE farside_status_t send(struct fs_lane *lane,
-                                                     struct fs_operation *operation)
-{
-    const farside_status_t status = fs_order_admit(lane, operation->bytes);
-    if (FS_UNLIKELY(status != FARSIDE_OK))
-        return status;
-    if (operation->layouts == NULL && is_word(operation) && FS_LIKELY(write_word(lane, operation)))
-        return FARSIDE_OK;
-    return send_other(lane, operation);
-}
-
 farside_status_t fs_message_send(struct fs_lane *lane, struct fs_operation *operation)
 {
-    return send(lane, operation);
+    struct fs_window *window = lane->view->window;
+    farside_status_t status = fs_order_admit(lane, operation->bytes);
+    if (FS_UNLIKELY(status != FARSIDE_OK))
+        return status;
+    if (fs_action_fetches(operation->action) && !fs_lane_make_request(lane, operation))
+        return FS_FAIL_MEMORY("a request");
+
+    if (!is_short(operation) || !try_short(lane, operation))
+        status = send_as_task(lane, operation);
+    if (status != FARSIDE_OK || operation->action != FS_ACTION_SIGNAL)
+        return status;
+    return fs_window_break(window, fs_wait_until_sent(lane->link, window->team.roster));
 }
 
 farside_status_t fs_message_issue(struct farside_win *view, struct fs_operation *operation)
 {
-    return fs_lane_issue(view, operation, send);
+    return fs_lane_issue(view, operation, fs_message_send);
 }

@@ -42,6 +42,21 @@ struct fs_operation {
     struct farside_request *request;
 };
 
+/* The most data in a short operation, which is one record if it goes as a message. */
+#define FS_SHORT_BYTES 2048
+
+/* What a short block does, in one register. It travels too. */
+struct fs_block_form {
+    uint32_t bytes;
+    uint8_t action, op, element, unused;
+};
+
+static inline struct fs_block_form fs_form_of(const struct fs_operation *block)
+{
+    return (struct fs_block_form){(uint32_t)block->bytes, (uint8_t)block->action,
+                                  (uint8_t)block->op, (uint8_t)block->element, 0};
+}
+
 static inline bool fs_action_fetches(enum fs_action action)
 {
     return action >= FS_ACTION_GET && action <= FS_ACTION_SWAP;

@@ -3,7 +3,7 @@
  * target's segment. Each operation's record stands alone.
  *
  *     FS_KIND_OPEN        names the window, before any other record
- *     FS_KIND_WORDS       a row of like puts or accumulates of up to 8 bytes: a head, and items
+ *     FS_KIND_WORDS       a row of like puts or accumulates of up to 8 bytes: their form, and items
  *     FS_KIND_PUT         a 64-bit offset, and the data
  *     FS_KIND_SHORT       any other whole operation on one block: a head, and the operands
  *     FS_KIND_FRAGMENT    any part of any operation: a head, and the operands
@@ -27,9 +27,6 @@
 #include "link/link.h"
 #include "route/operation.h"
 
-/* The most data for FS_KIND_PUT and FS_KIND_SHORT. */
-#define FS_SHORT_BYTES 2048
-
 /* The target answers a longer get as room allows, and so reads it after later records have run. */
 #define FS_COPIED_GET_BYTES FS_BODY_MIN
 
@@ -45,16 +42,10 @@ struct fs_window_name {
 
 struct fs_short_head {
     uint64_t offset;
-    uint32_t bytes;
-    uint8_t action, op, element, unused;
+    struct fs_block_form form;
 };
 
 /* An accumulate's item is one element. */
-struct fs_words_head {
-    uint32_t bytes; /* Of each item's data. */
-    uint8_t action, op, element, unused;
-};
-
 struct fs_word_item {
     uint64_t offset;
     char data[8];

@@ -72,6 +72,7 @@ struct fs_route {
     fs_issuer *issue;
     farside_route_t counted_as;
     bool has_lanes; /* Its operations can be incomplete when `issue` returns. */
+    bool batches;   /* All of its short operations go as messages. */
 };
 
 extern FS_HIDDEN const struct fs_route fs_routes[FS_ROUTES];
@@ -88,6 +89,14 @@ static inline farside_status_t fs_route_issue(struct farside_win *view,
     operation->counted_as = route->counted_as;
     return route->issue(view, operation);
 }
+
+/*
+ * What `issue` does with a short block on a route that batches, if there is no need to wait. It
+ * returns false otherwise. The block is no swap or signal, and has no request that could be
+ * pending.
+ */
+bool fs_route_try_batch(struct farside_win *view, int rank, uint64_t offset,
+                        struct fs_block_form form, const void *source, void *result);
 
 /* ---- Order ---------------------------------------------------------------------------------- */
 

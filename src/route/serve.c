@@ -173,15 +173,15 @@ static inline bool serve(struct fs_inbox *inbox, const struct fs_piece *piece, s
 static bool serve_block(struct fs_inbox *inbox, struct fs_short_head head, const char *operands,
                         size_t operand_bytes, size_t done)
 {
-    const enum fs_action action = (enum fs_action)head.action;
+    const enum fs_action action = (enum fs_action)head.form.action;
     const enum fs_element element =
-        fs_action_is_atomic(action) ? (enum fs_element)head.element : FS_ELEMENT_BYTE;
+        fs_action_is_atomic(action) ? (enum fs_element)head.form.element : FS_ELEMENT_BYTE;
     if (element == FS_ELEMENT_NONE || element >= FS_ELEMENTS || !fs_predefined_types[element].dense)
         return false;
 
-    const struct fs_piece piece = {action,      (farside_op_t)head.op,
-                                   head.offset, fs_block_layout(element, head.bytes),
-                                   0,           head.bytes,
+    const struct fs_piece piece = {action,      (farside_op_t)head.form.op,
+                                   head.offset, fs_block_layout(element, head.form.bytes),
+                                   0,           head.form.bytes,
                                    operands};
     return serve(inbox, &piece, operand_bytes, done);
 }
@@ -189,15 +189,16 @@ static bool serve_block(struct fs_inbox *inbox, struct fs_short_head head, const
 static bool serve_put(struct fs_origin *origin, const struct fs_record *record)
 {
     struct fs_inbox *inbox = fs_inbox_of(origin);
-    struct fs_short_head head = {.action = FS_ACTION_PUT};
+    struct fs_short_head head = {.form.action = FS_ACTION_PUT};
     if (!fs_record_read(record, &head.offset, sizeof head.offset))
         return false;
 
     const char *data = record->body + sizeof head.offset;
-    head.bytes = (uint32_t)(record->bytes - sizeof head.offset);
-    if (FS_UNLIKELY(head.bytes == 0 || !fs_regions_hold(inbox->regions, head.offset, head.bytes)))
-        return serve_block(inbox, head, data, head.bytes, 0);
-    fs_copy(fs_segment_address(inbox->segment, head.offset), data, head.bytes);
+    head.form.bytes = (uint32_t)(record->bytes - sizeof head.offset);
+    if (FS_UNLIKELY(head.form.bytes == 0 ||
+                    !fs_regions_hold(inbox->regions, head.offset, head.form.bytes)))
+        return serve_block(inbox, head, data, head.form.bytes, 0);
+    fs_copy(fs_segment_address(inbox->segment, head.offset), data, head.form.bytes);
     return true;
 }
 
@@ -217,37 +218,36 @@ static bool serve_short(struct fs_origin *origin, const struct fs_record *record
 static bool serve_words(struct fs_origin *origin, const struct fs_record *record)
 {
     struct fs_inbox *inbox = fs_inbox_of(origin);
-    struct fs_words_head head;
+    struct fs_block_form form;
     struct fs_word_item item;
-    if (!fs_record_read(record, &head, sizeof head) || head.bytes - 1 >= sizeof item.data ||
-        (head.action != FS_ACTION_PUT && head.action != FS_ACTION_ACCUMULATE) ||
-        (record->bytes - sizeof head) % sizeof item != 0)
+    if (!fs_record_read(record, &form, sizeof form) || form.bytes - 1 >= sizeof item.data ||
+        (form.action != FS_ACTION_PUT && form.action != FS_ACTION_ACCUMULATE) ||
+        (record->bytes - sizeof form) % sizeof item != 0)
         return false;
 
-    const enum fs_element element = (enum fs_element)head.element;
-    const bool is_put = head.action == FS_ACTION_PUT;
-    const bool is_update = !is_put && head.op < FARSIDE_OP_NO_OP && element < FS_ELEMENTS &&
-                           fs_predefined_types[element].bytes == head.bytes;
+    const enum fs_element element = (enum fs_element)form.element;
+    const bool is_put = form.action == FS_ACTION_PUT;
+    const bool is_update = !is_put && form.op < FARSIDE_OP_NO_OP && element < FS_ELEMENTS &&
+                           fs_predefined_types[element].bytes == form.bytes;
     if (!is_put && !is_update)
         return false;
 
     const struct fs_striped striped = striped_of(inbox);
-    for (size_t at = sizeof head + inbox->done; at < record->bytes; at += sizeof item) {
+    for (size_t at = sizeof form + inbox->done; at < record->bytes; at += sizeof item) {
         memcpy(&item, record->body + at, sizeof item);
-        if (FS_LIKELY(fs_regions_hold(inbox->regions, item.offset, head.bytes))) {
+        if (FS_LIKELY(fs_regions_hold(inbox->regions, item.offset, form.bytes))) {
             if (is_put)
-                fs_copy(fs_address(striped.base, (int64_t)item.offset), item.data, head.bytes);
-            if (is_put || fs_atomic_try_one(&striped, item.offset, element, (farside_op_t)head.op,
+                fs_copy(fs_address(striped.base, (int64_t)item.offset), item.data, form.bytes);
+            if (is_put || fs_atomic_try_one(&striped, item.offset, element, (farside_op_t)form.op,
                                             item.data, NULL))
                 continue;
         }
 
-        const struct fs_short_head block = {item.offset, head.bytes,   head.action,
-                                            head.op,     head.element, 0};
-        if (!serve_block(inbox, block, record->body + at + sizeof item.offset, head.bytes, 0))
+        const struct fs_short_head block = {item.offset, form};
+        if (!serve_block(inbox, block, record->body + at + sizeof item.offset, form.bytes, 0))
             return false;
         if (FS_UNLIKELY(inbox->stalled)) {
-            fs_inbox_stall(inbox, at - sizeof head);
+            fs_inbox_stall(inbox, at - sizeof form);
             break;
         }
     }

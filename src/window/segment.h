@@ -21,8 +21,9 @@ enum fs_gate {
     FS_GATE_CLOSED = 0,
     FS_GATE_OPEN = 8,
     FS_GATE_PASSIVE = 16, /* The epoch is a lock or lock_all. */
-    FS_GATE_MAPPED = 32,  /* Operations are loads and stores, which the calls may make inline. */
-    FS_GATE_PLAIN = 64    /* Those are all: they need not be counted, or announced as visits. */
+    FS_GATE_READY = 32,   /* No trace is timing operations, and no hint restricts them. */
+    FS_GATE_MAPPED = 64,  /* Operations are loads and stores, which the calls may make inline. */
+    FS_GATE_PLAIN = 128   /* Those are all: they need not be counted, or announced as visits. */
 };
 
 /* The access epoch on one segment. Only src/epoch writes it. */
