@@ -6,8 +6,8 @@
  *
  * - A call that can fail returns a status. farside_last_error() then has the cause, with the
  *   values. A refused call changes nothing, and leaves its outputs untouched.
- * - A collective call is made by every rank of a team or window, in the same order. While all
- *   ranks live, it fails on all of them or on none.
+ * - A collective call is made by every rank of a team or window, in the same order. Unless a rank
+ *   dies or times out, it fails on all of them or on none.
  * - The object comes first, then the target rank and displacement, and outputs come last.
  * - A struct that starts with `size` can grow. Zero it, and set `size` to its `sizeof`. A zero
  *   field means the default, and a null pointer to options means all defaults.
@@ -105,9 +105,10 @@ typedef struct farside_init_options {
     /** Null starts through PMIx, or as a job of one rank where there is no launcher. */
     const farside_bootstrap_t *bootstrap;
     /**
-     * Called again and again while a call waits, at least every few milliseconds, so that another
-     * runtime can make progress. It runs on the waiting thread with no lock held. The only
-     * Farside calls that it may make are farside_progress() and farside_request_test().
+     * Called again and again while a call waits for another rank to act, at least every few
+     * milliseconds, so that another runtime can make progress. A wait for the end of a neighbour's
+     * accumulate doesn't count. It runs on the waiting thread with no lock held. The only Farside
+     * calls that it may make are farside_progress() and farside_request_test().
      */
     void (*idle)(void *arg);
     void *idle_arg;
@@ -520,12 +521,20 @@ FARSIDE_API farside_status_t farside_win_create_dynamic(farside_team_t *team,
  */
 FARSIDE_API farside_status_t farside_win_attach(farside_win_t *win, void *base, size_t bytes);
 
-/** Removes the region attached at `base`. Local. No operation touches it after the call returns. */
+/**
+ * Removes the region attached at `base`. Local. No operation touches it after the call returns, so
+ * the call waits for any transfer or handler that is using this region just then.
+ */
 FARSIDE_API farside_status_t farside_win_detach(farside_win_t *win, const void *base);
 
 /**
- * Frees a window, and its memory if it allocated that. Collective, and no epoch may be open. A
- * broken window is freed locally, in any epoch.
+ * Frees a window, and its memory if it allocated that. Collective, and no epoch may be open. No
+ * operation touches the memory after the call returns.
+ *
+ * A broken window is freed in any epoch, and without the other ranks' calls. If it is on the
+ * caller's memory, the call still waits for a rank that is in the middle of copying there, or that
+ * could reach it through a network library that emulates RMA. FARSIDE_TIMEOUT does not end that
+ * wait.
  */
 FARSIDE_API farside_status_t farside_win_free(farside_win_t *win);
 
@@ -590,7 +599,7 @@ typedef struct farside_stats {
 } farside_stats_t;
 
 /**
- * Reads a window's counts. Local. Counting slows the shortest operations, so it needs
+ * Reads a window's counts. Local. Counting adds a few nanoseconds to an operation, so it needs
  * FARSIDE_STATS=1; otherwise the result is FARSIDE_ERR_STATE.
  */
 FARSIDE_API farside_status_t farside_win_stats(const farside_win_t *win, farside_route_t route,
@@ -607,8 +616,10 @@ FARSIDE_API farside_status_t farside_win_stats(const farside_win_t *win, farside
  */
 
 /*
- * If a rank of the window dies, or a call on it gives up after FARSIDE_TIMEOUT, the window is
- * broken. Its waits then fail with that status, and farside_win_free() becomes local.
+ * If a rank of the window dies, or a call on it gives up half-way after FARSIDE_TIMEOUT, the window
+ * is broken on this rank. Its calls then fail with that status, and farside_win_free() becomes
+ * local. Once a call has failed on a broken window, the buffers of all its operations are the
+ * caller's again: nothing reads or writes them later.
  */
 
 /** What the caller asserts about an epoch, as in MPI. Join them with `|`, or pass 0. */
@@ -618,7 +629,7 @@ typedef enum farside_mode {
     FARSIDE_MODE_NOPUT = 1 << 2,     /**< Fence, post: no put or accumulate will arrive. */
     FARSIDE_MODE_NOPRECEDE = 1 << 3, /**< Fence: it completes no operation of the caller's. */
     FARSIDE_MODE_NOSUCCEED = 1 << 4, /**< Fence: it opens no epoch. */
-    /** Start, lock_all: the epoch covers loads and stores of other ranks' memory from its start. */
+    /** Start, lock_all: the epoch covers loads and stores at any address of farside_win_query(). */
     FARSIDE_MODE_EAGER = 1 << 5
 } farside_mode_t;
 
@@ -632,7 +643,11 @@ FARSIDE_API farside_status_t farside_win_fence(farside_win_t *win, unsigned mode
 FARSIDE_API farside_status_t farside_win_post(farside_win_t *win, int count, const int *origins,
                                               unsigned mode);
 
-/** Opens an epoch on `count` targets. The first operation on each waits for its post. */
+/**
+ * Opens an epoch on `count` targets. The first operation on each waits for its post. With
+ * FARSIDE_MODE_EAGER, this call waits for the posts of the other ranks whose memory the caller can
+ * load and store.
+ */
 FARSIDE_API farside_status_t farside_win_start(farside_win_t *win, int count, const int *targets,
                                                unsigned mode);
 
@@ -654,6 +669,9 @@ typedef enum farside_lock {
  * Opens an epoch on one target, which need not take part. Requests queue, so none
  * starves. A lock on a rank that shares memory with the caller is held when the call returns; any
  * other is held before its first operation takes effect, and when a flush returns.
+ *
+ * A thread's locks are taken in the order of its calls, on all windows. So this call first waits
+ * for the thread's earlier locks, and farside_win_unlock() waits for its later ones.
  */
 FARSIDE_API farside_status_t farside_win_lock(farside_win_t *win, int rank, farside_lock_t lock,
                                               unsigned mode);
@@ -665,9 +683,10 @@ FARSIDE_API farside_status_t farside_win_lock(farside_win_t *win, int rank, fars
 FARSIDE_API farside_status_t farside_win_unlock(farside_win_t *win, int rank);
 
 /**
- * Opens an epoch with a shared lock on every rank. Not collective. The caller's own rank, and all
- * ranks of a shared window, are locked at once; the others are locked when first used. These locks
- * wait for an exclusive lock that is held, and pass one that is only requested.
+ * Opens an epoch with a shared lock on every rank. Not collective. The caller's own rank is locked
+ * at once. So are all ranks of its node, with FARSIDE_MODE_EAGER or on a shared window. The others
+ * are locked when first used, and so in no fixed order. These locks take turns with exclusive ones,
+ * so neither kind starves.
  */
 FARSIDE_API farside_status_t farside_win_lock_all(farside_win_t *win, unsigned mode);
 
@@ -831,8 +850,8 @@ FARSIDE_API farside_status_t farside_put_signal_typed(farside_win_t *win, int ra
 
 /**
  * Keeps the puts and accumulates issued so far on `rank` ahead of the later ones, and of later
- * signals. It needs an epoch on `rank`, and completes nothing. It waits only for transfers that the
- * network carries natively, since those have no order.
+ * signals. It needs an epoch on `rank`, and completes nothing. It waits only for transfers that have
+ * no order of their own: those that the network carries natively, and long gets.
  */
 FARSIDE_API farside_status_t farside_win_order(farside_win_t *win, int rank);
 
@@ -882,8 +901,8 @@ FARSIDE_API farside_status_t farside_signal_wait(farside_win_t *win, size_t coun
 
 /**
  * A thread's own path to the other ranks: its connections, batches and counts of completion.
- * Threads on different contexts share no lock. Null stands for the default context, which is the
- * one that a window's own handle uses.
+ * Threads on different contexts share no lock, after an epoch's first operation on a target. Null
+ * stands for the default context, which is the one that a window's own handle uses.
  */
 typedef struct farside_ctx farside_ctx_t;
 
@@ -987,7 +1006,8 @@ FARSIDE_API farside_status_t farside_am_reply(const farside_message_t *message, 
 /**
  * As farside_put_typed(), and then sends a message through the window's context, which runs once
  * the data has landed. `rank` is the window's. The source may be reused when the call returns.
- * Don't free the window until the message has run: it would be dropped, with a warning.
+ * Don't free the window or detach the region until the message has run: it would be dropped, with
+ * a warning.
  */
 FARSIDE_API farside_status_t farside_am_put(farside_win_t *win, int rank, uint64_t disp,
                                             farside_layout_t target, const void *source,

@@ -10,7 +10,6 @@
 #define HOLD_BYTES (64 * FS_KIB) /* The work between taking stripes and handing them over. */
 #define HOLD_SPAN (256 * FS_KIB) /* How far the rows that take stripes together may be spread, */
 #define HOLD_ROWS 16             /* unless they are no more than this. */
-#define LONG_HOLD_BYTES FS_KIB   /* A shorter hold is over before a waiter could starve. */
 #define RUN_COST_BYTES 128       /* What finding a run costs, as bytes of work. */
 #define STAGE_BYTES (8 * FS_KIB)
 
@@ -82,7 +81,7 @@ static uint64_t stripes_at(const struct job *job, const void *start, size_t byte
 
 static inline void let_go(struct job *job)
 {
-    if (job->work >= LONG_HOLD_BYTES)
+    if (job->work >= FS_SHORT_UPDATE_BYTES)
         fs_stripes_hand_over(job->striped->stripes, job->held);
     else
         fs_stripes_release(job->striped->stripes, job->held);
@@ -386,8 +385,26 @@ static inline char *block_of(const struct fs_operand *operand)
     return end_of(operand->buffer, operand->layout, 0).base;
 }
 
-/* Short blocks go straight to a kernel, since setting up a job would take longer than their work.
- */
+bool fs_atomic_try_block(const struct fs_striped *striped, uint64_t offset, struct fs_update update,
+                         const void *source, void *result)
+{
+    const uint64_t last = offset + update.bytes - 1;
+    if (striped->stripes == NULL || (offset ^ last) >> striped->striping.shift != 0 ||
+        source == result)
+        return false;
+    struct fs_stripe *stripe = &striped->stripes[fs_stripe_index(striped->striping, offset)];
+    if (!fs_stripe_try(stripe))
+        return false;
+
+    char *target = fs_address(striped->base, (int64_t)offset);
+    if (result != NULL)
+        fs_copy(result, target, update.bytes);
+    fs_kernel_reduce_bytes((farside_op_t)update.op, (enum fs_element)update.element, target, source,
+                           update.bytes);
+    fs_stripe_release(stripe);
+    return true;
+}
+
 farside_status_t fs_atomic_accumulate(const struct fs_striped *striped,
                                       struct fs_accumulate *accumulate)
 {
@@ -400,22 +417,11 @@ farside_status_t fs_atomic_accumulate(const struct fs_striped *striped,
     const bool reads_only = accumulate->op == FARSIDE_OP_NO_OP;
     char *source = reads_only ? NULL : block_of(accumulate->source);
     char *result = block_of(accumulate->result);
-    if (bytes >= LONG_HOLD_BYTES || !layout->dense || !fs_predefined_types[element].dense ||
-        striped->stripes == NULL || (source == NULL && !reads_only) ||
-        (result == NULL && accumulate->result != NULL) || source == result)
-        return run_job(striped, accumulate);
-
-    uint64_t offset = accumulate->offset + (uint64_t)layout->low + accumulate->position;
-    uint64_t stripes = fs_stripes_of(striped->striping, offset, bytes);
-    farside_status_t status = fs_stripes_take(striped, stripes);
-    if (status != FARSIDE_OK)
-        return status;
-
-    char *target = fs_address(striped->base, (int64_t)offset);
-    if (result != NULL)
-        memmove(result, target, bytes);
-    fs_kernel_reduce_rows(fs_simd_best(), accumulate->op, element, &(struct fs_rows){target, 0},
-                          &(struct fs_rows){source, 0}, (struct fs_shape){bytes, 1});
-    fs_stripes_release(striped->stripes, stripes);
-    return FARSIDE_OK;
+    if (bytes < FS_SHORT_UPDATE_BYTES && layout->dense && fs_predefined_types[element].dense &&
+        (source != NULL || reads_only) && (result != NULL || accumulate->result == NULL) &&
+        fs_atomic_try_block(striped,
+                            accumulate->offset + (uint64_t)layout->low + accumulate->position,
+                            fs_update_of(accumulate->op, element, bytes), source, result))
+        return FARSIDE_OK;
+    return run_job(striped, accumulate);
 }

@@ -38,6 +38,27 @@ struct fs_accumulate {
 farside_status_t fs_atomic_accumulate(const struct fs_striped *striped,
                                       struct fs_accumulate *accumulate);
 
+/* A shorter update is over before a waiter for its stripe could starve. */
+#define FS_SHORT_UPDATE_BYTES FS_KIB
+
+/* A short update of packed elements of a dense type, in one register. */
+struct fs_update {
+    uint32_t bytes;
+    uint16_t op, element;
+};
+
+static inline struct fs_update fs_update_of(farside_op_t op, enum fs_element element, size_t bytes)
+{
+    return (struct fs_update){(uint32_t)bytes, (uint16_t)op, (uint16_t)element};
+}
+
+/*
+ * Makes a short update if it lies in one granule whose stripe is free, and returns whether it did.
+ * That is several times faster than setting up fs_atomic_accumulate(). `result` may be null.
+ */
+bool fs_atomic_try_block(const struct fs_striped *striped, uint64_t offset, struct fs_update update,
+                         const void *source, void *result);
+
 /* ---- Single elements ------------------------------------------------------------------------ */
 
 /* fs_atomic_one() and fs_atomic_compare_and_swap(), for every case. */
@@ -153,6 +174,13 @@ static inline FS_ALWAYS_INLINE bool fs_word_swap(const struct fs_striped *stripe
     return true;
 }
 
+static inline FS_ALWAYS_INLINE bool fs_atomic_is_word(enum fs_element element, farside_op_t op)
+{
+    return (op == FARSIDE_OP_SUM || op >= FARSIDE_OP_REPLACE) &&
+           ((element >= FS_ELEMENT_INT32 && element <= FS_ELEMENT_UINT64) ||
+            element == FS_ELEMENT_DOUBLE);
+}
+
 /*
  * Updates one element at `offset` if it is a word, and returns whether it did. `result` may be null
  * or equal `operand`, and `operand` is unused for a no-op.
@@ -162,14 +190,13 @@ static inline FS_ALWAYS_INLINE bool fs_atomic_try_one(const struct fs_striped *s
                                                       farside_op_t op, const void *operand,
                                                       void *result)
 {
-    if (FS_UNLIKELY(op != FARSIDE_OP_SUM && op < FARSIDE_OP_REPLACE))
+    if (FS_UNLIKELY(!fs_atomic_is_word(element, op)))
         return false;
-    if (element == FS_ELEMENT_INT64 || element == FS_ELEMENT_UINT64)
-        return fs_word_update(striped, offset, 8, false, op, operand, result);
     if (element == FS_ELEMENT_DOUBLE)
         return fs_word_update(striped, offset, 8, true, op, operand, result);
-    return (element == FS_ELEMENT_INT32 || element == FS_ELEMENT_UINT32) &&
-           fs_word_update(striped, offset, 4, false, op, operand, result);
+    return element >= FS_ELEMENT_INT64
+               ? fs_word_update(striped, offset, 8, false, op, operand, result)
+               : fs_word_update(striped, offset, 4, false, op, operand, result);
 }
 
 /* The same for a compare-and-swap. `result` may equal `expected` or `desired`. */

@@ -95,13 +95,14 @@ void fs_kernel_reduce_rows(enum fs_simd simd, farside_op_t op, enum fs_element e
     loop(target->start, target->stride, operand->start, operand->stride, shape.bytes, shape.rows);
 }
 
-void fs_kernel_reduce(farside_op_t op, enum fs_element element, void *target, const void *operand,
-                      size_t count)
+void fs_kernel_reduce_bytes(farside_op_t op, enum fs_element element, void *target,
+                            const void *operand, size_t bytes)
 {
-    size_t bytes = count * fs_predefined_types[element].bytes;
-    if (count == 1 && op < FARSIDE_OP_REPLACE)
+    if (bytes == 0)
+        return;
+    if (bytes < MIN_VECTOR_BYTES && op < FARSIDE_OP_REPLACE)
         fs_scalar_loops[element][op](target, 0, operand, 0, bytes, 1);
-    else if (count > 0)
+    else
         fs_kernel_reduce_rows(fs_simd_best(), op, element, &(struct fs_rows){target, 0},
                               &(struct fs_rows){(char *)operand, 0}, (struct fs_shape){bytes, 1});
 }

@@ -73,8 +73,15 @@ void fs_kernel_reduce_rows(enum fs_simd simd, farside_op_t op, enum fs_element e
                            const struct fs_rows *target, const struct fs_rows *operand,
                            struct fs_shape shape);
 
-/* target[i] = op(target[i], operand[i]) for `count` packed elements. */
-void fs_kernel_reduce(farside_op_t op, enum fs_element element, void *target, const void *operand,
-                      size_t count);
+/* The same for one row, with the best vectors. */
+void fs_kernel_reduce_bytes(farside_op_t op, enum fs_element element, void *target,
+                            const void *operand, size_t bytes);
+
+static inline void fs_kernel_reduce(farside_op_t op, enum fs_element element, void *target,
+                                    const void *operand, size_t count)
+{
+    fs_kernel_reduce_bytes(op, element, target, operand,
+                           count * fs_predefined_types[element].bytes);
+}
 
 #endif

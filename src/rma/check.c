@@ -123,7 +123,9 @@ static inline farside_status_t check_target(struct fs_window *window, int rank)
     if (status != FARSIDE_OK)
         return status;
     status = fs_window_health(window);
-    return status == FARSIDE_OK ? fs_epoch_check_access(window, rank) : status;
+    if (status != FARSIDE_OK || fs_segment_gate(fs_window_segment(window, rank)) != FS_GATE_CLOSED)
+        return status;
+    return fs_epoch_check_access(window, rank);
 }
 
 /* It sets the operation's range and element. With no bytes, there is nothing more to do. */

@@ -9,6 +9,7 @@
 #define FS_RMA_OPERATION_H
 
 #include "route/mapped.h"
+#include "route/message.h"
 
 /* What the caller has passed. */
 struct fs_arguments {
@@ -110,9 +111,7 @@ static inline FS_ALWAYS_INLINE bool fs_try_batch(struct farside_win *win,
 {
     return block->bytes <= FS_SHORT_BYTES && block->action < FS_ACTION_SWAP &&
            !(with_request && fs_action_fetches(block->action)) &&
-           fs_routes[segment->route].batches &&
-           fs_route_try_batch(win, block->rank, block->offset, fs_form_of(block), block->source,
-                              block->result);
+           fs_routes[segment->route].batches && fs_message_try(win, block);
 }
 
 /* Carries any other resolved block. It comes by value, so that it can stay in registers. */

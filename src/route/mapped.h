@@ -22,7 +22,7 @@ static inline FS_ALWAYS_INLINE void fs_mapped_copy(const struct fs_segment *segm
         fs_copy(block->result, fs_segment_address(segment, block->offset), block->bytes);
 }
 
-/* Carries a block if it is a put, a get, or a word whose stripe is free. Returns whether it did. */
+/* Carries a block if it is a put, a get, or short and in a free stripe. Returns whether it did. */
 static inline FS_ALWAYS_INLINE bool fs_mapped_try(const struct farside_win *view,
                                                   const struct fs_segment *segment,
                                                   const struct fs_operation *block)
@@ -43,9 +43,15 @@ static inline FS_ALWAYS_INLINE bool fs_mapped_try(const struct farside_win *view
         fs_bell_ring(fs_window_member(view->window, block->rank));
         return true;
     }
-    return block->bytes == (block->element >= FS_ELEMENT_INT64 ? 8 : 4) &&
-           fs_atomic_try_one(&striped, block->offset, block->element, block->op, block->source,
-                             block->result);
+    if (block->bytes == (block->element >= FS_ELEMENT_INT64 ? 8 : 4) &&
+        fs_atomic_is_word(block->element, block->op))
+        return fs_atomic_try_one(&striped, block->offset, block->element, block->op, block->source,
+                                 block->result);
+    const struct fs_striped copy = striped; /* Only this case needs it in memory. */
+    return block->bytes < FS_SHORT_UPDATE_BYTES &&
+           fs_atomic_try_block(&copy, block->offset,
+                               fs_update_of(block->op, block->element, block->bytes), block->source,
+                               block->result);
 }
 
 /* The same as a visit, which a thread's first one is not. */

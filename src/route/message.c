@@ -1,7 +1,8 @@
 /* The message route: operations go as the records of protocol.h, and the target applies them. */
+#include "route/message.h"
+
 #include "link/stream.h"
 #include "node/bell.h"
-#include "route/order.h"
 #include "route/routes.h"
 #include "route/transfer.h"
 #include "route/types.h"
@@ -9,110 +10,9 @@
 /* A rendezvous costs the target this much of the lane's room, which bounds how many are open. */
 #define RENDEZVOUS_CHARGE (4 * (size_t)FS_PACKET_MIN)
 
-/* ---- Short operations ----------------------------------------------------------------------- */
-
 static inline bool is_short(const struct fs_operation *operation)
 {
     return operation->layouts == NULL && operation->bytes <= FS_SHORT_BYTES;
-}
-
-static inline bool is_word(const struct fs_operation *block)
-{
-    return block->bytes <= sizeof(uint64_t) &&
-           (block->action == FS_ACTION_PUT ||
-            (block->action == FS_ACTION_ACCUMULATE &&
-             block->bytes == fs_predefined_types[block->element].bytes));
-}
-
-static inline FS_ALWAYS_INLINE bool write_word(struct fs_lane *lane,
-                                               const struct fs_operation *word)
-{
-    const union {
-        struct fs_block_form form;
-        uint64_t whole;
-    } head = {fs_form_of(word)};
-    char *item = fs_link_try_item(lane->link, FS_KIND_WORDS, lane->id, head.whole,
-                                  sizeof(struct fs_word_item));
-    if (FS_UNLIKELY(item == NULL))
-        return false;
-
-    memcpy(item, &(struct fs_word_item){.offset = word->offset}, sizeof(struct fs_word_item));
-    fs_copy(item + offsetof(struct fs_word_item, data), word->source, word->bytes);
-    fs_order_note_write(lane);
-    return true;
-}
-
-/* Writes a short operation as one record, if the link has room. The caller has its turn. */
-static inline FS_ALWAYS_INLINE bool write_short(struct fs_lane *lane,
-                                                const struct fs_operation *block)
-{
-    const enum fs_action action = block->action;
-    const bool fetches = fs_action_fetches(action);
-    const size_t charge = block->bytes + FS_QUESTION_CHARGE;
-    if (fetches && charge > lane->questions.room)
-        return false;
-
-    const struct fs_short_head head = {block->offset, fs_form_of(block)};
-    const size_t head_bytes = action == FS_ACTION_PUT ? sizeof head.offset : sizeof head;
-    const size_t operand_bytes = fs_operand_bytes(action, block->op, block->bytes);
-    char *body = fs_link_take(lane->link, action == FS_ACTION_PUT ? FS_KIND_PUT : FS_KIND_SHORT,
-                              lane->id, head_bytes + operand_bytes);
-    if (FS_UNLIKELY(body == NULL))
-        return false;
-
-    if (action == FS_ACTION_PUT)
-        memcpy(body, &head.offset, sizeof head.offset);
-    else
-        memcpy(body, &head, sizeof head);
-    if (action == FS_ACTION_SWAP)
-        fs_copy(body + head_bytes, block->expected, block->bytes);
-    if (operand_bytes > 0)
-        fs_copy(body + head_bytes + operand_bytes - block->bytes, block->source, block->bytes);
-
-    if (fetches)
-        fs_lane_ask(lane, block->result, block->bytes, charge, block->request);
-    else
-        fs_order_note_write(lane);
-    return true;
-}
-
-/* The same for a caller that goes behind any queued task. A fetch has its request, if it wants one.
- */
-static inline FS_ALWAYS_INLINE bool try_short(struct fs_lane *lane,
-                                              const struct fs_operation *block)
-{
-    if (is_word(block))
-        return write_word(lane, block);
-    return fs_list_empty(&lane->link->queues[FS_CHANNEL_RMA]) &&
-           (!fs_action_fetches(block->action) || fs_lane_can_ask(lane)) && write_short(lane, block);
-}
-
-static inline FS_ALWAYS_INLINE bool try_batch(struct farside_win *view, enum fs_action action,
-                                              struct fs_operation block)
-{
-    block.action = action;
-    fs_lock(&view->context->lock);
-    struct fs_lane *lane = fs_lane_find(view, block.rank);
-    FS_ASSERT(lane == NULL || fs_order_is_granted(lane));
-    const bool sent = FS_LIKELY(lane != NULL) && try_short(lane, &block);
-    fs_unlock(&view->context->lock);
-    return sent;
-}
-
-/* Each action gets a copy of the code in which it is a constant. */
-bool fs_route_try_batch(struct farside_win *view, int rank, uint64_t offset,
-                        struct fs_block_form form, const void *source, void *result)
-{
-    const struct fs_operation block = {
-        0,      (farside_op_t)form.op, (enum fs_element)form.element, rank, offset, form.bytes,
-        source, .result = result};
-    if (form.action == FS_ACTION_PUT)
-        return try_batch(view, FS_ACTION_PUT, block);
-    if (form.action == FS_ACTION_ACCUMULATE)
-        return try_batch(view, FS_ACTION_ACCUMULATE, block);
-    if (form.action == FS_ACTION_GET)
-        return try_batch(view, FS_ACTION_GET, block);
-    return try_batch(view, FS_ACTION_FETCH, block);
 }
 
 /* ---- Operations that wait for their turn ---------------------------------------------------- */
@@ -139,7 +39,7 @@ static bool emit_short(struct fs_task *task, struct fs_link *link)
 {
     struct sending *sending = (struct sending *)task;
     (void)link;
-    return !can_ask(sending) || write_short(sending->lane, sending->operation);
+    return !can_ask(sending) || fs_message_write_short(sending->lane, sending->operation);
 }
 
 static void ask_for_fragment(const struct sending *sending, size_t charge)
@@ -331,7 +231,7 @@ farside_status_t fs_message_send(struct fs_lane *lane, struct fs_operation *oper
     if (fs_action_fetches(operation->action) && !fs_lane_make_request(lane, operation))
         return FS_FAIL_MEMORY("a request");
 
-    if (!is_short(operation) || !try_short(lane, operation))
+    if (!is_short(operation) || !fs_message_try_short(lane, operation))
         status = send_as_task(lane, operation);
     if (status != FARSIDE_OK || operation->action != FS_ACTION_SIGNAL)
         return status;

@@ -90,14 +90,6 @@ static inline farside_status_t fs_route_issue(struct farside_win *view,
     return route->issue(view, operation);
 }
 
-/*
- * What `issue` does with a short block on a route that batches, if there is no need to wait. It
- * returns false otherwise. The block is no swap or signal, and has no request that could be
- * pending.
- */
-bool fs_route_try_batch(struct farside_win *view, int rank, uint64_t offset,
-                        struct fs_block_form form, const void *source, void *result);
-
 /* ---- Order ---------------------------------------------------------------------------------- */
 
 /* Keeps the view's writes to `rank` so far ahead of its later operations there. */
