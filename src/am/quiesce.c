@@ -184,6 +184,8 @@ static farside_status_t count_while_paused(uint64_t *tallies, farside_status_t *
     tallies[SENT] = count_sent();
     if (status == FARSIDE_OK)
         status = fs_team_sum(farside_team_world(), tallies, TALLIES);
+    else /* The next collective would take the others' counts for messages of its own. */
+        farside_team_world()->broken = status;
 
     fs_lock(&fs_home()->lock);
     fs_dispatcher.paused = false;

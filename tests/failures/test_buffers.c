@@ -175,6 +175,36 @@ static void a_payload_comes_back_when_its_target_dies(void)
     (void)farside_finalize();
 }
 
+/* ---- A count that is given up --------------------------------------------------------------- */
+
+static void stay_until_released(void *arg, const farside_message_t *message)
+{
+    (void)arg, (void)message;
+    atomic_store(&board->stage, 1);
+    idle_until(2);
+}
+
+/* Rank 0 cannot count while its handler runs. Rank 1 has sent its counts, and waits for the sums.
+ */
+static void a_quiesce_that_gives_up_on_a_handler_breaks_the_team(void)
+{
+    CHECK(setenv("FARSIDE_PROGRESS_THREAD", "1", 1) == 0);
+    CHECK(rank != 0 || setenv("FARSIDE_TIMEOUT", "2", 1) == 0);
+    OK(start());
+    OK(farside_am_register(ASK, stay_until_released, NULL, FARSIDE_HANDLER_ANY_THREAD));
+    meet();
+    if (rank == 1) {
+        FAILS(farside_am_quiesce(), FARSIDE_ERR_PEER_FAILED, "rank 0 ");
+        die(false);
+    }
+    OK(farside_am_send(NULL, 0, ASK, NULL, 0, NULL, 0));
+    idle_until(1);
+    FAILS(farside_am_quiesce(), FARSIDE_ERR_TIMEOUT, "a handler on another thread");
+    atomic_store(&board->stage, 2);
+    FAILS(farside_team_barrier(farside_team_world()), FARSIDE_ERR_TIMEOUT, "stopped half-way");
+    die(false);
+}
+
 /* ---- Long collectives ----------------------------------------------------------------------- */
 
 static char *tripwire;
@@ -258,6 +288,7 @@ int main(int argc, char **argv)
         {TRIAL(a_request_that_gives_up_cancels_its_message), .ranks = 2},
         {TRIAL(a_flush_that_gives_up_cancels_those_of_freed_requests), .ranks = 2},
         {TRIAL(a_payload_comes_back_when_its_target_dies), .ranks = 2},
+        {TRIAL(a_quiesce_that_gives_up_on_a_handler_breaks_the_team), .ranks = 2},
         {TRIAL(a_lagging_rank_makes_its_parent_buffer_nothing), .ranks = 4},
         {TRIAL(a_broadcast_that_gives_up_neither_writes_nor_keeps_the_rest), .ranks = 2},
         {0},
