@@ -29,31 +29,20 @@ struct turn {
     bool over;
 };
 
-/* What running a parcel leaves to do once the context is locked again. */
-struct outcome {
-    size_t credits;
-    bool synced;
-};
-
 static inline bool may_run(unsigned handler)
 {
     return slots[handler].function != NULL && (!fs_on_progress_thread || slots[handler].any_thread);
 }
 
-static struct fs_parcel *first_parcel(const struct fs_flow *flow)
+/* A sync and a void message only take their turn. */
+static inline bool needs_handler(const struct fs_parcel *parcel)
 {
-    return fs_list_empty(&flow->parcels)
-               ? NULL
-               : FS_CONTAINER_OF(flow->parcels.next, struct fs_parcel, node);
+    return fs_parcel_next(parcel).kind != FS_KIND_SYNC && parcel->state != FS_PARCEL_VOID;
 }
 
-/* Describes a parcel's next message, short or long. A void one needs as little as a sync does. */
-static inline struct fs_item_head next_in(struct fs_parcel *parcel)
+static inline unsigned next_handler(const struct fs_parcel *parcel)
 {
-    if (FS_LIKELY(parcel->state == FS_PARCEL_SHORT))
-        return *fs_item_head_at(parcel, parcel->taken);
-    return (struct fs_item_head){parcel->arrival,
-                                 parcel->state != FS_PARCEL_VOID ? parcel->id : FS_SYNC_ID, 0};
+    return fs_message_handler(fs_parcel_next(parcel).id);
 }
 
 static FS_NOINLINE void look_at_clock(struct turn *turn)
@@ -74,81 +63,87 @@ static inline void call_handler(struct turn *turn, const farside_message_t *mess
         look_at_clock(turn);
 }
 
-/* Runs those that arrived before `until`, but stops wherever fs_dispatch() must decide again. */
-static void run_short(struct fs_parcel *parcel, uint64_t until, struct turn *turn,
-                      struct outcome *outcome)
+/*
+ * Runs a row's next message, and those behind it until fs_dispatch() must decide again. It returns
+ * the credits that they have cost.
+ */
+static size_t run_short(struct fs_parcel *parcel, struct turn *turn)
 {
     farside_message_t message = {.size = sizeof message, .source = parcel->exchange->link->rank};
-    while (parcel->taken < parcel->used && !turn->over && !outcome->synced && !fs_pile.overflowed) {
-        const struct fs_item_head head = *fs_item_head_at(parcel, parcel->taken);
-        message.handler = fs_message_handler(head.id);
-        if (head.arrival > until)
-            return;
-        if (FS_UNLIKELY(head.id == FS_SYNC_ID)) {
-            outcome->synced = true;
-        } else if (FS_LIKELY(may_run(message.handler))) {
-            char *body = parcel->data + parcel->taken + sizeof head;
-            message.header = body;
-            message.header_bytes = fs_message_header_bytes(head.id);
-            message.payload = body + fs_align_up(message.header_bytes, 8);
-            message.payload_bytes = head.bytes - fs_align_up(message.header_bytes, 8);
-            call_handler(turn, &message);
-        } else {
-            return;
-        }
-        parcel->taken += fs_item_room(head.bytes);
-        outcome->credits += fs_record_room(head.bytes);
-    }
-}
-
-static void run_long(struct fs_parcel *parcel, struct turn *turn, struct outcome *outcome)
-{
-    farside_message_t message = {sizeof message,
-                                 parcel->exchange->link->rank,
-                                 fs_message_handler(parcel->id),
-                                 parcel->data,
-                                 fs_message_header_bytes(parcel->id),
-                                 parcel->payload,
-                                 parcel->head.bytes,
-                                 parcel->win};
-    if (parcel->state == FS_PARCEL_READY)
+    struct fs_record record = fs_parcel_next(parcel);
+    const enum fs_kind kind = record.kind;
+    const size_t start = parcel->taken;
+    do {
+        message.handler = fs_message_handler(record.id);
+        message.header = record.body;
+        message.header_bytes = fs_message_header_bytes(record.id);
+        message.payload = (char *)record.body + fs_align_up(message.header_bytes, 8);
+        message.payload_bytes = record.bytes - fs_align_up(message.header_bytes, 8);
+        parcel->taken += fs_record_room(record.bytes);
         call_handler(turn, &message);
-    else
-        turn->ran++;
-    parcel->taken = parcel->used;
-    outcome->credits = parcel->room;
+        if (parcel->taken == parcel->used || turn->over || fs_pile.overflowed)
+            break;
+        record = fs_parcel_next(parcel);
+    } while (record.kind == kind && may_run(fs_message_handler(record.id)));
+    return parcel->taken - start;
 }
 
-/* The parcel leaves its flow while the context is unlocked, so what arrives goes into another. */
-static void run(struct fs_parcel *parcel, uint64_t until, struct turn *turn)
+static FS_NOINLINE size_t run_long(struct fs_parcel *parcel, struct turn *turn)
 {
-    struct fs_link *link = parcel->exchange->link;
-    const enum fs_channel channel = parcel->channel;
-    struct fs_flow *flow = fs_flow_of(parcel->exchange, channel);
-    struct outcome outcome = {0, false};
-    const char *call = fs_call;
+    const struct fs_record record = fs_parcel_next(parcel);
+    const farside_message_t message = {sizeof message,
+                                       parcel->exchange->link->rank,
+                                       fs_message_handler(record.id),
+                                       record.body,
+                                       fs_message_header_bytes(record.id),
+                                       parcel->payload,
+                                       parcel->head.bytes,
+                                       parcel->win};
+    call_handler(turn, &message);
+    parcel->taken = parcel->used;
+    return parcel->room;
+}
+
+static size_t run_without_handler(struct fs_parcel *parcel, struct turn *turn)
+{
+    const size_t room = fs_record_room(fs_parcel_next(parcel).bytes);
+    parcel->taken += room;
+    if (parcel->state == FS_PARCEL_VOID) {
+        turn->ran++;
+        return parcel->room;
+    }
+    fs_link_post(parcel->exchange->link, FS_KIND_SYNCED, 0, 0);
+    return room;
+}
+
+/* The parcel leaves its list while the context is unlocked, so what arrives goes into another. */
+static void run(struct fs_parcel *parcel, struct turn *turn)
+{
+    struct fs_exchange *exchange = parcel->exchange;
+    struct fs_list *list = parcel->node.prev; /* It is the first. */
+    const enum fs_channel channel = fs_parcel_channel(parcel);
+    size_t credits;
     fs_list_remove(&parcel->node);
-    fs_pile.running = flow;
-    fs_pile.overflowed = false;
-    fs_in_handler = true;
-    fs_unlock(&fs_home()->lock);
+    if (FS_LIKELY(needs_handler(parcel))) {
+        const char *call = fs_call;
+        fs_pile.running = fs_flow_of(exchange, channel);
+        fs_pile.overflowed = false;
+        fs_in_handler = true;
+        fs_unlock(&fs_home()->lock);
+        credits =
+            parcel->state == FS_PARCEL_SHORT ? run_short(parcel, turn) : run_long(parcel, turn);
+        fs_lock(&fs_home()->lock);
+        fs_in_handler = false;
+        fs_call = call;
+    } else {
+        credits = run_without_handler(parcel, turn);
+    }
 
-    if (parcel->state == FS_PARCEL_SHORT)
-        run_short(parcel, until, turn, &outcome);
-    else
-        run_long(parcel, turn, &outcome);
-
-    fs_lock(&fs_home()->lock);
-    fs_in_handler = false;
-    fs_call = call;
     if (parcel->taken < parcel->used)
-        fs_list_append(flow->parcels.next, &parcel->node);
+        fs_list_append(list->next, &parcel->node);
     else
         fs_parcel_free(parcel);
-
-    fs_link_consume(link, channel, outcome.credits);
-    if (outcome.synced)
-        fs_link_post(link, FS_KIND_SYNCED, 0, 0);
+    fs_link_consume(exchange->link, channel, credits);
 }
 
 enum verdict {
@@ -157,51 +152,43 @@ enum verdict {
     HELD
 };
 
-/* Whether the first parcel of a flow may run, or have its payload fetched, which any thread may do.
- */
-static inline enum verdict judge(struct fs_parcel *parcel)
+/* Whether a parcel's next message may run, or have its payload fetched, which any thread may do. */
+static inline enum verdict judge(const struct fs_parcel *parcel)
 {
-    const uint32_t id = next_in(parcel).id;
-    if (id == FS_SYNC_ID)
+    if (FS_UNLIKELY(!needs_handler(parcel)))
         return MAY_GO;
-    const unsigned handler = fs_message_handler(id);
-    if (parcel->state == FS_PARCEL_OFFERED ? slots[handler].function == NULL : !may_run(handler))
+    const unsigned handler = next_handler(parcel);
+    if (FS_UNLIKELY(!may_run(handler)) &&
+        (parcel->state != FS_PARCEL_OFFERED || slots[handler].function == NULL))
         return STALLED;
     if (FS_UNLIKELY(parcel->state == FS_PARCEL_LANDED) && !fs_parcel_has_data(parcel))
         return STALLED;
-    return fs_pile_admits(parcel->exchange, parcel->channel) ? MAY_GO : HELD;
+    return fs_pile_admits(parcel->exchange, fs_parcel_channel(parcel)) ? MAY_GO : HELD;
 }
 
-/* Gives an exchange a turn, and returns whether it could use it. */
+/* Gives an exchange that has parcels a turn, and returns whether it could use it. */
 static bool advance(struct fs_exchange *exchange, struct turn *turn)
 {
     if (exchange->fetching != NULL)
         return false;
 
-    struct fs_parcel *users = first_parcel(fs_flow_of(exchange, FS_CHANNEL_USER));
-    struct fs_parcel *handlers = first_parcel(fs_flow_of(exchange, FS_CHANNEL_HANDLER));
-    struct fs_parcel *first = users != NULL ? users : handlers;
-    uint64_t until = UINT64_MAX;
-    if (users != NULL && handlers != NULL) {
-        first = next_in(users).arrival < next_in(handlers).arrival ? users : handlers;
-        until = next_in(first == users ? handlers : users).arrival;
+    const struct fs_list *oldest =
+        FS_LIKELY(fs_list_empty(&exchange->aside)) ? &exchange->parcels : &exchange->aside;
+    struct fs_parcel *parcel = FS_CONTAINER_OF(oldest->next, struct fs_parcel, node);
+    for (enum verdict verdict; (verdict = judge(parcel)) != MAY_GO;) {
+        if (verdict == STALLED || fs_parcel_channel(parcel) == FS_CHANNEL_HANDLER)
+            return false;
+        parcel = fs_parcels_overtake(exchange);
+        if (parcel == NULL)
+            return false;
     }
 
-    enum verdict verdict = first != NULL ? judge(first) : STALLED;
-    if (verdict == HELD && first == users && handlers != NULL) {
-        first = handlers;
-        until = UINT64_MAX;
-        verdict = judge(first);
-    }
-    if (verdict != MAY_GO)
-        return false;
-
-    if (first->state == FS_PARCEL_LANDED)
-        fs_parcel_locate(first);
-    if (first->state == FS_PARCEL_OFFERED)
-        fs_parcel_fetch(first);
+    if (parcel->state == FS_PARCEL_LANDED)
+        fs_parcel_locate(parcel);
+    if (parcel->state == FS_PARCEL_OFFERED)
+        fs_parcel_fetch(parcel);
     else
-        run(first, until, turn);
+        run(parcel, turn);
     return true;
 }
 
@@ -215,20 +202,20 @@ bool fs_dispatch(void)
 
     /* The exchanges take turns, until a whole round of them has done nothing. */
     struct turn turn = {.next_look = 2, .look_gap = 1};
-    const struct fs_list *first_passed = NULL;
+    const struct fs_list *first_passed = ready; /* The list's head stands for none. */
     bool worked = false;
     fs_dispatcher.running = true;
-    while (!fs_list_empty(ready) && ready->next != first_passed && !turn.over) {
+    while (ready->next != first_passed && !turn.over) {
         struct fs_list *node = ready->next;
         struct fs_exchange *exchange = FS_CONTAINER_OF(node, struct fs_exchange, in_ready);
         if (advance(exchange, &turn)) {
             worked = true;
-            first_passed = NULL;
-        } else if (first_passed == NULL) {
+            first_passed = ready;
+        } else if (first_passed == ready) {
             first_passed = node;
         }
         fs_list_remove(node);
-        if (first_parcel(&exchange->flows[0]) != NULL || first_parcel(&exchange->flows[1]) != NULL)
+        if (!fs_list_empty(&exchange->parcels) || !fs_list_empty(&exchange->aside))
             fs_list_append(ready, node);
     }
     fs_dispatcher.running = false;
@@ -255,11 +242,12 @@ bool fs_dispatch_find_stalled(unsigned *handler, int *source)
     FS_ASSERT_HELD(&fs_home()->lock);
     FS_LIST_EACH (node, &fs_dispatcher.ready) {
         const struct fs_exchange *exchange = FS_CONTAINER_OF(node, struct fs_exchange, in_ready);
-        for (size_t i = 0; i < FS_COUNT_OF(exchange->flows); i++) {
-            struct fs_parcel *parcel = first_parcel(&exchange->flows[i]);
-            const uint32_t id = parcel != NULL ? next_in(parcel).id : FS_SYNC_ID;
-            if (id != FS_SYNC_ID && slots[fs_message_handler(id)].function == NULL) {
-                *handler = fs_message_handler(id);
+        const struct fs_parcel *firsts[] = {fs_parcel_first(&exchange->aside),
+                                            fs_parcel_first(&exchange->parcels)};
+        for (size_t i = 0; i < FS_COUNT_OF(firsts); i++) {
+            if (firsts[i] != NULL && needs_handler(firsts[i]) &&
+                slots[next_handler(firsts[i])].function == NULL) {
+                *handler = next_handler(firsts[i]);
                 *source = exchange->link->rank;
                 return true;
             }

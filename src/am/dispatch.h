@@ -17,12 +17,12 @@ struct fs_dispatcher {
 
 extern FS_HIDDEN struct fs_dispatcher fs_dispatcher;
 
-/* Puts a parcel at the end of its flow. */
-static inline void fs_dispatch_enlist(struct fs_parcel *parcel)
+/* Puts a parcel at the end of one of its exchange's lists. */
+static inline void fs_dispatch_enlist(struct fs_parcel *parcel, struct fs_list *list)
 {
     struct fs_exchange *exchange = parcel->exchange;
     FS_ASSERT_HELD(&fs_home()->lock);
-    fs_list_append(&fs_flow_of(exchange, parcel->channel)->parcels, &parcel->node);
+    fs_list_append(list, &parcel->node);
     if (fs_list_empty(&exchange->in_ready))
         fs_list_append(&fs_dispatcher.ready, &exchange->in_ready);
     fs_home()->handlers_due = true;
@@ -34,7 +34,7 @@ bool fs_dispatch(void);
 /* Wakes the threads that sleep, since messages that had to wait may now run. */
 void fs_dispatch_rouse(void);
 
-/* Finds a message that is next in its flow and has no handler. */
+/* Finds a message that is next to run and has no handler. */
 bool fs_dispatch_find_stalled(unsigned *handler, int *source);
 
 /* Waits until no thread is in the handlers. */

@@ -11,10 +11,13 @@ static void destroy(struct fs_attachment *attachment)
         struct fs_flow *flow = &exchange->flows[i];
         FS_LIST_EACH (node, &flow->rendezvous)
             fs_rendezvous_close(FS_CONTAINER_OF(node, struct fs_rendezvous, node));
-        FS_LIST_EACH (node, &flow->parcels)
-            fs_parcel_free(FS_CONTAINER_OF(node, struct fs_parcel, node));
-        fs_parcel_free(flow->assembling);
+        if (flow->assembling != NULL)
+            fs_parcel_free(flow->assembling);
     }
+    FS_LIST_EACH (node, &exchange->parcels)
+        fs_parcel_free(FS_CONTAINER_OF(node, struct fs_parcel, node));
+    FS_LIST_EACH (node, &exchange->aside)
+        fs_parcel_free(FS_CONTAINER_OF(node, struct fs_parcel, node));
     fs_list_remove(&exchange->in_ready);
     fs_list_remove(&exchange->in_targets);
     free(exchange);
@@ -29,10 +32,10 @@ struct fs_exchange *fs_exchange_create(struct fs_link *link)
 
     exchange->link = link;
     exchange->rendezvous_made = FS_COUNTER_START;
-    for (size_t i = 0; i < FS_COUNT_OF(exchange->flows); i++) {
+    for (size_t i = 0; i < FS_COUNT_OF(exchange->flows); i++)
         fs_list_init(&exchange->flows[i].rendezvous);
-        fs_list_init(&exchange->flows[i].parcels);
-    }
+    fs_list_init(&exchange->parcels);
+    fs_list_init(&exchange->aside);
     fs_list_init(&exchange->in_ready);
     fs_list_init(&exchange->tell_hold.node);
     fs_list_init(&exchange->in_targets);

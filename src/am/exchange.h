@@ -66,7 +66,6 @@ struct fs_flow {
     uint64_t sent;
     struct fs_list rendezvous; /* Payloads that the target has not taken yet, in order. */
 
-    struct fs_list parcels;       /* What has arrived and not run, in order. See parcel.h. */
     struct fs_parcel *assembling; /* An eager payload that is still arriving. */
     size_t caused;                /* The part of the pile that this flow's messages have caused. */
     uint64_t held_since_ns;       /* 0 unless the pile keeps them from running. */
@@ -83,7 +82,8 @@ struct fs_exchange {
     size_t copies;         /* Long payloads that farside_am_try_send() has copied. */
     farside_status_t lost; /* Why a message that no request stands for will never run. */
 
-    uint64_t arrivals;          /* Numbers the messages of both flows. */
+    struct fs_list parcels; /* What has arrived on both channels and not run, in order. */
+    struct fs_list aside;   /* Older messages of the application's, which others may overtake. */
     struct fs_parcel *fetching; /* The rendezvous that is under way. */
     struct fs_list in_ready;
 

@@ -2,7 +2,7 @@
  * A parcel is a block of the heap that holds messages between their arrival and their handlers:
  * either a row of short messages, or one long message. Copying them out of their packets lets the
  * handlers run with the home context unlocked, so a slow one holds up no RMA. That context guards a
- * parcel, except while it is out of its flow to be run.
+ * parcel, except while it is out of its list to be run.
  */
 #ifndef FS_AM_PARCEL_H
 #define FS_AM_PARCEL_H
@@ -19,35 +19,18 @@ enum fs_parcel_state {
     FS_PARCEL_VOID /* Its payload will never come, so it is only counted. */
 };
 
-/* Precedes the body of each short message in a parcel. Bodies are padded to 8 bytes. */
-struct fs_item_head {
-    uint64_t arrival;
-    uint32_t id; /* FS_SYNC_ID for a sync. */
-    uint32_t bytes;
-};
-
-#define FS_SYNC_ID UINT32_MAX
-
-static inline size_t fs_item_room(size_t body_bytes)
-{
-    return sizeof(struct fs_item_head) + fs_align_up(body_bytes, 8);
-}
-
 struct fs_parcel {
     struct fs_list node;
     struct fs_exchange *exchange;
-    enum fs_channel channel;
     enum fs_parcel_state state;
-    size_t taken, used; /* Of `data` for short messages, and of the payload for a long one. */
-    size_t capacity;
+    size_t taken, used,
+        capacity; /* Of `data`, which holds records in the form that they travel in. */
 
-    /* A long message has its header in `data`, and then its offer. */
-    uint64_t arrival;
-    uint32_t id;
+    /* A long message has one record there, without its head. */
     struct fs_long_head head;
-    size_t offer_bytes;
     size_t room; /* The credits that it has cost. */
     char *payload;
+    size_t filled;
     struct fs_task task; /* Waits for `taking`. */
     struct fs_taking taking;
 
@@ -60,14 +43,34 @@ struct fs_parcel {
     _Alignas(8) char data[];
 };
 
-static inline struct fs_item_head *fs_item_head_at(struct fs_parcel *parcel, size_t offset)
+/* The record of a parcel's next message. */
+static inline struct fs_record fs_parcel_next(const struct fs_parcel *parcel)
 {
-    return (void *)(parcel->data + offset);
+    struct fs_record_header header;
+    memcpy(&header, parcel->data + parcel->taken, sizeof header);
+    return (struct fs_record){(enum fs_kind)(header.kind_and_bytes & 0xff), header.id,
+                              header.kind_and_bytes >> 8,
+                              parcel->data + parcel->taken + sizeof header};
+}
+
+static inline enum fs_channel fs_parcel_channel(const struct fs_parcel *parcel)
+{
+    return fs_channel_of(fs_parcel_next(parcel).kind);
+}
+
+static inline struct fs_parcel *fs_parcel_first(const struct fs_list *list)
+{
+    return fs_list_empty(list) ? NULL : FS_CONTAINER_OF(list->next, struct fs_parcel, node);
 }
 
 void fs_receive_setup(void);
 
-/* A null parcel is ignored. */
+/*
+ * Sets aside the application's messages that are ahead of the handlers' first, and returns the
+ * parcel that starts with that one, or null.
+ */
+struct fs_parcel *fs_parcels_overtake(struct fs_exchange *exchange);
+
 void fs_parcel_free(struct fs_parcel *parcel);
 void fs_parcels_clear(void);
 

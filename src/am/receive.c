@@ -7,47 +7,54 @@
 #define ROW_BYTES (16 * FS_KIB)
 #define MOST_SPARES 16
 
-/* Parcels of ROW_BYTES, for reuse. */
+/* Rows of ROW_BYTES, for reuse. */
 static struct {
     struct fs_parcel *at[MOST_SPARES];
     size_t count;
 } spares;
 
 /* It returns null if memory has run out, which fails the link. */
-static struct fs_parcel *new_parcel(struct fs_exchange *exchange, enum fs_channel channel,
-                                    enum fs_parcel_state state, size_t capacity)
+static void *allocate(struct fs_link *link, size_t bytes)
+{
+    void *block = malloc(bytes);
+    if (block == NULL)
+        fs_link_fail(link, FARSIDE_ERR_NO_MEMORY, "out of memory for its messages");
+    return block;
+}
+
+static inline struct fs_parcel *new_parcel(struct fs_exchange *exchange, enum fs_parcel_state state,
+                                           size_t capacity)
 {
     FS_ASSERT_HELD(&fs_home()->lock);
     struct fs_parcel *parcel = capacity == ROW_BYTES && spares.count > 0
                                    ? spares.at[--spares.count]
-                                   : malloc(sizeof *parcel + capacity);
-    if (parcel == NULL) {
-        fs_link_fail(exchange->link, FARSIDE_ERR_NO_MEMORY, "out of memory for its messages");
+                                   : allocate(exchange->link, sizeof *parcel + capacity);
+    if (parcel == NULL)
         return NULL;
-    }
-    parcel->channel = channel;
+    parcel->exchange = exchange;
     parcel->state = state;
     parcel->taken = 0;
     parcel->used = 0;
     parcel->capacity = capacity;
-    parcel->payload = NULL;
-    parcel->win = NULL;
-    parcel->target.type = NULL;
-    parcel->exchange = exchange;
     return parcel;
+}
+
+static FS_NOINLINE void free_long(struct fs_parcel *parcel)
+{
+    if (parcel->win != NULL)
+        fs_unpin(&parcel->pin);
+    else
+        free(parcel->payload);
+    if (parcel->target.type != NULL)
+        fs_type_release(parcel->target.type);
+    free(parcel);
 }
 
 void fs_parcel_free(struct fs_parcel *parcel)
 {
-    if (parcel == NULL)
-        return;
-    if (parcel->win != NULL)
-        fs_unpin(&parcel->pin);
-    else if (parcel->payload != NULL)
-        free(parcel->payload);
-    if (parcel->target.type != NULL)
-        fs_type_release(parcel->target.type);
-    if (parcel->capacity == ROW_BYTES && spares.count < MOST_SPARES)
+    if (parcel->state != FS_PARCEL_SHORT)
+        free_long(parcel);
+    else if (parcel->capacity == ROW_BYTES && spares.count < MOST_SPARES)
         spares.at[spares.count++] = parcel;
     else
         free(parcel);
@@ -70,75 +77,98 @@ static bool has_header(const struct fs_record *record, size_t head_bytes)
            head_bytes + fs_align_up(header_bytes, 8) <= record->bytes;
 }
 
-/* Rows start small behind a long message, or a mix of the two would waste most of each parcel. */
-static FS_NOINLINE struct fs_parcel *add_row(struct fs_exchange *exchange, enum fs_channel channel,
-                                             const struct fs_parcel *last, size_t room)
+/* The parcel has room for it. */
+static inline void add_record(struct fs_parcel *parcel, const struct fs_record *record)
 {
+    const size_t bytes = record->bytes;
+    const struct fs_record_header header = {(uint32_t)bytes << 8 | record->kind, record->id};
+    char *place = parcel->data + parcel->used;
+    parcel->used += fs_record_room(bytes);
+    memcpy(place, &header, sizeof header);
+    fs_copy(place + sizeof header, record->body, bytes);
+}
+
+static inline struct fs_parcel *last_in(const struct fs_list *list)
+{
+    return fs_list_empty(list) ? NULL : FS_CONTAINER_OF(list->prev, struct fs_parcel, node);
+}
+
+/* Adds a short message to the last row of a list, if it fits. A long one's parcel is full. */
+static inline bool join_row(const struct fs_list *list, const struct fs_record *record)
+{
+    struct fs_parcel *last = last_in(list);
+    if (last == NULL || fs_record_room(record->bytes) > last->capacity - last->used)
+        return false;
+    add_record(last, record);
+    return true;
+}
+
+/* Starts a new row with it, and returns false if memory has run out. */
+static FS_NOINLINE bool start_row(struct fs_exchange *exchange, struct fs_list *list,
+                                  const struct fs_record *record)
+{
+    /* Rows start small behind a long message, or a mix of the two would waste most of each. */
+    const struct fs_parcel *last = last_in(list);
+    const size_t room = fs_record_room(record->bytes);
     size_t capacity = ROW_BYTES;
     if (last != NULL)
         capacity = last->state == FS_PARCEL_SHORT ? fs_min(2 * last->used, ROW_BYTES) : 0;
-    struct fs_parcel *parcel =
-        new_parcel(exchange, channel, FS_PARCEL_SHORT, room > capacity / 2 ? room : capacity);
-    if (parcel != NULL)
-        fs_dispatch_enlist(parcel);
-    return parcel;
-}
 
-static inline struct fs_parcel *row_with(struct fs_exchange *exchange, enum fs_channel channel,
-                                         size_t room)
-{
-    const struct fs_list *parcels = &fs_flow_of(exchange, channel)->parcels;
-    if (fs_list_empty(parcels))
-        return add_row(exchange, channel, NULL, room);
-    struct fs_parcel *last = FS_CONTAINER_OF(parcels->prev, struct fs_parcel, node);
-    return last->state == FS_PARCEL_SHORT && room <= last->capacity - last->used
-               ? last
-               : add_row(exchange, channel, last, room);
+    struct fs_parcel *row =
+        new_parcel(exchange, FS_PARCEL_SHORT, room > capacity / 2 ? room : capacity);
+    if (row == NULL)
+        return false;
+    fs_dispatch_enlist(row, list);
+    add_record(row, record);
+    return true;
 }
 
 static bool on_message(struct fs_link *link, const struct fs_record *record)
 {
     if (FS_UNLIKELY(!has_header(record, 0)))
         return false;
-
-    const size_t room = fs_item_room(record->bytes);
     struct fs_exchange *exchange = fs_exchange_of(link);
-    struct fs_parcel *parcel =
-        exchange != NULL ? row_with(exchange, fs_channel_of(record->kind), room) : NULL;
-    if (FS_UNLIKELY(parcel == NULL))
-        return true;
-
-    struct fs_item_head *head = fs_item_head_at(parcel, parcel->used);
-    parcel->used += room;
-    *head = (struct fs_item_head){exchange->arrivals++,
-                                  record->kind == FS_KIND_SYNC ? FS_SYNC_ID : record->id,
-                                  (uint32_t)record->bytes};
-    fs_copy(head + 1, record->body, record->bytes);
+    if (FS_LIKELY(exchange != NULL) && !join_row(&exchange->parcels, record))
+        start_row(exchange, &exchange->parcels, record);
     return true;
+}
+
+struct fs_parcel *fs_parcels_overtake(struct fs_exchange *exchange)
+{
+    FS_ASSERT_HELD(&fs_home()->lock);
+    struct fs_parcel *parcel;
+    while ((parcel = fs_parcel_first(&exchange->parcels)) != NULL &&
+           fs_parcel_channel(parcel) == FS_CHANNEL_USER) {
+        if (parcel->state != FS_PARCEL_SHORT) {
+            fs_list_append(&exchange->aside, fs_list_pop(&exchange->parcels));
+            continue;
+        }
+        const struct fs_record record = fs_parcel_next(parcel);
+        if (!join_row(&exchange->aside, &record) && !start_row(exchange, &exchange->aside, &record))
+            return NULL;
+        parcel->taken += fs_record_room(record.bytes);
+        if (parcel->taken == parcel->used) {
+            fs_list_pop(&exchange->parcels);
+            fs_parcel_free(parcel);
+        }
+    }
+    return parcel;
 }
 
 /* ---- Long messages -------------------------------------------------------------------------- */
 
-static void enlist_long(struct fs_parcel *parcel)
-{
-    parcel->arrival = parcel->exchange->arrivals++;
-    fs_dispatch_enlist(parcel);
-}
-
 static void start_assembly(struct fs_parcel *parcel)
 {
     /* If the last one is unfinished, its sender has timed out, and has not counted it as sent. */
-    struct fs_flow *flow = fs_flow_of(parcel->exchange, parcel->channel);
-    if (flow->assembling != NULL)
-        fs_link_consume(parcel->exchange->link, parcel->channel, flow->assembling->room);
-    fs_parcel_free(flow->assembling);
-
+    const enum fs_channel channel = fs_parcel_channel(parcel);
+    struct fs_flow *flow = fs_flow_of(parcel->exchange, channel);
+    if (flow->assembling != NULL) {
+        fs_link_consume(parcel->exchange->link, channel, flow->assembling->room);
+        fs_parcel_free(flow->assembling);
+    }
     flow->assembling = parcel;
     parcel->state = FS_PARCEL_FILLING;
-    parcel->payload = malloc(parcel->head.bytes);
-    if (parcel->payload == NULL)
-        fs_link_fail(parcel->exchange->link, FARSIDE_ERR_NO_MEMORY,
-                     "out of memory for its messages");
+    parcel->payload = allocate(parcel->exchange->link, parcel->head.bytes);
 }
 
 static bool on_long_message(struct fs_link *link, const struct fs_record *record)
@@ -152,33 +182,35 @@ static bool on_long_message(struct fs_link *link, const struct fs_record *record
 
     const size_t bytes = record->bytes - sizeof head;
     struct fs_exchange *exchange = fs_exchange_of(link);
-    struct fs_parcel *parcel = exchange != NULL ? new_parcel(exchange, fs_channel_of(record->kind),
-                                                             FS_PARCEL_OFFERED, bytes)
-                                                : NULL;
+    struct fs_parcel *parcel =
+        exchange != NULL ? new_parcel(exchange, FS_PARCEL_OFFERED, fs_record_room(bytes)) : NULL;
     if (parcel == NULL)
         return true;
 
-    memcpy(parcel->data, record->body + sizeof head, bytes);
-    parcel->id = record->id;
+    add_record(parcel,
+               &(struct fs_record){record->kind, record->id, bytes, record->body + sizeof head});
+    parcel->payload = NULL;
+    parcel->filled = 0;
+    parcel->win = NULL;
+    parcel->target.type = NULL;
     parcel->head = head;
-    parcel->offer_bytes = bytes - fs_align_up(fs_message_header_bytes(record->id), 8);
     parcel->room = fs_record_room(record->bytes);
     if (head.form == FS_FORM_LANDED)
         fs_parcel_land(parcel);
     if (head.form == FS_FORM_EAGER)
         start_assembly(parcel);
     else
-        enlist_long(parcel);
+        fs_dispatch_enlist(parcel, &exchange->parcels);
     return true;
 }
 
 static bool fill(struct fs_parcel *parcel, const struct fs_record *record)
 {
     if (parcel == NULL || parcel->state != FS_PARCEL_FILLING || parcel->payload == NULL ||
-        record->bytes > parcel->head.bytes - parcel->used)
+        record->bytes > parcel->head.bytes - parcel->filled)
         return false;
-    memcpy(parcel->payload + parcel->used, record->body, record->bytes);
-    parcel->used += record->bytes;
+    memcpy(parcel->payload + parcel->filled, record->body, record->bytes);
+    parcel->filled += record->bytes;
     return true;
 }
 
@@ -191,10 +223,10 @@ static bool on_more(struct fs_link *link, const struct fs_record *record)
         return false;
 
     parcel->room += fs_record_room(record->bytes);
-    if (parcel->used == parcel->head.bytes) {
+    if (parcel->filled == parcel->head.bytes) {
         parcel->state = FS_PARCEL_READY;
-        fs_flow_of(exchange, parcel->channel)->assembling = NULL;
-        enlist_long(parcel);
+        fs_flow_of(exchange, fs_channel_of(record->kind))->assembling = NULL;
+        fs_dispatch_enlist(parcel, &exchange->parcels);
     }
     return true;
 }
@@ -222,7 +254,7 @@ static bool on_payload(struct fs_link *link, const struct fs_record *record)
     if (parcel == NULL || !fs_list_empty(&parcel->task.node) || !fill(parcel, record))
         return false;
 
-    if (record->bytes == 0 || parcel->used == parcel->head.bytes)
+    if (record->bytes == 0 || parcel->filled == parcel->head.bytes)
         conclude(parcel, record->bytes > 0 ? FARSIDE_OK : FARSIDE_ERR_TIMEOUT);
     return true;
 }
@@ -255,6 +287,8 @@ static bool emit_outcome(struct fs_task *task, struct fs_link *link)
 void fs_parcel_fetch(struct fs_parcel *parcel)
 {
     struct fs_link *link = parcel->exchange->link;
+    const struct fs_record record = fs_parcel_next(parcel);
+    const size_t offer_at = fs_align_up(fs_message_header_bytes(record.id), 8);
     FS_ASSERT_HELD(&link->context->lock);
     parcel->exchange->fetching = parcel;
     parcel->state = FS_PARCEL_FILLING;
@@ -265,11 +299,10 @@ void fs_parcel_fetch(struct fs_parcel *parcel)
         conclude(parcel,
                  FS_FAIL(FARSIDE_ERR_NO_MEMORY, "no memory for a payload of %zu bytes from rank %d",
                          (size_t)parcel->head.bytes, link->rank));
-    } else if (parcel->offer_bytes == 0 || !offer_stands(link)) {
+    } else if (record.bytes == offer_at || !offer_stands(link)) {
         fs_link_post(link, FS_KIND_SEND_PAYLOAD, parcel->head.id, 0);
     } else {
-        fs_taking_start(&parcel->taking, link,
-                        parcel->data + parcel->capacity - parcel->offer_bytes, parcel->offer_bytes,
+        fs_taking_start(&parcel->taking, link, record.body + offer_at, record.bytes - offer_at,
                         parcel->payload, parcel->head.bytes, false);
         fs_link_submit(link, FS_CHANNEL_CONTROL, &parcel->task);
     }

@@ -171,7 +171,7 @@ uint64_t fs_chores_nap(const struct fs_context *context, uint64_t now)
 }
 
 /* Chores may add and remove each other, so those that have yet to run wait in a list apart. */
-static FS_NOINLINE bool run_chores(struct fs_context *context)
+static bool run_chores(struct fs_context *context)
 {
     struct fs_list due;
     bool worked = false;
@@ -193,6 +193,16 @@ static void ship_batches(struct fs_context *context)
         fs_link_ship(FS_CONTAINER_OF(context->open.next, struct fs_link, in_open));
 }
 
+/* Carries on with what could not be finished at once. */
+static FS_NOINLINE bool resume(struct fs_context *context)
+{
+    bool worked = !fs_list_empty(&context->chores) && run_chores(context);
+    FS_LIST_EACH (node, &context->backlog)
+        worked |= fs_link_pump(FS_CONTAINER_OF(node, struct fs_link, in_backlog));
+    ship_batches(context);
+    return worked;
+}
+
 bool fs_context_poll(struct fs_context *context)
 {
     FS_ASSERT_HELD(&context->lock);
@@ -210,11 +220,8 @@ bool fs_context_poll(struct fs_context *context)
             ship_batches(context);
         }
     }
-    if (FS_UNLIKELY(!fs_list_empty(&context->chores)))
-        worked |= run_chores(context);
-    FS_LIST_EACH (node, &context->backlog)
-        worked |= fs_link_pump(FS_CONTAINER_OF(node, struct fs_link, in_backlog));
-    ship_batches(context);
+    if (FS_UNLIKELY(!fs_list_empty(&context->chores) || !fs_list_empty(&context->backlog)))
+        worked |= resume(context);
     context->polling = false;
     if (context->handlers_due && fs_contexts.dispatch()) {
         ship_batches(context);

@@ -61,8 +61,8 @@ static FS_COLD void drop(struct fs_context *context, const char *what)
 static bool is_expected(const struct fs_link *link, unsigned kind)
 {
     return kind < FS_KINDS && handlers[kind] != NULL &&
-           (kind < FS_KINDS_PER_CHANNEL || link->context->index == 0) &&
-           (link->endpoint != NULL || kind == FS_KIND_HELLO);
+           (FS_LIKELY(link->context->index == 0) || kind < FS_KINDS_PER_CHANNEL) &&
+           (FS_LIKELY(link->endpoint != NULL) || kind == FS_KIND_HELLO);
 }
 
 static void deliver(struct fs_link *link, const char *records, size_t bytes)

@@ -98,6 +98,38 @@ CASE(a_rank_that_takes_no_answers_holds_up_no_other, .ranks = 3)
     finish_messages();
 }
 
+/*
+ * Rank 0's questions are held, since rank 2 takes no answers yet. They are short and long, and a
+ * message from rank 0's handler follows each.
+ */
+CASE(messages_of_handlers_overtake_held_ones_and_both_keep_their_order, .ranks = 3)
+{
+    const size_t sizes[] = {0, 100, 0, 3000, 0, 0, ANSWER / 2, 0};
+    const size_t asked = 2 * PILE / ANSWER;
+    struct relay own = {1, THIRD, 0, 0}, answerer = {2, SECOND, ANSWER, 0};
+    atomic_size_t answers = 0, overtakers = 0;
+    MUST(farside_am_register(FIRST, pass_on, suite.rank == 0 ? &own : &answerer, 0));
+    MUST(farside_am_register(THIRD, count_in_order, &overtakers, 0));
+    for (uint64_t i = 0; suite.rank == 0 && i < asked; i++) {
+        MUST(farside_am_send(NULL, 1, FIRST, &i, WORD, zeroes, sizes[i % COUNT_OF(sizes)]));
+        send_word(NULL, 0, FIRST, i);
+        await_count(&own.count, i + 1);
+    }
+    if (suite.rank == 1) {
+        await_count(&overtakers, asked);
+        check_that_it_stops(&answerer);
+    }
+
+    MUST(farside_team_barrier(suite.world));
+    MUST(farside_am_register(SECOND, count_in_order, &answers, 0));
+    if (suite.rank == 0)
+        MUST(farside_am_flush(NULL, 1));
+    MUST(farside_team_barrier(suite.world));
+    CHECK_EQ(answerer.count, suite.rank == 1 ? asked : 0);
+    finish_messages();
+    CHECK_EQ(answers, suite.rank == 2 ? asked : 0);
+}
+
 static size_t heap_in_use(void)
 {
     const struct mallinfo2 heap = mallinfo2();
