@@ -203,9 +203,11 @@ static struct fs_rendezvous *find(const struct fs_link *link, uint32_t id)
     const struct fs_exchange *exchange = fs_exchange_find(link);
     for (size_t i = 0; exchange != NULL && i < FS_COUNT_OF(exchange->flows); i++) {
         const struct fs_list *list = &exchange->flows[i].rendezvous;
-        if (!fs_list_empty(list) &&
-            FS_CONTAINER_OF(list->next, struct fs_rendezvous, node)->id == id)
-            return FS_CONTAINER_OF(list->next, struct fs_rendezvous, node);
+        if (fs_list_empty(list))
+            continue;
+        struct fs_rendezvous *first = FS_CONTAINER_OF(list->next, struct fs_rendezvous, node);
+        if (first->id == id && first->announced)
+            return first;
     }
     return NULL;
 }

@@ -18,7 +18,8 @@ struct fs_rendezvous {
     struct fs_stream payload; /* Its type is retained. */
     struct fs_loan loan;      /* Open until the target has answered. Its end frees all of this. */
     struct fs_offer offer;
-    bool recalled; /* The application has its buffer back, or is waiting for that. */
+    bool announced; /* Until then its message refers to it, and no answer can be genuine. */
+    bool recalled;  /* The application has its buffer back, or is waiting for that. */
     struct farside_request *request;
     void *copy;
     struct fs_pile_share share; /* Of a handler's copy. */

@@ -13,8 +13,8 @@ struct outgoing {
     struct fs_task task;
     enum fs_channel channel;
     uint32_t id;
-    struct fs_long_head head; /* Its form is 0 for a short message. */
-    const struct fs_offer *offer;
+    struct fs_long_head head;         /* Its form is 0 for a short message. */
+    struct fs_rendezvous *rendezvous; /* Null for the other forms. */
     const void *header;
     struct fs_stream payload; /* Empty for a rendezvous. */
     bool begun;
@@ -35,8 +35,9 @@ static bool emit_first(const struct outgoing *outgoing, struct fs_link *link)
 {
     const size_t header_bytes = fs_message_header_bytes(outgoing->id);
     const bool is_long = outgoing->head.form != 0;
-    const size_t rest = is_long ? sizeof outgoing->head + fs_offer_write(outgoing->offer, NULL)
-                                : outgoing->payload.end;
+    struct fs_rendezvous *rendezvous = outgoing->rendezvous;
+    const size_t offer_bytes = rendezvous != NULL ? fs_offer_write(&rendezvous->offer, NULL) : 0;
+    const size_t rest = is_long ? sizeof outgoing->head + offer_bytes : outgoing->payload.end;
     char *body = fs_link_take(
         link, fs_kind_on(outgoing->channel, is_long ? FS_KIND_LONG_MESSAGE : FS_KIND_MESSAGE),
         outgoing->id, fs_align_up(header_bytes, 8) + rest);
@@ -45,12 +46,14 @@ static bool emit_first(const struct outgoing *outgoing, struct fs_link *link)
 
     if (is_long) {
         memcpy(body, &outgoing->head, sizeof outgoing->head);
-        fs_offer_write(outgoing->offer,
-                       write_header(body + sizeof outgoing->head, outgoing->header, header_bytes));
-    } else {
-        body = write_header(body, outgoing->header, header_bytes);
-        if (rest > 0)
-            fs_layout_pack(&outgoing->payload.layout, 0, rest, outgoing->payload.buffer, body);
+        body += sizeof outgoing->head;
+    }
+    body = write_header(body, outgoing->header, header_bytes);
+    if (rendezvous != NULL) {
+        fs_offer_write(&rendezvous->offer, body);
+        rendezvous->announced = true;
+    } else if (!is_long && rest > 0) {
+        fs_layout_pack(&outgoing->payload.layout, 0, rest, outgoing->payload.buffer, body);
     }
     return true;
 }
@@ -111,7 +114,6 @@ static farside_status_t send_without_waiting(struct outgoing *outgoing,
 static farside_status_t send_on(struct fs_exchange *exchange, const struct fs_sending *sending,
                                 const struct fs_layout *layout, struct farside_request **request)
 {
-    static const struct fs_offer no_offer;
     const bool waits = !fs_in_handler && sending->sent == NULL;
     struct fs_link *link = exchange->link;
     struct fs_rendezvous *rendezvous = NULL;
@@ -119,7 +121,6 @@ static farside_status_t send_on(struct fs_exchange *exchange, const struct fs_se
                                 .channel = fs_in_handler ? FS_CHANNEL_HANDLER : FS_CHANNEL_USER,
                                 .id = fs_message_id(sending->handler, sending->header_bytes),
                                 .head = sending->landed,
-                                .offer = &no_offer,
                                 .header = sending->header,
                                 .payload = fs_stream_of(sending->payload, *layout)};
     if (layout->bytes > FS_RENDEZVOUS_BYTES) {
@@ -129,7 +130,7 @@ static farside_status_t send_on(struct fs_exchange *exchange, const struct fs_se
             return status;
         outgoing.head =
             (struct fs_long_head){layout->bytes, .form = FS_FORM_RENDEZVOUS, .id = rendezvous->id};
-        outgoing.offer = &rendezvous->offer;
+        outgoing.rendezvous = rendezvous;
         outgoing.payload.end = 0;
     } else if (fs_align_up(sending->header_bytes, 8) + layout->bytes > link->max_body) {
         outgoing.head = (struct fs_long_head){layout->bytes, .form = FS_FORM_EAGER};

@@ -8,6 +8,7 @@
 
 #include "am/am.h"
 #include "fuzz.h"
+#include "link/offer.h"
 #include "link/receive.h"
 #include "rma/rma.h"
 #include "window/window.h"
@@ -72,6 +73,13 @@ static void read_message(void *arg, const farside_message_t *message)
     (void)sink;
 }
 
+static void reply_at_length(void *arg, const farside_message_t *message)
+{
+    static const char payload[FS_RENDEZVOUS_BYTES + 1];
+    (void)arg;
+    (void)farside_am_reply(message, 1, NULL, 0, payload, sizeof payload);
+}
+
 static void start_once(void)
 {
     static struct fs_driver driver;
@@ -95,6 +103,7 @@ static void set_up(farside_win_t **wins)
     memset(&memory, 0, sizeof memory);
     sent = 0;
     REQUIRE(farside_am_register(1, read_message, NULL, 0) == FARSIDE_OK);
+    REQUIRE(farside_am_register(3, reply_at_length, NULL, 0) == FARSIDE_OK);
     REQUIRE(farside_win_create(world, memory.segment, SEGMENT_BYTES, 1, NULL, &wins[CREATED]) ==
             FARSIDE_OK);
     REQUIRE(farside_win_create_dynamic(world, NULL, &wins[DYNAMIC]) == FARSIDE_OK);
@@ -104,6 +113,9 @@ static void set_up(farside_win_t **wins)
     REQUIRE(farside_win_lock_all(wins[CREATED], FARSIDE_MODE_NOCHECK) == FARSIDE_OK);
     REQUIRE(farside_get(wins[CREATED], 0, 0, memory.fetched + SEGMENT_BYTES - 64, 64) ==
             FARSIDE_OK);
+
+    /* So that replies stay queued until the input gives credit. */
+    fs_home()->links[0]->credits[FS_CHANNEL_HANDLER] = 0;
 }
 
 /* Leaves the job as it was after start-up, so that each input finds the same ids. */
@@ -113,8 +125,10 @@ static void tear_down(farside_win_t **wins)
     for (int i = 0; i < WINDOWS; i++)
         atomic_store(&wins[i]->window->broken, FARSIDE_OK);
     fs_rma_close();
+    fs_lock(&home->lock);
     FS_LIST_EACH (node, &home->all)
         fs_link_destroy(FS_CONTAINER_OF(node, struct fs_link, in_all));
+    fs_unlock(&home->lock);
     home->links[0] = NULL;
     home->handlers_due = false;
     fs_list_init(&home->open);
