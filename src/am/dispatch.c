@@ -242,12 +242,13 @@ bool fs_dispatch_find_stalled(unsigned *handler, int *source)
     FS_ASSERT_HELD(&fs_home()->lock);
     FS_LIST_EACH (node, &fs_dispatcher.ready) {
         const struct fs_exchange *exchange = FS_CONTAINER_OF(node, struct fs_exchange, in_ready);
-        const struct fs_parcel *firsts[] = {fs_parcel_first(&exchange->aside),
-                                            fs_parcel_first(&exchange->parcels)};
-        for (size_t i = 0; i < FS_COUNT_OF(firsts); i++) {
-            if (firsts[i] != NULL && needs_handler(firsts[i]) &&
-                slots[next_handler(firsts[i])].function == NULL) {
-                *handler = next_handler(firsts[i]);
+        const struct fs_list *lists[] = {&exchange->aside, &exchange->parcels};
+        for (size_t i = 0; i < FS_COUNT_OF(lists); i++) {
+            if (fs_list_empty(lists[i]))
+                continue;
+            const struct fs_parcel *first = FS_CONTAINER_OF(lists[i]->next, struct fs_parcel, node);
+            if (needs_handler(first) && slots[next_handler(first)].function == NULL) {
+                *handler = next_handler(first);
                 *source = exchange->link->rank;
                 return true;
             }

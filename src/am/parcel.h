@@ -23,8 +23,7 @@ struct fs_parcel {
     struct fs_list node;
     struct fs_exchange *exchange;
     enum fs_parcel_state state;
-    size_t taken, used,
-        capacity; /* Of `data`, which holds records in the form that they travel in. */
+    size_t taken, used, capacity; /* Of `data`, which holds records as they travel. */
 
     /* A long message has one record there, without its head. */
     struct fs_long_head head;
@@ -56,11 +55,6 @@ static inline struct fs_record fs_parcel_next(const struct fs_parcel *parcel)
 static inline enum fs_channel fs_parcel_channel(const struct fs_parcel *parcel)
 {
     return fs_channel_of(fs_parcel_next(parcel).kind);
-}
-
-static inline struct fs_parcel *fs_parcel_first(const struct fs_list *list)
-{
-    return fs_list_empty(list) ? NULL : FS_CONTAINER_OF(list->next, struct fs_parcel, node);
 }
 
 void fs_receive_setup(void);

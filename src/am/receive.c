@@ -88,16 +88,13 @@ static inline void add_record(struct fs_parcel *parcel, const struct fs_record *
     fs_copy(place + sizeof header, record->body, bytes);
 }
 
-static inline struct fs_parcel *last_in(const struct fs_list *list)
-{
-    return fs_list_empty(list) ? NULL : FS_CONTAINER_OF(list->prev, struct fs_parcel, node);
-}
-
 /* Adds a short message to the last row of a list, if it fits. A long one's parcel is full. */
 static inline bool join_row(const struct fs_list *list, const struct fs_record *record)
 {
-    struct fs_parcel *last = last_in(list);
-    if (last == NULL || fs_record_room(record->bytes) > last->capacity - last->used)
+    if (fs_list_empty(list))
+        return false;
+    struct fs_parcel *last = FS_CONTAINER_OF(list->prev, struct fs_parcel, node);
+    if (fs_record_room(record->bytes) > last->capacity - last->used)
         return false;
     add_record(last, record);
     return true;
@@ -108,11 +105,12 @@ static FS_NOINLINE bool start_row(struct fs_exchange *exchange, struct fs_list *
                                   const struct fs_record *record)
 {
     /* Rows start small behind a long message, or a mix of the two would waste most of each. */
-    const struct fs_parcel *last = last_in(list);
     const size_t room = fs_record_room(record->bytes);
     size_t capacity = ROW_BYTES;
-    if (last != NULL)
+    if (!fs_list_empty(list)) {
+        const struct fs_parcel *last = FS_CONTAINER_OF(list->prev, struct fs_parcel, node);
         capacity = last->state == FS_PARCEL_SHORT ? fs_min(2 * last->used, ROW_BYTES) : 0;
+    }
 
     struct fs_parcel *row =
         new_parcel(exchange, FS_PARCEL_SHORT, room > capacity / 2 ? room : capacity);
@@ -136,23 +134,26 @@ static bool on_message(struct fs_link *link, const struct fs_record *record)
 struct fs_parcel *fs_parcels_overtake(struct fs_exchange *exchange)
 {
     FS_ASSERT_HELD(&fs_home()->lock);
-    struct fs_parcel *parcel;
-    while ((parcel = fs_parcel_first(&exchange->parcels)) != NULL &&
-           fs_parcel_channel(parcel) == FS_CHANNEL_USER) {
-        if (parcel->state != FS_PARCEL_SHORT) {
-            fs_list_append(&exchange->aside, fs_list_pop(&exchange->parcels));
-            continue;
+    FS_LIST_EACH (node, &exchange->parcels) {
+        struct fs_parcel *parcel = FS_CONTAINER_OF(node, struct fs_parcel, node);
+        while (parcel->taken < parcel->used && parcel->state == FS_PARCEL_SHORT &&
+               fs_parcel_channel(parcel) == FS_CHANNEL_USER) {
+            const struct fs_record record = fs_parcel_next(parcel);
+            if (!join_row(&exchange->aside, &record) &&
+                !start_row(exchange, &exchange->aside, &record))
+                return NULL;
+            parcel->taken += fs_record_room(record.bytes);
         }
-        const struct fs_record record = fs_parcel_next(parcel);
-        if (!join_row(&exchange->aside, &record) && !start_row(exchange, &exchange->aside, &record))
-            return NULL;
-        parcel->taken += fs_record_room(record.bytes);
-        if (parcel->taken == parcel->used) {
-            fs_list_pop(&exchange->parcels);
+        if (parcel->taken < parcel->used && fs_parcel_channel(parcel) == FS_CHANNEL_HANDLER)
+            return parcel;
+
+        fs_list_remove(node);
+        if (parcel->state == FS_PARCEL_SHORT)
             fs_parcel_free(parcel);
-        }
+        else
+            fs_list_append(&exchange->aside, node);
     }
-    return parcel;
+    return NULL;
 }
 
 /* ---- Long messages -------------------------------------------------------------------------- */
