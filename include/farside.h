@@ -50,7 +50,7 @@ typedef enum farside_status {
     FARSIDE_ERR_TYPE = 8,         /**< A datatype is invalid, uncommitted or does not match. */
     FARSIDE_ERR_OP = 9,           /**< The op is unknown, or not defined for the type. */
     FARSIDE_ERR_FLAVOR = 10,      /**< The call needs another flavour of window. */
-    FARSIDE_ERR_REGION = 11,      /**< An attach overlaps a region, or a detach names none. */
+    FARSIDE_ERR_REGION = 11,      /**< Regions overlap, or one is missing or went while in use. */
     FARSIDE_ERR_MISMATCH = 12,    /**< The ranks of a collective call disagree. */
     FARSIDE_ERR_FORMAT = 13,      /**< Serialised data is damaged, or from a later release. */
     FARSIDE_ERR_LIMIT = 14,       /**< A documented limit was passed. */
@@ -390,7 +390,7 @@ FARSIDE_API farside_team_t *farside_team_world(void);
  * Makes a team of the `count` listed ranks of `parent`, in that order. Collective over those
  * ranks alone, which pass the same list and tag. A bad list is refused at once, since it doesn't
  * say whom to tell. Calls that run at the same time on different threads, with the same parent
- * and list, need different tags.
+ * and list, need different tags. So does a second attempt after a timeout.
  */
 FARSIDE_API farside_status_t farside_team_create(farside_team_t *parent, int count,
                                                  const int *ranks, uint64_t tag,
@@ -523,7 +523,8 @@ FARSIDE_API farside_status_t farside_win_attach(farside_win_t *win, void *base, 
 
 /**
  * Removes the region attached at `base`. Local. No operation touches it after the call returns, so
- * the call waits for any transfer or handler that is using this region just then.
+ * the call waits for any copy or handler that is using this region just then. A write that it cuts
+ * short breaks the window at its origin, with FARSIDE_ERR_REGION.
  */
 FARSIDE_API farside_status_t farside_win_detach(farside_win_t *win, const void *base);
 
@@ -783,7 +784,10 @@ FARSIDE_API farside_status_t farside_get_typed(farside_win_t *win, int rank, uin
                                                farside_layout_t result_layout,
                                                farside_request_t **request);
 
-/** Combines the data of `source_layout` into the layout `target`. */
+/**
+ * Applies `op` to each element of the layout `target` and the matching one of `source_layout`. A
+ * shorter source updates only the first elements.
+ */
 FARSIDE_API farside_status_t farside_accumulate_typed(farside_win_t *win, int rank, uint64_t disp,
                                                       farside_layout_t target, const void *source,
                                                       farside_layout_t source_layout,
@@ -850,8 +854,8 @@ FARSIDE_API farside_status_t farside_put_signal_typed(farside_win_t *win, int ra
 
 /**
  * Keeps the puts and accumulates issued so far on `rank` ahead of the later ones, and of later
- * signals. It needs an epoch on `rank`, and completes nothing. It waits only for transfers that have
- * no order of their own: those that the network carries natively, and long gets.
+ * signals. It needs an epoch on `rank`, and completes nothing. It waits only for transfers that
+ * have no order of their own: those that the network carries natively, and long gets.
  */
 FARSIDE_API farside_status_t farside_win_order(farside_win_t *win, int rank);
 
@@ -916,8 +920,9 @@ FARSIDE_API farside_status_t farside_ctx_create(farside_ctx_t **ctx);
 FARSIDE_API farside_status_t farside_ctx_free(farside_ctx_t *ctx);
 
 /**
- * Gives a handle to the same window whose operations go through `ctx`. Local. It lasts until the
- * window or the context is freed, and is not freed by itself.
+ * Gives a handle to the same window whose operations go through `ctx`. Local, but on a window of
+ * two ranks it may wait for earlier operations to land. The handle lasts until the window or the
+ * context is freed, and is not freed by itself.
  *
  * A flush of a view completes only that view's operations, and accumulates are ordered only within
  * a view. Epochs belong to the window: any view opens one for all, and closing it completes the
@@ -965,8 +970,8 @@ typedef enum farside_handler_flag {
 
 /**
  * Sets the function for a handler's number, or with null takes it away. Local. A message for a
- * number that has none waits, and so do those behind it from the same context. What handlers send
- * counts as the default context's.
+ * number that has none waits, and so do those behind it from the same context. In that, what
+ * handlers send counts as the default context's.
  */
 FARSIDE_API farside_status_t farside_am_register(unsigned handler, farside_handler_t *function,
                                                  void *arg, unsigned flags);
@@ -1014,7 +1019,10 @@ FARSIDE_API farside_status_t farside_am_put(farside_win_t *win, int rank, uint64
                                             farside_layout_t source_layout, unsigned handler,
                                             const void *header, size_t header_bytes);
 
-/** Waits until `rank` has run all the messages that were sent to it through `ctx`. */
+/**
+ * Waits until `rank` has run all the messages that were sent to it through `ctx`. It does not cover
+ * those that handlers have sent: farside_am_quiesce() does.
+ */
 FARSIDE_API farside_status_t farside_am_flush(farside_ctx_t *ctx, int rank);
 
 /** Waits until every rank has run all the messages that were sent to it through `ctx`. */

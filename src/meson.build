@@ -25,7 +25,9 @@ core_options = {
   'dependencies': core_deps,
   'gnu_symbol_visibility': 'hidden',
 }
-core_args = cc.get_supported_arguments('-fno-semantic-interposition', '-fno-plt')
+core_args = cc.get_supported_arguments(
+  '-fno-semantic-interposition', '-fno-plt', '-Watomic-implicit-seq-cst',
+)
 with_assertions = ['-DFS_CHECKED']
 library_options = {
   'link_args': '-Wl,--version-script=' + meson.current_source_dir() / 'farside.map',

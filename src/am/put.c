@@ -37,14 +37,17 @@ farside_status_t farside_am_put(farside_win_t *win, int rank, uint64_t disp,
     struct fs_sending sending = {
         __func__,     win->context, fs_window_job_rank(win->window, rank),    handler, header,
         header_bytes, NULL,         .layout = farside_layout(0, FARSIDE_BYTE)};
+    /* An earlier put's refusal must not come to light between this one's data and its message. */
     status = fs_send_check(&sending, &layout);
+    if (status == FARSIDE_OK)
+        status = fs_route_report_refusals(win, rank);
     if (status != FARSIDE_OK)
         return fs_route_leave(win, status);
 
     const struct fs_arguments put = {
         __func__,         FS_ACTION_PUT, 0, rank, disp, target, source_layout,
         .source = source, .paired = true};
-    status = fs_operate(win, &put);
+    status = fs_check_and_issue(win, &put);
     if (status != FARSIDE_OK)
         return status;
     status = fs_route_order_before_messages(win, rank);

@@ -172,12 +172,19 @@ static void start_assembly(struct fs_parcel *parcel)
     parcel->payload = allocate(parcel->exchange->link, parcel->head.bytes);
 }
 
+/* Only the span is checked against the window, so it has to be that of the whole payload. */
+static bool spans_its_payload(const struct fs_long_head *head)
+{
+    return head->count == 0 ? head->span.bytes == head->bytes : head->span.bytes > 0;
+}
+
 static bool on_long_message(struct fs_link *link, const struct fs_record *record)
 {
     struct fs_long_head head;
     if (!has_header(record, sizeof head) || !fs_record_read(record, &head, sizeof head) ||
         head.form < FS_FORM_EAGER || head.form > FS_FORM_LANDED ||
         (head.form != FS_FORM_LANDED && head.bytes == 0) ||
+        (head.form == FS_FORM_LANDED && !spans_its_payload(&head)) ||
         (head.form == FS_FORM_EAGER && head.bytes > FS_RENDEZVOUS_BYTES))
         return false;
 

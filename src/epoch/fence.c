@@ -154,6 +154,8 @@ static farside_status_t fence(struct fs_window *window, unsigned mode)
         fs_route_complete_views(&window->view, trailing ? rank : FS_ALL_RANKS);
     if (fs_window_fault(window) != FARSIDE_OK)
         return outcome != FARSIDE_OK ? outcome : fs_window_diagnose(window);
+    if (window->team.ranks == 2)
+        fs_routes_catch_up(window);
     const farside_status_t status = meet(window, &barrier, trailing);
     if (status != FARSIDE_OK)
         return status;

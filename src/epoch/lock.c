@@ -21,7 +21,7 @@ static bool is_held(struct fs_wait *base)
     return wait->held;
 }
 
-static void listen(struct fs_wait *base)
+static void ask_for_nudge(struct fs_wait *base)
 {
     const struct claim_wait *wait = (struct claim_wait *)base;
     fs_turnstile_listen(wait->wait.window, wait->claim);
@@ -41,7 +41,7 @@ static FS_NOINLINE farside_status_t await_claim(struct fs_window *window, struct
 {
     struct claim_wait wait = {
         fs_window_wait_for(&window->view, claim->target, "the lock of", is_held), claim, false};
-    wait.wait.wait.before_sleep = listen;
+    wait.wait.wait.before_sleep = ask_for_nudge;
     wait.wait.wait.inquire = name_holders;
     name_holders(&wait.wait.wait);
 
@@ -241,6 +241,8 @@ farside_status_t farside_win_unlock(farside_win_t *win, int rank)
 
     if (fs_far_is_pending() && hold != FS_HOLD_ASSUMED)
         status = fs_far_before_unlock(window, rank);
+    if (status != FARSIDE_OK && fs_window_fault(window) == FARSIDE_OK)
+        return status; /* The wait was on another window, so this call has done nothing. */
     if (fs_route_may_defer(window, rank))
         status = fs_latest(status, complete_and_release_far(window, &rank, 1));
     if (hold == FS_HOLD_ASSUMED)
@@ -281,7 +283,7 @@ static farside_status_t lock_all(struct farside_win *view, unsigned mode)
         return status;
 
     /* Loads and stores give no sign of a first use. */
-    if (!(mode & FARSIDE_MODE_EAGER) && window->flavor != FARSIDE_FLAVOR_SHARED)
+    if (!(mode & FARSIDE_MODE_EAGER) && !window->epoch.always_eager)
         return fs_epoch_admit(view, window->team.rank);
     status = take(window, FS_HOLD_NODE, window->team.rank);
     window->epoch.holds_node = status == FARSIDE_OK;

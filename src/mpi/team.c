@@ -80,7 +80,7 @@ void fs_mpi_teams_stop(void)
 static void warn_of_host_window(const char *why)
 {
     static atomic_flag warned = ATOMIC_FLAG_INIT;
-    if (!atomic_flag_test_and_set(&warned))
+    if (!atomic_flag_test_and_set_explicit(&warned, memory_order_relaxed))
         fs_mpi_log("warning", "the host MPI carries a window, not Farside: %s", why);
 }
 

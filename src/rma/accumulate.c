@@ -9,9 +9,8 @@ static FS_NOINLINE farside_status_t accumulate(farside_win_t *win, int rank, uin
                                                const farside_type_t *type, farside_op_t op)
 {
     const farside_layout_t layout = farside_layout(count, type);
-    return fs_operate_typed(win,
-                            (struct fs_arguments){"farside_accumulate", FS_ACTION_ACCUMULATE, op,
-                                                  rank, disp, layout, layout, .source = source});
+    return fs_issue_typed(win, (struct fs_arguments){"farside_accumulate", FS_ACTION_ACCUMULATE, op,
+                                                     rank, disp, layout, layout, .source = source});
 }
 
 static inline FS_ALWAYS_INLINE farside_status_t fetch(const char *call, farside_win_t *win,
@@ -19,9 +18,8 @@ static inline FS_ALWAYS_INLINE farside_status_t fetch(const char *call, farside_
                                                       farside_layout_t layout, farside_op_t op,
                                                       void *result)
 {
-    return fs_operate_typed(win,
-                            (struct fs_arguments){call, FS_ACTION_FETCH, op, rank, disp, layout,
-                                                  layout, layout, source, .result = result});
+    return fs_issue_typed(win, (struct fs_arguments){call, FS_ACTION_FETCH, op, rank, disp, layout,
+                                                     layout, layout, source, .result = result});
 }
 
 static FS_COLD farside_status_t refuse(const char *call, const farside_win_t *win,
@@ -59,8 +57,9 @@ static inline FS_ALWAYS_INLINE struct fs_operation word_of(enum fs_action action
 static FS_NOINLINE farside_status_t carry_sum(farside_win_t *win, int rank, uint64_t offset,
                                               const void *source, enum fs_element element)
 {
-    return fs_carry("farside_accumulate", win,
-                    word_of(FS_ACTION_ACCUMULATE, element, rank, offset, source, NULL, NULL), NULL);
+    return fs_issue_block("farside_accumulate", win,
+                          word_of(FS_ACTION_ACCUMULATE, element, rank, offset, source, NULL, NULL),
+                          NULL);
 }
 
 farside_status_t farside_accumulate(farside_win_t *win, int rank, uint64_t disp, const void *source,
@@ -99,9 +98,9 @@ static FS_NOINLINE farside_status_t fetch_one(farside_win_t *win, int rank, uint
 static FS_NOINLINE farside_status_t carry_fetch(farside_win_t *win, int rank, uint64_t offset,
                                                 const void *source, void *result)
 {
-    return fs_carry("farside_fetch_and_op", win,
-                    word_of(FS_ACTION_FETCH, FS_ELEMENT_INT64, rank, offset, source, result, NULL),
-                    NULL);
+    return fs_issue_block(
+        "farside_fetch_and_op", win,
+        word_of(FS_ACTION_FETCH, FS_ELEMENT_INT64, rank, offset, source, result, NULL), NULL);
 }
 
 farside_status_t farside_fetch_and_op(farside_win_t *win, int rank, uint64_t disp,
@@ -134,16 +133,16 @@ static FS_NOINLINE farside_status_t swap(farside_win_t *win, int rank, uint64_t 
                       " value is null");
 
     const farside_layout_t one = farside_layout(1, type);
-    return fs_operate_typed(win, (struct fs_arguments){call, FS_ACTION_SWAP, FARSIDE_OP_REPLACE,
-                                                       rank, disp, one, one, one, desired, result,
-                                                       .expected = expected});
+    return fs_issue_typed(win, (struct fs_arguments){call, FS_ACTION_SWAP, FARSIDE_OP_REPLACE, rank,
+                                                     disp, one, one, one, desired, result,
+                                                     .expected = expected});
 }
 
 static FS_NOINLINE farside_status_t carry_swap(farside_win_t *win, int rank, uint64_t offset,
                                                const void *expected, const void *desired,
                                                void *result)
 {
-    return fs_carry(
+    return fs_issue_block(
         "farside_compare_and_swap", win,
         word_of(FS_ACTION_SWAP, FS_ELEMENT_INT64, rank, offset, desired, result, expected), NULL);
 }
@@ -169,9 +168,9 @@ farside_status_t farside_accumulate_typed(farside_win_t *win, int rank, uint64_t
                                           farside_layout_t source_layout, farside_op_t op,
                                           farside_request_t **request)
 {
-    return fs_operate_typed(win, (struct fs_arguments){__func__, FS_ACTION_ACCUMULATE, op, rank,
-                                                       disp, target, source_layout,
-                                                       .source = source, .request = request});
+    return fs_issue_typed(win, (struct fs_arguments){__func__, FS_ACTION_ACCUMULATE, op, rank, disp,
+                                                     target, source_layout, .source = source,
+                                                     .request = request});
 }
 
 farside_status_t farside_get_accumulate_typed(farside_win_t *win, int rank, uint64_t disp,
@@ -180,7 +179,7 @@ farside_status_t farside_get_accumulate_typed(farside_win_t *win, int rank, uint
                                               void *result, farside_layout_t result_layout,
                                               farside_request_t **request)
 {
-    return fs_operate_typed(win, (struct fs_arguments){__func__, FS_ACTION_FETCH, op, rank, disp,
-                                                       target, source_layout, result_layout, source,
-                                                       result, .request = request});
+    return fs_issue_typed(win, (struct fs_arguments){__func__, FS_ACTION_FETCH, op, rank, disp,
+                                                     target, source_layout, result_layout, source,
+                                                     result, .request = request});
 }

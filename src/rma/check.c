@@ -166,7 +166,7 @@ static void simplify(struct fs_operation *operation)
     operation->layouts = NULL;
 }
 
-farside_status_t fs_operate(struct farside_win *win, const struct fs_arguments *arguments)
+farside_status_t fs_check_and_issue(struct farside_win *win, const struct fs_arguments *arguments)
 {
     farside_status_t status = fs_window_enter(arguments->call, win);
     if (status != FARSIDE_OK)

@@ -1,9 +1,15 @@
 /*
  * The path of every operation: it is checked once, resolved to a segment and a range, and carried.
  *
- * The functions here are inlined into the public calls, where most of their tests fold away. They
- * accept the operations that are plainly sound and one block at every end. Any other goes to
- * fs_operate(), which checks it in full and has all the messages.
+ * The functions here are inlined into the public calls, where most of their tests fold away. Each
+ * step hands on what it cannot finish:
+ *
+ *     fs_issue_typed()  accepts an operation that is plainly sound, and one block at every end
+ *     fs_try_plainly()  copies such a block if it is mapped, and nothing else has to be done
+ *     fs_issue_block()  copies it as a visit, or writes it into the open batch
+ *     fs_issue()        gives any resolved operation to its route
+ *
+ * What the first step does not accept goes to fs_check_and_issue(), which has all the messages.
  */
 #ifndef FS_RMA_OPERATION_H
 #define FS_RMA_OPERATION_H
@@ -27,7 +33,7 @@ struct fs_arguments {
 };
 
 /* Checks an operation in full and, if it is sound, issues it. */
-farside_status_t fs_operate(struct farside_win *win, const struct fs_arguments *arguments);
+farside_status_t fs_check_and_issue(struct farside_win *win, const struct fs_arguments *arguments);
 
 /* Checks what a hint forbids, and waits for the epoch to admit the operation. It also traces it. */
 farside_status_t fs_prepare_and_issue(struct farside_win *win, struct fs_operation *operation);
@@ -115,9 +121,10 @@ static inline FS_ALWAYS_INLINE bool fs_try_batch(struct farside_win *win,
 }
 
 /* Carries any other resolved block. It comes by value, so that it can stay in registers. */
-static inline FS_ALWAYS_INLINE farside_status_t fs_carry(const char *call, struct farside_win *win,
-                                                         const struct fs_operation block,
-                                                         farside_request_t **request)
+static inline FS_ALWAYS_INLINE farside_status_t fs_issue_block(const char *call,
+                                                               struct farside_win *win,
+                                                               const struct fs_operation block,
+                                                               farside_request_t **request)
 {
     const struct fs_segment *segment = &win->segments[block.rank];
     const unsigned gate = fs_segment_gate(segment);
@@ -150,8 +157,8 @@ static inline FS_ALWAYS_INLINE bool fs_is_block(farside_layout_t layout, size_t 
 }
 
 /* The body of every call that takes types. */
-static inline FS_ALWAYS_INLINE farside_status_t fs_operate_typed(struct farside_win *win,
-                                                                 const struct fs_arguments given)
+static inline FS_ALWAYS_INLINE farside_status_t fs_issue_typed(struct farside_win *win,
+                                                               const struct fs_arguments given)
 {
     const struct farside_type *type = fs_type_of(given.target.type);
     const size_t bytes = given.target.count * type->bytes;
@@ -160,7 +167,7 @@ static inline FS_ALWAYS_INLINE farside_status_t fs_operate_typed(struct farside_
     const void *source = given.source;
     const void *result = given.result;
     const struct fs_segment *segment;
-    uint64_t offset;
+    uint64_t offset = 0;
     if (FS_LIKELY(
             given.target.count - 1 < type->dense_count &&
             (!atomic || (fs_op_defined(given.op, element) && fs_predefined_types[element].dense &&
@@ -183,10 +190,10 @@ static inline FS_ALWAYS_INLINE farside_status_t fs_operate_typed(struct farside_
                                            .paired = given.paired};
         return fs_try_plainly(win, segment, block)
                    ? fs_complete_at_once(win, given.request)
-                   : fs_carry(given.call, win, block, given.request);
+                   : fs_issue_block(given.call, win, block, given.request);
     }
     const struct fs_arguments arguments = given;
-    return fs_operate(win, &arguments);
+    return fs_check_and_issue(win, &arguments);
 }
 
 #endif

@@ -12,13 +12,15 @@ block_of(enum fs_action action, int rank, uint64_t offset, void *buffer, size_t 
 static FS_NOINLINE farside_status_t carry_put(farside_win_t *win, int rank, uint64_t offset,
                                               void *source, size_t bytes)
 {
-    return fs_carry("farside_put", win, block_of(FS_ACTION_PUT, rank, offset, source, bytes), NULL);
+    return fs_issue_block("farside_put", win, block_of(FS_ACTION_PUT, rank, offset, source, bytes),
+                          NULL);
 }
 
 static FS_NOINLINE farside_status_t carry_get(farside_win_t *win, int rank, uint64_t offset,
                                               void *result, size_t bytes)
 {
-    return fs_carry("farside_get", win, block_of(FS_ACTION_GET, rank, offset, result, bytes), NULL);
+    return fs_issue_block("farside_get", win, block_of(FS_ACTION_GET, rank, offset, result, bytes),
+                          NULL);
 }
 
 static FS_COLD farside_status_t check_bytes(farside_win_t *win, int rank, uint64_t disp,
@@ -26,15 +28,16 @@ static FS_COLD farside_status_t check_bytes(farside_win_t *win, int rank, uint64
 {
     const char *call = action == FS_ACTION_PUT ? "farside_put" : "farside_get";
     const farside_layout_t layout = farside_layout(bytes, FARSIDE_BYTE);
-    return fs_operate(win, &(struct fs_arguments){call, action, 0, rank, disp, layout, layout,
-                                                  layout, buffer, buffer, .request = NULL});
+    return fs_check_and_issue(win,
+                              &(struct fs_arguments){call, action, 0, rank, disp, layout, layout,
+                                                     layout, buffer, buffer, .request = NULL});
 }
 
 static inline FS_ALWAYS_INLINE farside_status_t copy_bytes(farside_win_t *win, int rank,
                                                            uint64_t disp, void *buffer,
                                                            size_t bytes, enum fs_action action)
 {
-    uint64_t offset;
+    uint64_t offset = 0;
     const struct fs_segment *segment = fs_resolve(win, rank, disp, 0, bytes, &offset);
     if (FS_UNLIKELY(segment == NULL || buffer == NULL))
         return check_bytes(win, rank, disp, buffer, bytes, action);
@@ -59,16 +62,16 @@ farside_status_t farside_put_typed(farside_win_t *win, int rank, uint64_t disp,
                                    farside_layout_t target, const void *source,
                                    farside_layout_t source_layout, farside_request_t **request)
 {
-    return fs_operate_typed(win, (struct fs_arguments){__func__, FS_ACTION_PUT, 0, rank, disp,
-                                                       target, source_layout, .source = source,
-                                                       .request = request});
+    return fs_issue_typed(win, (struct fs_arguments){__func__, FS_ACTION_PUT, 0, rank, disp, target,
+                                                     source_layout, .source = source,
+                                                     .request = request});
 }
 
 farside_status_t farside_get_typed(farside_win_t *win, int rank, uint64_t disp,
                                    farside_layout_t target, void *result,
                                    farside_layout_t result_layout, farside_request_t **request)
 {
-    return fs_operate_typed(win, (struct fs_arguments){__func__, FS_ACTION_GET, 0, rank, disp,
-                                                       target, .result_layout = result_layout,
-                                                       .result = result, .request = request});
+    return fs_issue_typed(win, (struct fs_arguments){__func__, FS_ACTION_GET, 0, rank, disp, target,
+                                                     .result_layout = result_layout,
+                                                     .result = result, .request = request});
 }

@@ -4,12 +4,6 @@
 #include "base/sized.h"
 #include "route/route.h"
 
-const char *farside_route_name(farside_route_t route)
-{
-    static const char *const names[] = {"mapped", "cross-memory", "native", "message"};
-    return (unsigned)route < FS_COUNT_OF(names) ? names[route] : "an unknown route";
-}
-
 /* These calls change nothing that a handler could be in the middle of. */
 static farside_status_t check_window(const char *call, const farside_win_t *win)
 {

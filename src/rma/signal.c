@@ -48,13 +48,13 @@ static inline FS_ALWAYS_INLINE farside_status_t put_and_signal(struct farside_wi
                                                                struct fs_arguments put,
                                                                farside_signal_t signal)
 {
-    uint64_t offset;
+    uint64_t offset = 0;
     const struct fs_segment *segment =
         fs_resolve(win, put.rank, signal.disp, 0, sizeof signal.value, &offset);
     if (FS_UNLIKELY(segment == NULL || !fs_segment_has_signal(segment, offset) ||
                     (signal.op != FARSIDE_OP_SUM && signal.op != FARSIDE_OP_REPLACE))) {
         const struct fs_arguments nowhere = put;
-        return put.rank == FARSIDE_NO_RANK ? fs_operate(win, &nowhere)
+        return put.rank == FARSIDE_NO_RANK ? fs_check_and_issue(win, &nowhere)
                                            : refuse_signal(put.call, win, put.rank, signal);
     }
 
@@ -62,7 +62,7 @@ static inline FS_ALWAYS_INLINE farside_status_t put_and_signal(struct farside_wi
     farside_request_t *request = NULL;
     put.request = output != NULL ? &request : NULL;
     put.paired = true;
-    farside_status_t status = fs_operate_typed(win, put);
+    farside_status_t status = fs_issue_typed(win, put);
     if (FS_UNLIKELY(status != FARSIDE_OK))
         return status;
 
@@ -71,7 +71,7 @@ static inline FS_ALWAYS_INLINE farside_status_t put_and_signal(struct farside_wi
         FS_ACTION_SIGNAL, signal.op,           FS_ELEMENT_UINT64, put.rank,
         offset,           sizeof signal.value, &signal.value,     .paired = has_data};
     if (!fs_try_plainly(win, segment, update))
-        status = fs_carry(put.call, win, update, NULL);
+        status = fs_issue_block(put.call, win, update, NULL);
     if (FS_UNLIKELY(status != FARSIDE_OK))
         return has_data ? fail_after_put(win, request, status) : status;
     if (output != NULL)

@@ -189,11 +189,12 @@ void fs_routes_deregister(struct fs_window *window)
 
 void fs_routes_clear(struct fs_window *window)
 {
-    for (struct farside_win *view = &window->view; view != NULL; view = fs_view_next(view)) {
+    struct farside_win *view = &window->view;
+    do {
         fs_lock(&view->context->lock);
         fs_lanes_destroy(view);
         fs_unlock(&view->context->lock);
-    }
+    } while ((view = fs_view_next(view)) != NULL);
     fs_lock(&fs_home()->lock);
     window->served = false;
     fs_inboxes_destroy(window);

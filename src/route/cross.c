@@ -35,7 +35,7 @@ static farside_status_t copy_by_kernel(struct farside_win *view, struct fs_opera
     return fs_window_break(view->window, status);
 }
 
-static farside_status_t carry(struct fs_lane *lane, struct fs_operation *operation)
+static farside_status_t carry_cross(struct fs_lane *lane, struct fs_operation *operation)
 {
     if (lane->may_cross == 0)
         lane->may_cross = fs_cross_allowed(lane->link->rank) ? 1 : -1;
@@ -59,7 +59,7 @@ static FS_NOINLINE farside_status_t issue_long(struct farside_win *view,
                        fs_spans_typical_bytes(operation) >= LEAST_SPAN_BYTES &&
                        (fs_settings.cross_memory == FS_CROSS_MEMORY_ALWAYS ||
                         !fs_cross_peer_is_idle(fs_window_job_rank(view->window, operation->rank)));
-    return suits ? fs_lane_issue(view, operation, carry) : fs_message_issue(view, operation);
+    return suits ? fs_lane_issue(view, operation, carry_cross) : fs_message_issue(view, operation);
 }
 
 farside_status_t fs_cross_issue(struct farside_win *view, struct fs_operation *operation)

@@ -46,14 +46,14 @@ static FS_COLD void park(struct fs_inbox *inbox, const struct fs_record *record,
         fs_link_fail(inbox->link, FARSIDE_ERR_NO_MEMORY, "no room for what waits behind a lock");
         fs_window_break(inbox->origin.window, FARSIDE_ERR_NO_MEMORY);
         fs_regions_close(inbox->regions);
-        inbox->stalled &= !fs_list_empty(&inbox->parked);
+        inbox->awaits_stripe &= !fs_list_empty(&inbox->parked);
         return;
     }
 
     *parked = (struct parked){.type = type,
                               .arrival = ++arrivals,
                               .kind = record->kind,
-                              .has_credits = inbox->stalled,
+                              .has_credits = inbox->awaits_stripe,
                               .bytes = record->bytes};
     memcpy(parked->body, record->body, record->bytes);
     if (type != NULL)
@@ -79,7 +79,7 @@ static void drop_first(struct fs_inbox *inbox)
 /* Has the inbox retried for as long as it is stalled. */
 static void follow_stall(struct fs_inbox *inbox)
 {
-    if (!inbox->stalled) {
+    if (!inbox->awaits_stripe) {
         fs_list_remove(&inbox->retrying.node);
         fs_list_remove(&inbox->in_stalled);
     } else if (fs_list_empty(&inbox->in_stalled)) {
@@ -98,11 +98,11 @@ static bool run(struct fs_inbox *inbox, const struct fs_record *record,
 /* Runs parked records, until one of them blocks or stalls the inbox again. */
 static void drain(struct fs_inbox *inbox)
 {
-    while (!inbox->blocked && !inbox->stalled && !fs_list_empty(&inbox->parked)) {
+    while (!inbox->awaits_lock && !inbox->awaits_stripe && !fs_list_empty(&inbox->parked)) {
         const struct parked *parked = first_parked(inbox);
         const struct fs_record record = {parked->kind, inbox->id, parked->bytes, parked->body};
         inbox->link->context->dropped += !run(inbox, &record, parked->type);
-        if (!inbox->stalled) {
+        if (!inbox->awaits_stripe) {
             inbox->done = 0;
             drop_first(inbox);
         }
@@ -112,13 +112,13 @@ static void drain(struct fs_inbox *inbox)
 
 void fs_origin_block(struct fs_origin *origin)
 {
-    fs_inbox_of(origin)->blocked = true;
+    fs_inbox_of(origin)->awaits_lock = true;
 }
 
 void fs_origin_unblock(struct fs_origin *origin)
 {
     FS_ASSERT_HELD(&fs_home()->lock);
-    fs_inbox_of(origin)->blocked = false;
+    fs_inbox_of(origin)->awaits_lock = false;
     drain(fs_inbox_of(origin));
 }
 
@@ -147,17 +147,32 @@ static bool retry(struct fs_chore *chore)
     const uint64_t arrival = first_parked(inbox)->arrival;
     const size_t done = inbox->done;
     look_at_blocker(inbox, now - chore->since_ns);
-    inbox->stalled = false;
+    inbox->awaits_stripe = false;
     drain(inbox);
 
     const bool got_on =
-        !inbox->stalled || first_parked(inbox)->arrival != arrival || inbox->done != done;
+        !inbox->awaits_stripe || first_parked(inbox)->arrival != arrival || inbox->done != done;
     if (got_on) {
         chore->since_ns = now;
         inbox->warned = false;
     }
     inbox->retry_ns = now + fs_min((now - chore->since_ns) / RETRY_SHARE, LONGEST_RETRY_NS);
     return got_on;
+}
+
+void fs_routes_catch_up(const struct fs_window *window)
+{
+    if (!window->has_messages)
+        return;
+    fs_lock(&fs_home()->lock);
+    FS_LIST_EACH (node, &stalled) {
+        struct fs_inbox *inbox = FS_CONTAINER_OF(node, struct fs_inbox, in_stalled);
+        if (inbox->origin.window == window) {
+            inbox->awaits_stripe = false;
+            drain(inbox);
+        }
+    }
+    fs_unlock(&fs_home()->lock);
 }
 
 uint64_t fs_route_arrivals(void)
@@ -192,9 +207,9 @@ static bool on_lane_record(struct fs_link *link, const struct fs_record *record)
     if (record->kind == FS_KIND_FRAGMENT && fs_record_read(record, &head, sizeof head))
         type = fs_types_find(link, head.slot);
 
-    if (FS_LIKELY(!inbox->blocked && !inbox->stalled)) {
+    if (FS_LIKELY(!inbox->awaits_lock && !inbox->awaits_stripe)) {
         const bool sound = run(inbox, record, type);
-        if (FS_LIKELY(!inbox->stalled))
+        if (FS_LIKELY(!inbox->awaits_stripe))
             return sound;
     }
     park(inbox, record, type);
@@ -258,7 +273,7 @@ static bool on_open(struct fs_link *link, const struct fs_record *record)
         return true;
     }
     *inbox = (struct fs_inbox){
-        .origin = {window, {.origin = (int)name.rank, .target = window->team.rank}},
+        .origin = {window, .claim = {.origin = (int)name.rank, .target = window->team.rank}},
         .id = record->id,
         .link = link,
         .segment = fs_window_self(window),
@@ -287,7 +302,7 @@ void fs_inboxes_destroy(struct fs_window *window)
             *place = NULL;
         while (!fs_list_empty(&inbox->parked))
             drop_first(inbox);
-        inbox->stalled = false;
+        inbox->awaits_stripe = false;
         follow_stall(inbox);
         fs_list_remove(&inbox->origin.in_claimants);
         free(inbox->error);

@@ -2,8 +2,8 @@
  * An inbox is the target's end of a lane. The home context guards all of this.
  *
  * Handlers never wait. An inbox whose next record cannot run yet parks that and all that follow:
- * while it is blocked, because its origin's claim has not been granted, or while it is stalled,
- * because a neighbour holds a stripe. The origin limits what it sends behind a claim. It knows
+ * while its origin's claim has not been granted, or during a stall, which is while someone else
+ * holds a stripe that the record needs. The origin limits what it sends behind a claim. It knows
  * nothing of a stall, so records that are parked by one keep their credits.
  */
 #ifndef FS_ROUTE_INBOX_H
@@ -16,7 +16,7 @@
 struct fs_inbox {
     struct fs_origin origin;
     uint32_t id;
-    bool blocked, stalled;
+    bool awaits_lock, awaits_stripe;
     bool refusing; /* The fragments that remain of this operation are skipped. */
     struct fs_link *link;
     const struct fs_segment *segment; /* This rank's. */
@@ -28,7 +28,7 @@ struct fs_inbox {
     size_t parked_room;
 
     /* These describe a stall. */
-    size_t done; /* How much of the first parked record has run, as its server counts. */
+    size_t done; /* Of the first parked record: the target's bytes, or those of a row's items. */
     int blocker; /* The job's rank that holds the stripe. */
     bool warned;
     uint64_t retry_ns;
@@ -66,7 +66,7 @@ static inline struct fs_inbox *fs_inbox_find(const struct fs_link *link, uint32_
 /* A server calls this if it has found a stripe held. It will be run again, with `done` set so. */
 static inline void fs_inbox_stall(struct fs_inbox *inbox, size_t done)
 {
-    inbox->stalled = true;
+    inbox->awaits_stripe = true;
     inbox->done = done;
 }
 

@@ -37,11 +37,11 @@ struct fs_questions {
 
 /* Each due is the number of the answer that settles something. Only order.h and order.c use it. */
 struct fs_dues {
-    uint64_t write;  /* Confirms the last record that changes anything. */
-    uint64_t grant;  /* Grants the claim. */
-    uint64_t stream; /* Ends the last copy that later records could overtake. */
-    uint64_t trail;  /* Confirms the records that nothing may overtake. */
-    size_t parked;   /* What the target may be keeping back until the grant. */
+    uint64_t write; /* Confirms the last record that changes anything. */
+    uint64_t grant; /* Grants the claim. */
+    uint64_t copy;  /* Ends the last copy that later records could overtake. */
+    uint64_t trail; /* Confirms the records that nothing may overtake. */
+    size_t parked;  /* What the target may be keeping back until the grant. */
     size_t unflushed_puts;
     bool unflushed, unordered; /* A record has written since the last flush, or the last order. */
 };

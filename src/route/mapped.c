@@ -3,8 +3,9 @@
 
 #include "route/routes.h"
 
-static farside_status_t signal(const struct farside_win *view, const struct fs_striped *striped,
-                               const struct fs_operation *operation)
+static farside_status_t update_signal(const struct farside_win *view,
+                                      const struct fs_striped *striped,
+                                      const struct fs_operation *operation)
 {
     uint64_t value;
     memcpy(&value, operation->source, sizeof value);
@@ -40,7 +41,7 @@ static farside_status_t update(const struct farside_win *view, const struct fs_s
 {
     const struct fs_striped striped = fs_view_striped(view, segment);
     if (operation->action == FS_ACTION_SIGNAL)
-        return signal(view, &striped, operation);
+        return update_signal(view, &striped, operation);
     if (operation->action == FS_ACTION_SWAP)
         return fs_atomic_compare_and_swap(&striped, operation->offset, operation->element,
                                           operation->expected, operation->source,
@@ -52,7 +53,7 @@ static farside_status_t update(const struct farside_win *view, const struct fs_s
     return accumulate(view, &striped, operation);
 }
 
-static farside_status_t carry(struct farside_win *view, struct fs_operation *operation)
+static farside_status_t carry_mapped(struct farside_win *view, struct fs_operation *operation)
 {
     const struct fs_segment *segment = &view->segments[operation->rank];
     if (fs_action_is_atomic(operation->action))
@@ -75,6 +76,6 @@ farside_status_t fs_mapped_issue(struct farside_win *view, struct fs_operation *
 {
     /* A visit also gives the thread the slot that its later ones use inline. */
     if (FS_UNLIKELY(!(view->segments[operation->rank].open_gate & FS_GATE_PLAIN)))
-        return fs_visit(view, operation, carry);
-    return carry(view, operation);
+        return fs_visit(view, operation, carry_mapped);
+    return carry_mapped(view, operation);
 }

@@ -22,13 +22,13 @@ struct sending {
     struct fs_lane *lane;
     const struct fs_operation *operation;
     struct fs_fragment_head head; /* Of the next fragment. */
-    struct fs_stream source;      /* Without operands, it only divides the operation. */
+    struct fs_stream source;      /* A get or a no-op uses only its `position` and `end`. */
     struct fs_description description;
     struct fs_offer offer;
-    farside_status_t status; /* A task that fails counts as finished. */
+    farside_status_t status; /* `emit` returns true after a failure too, so check this. */
 };
 
-static bool can_ask(struct sending *sending)
+static bool reserve_question(struct sending *sending)
 {
     if (fs_action_fetches(sending->operation->action) || sending->offer.registration != NULL)
         sending->status = fs_lane_can_ask(sending->lane) ? FARSIDE_OK : FARSIDE_ERR_NO_MEMORY;
@@ -39,7 +39,7 @@ static bool emit_short(struct fs_task *task, struct fs_link *link)
 {
     struct sending *sending = (struct sending *)task;
     (void)link;
-    return !can_ask(sending) || fs_message_write_short(sending->lane, sending->operation);
+    return !reserve_question(sending) || fs_message_write_short(sending->lane, sending->operation);
 }
 
 static void ask_for_fragment(const struct sending *sending, size_t charge)
@@ -82,7 +82,7 @@ static bool write_fragment(struct sending *sending, struct fs_link *link)
     else
         fs_order_note_write(lane);
     if (streamed)
-        fs_order_note_stream(lane);
+        fs_order_note_copy(lane);
     return true;
 }
 
@@ -93,7 +93,7 @@ static bool emit_fragments(struct fs_task *task, struct fs_link *link)
         !fs_description_emit(&sending->description, link, &sending->head.slot, &sending->status))
         return sending->status != FARSIDE_OK;
 
-    while (sending->source.position < sending->source.end && can_ask(sending)) {
+    while (sending->source.position < sending->source.end && reserve_question(sending)) {
         if (!write_fragment(sending, link))
             return false;
     }
@@ -105,7 +105,7 @@ static bool emit_offer(struct fs_task *task, struct fs_link *link)
 {
     struct sending *sending = (struct sending *)task;
     struct fs_lane *lane = sending->lane;
-    if (!can_ask(sending))
+    if (!reserve_question(sending))
         return true;
     const size_t bytes = sizeof sending->head + fs_offer_write(&sending->offer, NULL);
     char *body = RENDEZVOUS_CHARGE <= lane->questions.room
@@ -123,7 +123,7 @@ static bool emit_offer(struct fs_task *task, struct fs_link *link)
         sending->offer;
     sending->offer.registration = NULL;
     lane->loans++;
-    fs_order_note_stream(lane);
+    fs_order_note_copy(lane);
     fs_link_ship(link);
     return true;
 }

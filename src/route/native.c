@@ -75,7 +75,7 @@ static farside_status_t copy_span(struct fs_lane *lane, struct fs_operation *ope
                       : link->driver->get(link->endpoint, remote, local, span.bytes, completion));
 }
 
-static farside_status_t carry(struct fs_lane *lane, struct fs_operation *operation)
+static farside_status_t carry_native(struct fs_lane *lane, struct fs_operation *operation)
 {
     if (!suits(lane, operation)) {
         operation->counted_as = FARSIDE_ROUTE_MESSAGE;
@@ -96,5 +96,5 @@ static farside_status_t carry(struct fs_lane *lane, struct fs_operation *operati
 
 farside_status_t fs_native_issue(struct farside_win *view, struct fs_operation *operation)
 {
-    return fs_lane_issue(view, operation, carry);
+    return fs_lane_issue(view, operation, carry_native);
 }

@@ -98,7 +98,7 @@ static farside_status_t loop_on_swaps(struct fs_lane *lane, struct fs_operation 
     return FARSIDE_OK;
 }
 
-static farside_status_t carry(struct fs_lane *lane, struct fs_operation *operation)
+static farside_status_t carry_nic(struct fs_lane *lane, struct fs_operation *operation)
 {
     farside_status_t status = fs_order_await_records(lane);
     if (status != FARSIDE_OK)
@@ -151,5 +151,5 @@ farside_status_t fs_nic_issue(struct farside_win *view, struct fs_operation *ope
             return status;
         fs_full_fence();
     }
-    return fs_lane_issue(view, operation, carry);
+    return fs_lane_issue(view, operation, carry_nic);
 }

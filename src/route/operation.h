@@ -23,7 +23,8 @@ enum fs_role {
 
 /*
  * Most operations are blocks: the target, the source and the result are each `bytes` adjacent bytes
- * of one predefined type, whichever types the caller gave. The others have layouts.
+ * of one predefined type, whichever types the caller gave. The others have a layout for each of
+ * those three roles. A layout's packed form is its data with the gaps removed.
  */
 struct fs_operation {
     enum fs_action action;
@@ -36,7 +37,8 @@ struct fs_operation {
     void *result;
     const void *expected;            /* For a swap, whose source is the desired value. */
     const struct fs_layout *layouts; /* By role, or null for a block. Unused roles are undefined. */
-    bool paired;        /* A put that must land before the record after it runs, or that signal. */
+    /* Set on a put that has to land before a signal or a message, and on that signal. */
+    bool paired;
     bool wants_request; /* The route then sets `request`, unless the operation is complete. */
     farside_route_t counted_as; /* A route that hands the operation to another changes this. */
     struct farside_request *request;

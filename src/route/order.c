@@ -102,7 +102,7 @@ farside_status_t fs_order_await_copies(struct fs_lane *lane)
     const farside_status_t status = fs_order_confirm_puts(lane);
     if (status != FARSIDE_OK)
         return status;
-    return await(lane, lane->dues.stream, native ? lane->transfers.begun : 0);
+    return await(lane, lane->dues.copy, native ? lane->transfers.begun : 0);
 }
 
 farside_status_t fs_order_await_records(struct fs_lane *lane)
@@ -110,7 +110,7 @@ farside_status_t fs_order_await_records(struct fs_lane *lane)
     return await(lane, fs_max(lane->dues.trail, lane->dues.grant), 0);
 }
 
-farside_status_t fs_order_park(struct fs_lane *lane, size_t bytes)
+farside_status_t fs_order_reserve_parking(struct fs_lane *lane, size_t bytes)
 {
     const size_t parked = lane->dues.parked + fs_min(bytes, FS_PARKING_LIMIT) + FS_PARKING_CHARGE;
     if (parked > FS_PARKING_LIMIT)
@@ -164,7 +164,7 @@ static farside_status_t order_before_messages(struct fs_lane *lane)
     if (status != FARSIDE_OK)
         return status;
 
-    const uint64_t due = fallible ? lane->questions.asked : lane->dues.stream;
+    const uint64_t due = fallible ? lane->questions.asked : lane->dues.copy;
     status = await(lane, fs_max(due, lane->dues.grant), lane->transfers.begun);
     return status == FARSIDE_OK ? fs_lane_report(lane) : status;
 }
@@ -172,6 +172,16 @@ static farside_status_t order_before_messages(struct fs_lane *lane)
 farside_status_t fs_route_order_before_messages(struct farside_win *view, int rank)
 {
     return on_lane(view, rank, order_before_messages);
+}
+
+static farside_status_t report_refusals(struct fs_lane *lane)
+{
+    return may_be_refused(lane) || lane->error != NULL ? order_before_messages(lane) : FARSIDE_OK;
+}
+
+farside_status_t fs_route_report_refusals(struct farside_win *view, int rank)
+{
+    return view->segments[rank].has_regions ? on_lane(view, rank, report_refusals) : FARSIDE_OK;
 }
 
 /* ---- Records that end an epoch -------------------------------------------------------------- */

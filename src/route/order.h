@@ -9,6 +9,9 @@
  * 2. A copy waits for the grant, and for the records that trail: fs_order_await_records().
  * 3. Records may follow a claim before it is granted, but only as many as the target will park:
  *    fs_order_admit().
+ *
+ * Records trail if a call has promised that they come first, and has returned before the target
+ * confirmed them.
  */
 #ifndef FS_ROUTE_ORDER_H
 #define FS_ROUTE_ORDER_H
@@ -27,9 +30,9 @@ static inline void fs_order_note_write(struct fs_lane *lane)
 }
 
 /* Notes that the last question is a copy. */
-static inline void fs_order_note_stream(struct fs_lane *lane)
+static inline void fs_order_note_copy(struct fs_lane *lane)
 {
-    lane->dues.stream = lane->questions.asked;
+    lane->dues.copy = lane->questions.asked;
 }
 
 /* Notes a native put, whose completion means only that its source may be reused. */
@@ -56,12 +59,13 @@ static inline bool fs_order_is_trailing(const struct fs_lane *lane)
 
 farside_status_t fs_order_await_copies(struct fs_lane *lane);
 farside_status_t fs_order_await_records(struct fs_lane *lane);
-farside_status_t fs_order_park(struct fs_lane *lane, size_t bytes);
+farside_status_t fs_order_reserve_parking(struct fs_lane *lane, size_t bytes);
 
 /* Waits until the records of an operation on `bytes` bytes may be sent. */
 static inline farside_status_t fs_order_admit(struct fs_lane *lane, size_t bytes)
 {
-    return FS_LIKELY(fs_order_is_granted(lane)) ? FARSIDE_OK : fs_order_park(lane, bytes);
+    return FS_LIKELY(fs_order_is_granted(lane)) ? FARSIDE_OK
+                                                : fs_order_reserve_parking(lane, bytes);
 }
 
 /* Starts what it takes for the lane's local completion to mean remote completion as well. */

@@ -1,15 +1,17 @@
 /*
  * The records of a lane. Their id is the lane's, and offsets count bytes from the start of the
- * target's segment. Each operation's record stands alone.
+ * target's segment.
  *
  *     FS_KIND_OPEN        names the window, before any other record
  *     FS_KIND_WORDS       a row of like puts or accumulates of up to 8 bytes: their form, and items
  *     FS_KIND_PUT         a 64-bit offset, and the data
  *     FS_KIND_SHORT       any other whole operation on one block: a head, and the operands
+ *     FS_KIND_TYPE        a part of the description of a type that fragments will name
  *     FS_KIND_FRAGMENT    any part of any operation: a head, and the operands
  *     FS_KIND_RENDEZVOUS  a put or get of one block: a fragment's head, and an offer
  *     FS_KIND_ORDER       has the target fence between the stores before and after it
  *     FS_KIND_FLUSH       asks for an answer, which brings any refusal of an earlier write
+ *     FS_KIND_LANE_CUE    a cue that has to stay behind the operations
  *     FS_KIND_LOCK        a claim, as a 32-bit fs_hold; FS_KIND_UNLOCK releases it
  *
  * A record that the target answers is a question: a flush, a rendezvous, or any that fetches.

@@ -101,6 +101,9 @@ farside_status_t fs_route_order(struct farside_win *view, int rank);
  */
 farside_status_t fs_route_order_before_messages(struct farside_win *view, int rank);
 
+/* Waits until `rank` can refuse none of the view's writes so far, and returns what it has. */
+farside_status_t fs_route_report_refusals(struct farside_win *view, int rank);
+
 /* Where the target stands in serving what has arrived, for fs_route_has_served(). */
 uint64_t fs_route_arrivals(void);
 
@@ -121,6 +124,12 @@ farside_status_t fs_route_send_behind(struct fs_window *window, int rank,
 
 /* Whether all that this rank does to the memory of `rank` goes through the first view's lane. */
 bool fs_route_can_trail(const struct fs_window *window, int rank);
+
+/*
+ * Applies the operations that have arrived and wait for a stripe which this rank held. Their origin
+ * may be leaving them trailing, and then relies on their running before its next records.
+ */
+void fs_routes_catch_up(const struct fs_window *window);
 
 /* Waits until the targets have run whatever the first view has left trailing. */
 farside_status_t fs_routes_settle(struct fs_window *window);

@@ -55,9 +55,22 @@ static FS_COLD void refuse(struct fs_inbox *inbox, enum fs_action action,
         fs_inbox_keep(inbox, error);
 }
 
-static FS_NOINLINE bool search_regions(struct fs_inbox *inbox, const struct fs_piece *piece)
+/* An origin takes FARSIDE_ERR_RANGE to mean that nothing was written, and breaks on any other. */
+static FS_COLD void explain_interruption(struct fs_inbox *inbox, struct fs_error *error)
+{
+    error->status = FARSIDE_OK;
+    fs_error_keep(error, FARSIDE_ERR_REGION,
+                  "the rest of an operation, since its region was detached half-way");
+    free(inbox->error);
+    inbox->error = NULL;
+}
+
+static FS_NOINLINE bool search_regions(struct fs_inbox *inbox, const struct fs_piece *piece,
+                                       size_t done)
 {
     const bool first = piece->position == 0;
+    const bool has_written = fs_action_has_source(piece->action, piece->op) &&
+                             (done > 0 || (!first && !inbox->refusing));
     struct fs_range missing = {piece->offset, piece->target.bytes};
     if (first || !inbox->refusing)
         inbox->refusing =
@@ -66,20 +79,22 @@ static FS_NOINLINE bool search_regions(struct fs_inbox *inbox, const struct fs_p
     if (inbox->refusing) {
         struct fs_error error;
         fs_inbox_explain(inbox, piece->action, missing, &error);
+        if (has_written && error.status == FARSIDE_ERR_RANGE)
+            explain_interruption(inbox, &error);
         refuse(inbox, piece->action, &error);
     }
     return !inbox->refusing;
 }
 
 /* An operation's first piece is checked for the whole, so that a refused one writes nothing. */
-static inline bool admit(struct fs_inbox *inbox, const struct fs_piece *piece)
+static inline bool find_or_refuse(struct fs_inbox *inbox, const struct fs_piece *piece, size_t done)
 {
     const struct fs_layout *target = &piece->target;
     if (FS_LIKELY(!inbox->refusing &&
                   fs_range_holds(&inbox->regions->recent, piece->offset + (uint64_t)target->low,
                                  (uint64_t)target->high - (uint64_t)target->low)))
         return true;
-    return search_regions(inbox, piece);
+    return search_regions(inbox, piece, done);
 }
 
 /* ---- The accumulate family ------------------------------------------------------------------ */
@@ -91,7 +106,7 @@ static inline struct fs_striped striped_of(struct fs_inbox *inbox)
     return striped;
 }
 
-/* Updates `bytes` bytes of a piece from `done` on. It returns how many, if a stripe was held. */
+/* Updates `bytes` bytes of a piece from `done` on. It returns fewer if a stripe was held. */
 static size_t update(struct fs_inbox *inbox, const struct fs_piece *piece, size_t done,
                      size_t bytes, void *result)
 {
@@ -157,7 +172,7 @@ static inline bool serve(struct fs_inbox *inbox, const struct fs_piece *piece, s
 {
     if (FS_UNLIKELY(!is_sound(inbox, piece, operand_bytes)))
         return false;
-    if (!admit(inbox, piece))
+    if (!find_or_refuse(inbox, piece, done))
         return true;
 
     if (piece->action == FS_ACTION_PUT)
@@ -246,7 +261,7 @@ static bool serve_words(struct fs_origin *origin, const struct fs_record *record
         const struct fs_short_head block = {item.offset, form};
         if (!serve_block(inbox, block, record->body + at + sizeof item.offset, form.bytes, 0))
             return false;
-        if (FS_UNLIKELY(inbox->stalled)) {
+        if (FS_UNLIKELY(inbox->awaits_stripe)) {
             fs_inbox_stall(inbox, at - sizeof form);
             break;
         }

@@ -9,7 +9,7 @@
 #include "datatype/type.h"
 #include "link/stream.h"
 
-#define FS_NO_SLOT 0
+#define FS_NO_SLOT FS_ELEMENT_NONE
 
 /* A type on its way to the cache. All but `type` starts zeroed. */
 struct fs_description {

@@ -69,7 +69,7 @@ static void land(struct fs_inflow *inflow, const char *data, size_t bytes)
 
 static bool on_part(struct fs_link *link, const struct fs_record *record)
 {
-    uint64_t team;
+    uint64_t team = 0;
     if (!fs_record_read(record, &team, sizeof team) || record->bytes == sizeof team ||
         record->id > TAG_INVITED)
         return false;

@@ -10,6 +10,12 @@
 
 static struct fs_stats total;
 
+const char *farside_route_name(farside_route_t route)
+{
+    static const char *const names[] = {"mapped", "cross-memory", "native", "message"};
+    return (unsigned)route < FS_COUNT_OF(names) ? names[route] : "an unknown route";
+}
+
 static uint64_t value_of(const _Atomic uint64_t *sum)
 {
     return atomic_load_explicit(sum, memory_order_relaxed);

@@ -81,6 +81,7 @@ farside_status_t fs_window_create(const struct farside_team *team, farside_flavo
     window->rounds = fs_log2_ceil((uint64_t)team->ranks);
     window->neighbours = lists + team->ranks;
     window->neighbour_count = list_neighbours(team, window->neighbours);
+    window->epoch.always_eager = flavor == FARSIDE_FLAVOR_SHARED;
     window->epoch.targets = lists;
     window->epoch.completes_due = FS_COUNTER_START;
     window->epoch.fences = FS_COUNTER_START;

@@ -69,8 +69,9 @@ struct fs_epoch {
     _Atomic uint8_t mode; /* An fs_epoch_mode. Relaxed, since it publishes nothing. */
     uint8_t hold;         /* What lock_all takes on each target. */
     bool holds_node;      /* lock_all has the node lock. */
-    bool exposed;         /* Between post and wait. */
-    int *targets;         /* Those that are not closed, in no order. */
+    bool always_eager; /* lock_all takes that in any mode, since the window is for direct access. */
+    bool exposed;      /* Between post and wait. */
+    int *targets;      /* Those that are not closed, in no order. */
     int count;
     uint32_t completes_due;
     uint32_t fences;

@@ -261,6 +261,23 @@ WINDOW_CASE(typed_landings_keep_their_place_among_messages)
     MUST(farside_type_free(column));
 }
 
+WINDOW_CASE(a_landing_that_reports_an_earlier_refusal_does_nothing, .flavors = DYNAMIC)
+{
+    const farside_layout_t one = farside_layout(1, FARSIDE_INT64);
+    const int64_t word = 1;
+    atomic_size_t count = 0;
+    MUST(farside_am_register(FIRST, count_message, &count, 0));
+    epoch_open(w, EPOCH_LOCK_ALL);
+    MUST(farside_put(w->win, w->right, at(w, w->right, w->bytes), &word, WORD));
+    REFUSED(FARSIDE_ERR_RANGE,
+            farside_am_put(w->win, w->right, at(w, w->right, 0), one, &word, one, FIRST, NULL, 0));
+    epoch_close(w, EPOCH_LOCK_ALL);
+
+    finish_messages();
+    CHECK_EQ(count, 0);
+    check_untouched_and_usable(w);
+}
+
 WINDOW_CASE(a_bad_landing_writes_nothing_and_runs_nothing)
 {
     static const char data[FARSIDE_HEADER_MAX + 1] = "x";

@@ -265,7 +265,70 @@ static void no_handler_waits_for_an_accumulate_lock(void)
     OK(farside_finalize());
 }
 
+/* ---- A target that is itself the holder ----------------------------------------------------- */
+
+#define ROUNDS 12
+#define WATCHED 600 /* The offset of a word that has the lock of the holder's words. */
+
+static int round_number;
+static const uint64_t *watched;
+
+static void serve_while_holding(void)
+{
+    reach_stage(2 * round_number - 1);
+    await_stage(2 * round_number);
+    serve_a_while();
+}
+
+static void check_watched(void *unused, const farside_message_t *message)
+{
+    (void)unused;
+    CHECK(*watched == *(const uint64_t *)message->header);
+}
+
+/* Between two ranks, a fence does not wait to hear that the accumulate has been applied. */
+static void a_fence_applies_what_waited_for_the_targets_own_lock(void)
+{
+    const size_t count = 256;
+    begin_traffic();
+    OK(farside_am_register(GREETING, check_watched, NULL, 0));
+    const struct arena arena = open_arena(OWNER, ARENA_BYTES);
+    watched = arena.words + WATCHED / WORD;
+    OK(farside_win_fence(arena.win, 0));
+    for (uint64_t round = 1; round <= ROUNDS; round++) {
+        round_number = (int)round;
+        if (rank == OWNER) {
+            uint64_t *zeroes = new_buffer(count * WORD);
+            set_trap(zeroes, serve_while_holding);
+            OK(farside_accumulate(arena.win, OWNER, arena.start + WATCHED + WORD, zeroes, count,
+                                  FARSIDE_UINT64, FARSIDE_OP_SUM));
+        } else {
+            await_stage(2 * round_number - 1);
+            OK(farside_accumulate(arena.win, OWNER, arena.start + WATCHED, &round, 1,
+                                  FARSIDE_UINT64, FARSIDE_OP_REPLACE));
+            OK(farside_progress());
+            reach_stage(2 * round_number);
+        }
+        OK(farside_win_fence(arena.win, 0));
+        if (rank != OWNER)
+            OK(farside_am_send(NULL, OWNER, GREETING, &round, sizeof round, NULL, 0));
+        OK(farside_am_quiesce());
+    }
+    OK(farside_finalize());
+}
+
+static bool only_the_owner_maps(void)
+{
+    const char *rma = getenv("FARSIDE_RMA");
+    return memory == SENT && (rma == NULL || strcmp(rma, "am") != 0);
+}
+
 const struct family accumulating[] = {
+    {FAMILY(a_fence_applies_what_waited_for_the_targets_own_lock),
+     2,
+     only_the_owner_maps,
+     {{&memory, memory_names}},
+     {"sent"}},
     {FAMILY(giving_up_does_nothing_or_breaks_the_window),
      2,
      has_the_place,

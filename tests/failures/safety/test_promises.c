@@ -104,6 +104,33 @@ static void the_time_limit_ends_waits_that_have_none(void)
     OK(farside_finalize());
 }
 
+/* The unlock waits for a later lock, which is on another window and is never granted. */
+static void an_unlock_that_gives_up_keeps_its_lock(void)
+{
+    begin();
+    const struct arena first = open_arena(0, WORD);
+    const struct arena second = open_arena(1, WORD);
+    if (rank == 1)
+        OK(farside_win_lock(second.win, 1, FARSIDE_LOCK_EXCLUSIVE, 0));
+    meet();
+    if (rank == 0) {
+        OK(farside_win_lock(first.win, 0, FARSIDE_LOCK_EXCLUSIVE, 0));
+        OK(farside_win_lock(second.win, 1, FARSIDE_LOCK_EXCLUSIVE, 0));
+        GIVES_UP(farside_win_unlock(first.win, 0));
+        FAILS(round_trip(&second), FARSIDE_ERR_TIMEOUT, "");
+        OK(round_trip(&first));
+        OK(farside_win_unlock(first.win, 0));
+        reach_stage(DONE);
+    }
+    await_stage(DONE);
+    leave();
+}
+
+static bool are_apart(void)
+{
+    return !are_near(0, 1);
+}
+
 static farside_request_t *awaited;
 
 static void test_the_request(void)
@@ -192,6 +219,7 @@ const struct family promises[] = {
      is_a_copy_to_a_neighbour,
      {{&memory, memory_names}, {&action, action_names}, {&shape, shape_names}}},
     {FAMILY(the_time_limit_ends_waits_that_have_none), .ranks = 1},
+    {FAMILY(an_unlock_that_gives_up_keeps_its_lock), 2, .fits = are_apart},
     {FAMILY(the_idle_callback_may_test_a_request), .ranks = 2},
     {FAMILY(the_bootstrap_runs_only_in_init_and_finalize), .ranks = 2},
     {FAMILY(a_librarys_variables_are_set_unless_the_user_has), 2, .fits = needs_a_network},

@@ -238,6 +238,42 @@ static bool is_a_long_put_or_get(void)
     return (action == PUT || action == GET) && shape >= LONG;
 }
 
+/* The origin stops as it packs its last word, by when the first ones have been sent. */
+static void a_write_that_a_detach_cuts_short_breaks_the_window(void)
+{
+    memory = ATTACHED;
+    shape = HUGE;
+    /* A progress thread could do the packing, and it blocks the trap's signal. */
+    CHECK(setenv("FARSIDE_PROGRESS_THREAD", rank == OWNER ? "1" : "0", 1) == 0);
+    begin_traffic();
+    const struct arena arena = open_arena(OWNER, span_of_shape());
+    OK(farside_win_lock_all(arena.win, 0));
+    meet();
+    if (rank == OWNER) {
+        await_stop(ORIGIN);
+        OK(farside_win_detach(arena.win, arena.words));
+        CHECK(arena.words[0] == 1);
+        thaw(ORIGIN);
+        await_stage(DONE);
+        leave();
+    }
+
+    const struct operation operation = new_operation();
+    fill(operation.source, operation.span, 1);
+    set_trap(&operation.source[operation.span / WORD - 1], stop_here);
+    const farside_status_t status = issue(&arena, &operation, NULL);
+    FAILS(status == FARSIDE_OK ? farside_win_flush(arena.win, OWNER) : status, FARSIDE_ERR_REGION,
+          "");
+    FAILS(round_trip(&arena), FARSIDE_ERR_REGION, "");
+    reach_stage(DONE);
+    leave();
+}
+
+static bool is_a_write(void)
+{
+    return action == PUT || action == ACCUMULATE || action == GET_ACCUMULATE;
+}
+
 /* The data has landed, and the message waits for its handler. */
 static void a_dropped_message_gets_a_warning(void)
 {
@@ -284,6 +320,11 @@ const struct family revoking[] = {
      is_a_long_put_or_get,
      {{&action, action_names}, {&shape, shape_names}},
      {"put/long"}},
+    {FAMILY(a_write_that_a_detach_cuts_short_breaks_the_window),
+     2,
+     is_a_write,
+     {{&action, action_names}},
+     {"accumulate"}},
     {FAMILY(a_dropped_message_gets_a_warning),
      2,
      is_a_plain_release,
