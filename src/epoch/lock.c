@@ -37,7 +37,7 @@ static void name_holders(struct fs_wait *base)
     wait->wait.holders = fs_window_holders(window, wait->wait.rank);
 }
 
-static FS_NOINLINE farside_status_t await_claim(struct fs_window *window, struct fs_claim *claim)
+static farside_status_t await_claim(struct fs_window *window, struct fs_claim *claim)
 {
     struct claim_wait wait = {
         fs_window_wait_for(&window->view, claim->target, "the lock of", is_held), claim, false};
@@ -59,7 +59,7 @@ static FS_NOINLINE farside_status_t await_claim(struct fs_window *window, struct
  * Where ranks outnumber cores, a queue makes each hand-over wait for one certain rank to get a
  * core, and so never drains. A claim therefore waits a little for a free lock before it joins.
  */
-static FS_NOINLINE void hang_back(const struct fs_window *window, const struct fs_claim *claim)
+static void hang_back(const struct fs_window *window, const struct fs_claim *claim)
 {
     for (uint64_t end = 0; fs_turnstile_is_busy(window, claim); fs_pause(fs_home())) {
         const uint64_t now = fs_now_ns();
@@ -69,7 +69,7 @@ static FS_NOINLINE void hang_back(const struct fs_window *window, const struct f
     }
 }
 
-static inline farside_status_t take(struct fs_window *window, enum fs_hold hold, int rank)
+static FS_NOINLINE farside_status_t take(struct fs_window *window, enum fs_hold hold, int rank)
 {
     struct fs_claim claim = {hold, window->team.rank, .target = rank};
     if (FS_UNLIKELY(fs_node.oversubscribed))
@@ -86,7 +86,9 @@ static inline farside_status_t lock_target(struct fs_window *window, int rank, e
     }
 
     /* After a failure the gate stays as it is, and the broken window refuses operations. */
-    const farside_status_t status = take(window, hold, rank);
+    const bool is_in = hold != FS_HOLD_ALL && fs_turnstile_walk_in(window, &segment->control->lock,
+                                                                   hold, window->team.rank, rank);
+    const farside_status_t status = is_in ? FARSIDE_OK : take(window, hold, rank);
     if (FS_LIKELY(status == FARSIDE_OK))
         fs_access_open(segment, hold);
     return status;

@@ -111,7 +111,7 @@ static bool is_in_spell(uint64_t plea)
 }
 
 /* Whether the claim stands back for an older rival. */
-static inline bool yields(_Atomic uint64_t *word, struct fs_claim *claim)
+static inline FS_ALWAYS_INLINE bool yields(_Atomic uint64_t *word, struct fs_claim *claim)
 {
     const uint64_t plea = atomic_load_explicit(word, FS_SC);
     claim->yielding = FS_UNLIKELY(plea != 0) &&
@@ -180,20 +180,20 @@ static bool enter_shared(struct fs_turnstile *lock)
  * own rank is one of them, or if one of them is queued behind it.
  */
 static FS_NOINLINE bool delays_a_writer(const struct fs_window *window, struct fs_turnstile *lock,
-                                        const struct fs_claim *claim)
+                                        int origin)
 {
     return atomic_load_explicit(&lock->queued_writers, FS_SC) != 0 ||
-           fs_node_lock_find_writer(window, claim->origin) >= 0;
+           fs_node_lock_find_writer(window, origin) >= 0;
 }
 
-static inline bool enter_exclusive(const struct fs_window *window, struct fs_turnstile *lock,
-                                   struct fs_claim *claim)
+static inline FS_ALWAYS_INLINE bool
+enter_exclusive(const struct fs_window *window, struct fs_turnstile *lock, struct fs_claim *claim)
 {
     struct fs_node_lock *node = window->node_lock;
     uint64_t nobody = 0;
     if (FS_UNLIKELY(!atomic_load_explicit(&node->has_writers, FS_SC)))
         atomic_store_explicit(&node->has_writers, 1, FS_SC);
-    if ((yields(&node->plea, claim) && !delays_a_writer(window, lock, claim)) ||
+    if ((yields(&node->plea, claim) && !delays_a_writer(window, lock, claim->origin)) ||
         atomic_load_explicit(&node->sharers, FS_SC) != 0 ||
         (claim->begun && atomic_load_explicit(&lock->holders, FS_SC) != 0) ||
         !atomic_compare_exchange_strong_explicit(
@@ -205,8 +205,8 @@ static inline bool enter_exclusive(const struct fs_window *window, struct fs_tur
     return false;
 }
 
-static inline bool enter(const struct fs_window *window, struct fs_turnstile *lock,
-                         struct fs_claim *claim)
+static inline FS_ALWAYS_INLINE bool enter(const struct fs_window *window, struct fs_turnstile *lock,
+                                          struct fs_claim *claim)
 {
     return claim->hold == FS_HOLD_EXCLUSIVE ? enter_exclusive(window, lock, claim)
                                             : enter_shared(lock);
@@ -232,8 +232,8 @@ static bool wait_in_queue(const struct fs_window *window, struct fs_turnstile *l
     return false;
 }
 
-static FS_NOINLINE bool enter_in_turn(const struct fs_window *window, struct fs_turnstile *lock,
-                                      struct fs_claim *claim)
+static bool enter_in_turn(const struct fs_window *window, struct fs_turnstile *lock,
+                          struct fs_claim *claim)
 {
     if (!claim->begun)
         claim->ticket = atomic_fetch_add_explicit(&lock->next_ticket, 1, FS_SC);
@@ -252,6 +252,13 @@ static FS_NOINLINE bool enter_in_turn(const struct fs_window *window, struct fs_
     return true;
 }
 
+bool fs_turnstile_walk_in(const struct fs_window *window, struct fs_turnstile *lock,
+                          enum fs_hold hold, int origin, int target)
+{
+    struct fs_claim claim = {hold, origin, .target = target};
+    return FS_LIKELY(!has_queue(lock) && enter(window, lock, &claim));
+}
+
 bool fs_turnstile_try(const struct fs_window *window, struct fs_claim *claim)
 {
     if (claim->hold == FS_HOLD_NODE)
@@ -260,7 +267,8 @@ bool fs_turnstile_try(const struct fs_window *window, struct fs_claim *claim)
     struct fs_turnstile *lock = fs_turnstile_of(window, claim->target);
     if (claim->hold == FS_HOLD_ALL)
         return share_without_ticket(lock, claim);
-    if (FS_LIKELY(!claim->begun && !has_queue(lock) && enter(window, lock, claim)))
+    if (!claim->begun &&
+        fs_turnstile_walk_in(window, lock, claim->hold, claim->origin, claim->target))
         return true;
     return enter_in_turn(window, lock, claim);
 }

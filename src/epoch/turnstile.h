@@ -39,6 +39,10 @@ static inline uint64_t fs_turnstile_share(enum fs_hold hold, int origin)
     return hold == FS_HOLD_EXCLUSIVE ? ((uint64_t)origin + 1) << 32 : 1;
 }
 
+/* Takes a shared or an exclusive lock if that needs no ticket, and returns whether it has. */
+bool fs_turnstile_walk_in(const struct fs_window *window, struct fs_turnstile *lock,
+                          enum fs_hold hold, int origin, int target);
+
 /*
  * Tries to take a lock, and returns whether it is held. If not, call it again until it is. The
  * claim starts with only its hold, origin and target set.

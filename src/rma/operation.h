@@ -115,9 +115,9 @@ static inline FS_ALWAYS_INLINE bool fs_try_batch(struct farside_win *win,
                                                  const struct fs_operation *block,
                                                  bool with_request)
 {
-    return block->bytes <= FS_SHORT_BYTES && block->action < FS_ACTION_SWAP &&
-           !(with_request && fs_action_fetches(block->action)) &&
-           fs_routes[segment->route].batches && fs_message_try(win, block);
+    return block->bytes <= FS_SHORT_BYTES && block->action != FS_ACTION_SIGNAL &&
+           !(with_request && fs_action_fetches(block->action)) && segment->batches &&
+           fs_message_try(win, block);
 }
 
 /* Carries any other resolved block. It comes by value, so that it can stay in registers. */

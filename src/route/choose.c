@@ -164,8 +164,10 @@ farside_status_t fs_routes_connect(struct fs_window *window, const struct fs_rou
         segment->reason = (uint8_t)choose(window, rank, card);
         segment->route = (uint8_t)reasons[segment->reason].route;
         segment->open_gate = open_gate_of(window, segment);
-        window->has_messages |= fs_routes[segment->route].has_lanes || card->forces_messages ||
-                                (card->hidden && window->team.ranks > 1);
+        segment->has_lanes = fs_routes[segment->route].has_lanes;
+        segment->batches = fs_routes[segment->route].batches;
+        window->has_messages |=
+            segment->has_lanes || card->forces_messages || (card->hidden && window->team.ranks > 1);
     }
     if (status == FARSIDE_OK && window->has_messages)
         status = fs_thread_start();

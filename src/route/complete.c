@@ -11,7 +11,7 @@ static farside_status_t begin(struct fs_lane *lane, enum fs_where where)
     return status;
 }
 
-static farside_status_t finish(struct fs_lane *lane, enum fs_where where)
+static inline FS_ALWAYS_INLINE farside_status_t finish(struct fs_lane *lane, enum fs_where where)
 {
     struct fs_window *window = lane->view->window;
     farside_status_t status = fs_order_await_all(lane);
@@ -42,7 +42,7 @@ static struct fs_lane *first_unswept(struct fs_lanes *lanes, uint64_t sweep)
  * Starts on every busy lane, and then waits for each one once. Other threads may change the list
  * during a wait, and go on issuing, but they cannot make the sweep return to a lane.
  */
-static farside_status_t sweep_all(struct fs_lanes *lanes, enum fs_where where)
+static FS_NOINLINE farside_status_t sweep_all(struct fs_lanes *lanes, enum fs_where where)
 {
     const uint64_t sweep = ++lanes->sweeps;
     FS_LIST_EACH (node, &lanes->busy) {

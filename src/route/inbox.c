@@ -36,9 +36,9 @@ static struct parked *first_parked(const struct fs_inbox *inbox)
     return FS_CONTAINER_OF(inbox->parked.next, struct parked, node);
 }
 
-static FS_COLD void park(struct fs_inbox *inbox, const struct fs_record *record,
-                         const struct farside_type *type)
+static void park(struct fs_inbox *inbox, const struct fs_record *record)
 {
+    const struct farside_type *type = inbox->type;
     const size_t room = fs_record_room(record->bytes);
     struct parked *parked =
         inbox->parked_room + room <= MOST_PARKED ? malloc(sizeof *parked + record->bytes) : NULL;
@@ -88,10 +88,8 @@ static void follow_stall(struct fs_inbox *inbox)
     }
 }
 
-static bool run(struct fs_inbox *inbox, const struct fs_record *record,
-                const struct farside_type *type)
+static bool run(struct fs_inbox *inbox, const struct fs_record *record)
 {
-    inbox->type = type;
     return servers[record->kind % FS_KINDS_PER_CHANNEL](&inbox->origin, record);
 }
 
@@ -101,7 +99,8 @@ static void drain(struct fs_inbox *inbox)
     while (!inbox->awaits_lock && !inbox->awaits_stripe && !fs_list_empty(&inbox->parked)) {
         const struct parked *parked = first_parked(inbox);
         const struct fs_record record = {parked->kind, inbox->id, parked->bytes, parked->body};
-        inbox->link->context->dropped += !run(inbox, &record, parked->type);
+        inbox->type = parked->type;
+        inbox->link->context->dropped += !run(inbox, &record);
         if (!inbox->awaits_stripe) {
             inbox->done = 0;
             drop_first(inbox);
@@ -195,33 +194,45 @@ bool fs_route_has_served(const struct fs_window *window, const struct fs_link *l
 
 /* ---- Arrivals ------------------------------------------------------------------------------- */
 
-/* A later record may put another type in the slot, so a fragment's is looked up as it arrives. */
-static bool on_lane_record(struct fs_link *link, const struct fs_record *record)
+static FS_COLD bool keep_back(struct fs_inbox *inbox, const struct fs_record *record)
+{
+    park(inbox, record);
+    follow_stall(inbox);
+    return true;
+}
+
+static inline bool accept_record(struct fs_link *link, const struct fs_record *record,
+                                 const struct farside_type *type)
 {
     struct fs_inbox *inbox = fs_inbox_find(link, record->id);
     if (FS_UNLIKELY(inbox == NULL))
         return false;
 
-    struct fs_fragment_head head;
-    const struct farside_type *type = NULL;
-    if (record->kind == FS_KIND_FRAGMENT && fs_record_read(record, &head, sizeof head))
-        type = fs_types_find(link, head.slot);
+    inbox->type = type;
+    if (FS_UNLIKELY(inbox->awaits_lock || inbox->awaits_stripe))
+        return keep_back(inbox, record);
+    const bool sound = run(inbox, record);
+    return FS_LIKELY(!inbox->awaits_stripe) ? sound : keep_back(inbox, record);
+}
 
-    if (FS_LIKELY(!inbox->awaits_lock && !inbox->awaits_stripe)) {
-        const bool sound = run(inbox, record, type);
-        if (FS_LIKELY(!inbox->awaits_stripe))
-            return sound;
-    }
-    park(inbox, record, type);
-    follow_stall(inbox);
-    return true;
+static bool on_lane_record(struct fs_link *link, const struct fs_record *record)
+{
+    return accept_record(link, record, NULL);
+}
+
+/* A later record may put another type in the slot, so a fragment's is looked up as it arrives. */
+static bool on_fragment(struct fs_link *link, const struct fs_record *record)
+{
+    struct fs_fragment_head head;
+    return fs_record_read(record, &head, sizeof head) &&
+           accept_record(link, record, fs_types_find(link, head.slot));
 }
 
 void fs_route_handle(enum fs_kind kind, fs_server *server)
 {
     FS_ASSERT(fs_channel_of(kind) == FS_CHANNEL_RMA);
     servers[kind % FS_KINDS_PER_CHANNEL] = server;
-    fs_handle(kind, on_lane_record);
+    fs_handle(kind, kind == FS_KIND_FRAGMENT ? on_fragment : on_lane_record);
 }
 
 static void destroy_inboxes(struct fs_attachment *attachment)

@@ -148,8 +148,7 @@ farside_status_t fs_lanes_complete(struct farside_win *view, int rank, enum fs_w
 /* Whether operations on one rank or FS_ALL_RANKS can be incomplete once they have been issued. */
 static inline bool fs_route_may_defer(const struct fs_window *window, int rank)
 {
-    return rank == FS_ALL_RANKS ? window->has_messages
-                                : fs_routes[fs_window_segment(window, rank)->route].has_lanes;
+    return rank == FS_ALL_RANKS ? window->has_messages : fs_window_segment(window, rank)->has_lanes;
 }
 
 /*

@@ -44,6 +44,8 @@ struct fs_segment {
     struct fs_striping striping;
     uint8_t route, reason; /* These belong to src/route. */
     uint8_t open_gate;     /* What the gate becomes when it opens, apart from FS_GATE_PASSIVE. */
+    bool has_lanes : 1;    /* These two are copies from the row of its route. */
+    bool batches : 1;
     bool loadable : 1;
     bool has_mapping : 1; /* `base` is to be released. A neighbour's `control` always is. */
     bool has_regions : 1; /* Its owner may refuse a range that lies within `bytes`. */
