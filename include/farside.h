@@ -523,8 +523,9 @@ FARSIDE_API farside_status_t farside_win_attach(farside_win_t *win, void *base, 
 
 /**
  * Removes the region attached at `base`. Local. No operation touches it after the call returns, so
- * the call waits for any copy or handler that is using this region just then. A write that it cuts
- * short breaks the window at its origin, with FARSIDE_ERR_REGION.
+ * the call waits for any copy or handler that is using this region just then. It can cut a long
+ * operation short. A put or a get then fails with FARSIDE_ERR_RANGE, and may be repeated. An
+ * accumulate fails with FARSIDE_ERR_REGION, and breaks the window at its origin.
  */
 FARSIDE_API farside_status_t farside_win_detach(farside_win_t *win, const void *base);
 

@@ -55,12 +55,15 @@ static FS_COLD void refuse(struct fs_inbox *inbox, enum fs_action action,
         fs_inbox_keep(inbox, error);
 }
 
-/* An origin takes FARSIDE_ERR_RANGE to mean that nothing was written, and breaks on any other. */
+/*
+ * After FARSIDE_ERR_RANGE the origin's window is still usable, and it may try again. That would
+ * apply part of an accumulate twice, so it gets a status that breaks the window.
+ */
 static FS_COLD void explain_interruption(struct fs_inbox *inbox, struct fs_error *error)
 {
     error->status = FARSIDE_OK;
     fs_error_keep(error, FARSIDE_ERR_REGION,
-                  "the rest of an operation, since its region was detached half-way");
+                  "the rest of an accumulate, since its region was detached half-way");
     free(inbox->error);
     inbox->error = NULL;
 }
@@ -69,7 +72,7 @@ static FS_NOINLINE bool search_regions(struct fs_inbox *inbox, const struct fs_p
                                        size_t done)
 {
     const bool first = piece->position == 0;
-    const bool has_written = fs_action_has_source(piece->action, piece->op) &&
+    const bool has_updated = fs_action_is_atomic(piece->action) && piece->op != FARSIDE_OP_NO_OP &&
                              (done > 0 || (!first && !inbox->refusing));
     struct fs_range missing = {piece->offset, piece->target.bytes};
     if (first || !inbox->refusing)
@@ -79,7 +82,7 @@ static FS_NOINLINE bool search_regions(struct fs_inbox *inbox, const struct fs_p
     if (inbox->refusing) {
         struct fs_error error;
         fs_inbox_explain(inbox, piece->action, missing, &error);
-        if (has_written && error.status == FARSIDE_ERR_RANGE)
+        if (has_updated && error.status == FARSIDE_ERR_RANGE)
             explain_interruption(inbox, &error);
         refuse(inbox, piece->action, &error);
     }

@@ -239,7 +239,7 @@ static bool is_a_long_put_or_get(void)
 }
 
 /* The origin stops as it packs its last word, by when the first ones have been sent. */
-static void a_write_that_a_detach_cuts_short_breaks_the_window(void)
+static void an_accumulate_that_a_detach_cuts_short_breaks_the_window(void)
 {
     memory = ATTACHED;
     shape = HUGE;
@@ -269,9 +269,9 @@ static void a_write_that_a_detach_cuts_short_breaks_the_window(void)
     leave();
 }
 
-static bool is_a_write(void)
+static bool is_an_update(void)
 {
-    return action == PUT || action == ACCUMULATE || action == GET_ACCUMULATE;
+    return action == ACCUMULATE || action == GET_ACCUMULATE;
 }
 
 /* The data has landed, and the message waits for its handler. */
@@ -320,9 +320,9 @@ const struct family revoking[] = {
      is_a_long_put_or_get,
      {{&action, action_names}, {&shape, shape_names}},
      {"put/long"}},
-    {FAMILY(a_write_that_a_detach_cuts_short_breaks_the_window),
+    {FAMILY(an_accumulate_that_a_detach_cuts_short_breaks_the_window),
      2,
-     is_a_write,
+     is_an_update,
      {{&action, action_names}},
      {"accumulate"}},
     {FAMILY(a_dropped_message_gets_a_warning),
