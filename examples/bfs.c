@@ -130,7 +130,8 @@ static void search(struct part *part, uint64_t root)
     }
 }
 
-/* A distance is right if it is 0 at the root, and elsewhere one more than the nearest neighbour's.
+/*
+ * A distance is right if it is 0 at the root, and elsewhere one more than the nearest neighbour's.
  */
 static size_t count_wrong(const struct graph *graph, uint64_t root, const uint64_t *distances)
 {

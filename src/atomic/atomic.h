@@ -106,7 +106,8 @@ static inline FS_ALWAYS_INLINE union fs_word fs_word_load(const void *from, size
     return word;
 }
 
-/* Whether the CPU's atomics serve a 64-bit integer. single.c has the other cases, and the orders.
+/*
+ * Whether the CPU's atomics serve a 64-bit integer. single.c has the other cases, and the orders.
  */
 static inline FS_ALWAYS_INLINE bool fs_word_is_lock_free(const struct fs_striped *striped,
                                                          const void *target, size_t bytes)

@@ -67,7 +67,8 @@ static inline void fs_access_open(struct fs_segment *segment, enum fs_hold hold)
     fs_access_set(segment, segment->open_gate | (hold != FS_HOLD_NONE ? FS_GATE_PASSIVE : 0));
 }
 
-/* Adds a target to the epoch. If its hold has to be taken, the caller does that without the guard.
+/*
+ * Adds a target to the epoch. If its hold has to be taken, the caller does that without the guard.
  */
 static inline void fs_access_add(struct fs_window *window, int rank, enum fs_hold hold)
 {

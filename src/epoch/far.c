@@ -2,11 +2,13 @@
 
 atomic_bool fs_far_any_pending;
 
-/* The windows that have pending locks. The home context guards this, and the steps of those locks.
+/*
+ * The windows that have pending locks. The home context guards this, and the steps of those locks.
  */
 static struct fs_list pending = {&pending, &pending};
 
-/* Tells threads apart where they run at once. Two that share a number only wait more than needed.
+/*
+ * Tells threads apart where they run at once. Two that share a number only wait more than needed.
  */
 static uint16_t own_number(void)
 {

@@ -22,7 +22,8 @@ static inline bool fs_far_is_pending(void)
 /* Makes the lock of a target that has just been added pending. */
 void fs_far_want(struct fs_window *window, int rank);
 
-/* Sends the claim, unless it has gone or its epoch has closed. Only the first view need not wait.
+/*
+ * Sends the claim, unless it has gone or its epoch has closed. Only the first view need not wait.
  */
 farside_status_t fs_far_claim(struct farside_win *view, int rank);
 

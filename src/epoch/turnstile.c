@@ -218,7 +218,8 @@ static bool has_queue(struct fs_turnstile *lock)
            atomic_load_explicit(&lock->next_ticket, FS_SC);
 }
 
-/* Tells the claims ahead, once there is a plea, if this one's rank is a writer. It returns false.
+/*
+ * Tells the claims ahead, once there is a plea, if this one's rank is a writer. It returns false.
  */
 static bool wait_in_queue(const struct fs_window *window, struct fs_turnstile *lock,
                           struct fs_claim *claim)

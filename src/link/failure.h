@@ -28,7 +28,8 @@ void fs_failure_learn(int rank, farside_status_t status, const char *reason) FS_
 /* Returns, once, a rank whose loss the others have to be told of; or -1. */
 int fs_failure_take_news(void);
 
-/* The number of lost ranks. Loads are relaxed, since the losses themselves are read under a lock.
+/*
+ * The number of lost ranks. Loads are relaxed, since the losses themselves are read under a lock.
  */
 extern FS_HIDDEN atomic_uint fs_failures;
 
@@ -47,7 +48,8 @@ farside_status_t fs_rank_check(int rank);
 /* Fails if `rank` is lost, or this one is. */
 farside_status_t fs_link_check(int rank);
 
-/* The member that was lost first, or -1. Later losses may be ranks that left because of that one.
+/*
+ * The member that was lost first, or -1. Later losses may be ranks that left because of that one.
  */
 int fs_roster_first_loss(const struct fs_roster *roster);
 

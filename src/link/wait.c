@@ -94,7 +94,8 @@ static farside_status_t check(struct waiting *waiting)
     return patience == FS_KEEP_WAITING ? FARSIDE_OK : speak_up(waiting, patience == FS_GIVE_UP);
 }
 
-/* How long to sleep. It wakes the progress thread if that has to listen to the network meanwhile.
+/*
+ * How long to sleep. It wakes the progress thread if that has to listen to the network meanwhile.
  */
 static uint64_t prepare_to_sleep(const struct waiting *waiting)
 {

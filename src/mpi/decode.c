@@ -193,7 +193,8 @@ static int decode_derived(struct fs_mpi_recipe *recipe, farside_type_t **type)
     return error;
 }
 
-/* Whether a 16-byte Fortran real of the recipe's precision is C's long double, and not binary128.
+/*
+ * Whether a 16-byte Fortran real of the recipe's precision is C's long double, and not binary128.
  */
 static bool is_long_double(struct fs_mpi_recipe *recipe, size_t bytes)
 {

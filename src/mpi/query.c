@@ -10,7 +10,8 @@ static int null_output(MPI_Win win, const char *call)
     return fs_mpi_raise(win, FS_MPI_REFUSE(MPI_ERR_ARG, "%s got a null pointer", call));
 }
 
-/* MPI_PROC_NULL means the lowest rank that gave any bytes, whether or not the caller can map them.
+/*
+ * MPI_PROC_NULL means the lowest rank that gave any bytes, whether or not the caller can map them.
  */
 static farside_status_t query_first_with_bytes(const farside_win_t *core,
                                                farside_segment_t *segment)

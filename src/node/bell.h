@@ -43,7 +43,8 @@ void fs_bell_drain(void);
 /* Wakes the member's progress thread. Returns false if it could not. */
 bool fs_bell_knock(const struct fs_member *member) FS_COLD;
 
-/* Whether the rank with this token has closed its socket, as the kernel does when a process exits.
+/*
+ * Whether the rank with this token has closed its socket, as the kernel does when a process exits.
  */
 bool fs_bell_is_abandoned(uint64_t token);
 

@@ -42,7 +42,8 @@ farside_status_t fs_prepare_and_issue(struct farside_win *win, struct fs_operati
 farside_status_t fs_check_single_integer(const struct fs_window *window,
                                          const struct fs_operation *operation);
 
-/* Gives the segment and sets `*offset`, if the call may reach `bytes` bytes at `low` from `disp`.
+/*
+ * Gives the segment and sets `*offset`, if the call may reach `bytes` bytes at `low` from `disp`.
  */
 static inline FS_ALWAYS_INLINE const struct fs_segment *fs_resolve(const struct farside_win *win,
                                                                    int rank, uint64_t disp,

@@ -6,7 +6,8 @@
 #include "boot/boot.h"
 #include "route/types.h"
 
-/* No sound origin has more parked: a window of credits, one record over, and what follows a claim.
+/*
+ * No sound origin has more parked: a window of credits, one record over, and what follows a claim.
  */
 #define MOST_PARKED (fs_credit_window(FS_CHANNEL_RMA) + FS_BODY_LIMIT + FS_MIB)
 
@@ -241,7 +242,8 @@ static void destroy_inboxes(struct fs_attachment *attachment)
     free(attachment);
 }
 
-/* Finds the place for an id. An origin uses its indices in order. Null means that memory ran out.
+/*
+ * Finds the place for an id. An origin uses its indices in order. Null means that memory ran out.
  */
 static struct fs_inbox **make_place(struct fs_link *link, uint32_t index)
 {

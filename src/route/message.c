@@ -128,7 +128,8 @@ static bool emit_offer(struct fs_task *task, struct fs_link *link)
     return true;
 }
 
-/* A target that is one block goes by the number of its predefined type, and needs no description.
+/*
+ * A target that is one block goes by the number of its predefined type, and needs no description.
  */
 static void name_target(struct sending *sending)
 {

@@ -317,7 +317,8 @@ void fs_routes_revoke(struct fs_window *window)
     /* Memory that the window allocated stays with it, registered, and is never used again. */
     if (self->revocable) {
         fs_routes_deregister(window);
-        /* Neighbours may also have its address from farside_win_query(), which no one can revoke.
+        /*
+         * Neighbours may also have its address from farside_win_query(), which no one can revoke.
          */
         fs_heap_condemn(self->base);
     }

@@ -107,7 +107,8 @@ farside_status_t fs_route_report_refusals(struct farside_win *view, int rank);
 /* Where the target stands in serving what has arrived, for fs_route_has_served(). */
 uint64_t fs_route_arrivals(void);
 
-/* Whether the operations on a window that had come by `link` at that point have all been applied.
+/*
+ * Whether the operations on a window that had come by `link` at that point have all been applied.
  */
 bool fs_route_has_served(const struct fs_window *window, const struct fs_link *link,
                          uint64_t arrivals);

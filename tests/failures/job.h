@@ -41,7 +41,8 @@ extern int rank, ranks, hosts;
 extern long attempt;
 extern farside_thread_level_t thread_level; /* For start(). */
 
-/* Runs the cases whose names contain an argument, or all, and prints TAP. Takes `--hosts=N` first.
+/*
+ * Runs the cases whose names contain an argument, or all, and prints TAP. Takes `--hosts=N` first.
  */
 int run_trials(int argc, char **argv, const struct trial *const *groups);
 

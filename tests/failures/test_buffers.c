@@ -184,7 +184,8 @@ static void stay_until_released(void *arg, const farside_message_t *message)
     idle_until(2);
 }
 
-/* Rank 0 cannot count while its handler runs. Rank 1 has sent its counts, and waits for the sums.
+/*
+ * Rank 0 cannot count while its handler runs. Rank 1 has sent its counts, and waits for the sums.
  */
 static void a_quiesce_that_gives_up_on_a_handler_breaks_the_team(void)
 {

@@ -47,7 +47,8 @@ struct actor {
     farside_ctx_t *context; /* Null is the default context. */
     bool is_passive;        /* The open epoch is a lock or lock_all. */
 
-    /* A flurry is a burst of very many short operations, which fills batches and uses up credits.
+    /*
+     * A flurry is a burst of very many short operations, which fills batches and uses up credits.
      */
     int flurry_percent;
     bool is_in_flurry;

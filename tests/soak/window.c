@@ -197,7 +197,8 @@ void free_broken_window(struct window *window, bool protects)
     }
 }
 
-/* A neighbour frees a doomed window without notice, and a store would then be the program's fault.
+/*
+ * A neighbour frees a doomed window without notice, and a store would then be the program's fault.
  */
 bool is_loadable(const struct window *window, int target)
 {

@@ -70,7 +70,8 @@ WINDOW_CASE(any_view_opens_an_epoch_and_closing_it_completes_all, .bytes = 3 * (
     MUST(farside_ctx_free(second.ctx));
 }
 
-/* The lock is asked for through one view and used through others, which must not get ahead of it.
+/*
+ * The lock is asked for through one view and used through others, which must not get ahead of it.
  */
 WINDOW_CASE(an_exclusive_lock_covers_every_view)
 {

@@ -165,7 +165,8 @@ static double processor_seconds(void)
     return (double)used.tv_sec + 1e-9 * (double)used.tv_nsec;
 }
 
-/* Processor time, which a busy machine can only lower. Rank 0 sleeps, and the others wait for it.
+/*
+ * Processor time, which a busy machine can only lower. Rank 0 sleeps, and the others wait for it.
  */
 WINDOW_CASE(idle_and_waiting_ranks_do_not_spin, .flavors = ON_MALLOC)
 {

@@ -75,7 +75,8 @@ WINDOW_CASE(a_finished_request_frees_the_source, .bytes = 3 * MIB)
     }
 }
 
-/* More than 16 bits can count, unless each would be a packet. The gets are waited for in reverse.
+/*
+ * More than 16 bits can count, unless each would be a packet. The gets are waited for in reverse.
  */
 WINDOW_CASE(many_requests_may_be_open_at_once, .bytes = 70000 * WORD)
 {

@@ -269,7 +269,8 @@ CASE(displacements_of_signals_count_units)
     window_close(w);
 }
 
-/* Sends a word to `offset`, and returns the error of the call or, on a dynamic window, the flush.
+/*
+ * Sends a word to `offset`, and returns the error of the call or, on a dynamic window, the flush.
  */
 static farside_status_t put_and_signal(const struct window *w, bool typed, int rank, size_t offset,
                                        farside_signal_t signal)

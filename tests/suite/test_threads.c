@@ -1,4 +1,5 @@
-/* The multiple thread level: threads share windows, or each has its own, and none blocks another.
+/*
+ * The multiple thread level: threads share windows, or each has its own, and none blocks another.
  */
 #include "harness/suite.h"
 

@@ -69,7 +69,8 @@ static enum medium medium_of(const struct fi_info *info)
     return MEDIUM_OTHER;
 }
 
-/* A bridge mostly leads to containers, and a link-local address is valid only with its interface.
+/*
+ * A bridge mostly leads to containers, and a link-local address is valid only with its interface.
  */
 static unsigned scope_of(const struct fi_info *info, bool loopback)
 {

@@ -1,4 +1,5 @@
-/* Brings about an order of events among the ranks, without Farside and without guessing at times.
+/*
+ * Brings about an order of events among the ranks, without Farside and without guessing at times.
  */
 #ifndef TESTS_SAFETY_STEER_H
 #define TESTS_SAFETY_STEER_H

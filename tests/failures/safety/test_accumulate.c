@@ -1,4 +1,5 @@
-/* A neighbour is stopped inside an accumulate, and so holds the lock of some of a window's bytes.
+/*
+ * A neighbour is stopped inside an accumulate, and so holds the lock of some of a window's bytes.
  */
 #include "../scene.h"
 #include "traffic.h"

@@ -92,7 +92,8 @@ struct operation {
 size_t span_of_shape(void);
 size_t data_of_shape(void);
 
-/* The chosen action, with new buffers. It adds, at the arena's start, and signals behind the data.
+/*
+ * The chosen action, with new buffers. It adds, at the arena's start, and signals behind the data.
  */
 struct operation new_operation(void);
 

@@ -130,7 +130,8 @@ WINDOW_CASE(calls, bad_arguments_of_operations_are_refused)
     REFUSED(MPI_Fetch_and_op(data, &old, MPI_INT, to, disp, MPI_OP_NULL, win), MPI_ERR_OP);
     REFUSED(MPI_Compare_and_swap(data, data, &old, MPI_FLOAT, to, disp, win), MPI_ERR_TYPE);
 
-    /* Only the target knows the regions of a dynamic window, so the flush may be the one to tell.
+    /*
+     * Only the target knows the regions of a dynamic window, so the flush may be the one to tell.
      */
     int error = MPI_Put(data, 2, MPI_INT, to, disp + 12, 2, MPI_INT, win);
     REFUSED(flavor == DYNAMIC && error == MPI_SUCCESS ? MPI_Win_flush(to, win) : error,

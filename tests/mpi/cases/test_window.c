@@ -279,7 +279,8 @@ WINDOW_CASE(calls, shared_query_gives_a_segment_only_if_it_can_be_read)
     window_close_locked(&window);
 }
 
-/* The ranks below `lowest` have no memory, and each of the others has a size and unit of its own.
+/*
+ * The ranks below `lowest` have no memory, and each of the others has a size and unit of its own.
  */
 static void check_query_for_no_rank(enum flavor flavor, int lowest)
 {

@@ -65,7 +65,8 @@ static inline uint64_t word_at(const struct window *w, int rank, size_t index)
 
 farside_segment_t segment_of(const struct window *w, int rank);
 
-/* All of `rounds` in a full run, and otherwise a share that suits the routes, alike on all ranks.
+/*
+ * All of `rounds` in a full run, and otherwise a share that suits the routes, alike on all ranks.
  */
 size_t scaled(const struct window *w, size_t rounds);
 

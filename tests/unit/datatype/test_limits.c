@@ -238,7 +238,8 @@ static farside_status_t make_extreme(uint64_t *state, const farside_type_t *old,
     }
 }
 
-/* Restoring works the size and bounds out afresh from the description, so it is a second opinion.
+/*
+ * Restoring works the size and bounds out afresh from the description, so it is a second opinion.
  */
 static void nest_extremes(uint64_t *state)
 {
