@@ -19,7 +19,7 @@ beds = [
   ['ucx-native', 'ucx', 3, [over_ucx, 'FARSIDE_RMA=native', old_ucx], []],
   ['ucx-unthreaded', 'ucx', 3, [over_ucx, 'FARSIDE_PROGRESS_THREAD=0'], []],
   ['ofi-native-mixed', 'ofi', 2, [over_ofi, 'FARSIDE_RMA=native'], []],
-  ['ofi-rxm', 'ofi', 3, ['FARSIDE_TRANSPORT=shm,ofi', 'FI_PROVIDER=tcp;ofi_rxm'], []],
+  ['ofi-rxm', 'ofi', 3, ['FARSIDE_TRANSPORT=shm,ofi', 'FI_PROVIDER=tcp;ofi_rxm'], ['amid_puts']],
 ]
 
 can_inject = cc.has_function('_dl_find_object')

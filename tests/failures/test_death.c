@@ -168,6 +168,13 @@ static void death_amid_puts_both_ways(void)
     carry_on();
 }
 
+/* On rxm, about one death in five falls within a packet that the survivor is receiving. */
+static bool needs_more_deaths(void)
+{
+    const char *provider = getenv("FI_PROVIDER");
+    return provider != NULL && strstr(provider, "rxm") != NULL && attempt < 16;
+}
+
 static farside_status_t lock_and_flush(int target, farside_lock_t lock)
 {
     farside_status_t status = farside_win_lock(grid, target, lock, 0);
@@ -406,7 +413,7 @@ const struct trial deaths[] = {
     {TRIAL(death_by_early_exit)},
     {TRIAL(death_inside_window_creation)},
     {TRIAL(death_inside_window_freeing)},
-    {TRIAL(death_amid_puts_both_ways)},
+    {TRIAL(death_amid_puts_both_ways), .repeat = needs_more_deaths},
     {TRIAL(death_holding_a_window_lock)},
     {TRIAL(death_holding_an_accumulate_lock)},
     {TRIAL(death_before_a_post_or_complete)},

@@ -8,10 +8,16 @@
 #define POLL_ENTRIES 16
 #define NAME_BYTES 256
 
+/*
+ * When a peer dies in the middle of a packet, rxm reports the failed receive once for each of the
+ * packet's parts. Posting its buffer twice would let two later packets overwrite each other. So a
+ * buffer has two of these, and changes to the other after a failure, which makes a repeat plain.
+ */
 struct fs_ofi_receive {
     struct fs_ofi_context context;
-    struct fs_ofi_receive *next_unposted;
+    struct fs_ofi_receive *next_unposted, *twin;
     char *data;
+    bool in_use;
 };
 
 /* It starts a port's address, and the provider's own name for the port follows. */
@@ -82,8 +88,12 @@ FS_COLD static void take_error(struct fs_ofi_port *port)
     /* This doesn't say which peer is gone. Its lifeline, or the next send to it, will. */
     if (!fs_ofi_disconnected(error))
         fail_port(port, error);
-    if (context != NULL)
-        repost(port, (struct fs_ofi_receive *)context);
+    struct fs_ofi_receive *receive = (struct fs_ofi_receive *)context;
+    if (receive != NULL && receive->in_use) {
+        receive->in_use = false;
+        receive->twin->in_use = true;
+        repost(port, receive->twin);
+    }
 }
 
 static bool poll_port(struct fs_net_port *net)
@@ -151,7 +161,7 @@ static int open_inbox(struct fs_ofi_port *port)
     const struct fs_ofi_domain *domain = fs_ofi_domain_of(port);
     /* Buffers start in different sets of the cache, since most packets use only their start. */
     size_t stride = fs_align_up(receive_bytes(port), FS_CACHE_LINE) + FS_CACHE_LINE;
-    port->receives = calloc(domain->receives, sizeof *port->receives);
+    port->receives = calloc(2 * (size_t)domain->receives, sizeof *port->receives);
     port->inbox = aligned_alloc(FS_CACHE_LINE, domain->receives * stride);
     if (port->receives == NULL || port->inbox == NULL)
         return -FI_ENOMEM;
@@ -161,9 +171,13 @@ static int open_inbox(struct fs_ofi_port *port)
         error = fs_ofi_register(port, port->inbox, domain->receives * stride, FI_RECV,
                                 &port->inbox_region);
     for (size_t i = 0; i < domain->receives && error == 0; i++) {
-        port->receives[i].context.is_receive = true;
-        port->receives[i].data = port->inbox + i * stride;
-        error = post_receive(port, &port->receives[i]);
+        struct fs_ofi_receive *pair = &port->receives[2 * i];
+        for (int side = 0; side < 2; side++)
+            pair[side] = (struct fs_ofi_receive){.context.is_receive = true,
+                                                 .twin = &pair[1 - side],
+                                                 .data = port->inbox + i * stride,
+                                                 .in_use = side == 0};
+        error = post_receive(port, pair);
     }
     return error;
 }
