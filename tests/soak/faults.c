@@ -101,11 +101,30 @@ static void run_for(struct program *program, long steps)
         take_step(program);
 }
 
+static void ignore(void *unused, const farside_message_t *message)
+{
+    (void)unused, (void)message;
+}
+
+static void connect_all_ranks(void)
+{
+    MUST(farside_am_register(FARSIDE_HANDLERS - 1, ignore, NULL, 0));
+    for (int other = 0; other < ranks; other++)
+        MUST(farside_am_send(NULL, other, FARSIDE_HANDLERS - 1, NULL, 0, NULL, 0));
+    MUST(farside_am_quiesce());
+}
+
 void check_recovery(const struct scenario *scenario)
 {
     struct dice dice = scenario->dice;
     const int victim = between(&dice, 0, ranks - 1);
-    const struct cast doomed_cast = {.windows = 1, .threads = scenario->threads, .is_doomed = true};
+    /* UCX 1.13 can abort a rank whose peer dies as they connect, so then all connect beforehand. */
+    const bool connects_early =
+        fault_of(scenario->seed) != STOP && getenv("PUTS_ARE_OLD_UCXS") != NULL;
+    const struct cast doomed_cast = {.windows = 1,
+                                     .threads = scenario->threads,
+                                     .is_doomed = true,
+                                     .has_no_contexts = connects_early};
     const struct cast healthy_cast = {
         .first_window = 1, .windows = 2, .threads = scenario->threads};
     plan_strike(&dice, fault_of(scenario->seed));
@@ -115,6 +134,8 @@ void check_recovery(const struct scenario *scenario)
     if (rank == victim)
         fprintf(stderr, "rank %d is to be %s\n", rank, strike.fault == STOP ? "stopped" : "killed");
     join_job(scenario);
+    if (connects_early)
+        connect_all_ranks();
     meet();
 
     struct program *doomed = begin_program(dice_for(dice, 0), doomed_cast, NOBODY);

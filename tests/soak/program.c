@@ -55,7 +55,7 @@ struct program *begin_program(struct dice common, struct cast cast, int absent)
         struct actor *actor = &program->actors[i];
         make_actor(actor, i, (struct dice){roll(&program->own)}, cast.is_doomed);
         actor->flurry_percent = cast.is_brisk ? 75 : 2;
-        if (one_in(&program->own, 2))
+        if (one_in(&program->own, 2) && !cast.has_no_contexts)
             MUST(farside_ctx_create(&actor->context));
     }
 

@@ -23,6 +23,7 @@ struct cast {
     int first_window, windows, threads;
     bool is_doomed; /* The team has the victim of a fault. */
     bool is_brisk;  /* Most bursts are flurries, so that a small leak in each operation adds up. */
+    bool has_no_contexts;
 };
 
 struct program {
