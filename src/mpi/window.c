@@ -64,15 +64,29 @@ static int check(const struct order *order)
     return MPI_SUCCESS;
 }
 
+/* MPICH 5.0 crashes if it runs out of context ids for a window, but not for a communicator. */
+static int check_room_for_proxy(void)
+{
+#ifdef MPICH_VERSION
+    MPI_Comm probe;
+    const int error = fs_mpi_host()->Comm_dup(fs_mpi_job.self, &probe);
+    return error == MPI_SUCCESS ? fs_mpi_host()->Comm_free(&probe) : error;
+#else
+    return MPI_SUCCESS;
+#endif
+}
+
 static int create_proxy(MPI_Win *proxy)
 {
     /* Making a window is collective on its communicator, so threads take turns with ours. */
     static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
 
     void *base;
-    MPI_Win made;
+    MPI_Win made = MPI_WIN_NULL;
     pthread_mutex_lock(&turn);
-    int error = fs_mpi_host()->Win_allocate(0, 1, MPI_INFO_NULL, fs_mpi_job.self, &base, &made);
+    int error = check_room_for_proxy();
+    if (error == MPI_SUCCESS)
+        error = fs_mpi_host()->Win_allocate(0, 1, MPI_INFO_NULL, fs_mpi_job.self, &base, &made);
     pthread_mutex_unlock(&turn);
     if (error != MPI_SUCCESS)
         return FS_MPI_REFUSE(MPI_ERR_OTHER,
