@@ -19,6 +19,7 @@
     <elf-symbol name='farside_driver_info' version='FARSIDE_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='farside_fetch_and_op' version='FARSIDE_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='farside_finalize' version='FARSIDE_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='farside_finalize_at_exit' version='FARSIDE_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='farside_finalize_begin' version='FARSIDE_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='farside_get' version='FARSIDE_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='farside_get_accumulate' version='FARSIDE_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -27,6 +28,7 @@
     <elf-symbol name='farside_init' version='FARSIDE_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='farside_last_error' version='FARSIDE_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='farside_mem_alloc' version='FARSIDE_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='farside_mem_commit' version='FARSIDE_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='farside_mem_free' version='FARSIDE_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='farside_progress' version='FARSIDE_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='farside_put' version='FARSIDE_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -94,10 +96,12 @@
     <elf-symbol name='farside_win_info' version='FARSIDE_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='farside_win_lock' version='FARSIDE_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='farside_win_lock_all' version='FARSIDE_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='farside_win_notify' version='FARSIDE_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='farside_win_order' version='FARSIDE_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='farside_win_post' version='FARSIDE_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='farside_win_query' version='FARSIDE_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='farside_win_set_name' version='FARSIDE_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='farside_win_settle' version='FARSIDE_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='farside_win_start' version='FARSIDE_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='farside_win_stats' version='FARSIDE_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='farside_win_sync' version='FARSIDE_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -107,6 +111,138 @@
     <elf-symbol name='farside_win_view' version='FARSIDE_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='farside_win_wait' version='FARSIDE_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
   </elf-function-symbols>
+  <abi-instr address-size='64' path='dispatch.c' language='LANG_C11'>
+    <class-decl name='farside_message' size-in-bits='448' is-struct='yes' visibility='default' id='93102eed'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='size' type-id='b59d7dce' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='source' type-id='95e97e5e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='96'>
+        <var-decl name='handler' type-id='f0981eeb' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='header' type-id='eaa32e2f' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='192'>
+        <var-decl name='header_bytes' type-id='b59d7dce' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='256'>
+        <var-decl name='payload' type-id='eaa32e2f' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='320'>
+        <var-decl name='payload_bytes' type-id='b59d7dce' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='384'>
+        <var-decl name='win' type-id='10ac4433' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <typedef-decl name='farside_handler_t' type-id='636ca724' id='7803c796'/>
+    <typedef-decl name='farside_message_t' type-id='93102eed' id='fb0ab859'/>
+    <pointer-type-def type-id='9b3b543e' size-in-bits='64' id='0bec2760'/>
+    <qualified-type-def type-id='fb0ab859' const='yes' id='97039869'/>
+    <pointer-type-def type-id='97039869' size-in-bits='64' id='fda8b179'/>
+    <pointer-type-def type-id='7803c796' size-in-bits='64' id='756c9685'/>
+    <class-decl name='farside_win' is-struct='yes' visibility='default' is-declaration-only='yes' id='3eaf09e8'/>
+    <function-decl name='farside_am_wait' mangled-name='farside_am_wait' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_am_wait@@FARSIDE_0.1'>
+      <parameter type-id='0bec2760' name='done'/>
+      <parameter type-id='eaa32e2f' name='arg'/>
+      <parameter type-id='9c313c2d' name='timeout_ns'/>
+      <return type-id='6bbc5af6'/>
+    </function-decl>
+    <function-decl name='farside_am_register' mangled-name='farside_am_register' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_am_register@@FARSIDE_0.1'>
+      <parameter type-id='f0981eeb' name='handler'/>
+      <parameter type-id='756c9685' name='function'/>
+      <parameter type-id='eaa32e2f' name='arg'/>
+      <parameter type-id='f0981eeb' name='flags'/>
+      <return type-id='6bbc5af6'/>
+    </function-decl>
+    <function-type size-in-bits='64' id='9b3b543e'>
+      <parameter type-id='eaa32e2f'/>
+      <return type-id='c894953d'/>
+    </function-type>
+    <function-type size-in-bits='64' id='636ca724'>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='fda8b179'/>
+      <return type-id='48b5725f'/>
+    </function-type>
+  </abi-instr>
+  <abi-instr address-size='64' path='put.c' language='LANG_C11'>
+    <function-decl name='farside_am_put' mangled-name='farside_am_put' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_am_put@@FARSIDE_0.1'>
+      <parameter type-id='10ac4433' name='win'/>
+      <parameter type-id='95e97e5e' name='rank'/>
+      <parameter type-id='9c313c2d' name='disp'/>
+      <parameter type-id='0bf7ea0a' name='target'/>
+      <parameter type-id='eaa32e2f' name='source'/>
+      <parameter type-id='0bf7ea0a' name='source_layout'/>
+      <parameter type-id='f0981eeb' name='handler'/>
+      <parameter type-id='eaa32e2f' name='header'/>
+      <parameter type-id='b59d7dce' name='header_bytes'/>
+      <return type-id='6bbc5af6'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='quiesce.c' language='LANG_C11'>
+    <typedef-decl name='farside_ctx_t' type-id='0f249cb3' id='92bdbd3f'/>
+    <pointer-type-def type-id='92bdbd3f' size-in-bits='64' id='d6bf3716'/>
+    <class-decl name='farside_ctx' is-struct='yes' visibility='default' is-declaration-only='yes' id='0f249cb3'/>
+    <function-decl name='farside_am_flush' mangled-name='farside_am_flush' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_am_flush@@FARSIDE_0.1'>
+      <parameter type-id='d6bf3716' name='ctx'/>
+      <parameter type-id='95e97e5e' name='rank'/>
+      <return type-id='6bbc5af6'/>
+    </function-decl>
+    <function-decl name='farside_am_flush_all' mangled-name='farside_am_flush_all' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_am_flush_all@@FARSIDE_0.1'>
+      <parameter type-id='d6bf3716' name='ctx'/>
+      <return type-id='6bbc5af6'/>
+    </function-decl>
+    <function-decl name='farside_am_quiesce' mangled-name='farside_am_quiesce' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_am_quiesce@@FARSIDE_0.1'>
+      <return type-id='6bbc5af6'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='send.c' language='LANG_C11'>
+    <class-decl name='farside_ctx' is-struct='yes' visibility='default' is-declaration-only='yes' id='0f249cb4'/>
+    <function-decl name='farside_am_send' mangled-name='farside_am_send' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_am_send@@FARSIDE_0.1'>
+      <parameter type-id='d6bf3716' name='ctx'/>
+      <parameter type-id='95e97e5e' name='rank'/>
+      <parameter type-id='f0981eeb' name='handler'/>
+      <parameter type-id='eaa32e2f' name='header'/>
+      <parameter type-id='b59d7dce' name='header_bytes'/>
+      <parameter type-id='eaa32e2f' name='payload'/>
+      <parameter type-id='b59d7dce' name='payload_bytes'/>
+      <return type-id='6bbc5af6'/>
+    </function-decl>
+    <function-decl name='farside_am_try_send' mangled-name='farside_am_try_send' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_am_try_send@@FARSIDE_0.1'>
+      <parameter type-id='d6bf3716' name='ctx'/>
+      <parameter type-id='95e97e5e' name='rank'/>
+      <parameter type-id='f0981eeb' name='handler'/>
+      <parameter type-id='eaa32e2f' name='header'/>
+      <parameter type-id='b59d7dce' name='header_bytes'/>
+      <parameter type-id='eaa32e2f' name='payload'/>
+      <parameter type-id='b59d7dce' name='payload_bytes'/>
+      <parameter type-id='d8e6b335' name='sent'/>
+      <return type-id='6bbc5af6'/>
+    </function-decl>
+    <function-decl name='farside_am_send_typed' mangled-name='farside_am_send_typed' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_am_send_typed@@FARSIDE_0.1'>
+      <parameter type-id='d6bf3716' name='ctx'/>
+      <parameter type-id='95e97e5e' name='rank'/>
+      <parameter type-id='f0981eeb' name='handler'/>
+      <parameter type-id='eaa32e2f' name='header'/>
+      <parameter type-id='b59d7dce' name='header_bytes'/>
+      <parameter type-id='eaa32e2f' name='payload'/>
+      <parameter type-id='0bf7ea0a' name='layout'/>
+      <parameter type-id='1f8b6414' name='request'/>
+      <return type-id='6bbc5af6'/>
+    </function-decl>
+    <function-decl name='farside_am_reply' mangled-name='farside_am_reply' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_am_reply@@FARSIDE_0.1'>
+      <parameter type-id='fda8b179' name='message'/>
+      <parameter type-id='f0981eeb' name='handler'/>
+      <parameter type-id='eaa32e2f' name='header'/>
+      <parameter type-id='b59d7dce' name='header_bytes'/>
+      <parameter type-id='eaa32e2f' name='payload'/>
+      <parameter type-id='b59d7dce' name='payload_bytes'/>
+      <return type-id='6bbc5af6'/>
+    </function-decl>
+  </abi-instr>
   <abi-instr address-size='64' path='error.c' language='LANG_C11'>
     <type-decl name='char' size-in-bits='8' id='a84c031d'/>
     <enum-decl name='farside_status' id='25324d39'>
@@ -176,8 +312,8 @@
     <typedef-decl name='farside_distribution_t' type-id='61d03bd9' id='287e1afe'/>
     <typedef-decl name='farside_order_t' type-id='bfe84ba1' id='07c783a6'/>
     <typedef-decl name='farside_type_t' type-id='8717656e' id='00b39b70'/>
-    <typedef-decl name='size_t' type-id='f0981eeb' id='b59d7dce'/>
-    <type-decl name='unsigned long int' size-in-bits='64' id='f0981eeb'/>
+    <typedef-decl name='size_t' type-id='f0981eec' id='b59d7dce'/>
+    <type-decl name='unsigned long int' size-in-bits='64' id='f0981eec'/>
     <qualified-type-def type-id='b0d4a0c6' const='yes' id='3bb34ab6'/>
     <pointer-type-def type-id='3bb34ab6' size-in-bits='64' id='973e7394'/>
     <qualified-type-def type-id='00b39b70' const='yes' id='233e2300'/>
@@ -396,9 +532,10 @@
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='fence.c' language='LANG_C11'>
+    <type-decl name='unsigned int' size-in-bits='32' id='f0981eeb'/>
     <function-decl name='farside_win_fence' mangled-name='farside_win_fence' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_win_fence@@FARSIDE_0.1'>
       <parameter type-id='10ac4433' name='win'/>
-      <parameter type-id='f0981eec' name='mode'/>
+      <parameter type-id='f0981eeb' name='mode'/>
       <return type-id='6bbc5af6'/>
     </function-decl>
   </abi-instr>
@@ -437,7 +574,7 @@
       <parameter type-id='10ac4433' name='win'/>
       <parameter type-id='95e97e5e' name='rank'/>
       <parameter type-id='b86b04cf' name='lock'/>
-      <parameter type-id='f0981eec' name='mode'/>
+      <parameter type-id='f0981eeb' name='mode'/>
       <return type-id='6bbc5af6'/>
     </function-decl>
     <function-decl name='farside_win_unlock' mangled-name='farside_win_unlock' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_win_unlock@@FARSIDE_0.1'>
@@ -447,7 +584,7 @@
     </function-decl>
     <function-decl name='farside_win_lock_all' mangled-name='farside_win_lock_all' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_win_lock_all@@FARSIDE_0.1'>
       <parameter type-id='10ac4433' name='win'/>
-      <parameter type-id='f0981eec' name='mode'/>
+      <parameter type-id='f0981eeb' name='mode'/>
       <return type-id='6bbc5af6'/>
     </function-decl>
     <function-decl name='farside_win_unlock_all' mangled-name='farside_win_unlock_all' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_win_unlock_all@@FARSIDE_0.1'>
@@ -456,24 +593,11 @@
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='pscw.c' language='LANG_C11'>
-    <type-decl name='bool' size-in-bits='8' id='c894953d'/>
-    <pointer-type-def type-id='c894953d' size-in-bits='64' id='d8e6b335'/>
     <function-decl name='farside_win_post' mangled-name='farside_win_post' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_win_post@@FARSIDE_0.1'>
       <parameter type-id='10ac4433' name='win'/>
       <parameter type-id='95e97e5e' name='count'/>
       <parameter type-id='6d60f45d' name='origins'/>
-      <parameter type-id='f0981eec' name='mode'/>
-      <return type-id='6bbc5af6'/>
-    </function-decl>
-    <function-decl name='farside_win_start' mangled-name='farside_win_start' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_win_start@@FARSIDE_0.1'>
-      <parameter type-id='10ac4433' name='win'/>
-      <parameter type-id='95e97e5e' name='count'/>
-      <parameter type-id='6d60f45d' name='targets'/>
-      <parameter type-id='f0981eec' name='mode'/>
-      <return type-id='6bbc5af6'/>
-    </function-decl>
-    <function-decl name='farside_win_complete' mangled-name='farside_win_complete' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_win_complete@@FARSIDE_0.1'>
-      <parameter type-id='10ac4433' name='win'/>
+      <parameter type-id='f0981eeb' name='mode'/>
       <return type-id='6bbc5af6'/>
     </function-decl>
     <function-decl name='farside_win_wait' mangled-name='farside_win_wait' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_win_wait@@FARSIDE_0.1'>
@@ -485,141 +609,40 @@
       <parameter type-id='d8e6b335' name='done'/>
       <return type-id='6bbc5af6'/>
     </function-decl>
-  </abi-instr>
-  <abi-instr address-size='64' path='dispatch.c' language='LANG_C11'>
-    <class-decl name='farside_message' size-in-bits='448' is-struct='yes' visibility='default' id='93102eed'>
-      <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='size' type-id='b59d7dce' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='64'>
-        <var-decl name='source' type-id='95e97e5e' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='96'>
-        <var-decl name='handler' type-id='f0981eec' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='128'>
-        <var-decl name='header' type-id='eaa32e2f' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='192'>
-        <var-decl name='header_bytes' type-id='b59d7dce' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='256'>
-        <var-decl name='payload' type-id='eaa32e2f' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='320'>
-        <var-decl name='payload_bytes' type-id='b59d7dce' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='384'>
-        <var-decl name='win' type-id='10ac4433' visibility='default'/>
-      </data-member>
-    </class-decl>
-    <typedef-decl name='farside_handler_t' type-id='636ca724' id='7803c796'/>
-    <typedef-decl name='farside_message_t' type-id='93102eed' id='fb0ab859'/>
-    <pointer-type-def type-id='9b3b543e' size-in-bits='64' id='0bec2760'/>
-    <qualified-type-def type-id='fb0ab859' const='yes' id='97039869'/>
-    <pointer-type-def type-id='97039869' size-in-bits='64' id='fda8b179'/>
-    <pointer-type-def type-id='7803c796' size-in-bits='64' id='756c9685'/>
-    <class-decl name='farside_win' is-struct='yes' visibility='default' is-declaration-only='yes' id='3eaf09e8'/>
-    <function-decl name='farside_am_wait' mangled-name='farside_am_wait' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_am_wait@@FARSIDE_0.1'>
-      <parameter type-id='0bec2760' name='done'/>
-      <parameter type-id='eaa32e2f' name='arg'/>
-      <parameter type-id='9c313c2d' name='timeout_ns'/>
+    <function-decl name='farside_win_start' mangled-name='farside_win_start' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_win_start@@FARSIDE_0.1'>
+      <parameter type-id='10ac4433' name='win'/>
+      <parameter type-id='95e97e5e' name='count'/>
+      <parameter type-id='6d60f45d' name='targets'/>
+      <parameter type-id='f0981eeb' name='mode'/>
       <return type-id='6bbc5af6'/>
     </function-decl>
-    <function-decl name='farside_am_register' mangled-name='farside_am_register' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_am_register@@FARSIDE_0.1'>
-      <parameter type-id='f0981eec' name='handler'/>
-      <parameter type-id='756c9685' name='function'/>
-      <parameter type-id='eaa32e2f' name='arg'/>
-      <parameter type-id='f0981eec' name='flags'/>
-      <return type-id='6bbc5af6'/>
-    </function-decl>
-    <function-type size-in-bits='64' id='9b3b543e'>
-      <parameter type-id='eaa32e2f'/>
-      <return type-id='c894953d'/>
-    </function-type>
-    <function-type size-in-bits='64' id='636ca724'>
-      <parameter type-id='eaa32e2f'/>
-      <parameter type-id='fda8b179'/>
-      <return type-id='48b5725f'/>
-    </function-type>
-  </abi-instr>
-  <abi-instr address-size='64' path='quiesce.c' language='LANG_C11'>
-    <typedef-decl name='farside_ctx_t' type-id='0f249cb3' id='92bdbd3f'/>
-    <pointer-type-def type-id='92bdbd3f' size-in-bits='64' id='d6bf3716'/>
-    <class-decl name='farside_ctx' is-struct='yes' visibility='default' is-declaration-only='yes' id='0f249cb3'/>
-    <function-decl name='farside_am_flush' mangled-name='farside_am_flush' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_am_flush@@FARSIDE_0.1'>
-      <parameter type-id='d6bf3716' name='ctx'/>
-      <parameter type-id='95e97e5e' name='rank'/>
-      <return type-id='6bbc5af6'/>
-    </function-decl>
-    <function-decl name='farside_am_flush_all' mangled-name='farside_am_flush_all' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_am_flush_all@@FARSIDE_0.1'>
-      <parameter type-id='d6bf3716' name='ctx'/>
-      <return type-id='6bbc5af6'/>
-    </function-decl>
-    <function-decl name='farside_am_quiesce' mangled-name='farside_am_quiesce' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_am_quiesce@@FARSIDE_0.1'>
+    <function-decl name='farside_win_complete' mangled-name='farside_win_complete' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_win_complete@@FARSIDE_0.1'>
+      <parameter type-id='10ac4433' name='win'/>
       <return type-id='6bbc5af6'/>
     </function-decl>
   </abi-instr>
-  <abi-instr address-size='64' path='send.c' language='LANG_C11'>
-    <class-decl name='farside_ctx' is-struct='yes' visibility='default' is-declaration-only='yes' id='0f249cb4'/>
-    <function-decl name='farside_am_send' mangled-name='farside_am_send' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_am_send@@FARSIDE_0.1'>
-      <parameter type-id='d6bf3716' name='ctx'/>
-      <parameter type-id='95e97e5e' name='rank'/>
-      <parameter type-id='f0981eec' name='handler'/>
-      <parameter type-id='eaa32e2f' name='header'/>
-      <parameter type-id='b59d7dce' name='header_bytes'/>
-      <parameter type-id='eaa32e2f' name='payload'/>
-      <parameter type-id='b59d7dce' name='payload_bytes'/>
-      <return type-id='6bbc5af6'/>
-    </function-decl>
-    <function-decl name='farside_am_try_send' mangled-name='farside_am_try_send' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_am_try_send@@FARSIDE_0.1'>
-      <parameter type-id='d6bf3716' name='ctx'/>
-      <parameter type-id='95e97e5e' name='rank'/>
-      <parameter type-id='f0981eec' name='handler'/>
-      <parameter type-id='eaa32e2f' name='header'/>
-      <parameter type-id='b59d7dce' name='header_bytes'/>
-      <parameter type-id='eaa32e2f' name='payload'/>
-      <parameter type-id='b59d7dce' name='payload_bytes'/>
-      <parameter type-id='d8e6b335' name='sent'/>
-      <return type-id='6bbc5af6'/>
-    </function-decl>
-    <function-decl name='farside_am_send_typed' mangled-name='farside_am_send_typed' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_am_send_typed@@FARSIDE_0.1'>
-      <parameter type-id='d6bf3716' name='ctx'/>
-      <parameter type-id='95e97e5e' name='rank'/>
-      <parameter type-id='f0981eec' name='handler'/>
-      <parameter type-id='eaa32e2f' name='header'/>
-      <parameter type-id='b59d7dce' name='header_bytes'/>
-      <parameter type-id='eaa32e2f' name='payload'/>
-      <parameter type-id='0bf7ea0a' name='layout'/>
+  <abi-instr address-size='64' path='request.c' language='LANG_C11'>
+    <type-decl name='bool' size-in-bits='8' id='c894953d'/>
+    <typedef-decl name='farside_request_t' type-id='c7107503' id='992361df'/>
+    <pointer-type-def type-id='c894953d' size-in-bits='64' id='d8e6b335'/>
+    <pointer-type-def type-id='992361df' size-in-bits='64' id='402ae836'/>
+    <pointer-type-def type-id='402ae836' size-in-bits='64' id='1f8b6414'/>
+    <function-decl name='farside_request_wait' mangled-name='farside_request_wait' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_request_wait@@FARSIDE_0.1'>
       <parameter type-id='1f8b6414' name='request'/>
       <return type-id='6bbc5af6'/>
     </function-decl>
-    <function-decl name='farside_am_reply' mangled-name='farside_am_reply' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_am_reply@@FARSIDE_0.1'>
-      <parameter type-id='fda8b179' name='message'/>
-      <parameter type-id='f0981eec' name='handler'/>
-      <parameter type-id='eaa32e2f' name='header'/>
-      <parameter type-id='b59d7dce' name='header_bytes'/>
-      <parameter type-id='eaa32e2f' name='payload'/>
-      <parameter type-id='b59d7dce' name='payload_bytes'/>
+    <function-decl name='farside_request_test' mangled-name='farside_request_test' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_request_test@@FARSIDE_0.1'>
+      <parameter type-id='1f8b6414' name='request'/>
+      <parameter type-id='d8e6b335' name='done'/>
       <return type-id='6bbc5af6'/>
     </function-decl>
-    <function-decl name='farside_am_put' mangled-name='farside_am_put' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_am_put@@FARSIDE_0.1'>
-      <parameter type-id='10ac4433' name='win'/>
-      <parameter type-id='95e97e5e' name='rank'/>
-      <parameter type-id='9c313c2d' name='disp'/>
-      <parameter type-id='0bf7ea0a' name='target'/>
-      <parameter type-id='eaa32e2f' name='source'/>
-      <parameter type-id='0bf7ea0a' name='source_layout'/>
-      <parameter type-id='f0981eec' name='handler'/>
-      <parameter type-id='eaa32e2f' name='header'/>
-      <parameter type-id='b59d7dce' name='header_bytes'/>
+    <function-decl name='farside_request_free' mangled-name='farside_request_free' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_request_free@@FARSIDE_0.1'>
+      <parameter type-id='402ae836' name='request'/>
       <return type-id='6bbc5af6'/>
     </function-decl>
+    <class-decl name='farside_request' is-struct='yes' visibility='default' is-declaration-only='yes' id='c7107503'/>
   </abi-instr>
   <abi-instr address-size='64' path='accumulate.c' language='LANG_C11'>
-    <typedef-decl name='farside_request_t' type-id='c7107503' id='992361df'/>
-    <pointer-type-def type-id='992361df' size-in-bits='64' id='402ae836'/>
-    <pointer-type-def type-id='402ae836' size-in-bits='64' id='1f8b6414'/>
     <function-decl name='farside_accumulate' mangled-name='farside_accumulate' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_accumulate@@FARSIDE_0.1'>
       <parameter type-id='10ac4433' name='win'/>
       <parameter type-id='95e97e5e' name='rank'/>
@@ -685,10 +708,9 @@
       <parameter type-id='1f8b6414' name='request'/>
       <return type-id='6bbc5af6'/>
     </function-decl>
-    <class-decl name='farside_request' is-struct='yes' visibility='default' is-declaration-only='yes' id='c7107503'/>
   </abi-instr>
   <abi-instr address-size='64' path='create.c' language='LANG_C11'>
-    <class-decl name='farside_win_options' size-in-bits='256' is-struct='yes' visibility='default' id='e58b5735'>
+    <class-decl name='farside_win_options' size-in-bits='320' is-struct='yes' visibility='default' id='e58b5735'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='size' type-id='b59d7dce' visibility='default'/>
       </data-member>
@@ -699,7 +721,10 @@
         <var-decl name='alignment' type-id='b59d7dce' visibility='default'/>
       </data-member>
       <data-member access='public' layout-offset-in-bits='192'>
-        <var-decl name='hints' type-id='f0981eec' visibility='default'/>
+        <var-decl name='hints' type-id='f0981eeb' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='256'>
+        <var-decl name='flags' type-id='9c313c2d' visibility='default'/>
       </data-member>
     </class-decl>
     <typedef-decl name='farside_win_options_t' type-id='e58b5735' id='e05b8d09'/>
@@ -740,47 +765,14 @@
       <parameter type-id='582f335b' name='win'/>
       <return type-id='6bbc5af6'/>
     </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='free.c' language='LANG_C11'>
+    <function-decl name='farside_win_settle' mangled-name='farside_win_settle' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_win_settle@@FARSIDE_0.2'>
+      <parameter type-id='10ac4433' name='win'/>
+      <return type-id='6bbc5af6'/>
+    </function-decl>
     <function-decl name='farside_win_free' mangled-name='farside_win_free' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_win_free@@FARSIDE_0.1'>
       <parameter type-id='10ac4433' name='win'/>
-      <return type-id='6bbc5af6'/>
-    </function-decl>
-  </abi-instr>
-  <abi-instr address-size='64' path='notify.c' language='LANG_C11'>
-    <class-decl name='farside_signal' size-in-bits='192' is-struct='yes' visibility='default' id='ebefa7c6'>
-      <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='disp' type-id='9c313c2d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='64'>
-        <var-decl name='op' type-id='40b9c87f' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='128'>
-        <var-decl name='value' type-id='9c313c2d' visibility='default'/>
-      </data-member>
-    </class-decl>
-    <typedef-decl name='farside_signal_t' type-id='ebefa7c6' id='5046f7e8'/>
-    <function-decl name='farside_put_signal' mangled-name='farside_put_signal' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_put_signal@@FARSIDE_0.1'>
-      <parameter type-id='10ac4433' name='win'/>
-      <parameter type-id='95e97e5e' name='rank'/>
-      <parameter type-id='9c313c2d' name='disp'/>
-      <parameter type-id='eaa32e2f' name='source'/>
-      <parameter type-id='b59d7dce' name='bytes'/>
-      <parameter type-id='5046f7e8' name='signal'/>
-      <return type-id='6bbc5af6'/>
-    </function-decl>
-    <function-decl name='farside_put_signal_typed' mangled-name='farside_put_signal_typed' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_put_signal_typed@@FARSIDE_0.1'>
-      <parameter type-id='10ac4433' name='win'/>
-      <parameter type-id='95e97e5e' name='rank'/>
-      <parameter type-id='9c313c2d' name='disp'/>
-      <parameter type-id='0bf7ea0a' name='target'/>
-      <parameter type-id='eaa32e2f' name='source'/>
-      <parameter type-id='0bf7ea0a' name='source_layout'/>
-      <parameter type-id='5046f7e8' name='signal'/>
-      <parameter type-id='1f8b6414' name='request'/>
-      <return type-id='6bbc5af6'/>
-    </function-decl>
-    <function-decl name='farside_win_order' mangled-name='farside_win_order' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_win_order@@FARSIDE_0.1'>
-      <parameter type-id='10ac4433' name='win'/>
-      <parameter type-id='95e97e5e' name='rank'/>
       <return type-id='6bbc5af6'/>
     </function-decl>
   </abi-instr>
@@ -822,18 +814,125 @@
       <return type-id='6bbc5af6'/>
     </function-decl>
   </abi-instr>
-  <abi-instr address-size='64' path='request.c' language='LANG_C11'>
-    <function-decl name='farside_request_wait' mangled-name='farside_request_wait' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_request_wait@@FARSIDE_0.1'>
+  <abi-instr address-size='64' path='query.c' language='LANG_C11'>
+    <enum-decl name='farside_flavor' id='0c3a7533'>
+      <underlying-type type-id='9cac1fee'/>
+      <enumerator name='FARSIDE_FLAVOR_ALLOCATED' value='1'/>
+      <enumerator name='FARSIDE_FLAVOR_SHARED' value='2'/>
+      <enumerator name='FARSIDE_FLAVOR_CREATED' value='3'/>
+      <enumerator name='FARSIDE_FLAVOR_DYNAMIC' value='4'/>
+    </enum-decl>
+    <class-decl name='farside_segment' size-in-bits='448' is-struct='yes' visibility='default' id='18600dd7'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='size' type-id='b59d7dce' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='rank' type-id='95e97e5e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='96'>
+        <var-decl name='route' type-id='f2d8d403' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='reason' type-id='80f4b756' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='192'>
+        <var-decl name='driver' type-id='80f4b756' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='256'>
+        <var-decl name='base' type-id='eaa32e2f' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='320'>
+        <var-decl name='bytes' type-id='b59d7dce' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='384'>
+        <var-decl name='unit' type-id='b59d7dce' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <class-decl name='farside_win_info' size-in-bits='256' is-struct='yes' visibility='default' id='feb35f15'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='size' type-id='b59d7dce' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='name' type-id='80f4b756' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='flavor' type-id='eb54c97c' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='160'>
+        <var-decl name='hints' type-id='f0981eeb' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='192'>
+        <var-decl name='rank' type-id='95e97e5e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='224'>
+        <var-decl name='ranks' type-id='95e97e5e' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <typedef-decl name='farside_flavor_t' type-id='0c3a7533' id='eb54c97c'/>
+    <typedef-decl name='farside_segment_t' type-id='18600dd7' id='85851faf'/>
+    <typedef-decl name='farside_win_info_t' type-id='feb35f15' id='c77275fb'/>
+    <pointer-type-def type-id='85851faf' size-in-bits='64' id='a787d482'/>
+    <pointer-type-def type-id='c77275fb' size-in-bits='64' id='32f3f784'/>
+    <function-decl name='farside_win_set_name' mangled-name='farside_win_set_name' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_win_set_name@@FARSIDE_0.1'>
+      <parameter type-id='10ac4433' name='win'/>
+      <parameter type-id='80f4b756' name='name'/>
+      <return type-id='6bbc5af6'/>
+    </function-decl>
+    <function-decl name='farside_win_info' mangled-name='farside_win_info' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_win_info@@FARSIDE_0.1'>
+      <parameter type-id='168bfda6' name='win'/>
+      <parameter type-id='32f3f784' name='info'/>
+      <return type-id='6bbc5af6'/>
+    </function-decl>
+    <function-decl name='farside_win_query' mangled-name='farside_win_query' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_win_query@@FARSIDE_0.1'>
+      <parameter type-id='168bfda6' name='win'/>
+      <parameter type-id='95e97e5e' name='rank'/>
+      <parameter type-id='a787d482' name='segment'/>
+      <return type-id='6bbc5af6'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='signal.c' language='LANG_C11'>
+    <class-decl name='farside_signal' size-in-bits='192' is-struct='yes' visibility='default' id='ebefa7c6'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='disp' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='op' type-id='40b9c87f' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='value' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <typedef-decl name='farside_signal_t' type-id='ebefa7c6' id='5046f7e8'/>
+    <function-decl name='farside_put_signal' mangled-name='farside_put_signal' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_put_signal@@FARSIDE_0.1'>
+      <parameter type-id='10ac4433' name='win'/>
+      <parameter type-id='95e97e5e' name='rank'/>
+      <parameter type-id='9c313c2d' name='disp'/>
+      <parameter type-id='eaa32e2f' name='source'/>
+      <parameter type-id='b59d7dce' name='bytes'/>
+      <parameter type-id='5046f7e8' name='signal'/>
+      <return type-id='6bbc5af6'/>
+    </function-decl>
+    <function-decl name='farside_put_signal_typed' mangled-name='farside_put_signal_typed' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_put_signal_typed@@FARSIDE_0.1'>
+      <parameter type-id='10ac4433' name='win'/>
+      <parameter type-id='95e97e5e' name='rank'/>
+      <parameter type-id='9c313c2d' name='disp'/>
+      <parameter type-id='0bf7ea0a' name='target'/>
+      <parameter type-id='eaa32e2f' name='source'/>
+      <parameter type-id='0bf7ea0a' name='source_layout'/>
+      <parameter type-id='5046f7e8' name='signal'/>
       <parameter type-id='1f8b6414' name='request'/>
       <return type-id='6bbc5af6'/>
     </function-decl>
-    <function-decl name='farside_request_test' mangled-name='farside_request_test' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_request_test@@FARSIDE_0.1'>
-      <parameter type-id='1f8b6414' name='request'/>
-      <parameter type-id='d8e6b335' name='done'/>
+    <function-decl name='farside_win_notify' mangled-name='farside_win_notify' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_win_notify@@FARSIDE_0.2'>
+      <parameter type-id='10ac4433' name='win'/>
+      <parameter type-id='95e97e5e' name='rank'/>
+      <parameter type-id='10ac4433' name='signals'/>
+      <parameter type-id='5046f7e8' name='signal'/>
       <return type-id='6bbc5af6'/>
     </function-decl>
-    <function-decl name='farside_request_free' mangled-name='farside_request_free' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_request_free@@FARSIDE_0.1'>
-      <parameter type-id='402ae836' name='request'/>
+    <function-decl name='farside_win_order' mangled-name='farside_win_order' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_win_order@@FARSIDE_0.1'>
+      <parameter type-id='10ac4433' name='win'/>
+      <parameter type-id='95e97e5e' name='rank'/>
       <return type-id='6bbc5af6'/>
     </function-decl>
   </abi-instr>
@@ -985,13 +1084,13 @@
         <var-decl name='start' type-id='80f4b756' visibility='default'/>
       </data-member>
       <data-member access='public' layout-offset-in-bits='192'>
-        <var-decl name='packages' type-id='f0981eec' visibility='default'/>
+        <var-decl name='packages' type-id='f0981eeb' visibility='default'/>
       </data-member>
       <data-member access='public' layout-offset-in-bits='224'>
-        <var-decl name='numa_nodes' type-id='f0981eec' visibility='default'/>
+        <var-decl name='numa_nodes' type-id='f0981eeb' visibility='default'/>
       </data-member>
       <data-member access='public' layout-offset-in-bits='256'>
-        <var-decl name='cpus' type-id='f0981eec' visibility='default'/>
+        <var-decl name='cpus' type-id='f0981eeb' visibility='default'/>
       </data-member>
       <data-member access='public' layout-offset-in-bits='320'>
         <var-decl name='memory_bytes' type-id='9c313c2d' visibility='default'/>
@@ -1006,7 +1105,7 @@
         <var-decl name='oversubscribed' type-id='c894953d' visibility='default'/>
       </data-member>
     </class-decl>
-    <typedef-decl name='__uint32_t' type-id='f0981eec' id='62f1140c'/>
+    <typedef-decl name='__uint32_t' type-id='f0981eeb' id='62f1140c'/>
     <typedef-decl name='farside_cost_t' type-id='885b456f' id='783b1219'/>
     <typedef-decl name='farside_driver_info_t' type-id='190cde2d' id='1c0009d1'/>
     <typedef-decl name='farside_setting_info_t' type-id='84df5f1b' id='c70d13e9'/>
@@ -1036,19 +1135,7 @@
       <return type-id='6bbc5af6'/>
     </function-decl>
   </abi-instr>
-  <abi-instr address-size='64' path='memory.c' language='LANG_C11'>
-    <function-decl name='farside_mem_alloc' mangled-name='farside_mem_alloc' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_mem_alloc@@FARSIDE_0.1'>
-      <parameter type-id='b59d7dce' name='bytes'/>
-      <parameter type-id='b59d7dce' name='alignment'/>
-      <parameter type-id='63e171df' name='base'/>
-      <return type-id='6bbc5af6'/>
-    </function-decl>
-    <function-decl name='farside_mem_free' mangled-name='farside_mem_free' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_mem_free@@FARSIDE_0.1'>
-      <parameter type-id='eaa32e2f' name='base'/>
-      <return type-id='6bbc5af6'/>
-    </function-decl>
-  </abi-instr>
-  <abi-instr address-size='64' path='runtime.c' language='LANG_C11'>
+  <abi-instr address-size='64' path='life.c' language='LANG_C11'>
     <enum-decl name='farside_thread_level' id='326c3c66'>
       <underlying-type type-id='9cac1fee'/>
       <enumerator name='FARSIDE_THREAD_SINGLE' value='0'/>
@@ -1076,7 +1163,7 @@
         <var-decl name='arg' type-id='eaa32e2f' visibility='default'/>
       </data-member>
     </class-decl>
-    <class-decl name='farside_init_options' size-in-bits='320' is-struct='yes' visibility='default' id='17cbebe9'>
+    <class-decl name='farside_init_options' size-in-bits='448' is-struct='yes' visibility='default' id='17cbebe9'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='size' type-id='b59d7dce' visibility='default'/>
       </data-member>
@@ -1092,16 +1179,24 @@
       <data-member access='public' layout-offset-in-bits='256'>
         <var-decl name='idle_arg' type-id='eaa32e2f' visibility='default'/>
       </data-member>
+      <data-member access='public' layout-offset-in-bits='320'>
+        <var-decl name='flags' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='384'>
+        <var-decl name='reword' type-id='e3eea7c2' visibility='default'/>
+      </data-member>
     </class-decl>
     <typedef-decl name='farside_bootstrap_t' type-id='680272ac' id='ccbe1e84'/>
     <typedef-decl name='farside_init_options_t' type-id='17cbebe9' id='6f8d3ceb'/>
     <typedef-decl name='farside_thread_level_t' type-id='326c3c66' id='06b2d281'/>
+    <pointer-type-def type-id='a84c031d' size-in-bits='64' id='26a90f95'/>
     <qualified-type-def type-id='ccbe1e84' const='yes' id='ec4e38b4'/>
     <pointer-type-def type-id='ec4e38b4' size-in-bits='64' id='9d2320ba'/>
     <qualified-type-def type-id='6f8d3ceb' const='yes' id='86eb5abb'/>
     <pointer-type-def type-id='86eb5abb' size-in-bits='64' id='f57f9243'/>
     <pointer-type-def type-id='9efbfb11' size-in-bits='64' id='b9b212f5'/>
     <pointer-type-def type-id='60bfa96b' size-in-bits='64' id='9aa9b18f'/>
+    <pointer-type-def type-id='80695810' size-in-bits='64' id='e3eea7c2'/>
     <pointer-type-def type-id='c5c76c9c' size-in-bits='64' id='b7f9d8e6'/>
     <function-decl name='farside_version' mangled-name='farside_version' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_version@@FARSIDE_0.1'>
       <return type-id='80f4b756'/>
@@ -1125,6 +1220,9 @@
     <function-decl name='farside_finalize' mangled-name='farside_finalize' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_finalize@@FARSIDE_0.1'>
       <return type-id='6bbc5af6'/>
     </function-decl>
+    <function-decl name='farside_finalize_at_exit' mangled-name='farside_finalize_at_exit' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_finalize_at_exit@@FARSIDE_0.2'>
+      <return type-id='6bbc5af6'/>
+    </function-decl>
     <function-type size-in-bits='64' id='9efbfb11'>
       <parameter type-id='eaa32e2f'/>
       <return type-id='95e97e5e'/>
@@ -1136,10 +1234,33 @@
       <parameter type-id='eaa32e2f'/>
       <return type-id='95e97e5e'/>
     </function-type>
+    <function-type size-in-bits='64' id='80695810'>
+      <parameter type-id='c894953d'/>
+      <parameter type-id='26a90f95'/>
+      <parameter type-id='b59d7dce'/>
+      <return type-id='48b5725f'/>
+    </function-type>
     <function-type size-in-bits='64' id='c5c76c9c'>
       <parameter type-id='eaa32e2f'/>
       <return type-id='48b5725f'/>
     </function-type>
+  </abi-instr>
+  <abi-instr address-size='64' path='memory.c' language='LANG_C11'>
+    <function-decl name='farside_mem_alloc' mangled-name='farside_mem_alloc' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_mem_alloc@@FARSIDE_0.1'>
+      <parameter type-id='b59d7dce' name='bytes'/>
+      <parameter type-id='b59d7dce' name='alignment'/>
+      <parameter type-id='63e171df' name='base'/>
+      <return type-id='6bbc5af6'/>
+    </function-decl>
+    <function-decl name='farside_mem_commit' mangled-name='farside_mem_commit' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_mem_commit@@FARSIDE_0.2'>
+      <parameter type-id='eaa32e2f' name='base'/>
+      <parameter type-id='b59d7dce' name='bytes'/>
+      <return type-id='6bbc5af6'/>
+    </function-decl>
+    <function-decl name='farside_mem_free' mangled-name='farside_mem_free' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_mem_free@@FARSIDE_0.1'>
+      <parameter type-id='eaa32e2f' name='base'/>
+      <return type-id='6bbc5af6'/>
+    </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='collective.c' language='LANG_C11'>
     <enum-decl name='farside_op' id='fbd1d310'>
@@ -1192,7 +1313,7 @@
     <class-decl name='farside_team' is-struct='yes' visibility='default' is-declaration-only='yes' id='5fcdac27'/>
   </abi-instr>
   <abi-instr address-size='64' path='team.c' language='LANG_C11'>
-    <typedef-decl name='__uint64_t' type-id='f0981eeb' id='8910171f'/>
+    <typedef-decl name='__uint64_t' type-id='f0981eec' id='8910171f'/>
     <typedef-decl name='uint64_t' type-id='8910171f' id='9c313c2d'/>
     <qualified-type-def type-id='738231c9' const='yes' id='0b31dd59'/>
     <pointer-type-def type-id='0b31dd59' size-in-bits='64' id='127f9c09'/>
@@ -1240,101 +1361,9 @@
       <return type-id='95e97e5e'/>
     </function-decl>
   </abi-instr>
-  <abi-instr address-size='64' path='query.c' language='LANG_C11'>
-    <enum-decl name='farside_flavor' id='0c3a7533'>
-      <underlying-type type-id='9cac1fee'/>
-      <enumerator name='FARSIDE_FLAVOR_ALLOCATED' value='1'/>
-      <enumerator name='FARSIDE_FLAVOR_SHARED' value='2'/>
-      <enumerator name='FARSIDE_FLAVOR_CREATED' value='3'/>
-      <enumerator name='FARSIDE_FLAVOR_DYNAMIC' value='4'/>
-    </enum-decl>
-    <enum-decl name='farside_route' id='4f0e61f4'>
-      <underlying-type type-id='9cac1fee'/>
-      <enumerator name='FARSIDE_ROUTE_MAPPED' value='0'/>
-      <enumerator name='FARSIDE_ROUTE_CROSS_MEMORY' value='1'/>
-      <enumerator name='FARSIDE_ROUTE_NATIVE' value='2'/>
-      <enumerator name='FARSIDE_ROUTE_MESSAGE' value='3'/>
-    </enum-decl>
-    <class-decl name='farside_segment' size-in-bits='448' is-struct='yes' visibility='default' id='18600dd7'>
-      <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='size' type-id='b59d7dce' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='64'>
-        <var-decl name='rank' type-id='95e97e5e' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='96'>
-        <var-decl name='route' type-id='f2d8d403' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='128'>
-        <var-decl name='reason' type-id='80f4b756' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='192'>
-        <var-decl name='driver' type-id='80f4b756' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='256'>
-        <var-decl name='base' type-id='eaa32e2f' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='320'>
-        <var-decl name='bytes' type-id='b59d7dce' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='384'>
-        <var-decl name='unit' type-id='b59d7dce' visibility='default'/>
-      </data-member>
-    </class-decl>
-    <class-decl name='farside_win_info' size-in-bits='256' is-struct='yes' visibility='default' id='feb35f15'>
-      <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='size' type-id='b59d7dce' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='64'>
-        <var-decl name='name' type-id='80f4b756' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='128'>
-        <var-decl name='flavor' type-id='eb54c97c' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='160'>
-        <var-decl name='hints' type-id='f0981eec' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='192'>
-        <var-decl name='rank' type-id='95e97e5e' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='224'>
-        <var-decl name='ranks' type-id='95e97e5e' visibility='default'/>
-      </data-member>
-    </class-decl>
-    <typedef-decl name='farside_flavor_t' type-id='0c3a7533' id='eb54c97c'/>
-    <typedef-decl name='farside_route_t' type-id='4f0e61f4' id='f2d8d403'/>
-    <typedef-decl name='farside_segment_t' type-id='18600dd7' id='85851faf'/>
-    <typedef-decl name='farside_win_info_t' type-id='feb35f15' id='c77275fb'/>
-    <typedef-decl name='farside_win_t' type-id='3eaf09e9' id='f5ae03b8'/>
-    <type-decl name='unsigned int' size-in-bits='32' id='f0981eec'/>
-    <qualified-type-def type-id='f5ae03b8' const='yes' id='c54aaba8'/>
-    <pointer-type-def type-id='c54aaba8' size-in-bits='64' id='168bfda6'/>
-    <pointer-type-def type-id='85851faf' size-in-bits='64' id='a787d482'/>
-    <pointer-type-def type-id='c77275fb' size-in-bits='64' id='32f3f784'/>
-    <pointer-type-def type-id='f5ae03b8' size-in-bits='64' id='10ac4433'/>
-    <function-decl name='farside_route_name' mangled-name='farside_route_name' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_route_name@@FARSIDE_0.1'>
-      <parameter type-id='f2d8d403' name='route'/>
-      <return type-id='80f4b756'/>
-    </function-decl>
-    <function-decl name='farside_win_set_name' mangled-name='farside_win_set_name' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_win_set_name@@FARSIDE_0.1'>
-      <parameter type-id='10ac4433' name='win'/>
-      <parameter type-id='80f4b756' name='name'/>
-      <return type-id='6bbc5af6'/>
-    </function-decl>
-    <function-decl name='farside_win_info' mangled-name='farside_win_info' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_win_info@@FARSIDE_0.1'>
-      <parameter type-id='168bfda6' name='win'/>
-      <parameter type-id='32f3f784' name='info'/>
-      <return type-id='6bbc5af6'/>
-    </function-decl>
-    <function-decl name='farside_win_query' mangled-name='farside_win_query' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_win_query@@FARSIDE_0.1'>
-      <parameter type-id='168bfda6' name='win'/>
-      <parameter type-id='95e97e5e' name='rank'/>
-      <parameter type-id='a787d482' name='segment'/>
-      <return type-id='6bbc5af6'/>
-    </function-decl>
-    <class-decl name='farside_win' is-struct='yes' visibility='default' is-declaration-only='yes' id='3eaf09e9'/>
-  </abi-instr>
   <abi-instr address-size='64' path='regions.c' language='LANG_C11'>
+    <typedef-decl name='farside_win_t' type-id='3eaf09e9' id='f5ae03b8'/>
+    <pointer-type-def type-id='f5ae03b8' size-in-bits='64' id='10ac4433'/>
     <function-decl name='farside_win_attach' mangled-name='farside_win_attach' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_win_attach@@FARSIDE_0.1'>
       <parameter type-id='10ac4433' name='win'/>
       <parameter type-id='eaa32e2f' name='base'/>
@@ -1346,8 +1375,16 @@
       <parameter type-id='eaa32e2f' name='base'/>
       <return type-id='6bbc5af6'/>
     </function-decl>
+    <class-decl name='farside_win' is-struct='yes' visibility='default' is-declaration-only='yes' id='3eaf09e9'/>
   </abi-instr>
   <abi-instr address-size='64' path='stats.c' language='LANG_C11'>
+    <enum-decl name='farside_route' id='4f0e61f4'>
+      <underlying-type type-id='9cac1fee'/>
+      <enumerator name='FARSIDE_ROUTE_MAPPED' value='0'/>
+      <enumerator name='FARSIDE_ROUTE_CROSS_MEMORY' value='1'/>
+      <enumerator name='FARSIDE_ROUTE_NATIVE' value='2'/>
+      <enumerator name='FARSIDE_ROUTE_MESSAGE' value='3'/>
+    </enum-decl>
     <class-decl name='farside_stats' size-in-bits='192' is-struct='yes' visibility='default' id='cc1f7675'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='size' type-id='b59d7dce' visibility='default'/>
@@ -1359,8 +1396,15 @@
         <var-decl name='bytes' type-id='9c313c2d' visibility='default'/>
       </data-member>
     </class-decl>
+    <typedef-decl name='farside_route_t' type-id='4f0e61f4' id='f2d8d403'/>
     <typedef-decl name='farside_stats_t' type-id='cc1f7675' id='b13d67ad'/>
+    <qualified-type-def type-id='f5ae03b8' const='yes' id='c54aaba8'/>
+    <pointer-type-def type-id='c54aaba8' size-in-bits='64' id='168bfda6'/>
     <pointer-type-def type-id='b13d67ad' size-in-bits='64' id='513b0ed4'/>
+    <function-decl name='farside_route_name' mangled-name='farside_route_name' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_route_name@@FARSIDE_0.1'>
+      <parameter type-id='f2d8d403' name='route'/>
+      <return type-id='80f4b756'/>
+    </function-decl>
     <function-decl name='farside_win_stats' mangled-name='farside_win_stats' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_win_stats@@FARSIDE_0.1'>
       <parameter type-id='168bfda6' name='win'/>
       <parameter type-id='f2d8d403' name='route'/>

@@ -41,7 +41,7 @@ extern "C" {
 typedef enum farside_status {
     FARSIDE_OK = 0,
     FARSIDE_ERR_ARG = 1,          /**< A null pointer, an unknown flag or another bad argument. */
-    FARSIDE_ERR_STATE = 2,        /**< Farside is not running, or already is. */
+    FARSIDE_ERR_STATE = 2,        /**< The call does not fit what Farside is doing. */
     FARSIDE_ERR_SETTING = 3,      /**< A FARSIDE_* variable has a bad value. */
     FARSIDE_ERR_LAUNCH = 4,       /**< The launcher or the caller's bootstrap is unusable. */
     FARSIDE_ERR_RANK = 5,         /**< A rank is outside the team, or is listed twice. */
@@ -86,7 +86,8 @@ typedef enum farside_thread_level {
 
 /**
  * The caller's own way to start a job, in place of PMIx. The functions return 0 on success. They
- * run only inside farside_init() and farside_finalize(), on the calling thread.
+ * run only inside the farside_init() that starts Farside and the first farside_finalize() after it,
+ * on the calling thread.
  */
 typedef struct farside_bootstrap {
     size_t size;
@@ -99,42 +100,73 @@ typedef struct farside_bootstrap {
     void *arg;
 } farside_bootstrap_t;
 
+typedef enum farside_init_flag {
+    /**
+     * When Farside stops, the memory of farside_mem_alloc() and of the windows that remain stays
+     * valid, with its contents. farside_mem_free() still frees the former.
+     */
+    FARSIDE_INIT_KEEP_MEMORY = 1 << 0
+} farside_init_flag_t;
+
 typedef struct farside_init_options {
     size_t size;
     farside_thread_level_t thread_level;
     /** Null starts through PMIx, or as a job of one rank where there is no launcher. */
     const farside_bootstrap_t *bootstrap;
     /**
-     * Called again and again while a call waits for another rank to act, at least every few
-     * milliseconds, so that another runtime can make progress. A wait for the end of a neighbour's
-     * accumulate doesn't count. It runs on the waiting thread with no lock held. The only Farside
-     * calls that it may make are farside_progress() and farside_request_test().
+     * Called at least every few milliseconds while a call waits for another rank to act, or while
+     * the program keeps polling a window, so that another runtime can make progress. A wait for the
+     * end of a neighbour's accumulate doesn't count. It runs on the calling thread with no lock
+     * held, until Farside stops. The only Farside calls that it may make are farside_progress() and
+     * farside_request_test().
      */
     void (*idle)(void *arg);
     void *idle_arg;
+    uint64_t flags; /**< Any of farside_init_flag_t, joined with `|`. */
+    /**
+     * Lets a runtime that is built on Farside put each message in its own terms, just before it is
+     * printed. `text` has room for `capacity` bytes, and is dropped if it is left empty. This runs
+     * on the thread that has the message, until Farside stops, and makes no Farside call.
+     */
+    void (*reword)(bool is_error, char *text, size_t capacity);
 } farside_init_options_t;
 
 /**
- * Starts Farside, and reads the FARSIDE_* settings. Collective over the job. A process calls it
- * once.
+ * Starts Farside, and reads the FARSIDE_* settings. Collective over the job.
+ *
+ * Inits are counted, so that each library can make its own, and each needs a finalize. One that
+ * finds Farside running only adds its thread level, flags and functions; there can be 16 different
+ * functions of each kind. If it has a bootstrap, that must give the same rank and ranks, or the
+ * result is FARSIDE_ERR_STATE. Once Farside has stopped, it can start again.
  */
 FARSIDE_API farside_status_t farside_init(const farside_init_options_t *options);
 
 /**
- * Stops Farside, and frees the windows, teams and farside_mem_alloc() memory that remain.
- * Collective over the job. Active messages that are on their way run first. If this rank left an
- * epoch open, its locks are released and Farside still stops, but the result on this rank is
- * FARSIDE_ERR_EPOCH, with a message that names the window.
+ * Ends one farside_init(). Collective over the world team. Active messages that are on their way
+ * run first. A process may exit after any finalize, even if it has made more inits.
+ *
+ * The last one stops Farside. It frees the windows, teams and farside_mem_alloc() memory that
+ * remain, and forgets the handlers. If this rank left an epoch open, its locks are released and
+ * Farside still stops, but the result on this rank is FARSIDE_ERR_EPOCH, with a message that names
+ * the window. If other ranks have made more inits, this one serves them until it exits, and the
+ * finalizes that they have left are local.
  */
 FARSIDE_API farside_status_t farside_finalize(void);
 
 /**
  * The collective half of farside_finalize(), for a host runtime that has to stop in between. Once
- * it has returned on any rank, no rank's bootstrap or idle function is called again. The caller
- * then passes a barrier of its own, and calls farside_finalize(), which has become local. It makes
- * no other call meanwhile.
+ * it has returned on any rank, no rank's bootstrap is called again, and after the last finalize no
+ * idle function either. The caller then calls farside_finalize(), which has become local. It makes
+ * no other call meanwhile. A barrier of its own in between lets the slower ranks finish sooner.
  */
 FARSIDE_API farside_status_t farside_finalize_begin(void);
+
+/**
+ * Lets the process exit without a finalize, for a runtime whose ranks have no last point at which
+ * they all meet. Local. Farside keeps running, and the next init takes this back. By the time of
+ * the exit, no other rank may need this one's windows or handlers.
+ */
+FARSIDE_API farside_status_t farside_finalize_at_exit(void);
 
 /** This process's rank in the job, or -1 while Farside is not running. */
 FARSIDE_API int farside_rank(void);
@@ -443,10 +475,18 @@ FARSIDE_API farside_status_t farside_team_allreduce(farside_team_t *team, const 
 /**
  * Allocates memory that ranks on the same node can map, so that a window created on it is as fast
  * as an allocated one. Local. The contents are undefined. `alignment` is a power of two, or 0 for
- * a cache line. Zero bytes give a pointer that can be freed. As with malloc(), a large block takes
- * its pages only as they are touched.
+ * a cache line. Zero bytes give a pointer that can be freed.
+ *
+ * The memory behaves as malloc()'s does. Its pages come when they are first touched, it is refused
+ * where the kernel would refuse malloc(), and a child of fork() gets a copy of its own.
  */
 FARSIDE_API farside_status_t farside_mem_alloc(size_t bytes, size_t alignment, void **base);
+
+/**
+ * Gives a range its pages now, so that a lack of memory is FARSIDE_ERR_NO_MEMORY here, and not the
+ * end of the process later. Local. The range lies in one block that this rank has allocated.
+ */
+FARSIDE_API farside_status_t farside_mem_commit(void *base, size_t bytes);
 
 /** Frees memory from farside_mem_alloc(). Free its windows first. A null pointer is ignored. */
 FARSIDE_API farside_status_t farside_mem_free(void *base);
@@ -478,11 +518,20 @@ typedef enum farside_hint {
     FARSIDE_HINT_SINGLE_INTEGERS = 1 << 3
 } farside_hint_t;
 
+/** Choices about one rank's own segment, which ranks may make differently. */
+typedef enum farside_win_flag {
+    /** Allocated memory gets its pages at once, as by farside_mem_commit(). */
+    FARSIDE_WIN_COMMIT = 1 << 0,
+    /** A created segment may start at a null address, and so take addresses as displacements. */
+    FARSIDE_WIN_FROM_ZERO = 1 << 1
+} farside_win_flag_t;
+
 typedef struct farside_win_options {
     size_t size;
     const char *name; /**< Names the window in messages. Its first 63 bytes are copied. */
     size_t alignment; /**< For allocated memory: a power of two. It is at least a cache line. */
     unsigned hints;   /**< Any of farside_hint_t, joined with `|`. */
+    uint64_t flags;   /**< Any of farside_win_flag_t, joined with `|`. */
 } farside_win_options_t;
 
 /*
@@ -490,7 +539,10 @@ typedef struct farside_win_options {
  * rank. So may `unit`: the number of bytes in one step of a displacement that targets this rank.
  */
 
-/** Makes a window on new, zeroed memory, and sets `*base` to it. This is the fastest flavour. */
+/**
+ * Makes a window on new, zeroed memory, and sets `*base` to it. This is the fastest flavour. Its
+ * pages come when they are first touched.
+ */
 FARSIDE_API farside_status_t farside_win_allocate(farside_team_t *team, size_t bytes, size_t unit,
                                                   const farside_win_options_t *options, void **base,
                                                   farside_win_t **win);
@@ -528,6 +580,12 @@ FARSIDE_API farside_status_t farside_win_attach(farside_win_t *win, void *base, 
  * accumulate fails with FARSIDE_ERR_REGION, and breaks the window at its origin.
  */
 FARSIDE_API farside_status_t farside_win_detach(farside_win_t *win, const void *base);
+
+/**
+ * Returns once every rank has called it, and all their operations on the window have landed.
+ * Collective, and no epoch may be open. It is farside_win_free() without the freeing.
+ */
+FARSIDE_API farside_status_t farside_win_settle(farside_win_t *win);
 
 /**
  * Frees a window, and its memory if it allocated that. Collective, and no epoch may be open. No
@@ -852,6 +910,15 @@ FARSIDE_API farside_status_t farside_put_signal_typed(farside_win_t *win, int ra
                                                       farside_layout_t source_layout,
                                                       farside_signal_t signal,
                                                       farside_request_t **request);
+
+/**
+ * Updates a signal in another window, once all operations so far on `rank` of `win` have written
+ * or read the target's memory. It leaves at once, and is one more operation of `win`: it needs an
+ * epoch only there, and is completed with the others. `signals` is an allocated or shared window
+ * that doesn't use the network's atomics, and `rank` is the same process in both.
+ */
+FARSIDE_API farside_status_t farside_win_notify(farside_win_t *win, int rank,
+                                                farside_win_t *signals, farside_signal_t signal);
 
 /**
  * Keeps the puts and accumulates issued so far on `rank` ahead of the later ones, and of later

@@ -22,6 +22,12 @@ static struct slot slots[FARSIDE_HANDLERS];
 
 struct fs_dispatcher fs_dispatcher = {.ready = {&fs_dispatcher.ready, &fs_dispatcher.ready}};
 
+void fs_dispatch_clear(void)
+{
+    memset(slots, 0, sizeof slots);
+    fs_dispatcher = (struct fs_dispatcher){.ready = {&fs_dispatcher.ready, &fs_dispatcher.ready}};
+}
+
 /* One call of fs_dispatch(). */
 struct turn {
     uint64_t ran, next_look, end;

@@ -28,6 +28,9 @@ static inline void fs_dispatch_enlist(struct fs_parcel *parcel, struct fs_list *
     fs_home()->handlers_due = true;
 }
 
+/* Forgets the handlers, and what has run. */
+void fs_dispatch_clear(void);
+
 /* Runs handlers for a short while, and returns whether it did anything. */
 bool fs_dispatch(void);
 

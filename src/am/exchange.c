@@ -60,5 +60,6 @@ void fs_messages_open(void)
 
 void fs_messages_close(void)
 {
+    fs_dispatch_clear();
     fs_parcels_clear();
 }

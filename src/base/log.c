@@ -3,6 +3,8 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+struct fs_callbacks fs_rewriters;
+
 static atomic_int threshold = FS_LOG_WARN;
 static atomic_int own_rank = -1;
 
@@ -28,6 +30,12 @@ void fs_log(enum fs_log_level level, const char *format, ...)
     va_start(args, format);
     vsnprintf(text, sizeof text, format, args);
     va_end(args);
+
+    for (unsigned i = 0; i < fs_callbacks_count(&fs_rewriters); i++)
+        ((void (*)(bool, char *, size_t))fs_rewriters.at[i].function)(level == FS_LOG_ERROR, text,
+                                                                      sizeof text);
+    if (text[0] == '\0')
+        return;
 
     int rank = atomic_load_explicit(&own_rank, memory_order_relaxed);
     if (rank < 0)

@@ -2,7 +2,7 @@
 #ifndef FS_BASE_LOG_H
 #define FS_BASE_LOG_H
 
-#include "base/util.h"
+#include "base/callbacks.h"
 
 enum fs_log_level {
     FS_LOG_NONE,
@@ -11,6 +11,9 @@ enum fs_log_level {
     FS_LOG_INFO,
     FS_LOG_DEBUG
 };
+
+/* The application's functions that may reword a message. */
+extern FS_HIDDEN struct fs_callbacks fs_rewriters;
 
 void fs_log_set_level(enum fs_log_level level);
 void fs_log_set_rank(int rank);

@@ -133,6 +133,8 @@ static const struct option options[] = {
      "Whether each rank counts its operations and bytes per route, and prints them at finalize."},
     {"FARSIDE_TRACE", "", parse_folder, NULL, "a folder's path of less than 1024 bytes",
      FIELD(trace), "The folder in which to record epochs, waits and transfers, for Perfetto."},
+    {"FARSIDE_MPI_STRICT", "0", parse_switch, switch_words, "one of", FIELD(mpi_strict),
+     "Whether a window that the MPI backend can't carry is an error, and not left to the host."},
     {"FARSIDE_LOG", "warn", parse_choice, log_words, "one of", FIELD(log),
      "The least serious kind of message that is printed to stderr."},
 };

@@ -33,9 +33,10 @@ struct fs_settings {
     unsigned cross_memory; /* An fs_cross_memory_setting. */
     unsigned progress_thread;
     unsigned stats;
-    unsigned log;                /* An fs_log_level. */
-    uint64_t timeout_ns;         /* 0 for none. */
-    uint64_t warn_after_ns;      /* Likewise. */
+    unsigned mpi_strict;    /* The backend reads it for itself, as Farside may fail to start. */
+    unsigned log;           /* An fs_log_level. */
+    uint64_t timeout_ns;    /* 0 for none. */
+    uint64_t warn_after_ns; /* Likewise. */
     char trace[FS_FOLDER_BYTES]; /* A folder, or empty. */
 };
 

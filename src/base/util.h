@@ -92,11 +92,22 @@ static inline uint64_t fs_hash(uint64_t hash, uint64_t value)
     return hash ^ hash >> 29;
 }
 
-static inline uint64_t fs_now_ns(void)
+static inline uint64_t fs_clock_ns(clockid_t clock)
 {
     struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
+    clock_gettime(clock, &now);
     return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
+
+static inline uint64_t fs_now_ns(void)
+{
+    return fs_clock_ns(CLOCK_MONOTONIC);
+}
+
+/* The same clock, several times quicker to read. It ticks every few milliseconds. */
+static inline uint64_t fs_coarse_ns(void)
+{
+    return fs_clock_ns(CLOCK_MONOTONIC_COARSE);
 }
 
 static inline struct timespec fs_timespec(uint64_t ns)

@@ -114,11 +114,16 @@ farside_status_t fs_boot_open(const farside_bootstrap_t *bootstrap)
     return status;
 }
 
-void fs_boot_close(void)
+void fs_boot_disconnect(void)
 {
     if (source != NULL && source->close != NULL)
         source->close();
     source = NULL;
+}
+
+void fs_boot_close(void)
+{
+    fs_boot_disconnect();
     check = NULL;
     if (gathered != reserve)
         free(gathered);
@@ -138,7 +143,7 @@ farside_status_t fs_boot_check(void)
 
 farside_status_t fs_boot_barrier(void)
 {
-    return fs_job.ranks > 1 ? source->barrier() : FARSIDE_OK;
+    return fs_job.ranks > 1 && source != NULL ? source->barrier() : FARSIDE_OK;
 }
 
 farside_status_t fs_boot_allgather(const void *mine, size_t bytes, void *all)

@@ -21,6 +21,9 @@ extern FS_HIDDEN struct fs_job fs_job;
 farside_status_t fs_boot_open(const farside_bootstrap_t *bootstrap);
 void fs_boot_close(void);
 
+/* Only tells the launcher that this process is ending as it should. Barriers then do nothing. */
+void fs_boot_disconnect(void);
+
 /*
  * While a wait for the launcher goes on, it calls `look` twice a second, which may be null. A
  * status other than FARSIDE_OK ends the wait, and no other can follow.

@@ -5,12 +5,11 @@
  * host MPI may bring a different release under the same name. For that reason PMIx's structs are
  * filled by hand, since its macros call into the library. Their layout is the standard's.
  */
-#include "boot/source.h"
+#include "boot/pmix_calls.h"
 
 #include <dlfcn.h>
 #include <errno.h>
 #include <limits.h>
-#include <pmix.h>
 #include <pthread.h>
 #include <semaphore.h>
 #include <signal.h>
@@ -21,21 +20,24 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "base/patience.h"
+#include "boot/presence.h"
+#include "boot/source.h"
 
 #define LIBRARY "libpmix.so.2"
 #define NS_PER_SECOND 1000000000
 #define LOOK_NS 500000000
 
-#define EACH_CALL(X) X(Init) X(Finalize) X(Put) X(Commit) X(Fence_nb) X(Get) X(Error_string)
-
-static struct {
-#define DECLARE(name) __typeof__(PMIx_##name) *(name);
-    EACH_CALL(DECLARE)
-#undef DECLARE
-} pmix;
+struct fs_pmix_calls fs_pmix;
 
 static pmix_proc_t self;
 static unsigned rounds; /* Allgathers so far. Each needs a new key, since clients cache values. */
+
+/*
+ * When Farside starts again, a server may miscount the ranks of a fence. All do if a rank
+ * disconnects while the fence is under way. Those of Open MPI and PRRTE now and then take a rank
+ * that has disconnected for dead, and leave it out for good. But they have a name service instead.
+ */
+static bool has_disconnected, uses_names;
 
 /* Static, because PMIx's thread may answer a fence that this one has given up on. */
 static struct {
@@ -44,9 +46,10 @@ static struct {
     bool abandoned;    /* If so, the ranks are out of step, and no fence can follow. */
 } fence;
 
-static farside_status_t fail(const char *what, pmix_status_t code)
+farside_status_t fs_pmix_fail(const char *what, pmix_status_t code)
 {
-    return FS_FAIL(FARSIDE_ERR_LAUNCH, "cannot %s through PMIx: %s", what, pmix.Error_string(code));
+    return FS_FAIL(FARSIDE_ERR_LAUNCH, "cannot %s through PMIx: %s", what,
+                   fs_pmix.Error_string(code));
 }
 
 /* It is never unloaded: after a failed PMIx_Init(), its thread lives on. */
@@ -55,8 +58,8 @@ static farside_status_t load_library(void)
     /* Global, because its plugins expect to find its symbols. */
     void *library = dlopen(LIBRARY, RTLD_NOW | RTLD_GLOBAL);
     bool found = library != NULL;
-#define RESOLVE(name) found = found && (*(void **)&pmix.name = dlsym(library, "PMIx_" #name));
-    EACH_CALL(RESOLVE)
+#define RESOLVE(name) found = found && (*(void **)&fs_pmix.name = dlsym(library, "PMIx_" #name));
+    FS_PMIX_CALLS(RESOLVE)
 #undef RESOLVE
     if (!found)
         return FS_FAIL(FARSIDE_ERR_LAUNCH, "cannot load PMIx, which the launcher speaks: %s",
@@ -70,7 +73,7 @@ static farside_status_t connect_to_launcher(void)
     sigset_t all, before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    pmix_status_t code = pmix.Init(&self, NULL, 0);
+    pmix_status_t code = fs_pmix.Init(&self, NULL, 0);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
 
     /* With no server PMIx offers to go on alone, but crashes later, even in PMIx_Finalize(). */
@@ -78,7 +81,7 @@ static farside_status_t connect_to_launcher(void)
         return FS_FAIL(FARSIDE_ERR_LAUNCH,
                        "PMIX_NAMESPACE is \"%.200s\", but no PMIx launcher answers (%s); if it is "
                        "left over from an earlier job, unset the PMIX_* variables",
-                       getenv("PMIX_NAMESPACE"), pmix.Error_string(code));
+                       getenv("PMIX_NAMESPACE"), fs_pmix.Error_string(code));
     return FARSIDE_OK;
 }
 
@@ -88,7 +91,7 @@ static pmix_status_t get(pmix_rank_t rank, const char *key, pmix_value_t **value
     owner.rank = rank;
     pmix_key_t padded; /* Some releases declare the parameter as an array of this length. */
     snprintf(padded, sizeof padded, "%s", key);
-    return pmix.Get(&owner, padded, NULL, 0, value);
+    return fs_pmix.Get(&owner, padded, NULL, 0, value);
 }
 
 static void free_value(pmix_value_t *value)
@@ -103,7 +106,7 @@ static farside_status_t read_job(struct fs_job *job)
     pmix_value_t *size;
     pmix_status_t code = get(PMIX_RANK_WILDCARD, PMIX_JOB_SIZE, &size);
     if (code != PMIX_SUCCESS)
-        return fail("learn the size of the job", code);
+        return fs_pmix_fail("learn the size of the job", code);
     uint32_t ranks = size->type == PMIX_UINT32 ? size->data.uint32 : 0;
     free_value(size);
 
@@ -117,23 +120,9 @@ static farside_status_t read_job(struct fs_job *job)
 
 static void disconnect(void)
 {
-    pmix.Finalize(NULL, 0);
-}
-
-farside_status_t fs_pmix_open(struct fs_job *job)
-{
-    farside_status_t status = load_library();
-    if (status == FARSIDE_OK)
-        status = connect_to_launcher();
-    if (status != FARSIDE_OK)
-        return status;
-
-    if (!fence.abandoned)
-        sem_init(&fence.answered, 0, 0);
-    status = read_job(job);
-    if (status != FARSIDE_OK)
-        disconnect();
-    return status;
+    fs_pmix.Finalize(NULL, 0);
+    fs_presence_leave();
+    has_disconnected = true;
 }
 
 static void answer_fence(pmix_status_t answer, void *arg)
@@ -153,30 +142,38 @@ static bool is_answered_by(uint64_t end_ns)
     return result == 0;
 }
 
-/* The time limit is kept here, because few launchers honour PMIX_TIMEOUT. */
+farside_status_t fs_pmix_check_wait(uint64_t waited, bool *warned)
+{
+    const farside_status_t status = fs_boot_check();
+    if (status != FARSIDE_OK)
+        return status;
+
+    const enum fs_patience patience = fs_patience_after(waited, warned);
+    if (patience == FS_GIVE_UP)
+        return FS_FAIL(FARSIDE_ERR_TIMEOUT,
+                       "not all %d ranks reached farside_init() or farside_finalize() within "
+                       "%g s (FARSIDE_TIMEOUT)",
+                       fs_job.ranks, (double)fs_settings.timeout_ns / NS_PER_SECOND);
+    if (patience == FS_WARN_NOW)
+        fs_log(FS_LOG_WARN,
+               "farside_init() or farside_finalize() has waited %.0f s for all %d ranks to meet at "
+               "the launcher",
+               (double)waited / NS_PER_SECOND, fs_job.ranks);
+    return FARSIDE_OK;
+}
+
 static farside_status_t await_answer(void)
 {
     const uint64_t start = fs_now_ns();
     const uint64_t limit = fs_settings.timeout_ns != 0 ? fs_settings.timeout_ns : UINT64_MAX;
+    farside_status_t status = FARSIDE_OK;
     bool warned = false;
-    for (uint64_t waited = 0; !is_answered_by(start + fs_min(waited + LOOK_NS, limit));) {
+    for (uint64_t waited = 0;
+         status == FARSIDE_OK && !is_answered_by(start + fs_min(waited + LOOK_NS, limit));) {
         waited = fs_now_ns() - start;
-        farside_status_t status = fs_boot_check();
-        if (status != FARSIDE_OK)
-            return status;
-        const enum fs_patience patience = fs_patience_after(waited, &warned);
-        if (patience == FS_GIVE_UP)
-            return FS_FAIL(FARSIDE_ERR_TIMEOUT,
-                           "not all %d ranks reached farside_init() or farside_finalize() within "
-                           "%g s (FARSIDE_TIMEOUT)",
-                           fs_job.ranks, (double)limit / NS_PER_SECOND);
-        if (patience == FS_WARN_NOW)
-            fs_log(FS_LOG_WARN,
-                   "farside_init() or farside_finalize() has waited %.0f s for all %d ranks to "
-                   "meet at the launcher",
-                   (double)waited / NS_PER_SECOND, fs_job.ranks);
+        status = fs_pmix_check_wait(waited, &warned);
     }
-    return FARSIDE_OK;
+    return status;
 }
 
 /* It always collects data: between Slurm's nodes, a fence that collects none doesn't wait. */
@@ -184,10 +181,12 @@ static farside_status_t barrier(void)
 {
     static const pmix_info_t collect = {.key = PMIX_COLLECT_DATA,
                                         .value = {.type = PMIX_BOOL, .data.flag = true}};
+    if (uses_names)
+        return fs_pmix_names_allgather(self.nspace, NULL, 0, NULL);
     if (fence.abandoned)
         return FS_FAIL(FARSIDE_ERR_TIMEOUT, "an earlier wait for the job's ranks timed out");
 
-    pmix_status_t code = pmix.Fence_nb(NULL, 0, &collect, 1, answer_fence, NULL);
+    pmix_status_t code = fs_pmix.Fence_nb(NULL, 0, &collect, 1, answer_fence, NULL);
     if (code == PMIX_SUCCESS) {
         farside_status_t status = await_answer();
         fence.abandoned = status != FARSIDE_OK;
@@ -196,7 +195,7 @@ static farside_status_t barrier(void)
         code = atomic_load_explicit(&fence.answer, memory_order_relaxed);
     }
     if (code != PMIX_SUCCESS && code != PMIX_OPERATION_SUCCEEDED)
-        return fail("meet the other ranks", code);
+        return fs_pmix_fail("meet the other ranks", code);
     return FARSIDE_OK;
 }
 
@@ -206,7 +205,7 @@ static farside_status_t fetch(int rank, const char *key, size_t bytes, void *par
     pmix_status_t code = get((pmix_rank_t)rank, key, &value);
     if (code != PMIX_SUCCESS)
         return FS_FAIL(FARSIDE_ERR_LAUNCH, "cannot get the start-up data of rank %d from PMIx: %s",
-                       rank, pmix.Error_string(code));
+                       rank, fs_pmix.Error_string(code));
 
     size_t sent = value->type == PMIX_BYTE_OBJECT ? value->data.bo.size : 0;
     if (sent == bytes)
@@ -222,18 +221,51 @@ static farside_status_t fetch(int rank, const char *key, size_t bytes, void *par
 
 static farside_status_t allgather(const void *mine, size_t bytes, void *all)
 {
+    if (uses_names)
+        return fs_pmix_names_allgather(self.nspace, mine, bytes, all);
+
     pmix_key_t key;
     snprintf(key, sizeof key, "farside.%u", rounds++);
     pmix_value_t value = {.type = PMIX_BYTE_OBJECT, .data.bo = {(char *)mine, bytes}};
-    pmix_status_t code = pmix.Put(PMIX_GLOBAL, key, &value);
+    pmix_status_t code = fs_pmix.Put(PMIX_GLOBAL, key, &value);
     if (code == PMIX_SUCCESS)
-        code = pmix.Commit();
+        code = fs_pmix.Commit();
     if (code != PMIX_SUCCESS)
-        return fail("publish start-up data", code);
+        return fs_pmix_fail("publish start-up data", code);
 
     farside_status_t status = barrier();
     for (int rank = 0; rank < fs_job.ranks && status == FARSIDE_OK; rank++)
         status = fetch(rank, key, bytes, (char *)all + (size_t)rank * bytes);
+    return status;
+}
+
+static farside_status_t prepare_to_start_again(void)
+{
+    const uint64_t start = fs_now_ns();
+    farside_status_t status = FARSIDE_OK;
+    for (bool warned = false; status == FARSIDE_OK && fs_presence_has_stragglers();)
+        status = fs_pmix_pause(start, &warned);
+    /* By the time that the server answers this, it has seen the others' sockets close. */
+    uses_names = fs_pmix_has_names(&self);
+    return status;
+}
+
+farside_status_t fs_pmix_open(struct fs_job *job)
+{
+    farside_status_t status = load_library();
+    if (status == FARSIDE_OK)
+        status = connect_to_launcher();
+    if (status != FARSIDE_OK)
+        return status;
+
+    fs_presence_enter(getenv("PMIX_SERVER_TMPDIR"), self.nspace);
+    if (!fence.abandoned)
+        sem_init(&fence.answered, 0, 0);
+    status = read_job(job);
+    if (status == FARSIDE_OK && has_disconnected)
+        status = prepare_to_start_again();
+    if (status != FARSIDE_OK)
+        disconnect();
     return status;
 }
 

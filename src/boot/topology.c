@@ -248,10 +248,14 @@ bool fs_topology_oversubscribed(const struct fs_cpus *ranks, size_t count)
 
 void fs_topology_place(void *base, size_t bytes)
 {
+    if (here.near_count == 0 || bytes == 0)
+        return;
+
     /* A kernel or container that refuses leaves the pages near whoever touches them first. */
-    if (here.near_count > 0)
-        syscall(SYS_mbind, base, bytes, (long)(here.near_count == 1 ? PREFER_ONE : PREFER_MANY),
-                here.near_nodes, MAX_NODES + 1L, 0L);
+    const size_t lead = (uintptr_t)base % (size_t)getpagesize();
+    syscall(SYS_mbind, (char *)base - lead, lead + bytes,
+            (long)(here.near_count == 1 ? PREFER_ONE : PREFER_MANY), here.near_nodes,
+            MAX_NODES + 1L, 0L);
 }
 
 /* The number of CPUs in the smallest part of the machine that holds the device and this process. */

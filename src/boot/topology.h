@@ -32,8 +32,8 @@ void fs_topology_cpus(struct fs_cpus *cpus);
 bool fs_topology_oversubscribed(const struct fs_cpus *ranks, size_t count);
 
 /*
- * Asks that these whole pages, not yet touched, come from the NUMA nodes nearest this process's
- * CPUs. It is a preference: it never fails, and a full node spills over. Thread-safe.
+ * Asks that the pages of this range, not yet touched, come from the NUMA nodes nearest this
+ * process's CPUs. It is a preference: it never fails, and a full node spills over. Thread-safe.
  */
 void fs_topology_place(void *base, size_t bytes);
 

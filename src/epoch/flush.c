@@ -4,13 +4,13 @@
 #define MAPPED_AND_PASSIVE (FS_GATE_MAPPED | FS_GATE_PASSIVE)
 
 /* A program may loop on these calls, so they make progress, and end the loop after a death. */
-static FS_NOINLINE farside_status_t pause_and_check(const char *call, struct farside_win *view)
+static FS_NOINLINE farside_status_t glance_and_check(const char *call, struct farside_win *view)
 {
     fs_call = call;
-    fs_view_pause(view);
+    fs_view_glance(view);
     const farside_status_t status = fs_window_health(view->window);
     if (status != FARSIDE_OK)
-        atomic_store_explicit(&view->until_pause, 0, memory_order_relaxed);
+        atomic_store_explicit(&view->until_glance, 0, memory_order_relaxed);
     return fs_route_leave(view, status);
 }
 
@@ -25,7 +25,7 @@ static inline farside_status_t flush_memory(const char *call, struct farside_win
         fs_full_fence();
     else
         fs_load_fence();
-    return FS_LIKELY(fs_view_count_down(view)) ? FARSIDE_OK : pause_and_check(call, view);
+    return FS_LIKELY(fs_view_count_down(view)) ? FARSIDE_OK : glance_and_check(call, view);
 }
 
 static inline farside_status_t check_passive(struct fs_window *window)
@@ -113,8 +113,12 @@ farside_status_t farside_win_sync(farside_win_t *win)
     if (status != FARSIDE_OK)
         return status;
 
-    if (fs_window_polls_often(win->window) || FS_UNLIKELY(!fs_view_count_down(win)))
-        status = pause_and_check(__func__, win);
+    if (fs_window_polls_often(win->window)) {
+        fs_pause(win->context);
+        status = fs_route_leave(win, fs_window_health(win->window));
+    } else if (FS_UNLIKELY(!fs_view_count_down(win))) {
+        status = glance_and_check(__func__, win);
+    }
     fs_full_fence();
     return status;
 }

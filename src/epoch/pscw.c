@@ -123,6 +123,7 @@ farside_status_t farside_win_wait(farside_win_t *win)
         &win->window->view, -1, "the origins of its post to complete", is_completed);
     status = fs_window_wait_unlocked(&wait);
     end_exposure(win->window);
+    fs_view_tick(win);
     return fs_route_leave(win, status);
 }
 
@@ -262,5 +263,6 @@ farside_status_t farside_win_complete(farside_win_t *win)
     status =
         fs_window_fault(window) == FARSIDE_OK ? complete_each(window) : fs_window_diagnose(window);
     fs_access_remove_all(window, FS_EPOCH_NONE);
+    fs_view_tick(win);
     return fs_route_leave(win, fs_latest(refusal, status));
 }

@@ -176,9 +176,7 @@ void fs_liveness_check(int awaited)
 void fs_liveness_check_if_due(void)
 {
     static FS_THREAD_LOCAL uint64_t due;
-    struct timespec coarse;
-    clock_gettime(CLOCK_MONOTONIC_COARSE, &coarse);
-    uint64_t now = (uint64_t)coarse.tv_sec * 1000000000 + (uint64_t)coarse.tv_nsec;
+    const uint64_t now = fs_coarse_ns();
     if (FS_UNLIKELY(now >= due)) {
         /* A thread or a job that is over within a period never checks. */
         if (due != 0 && !fs_on_progress_thread)

@@ -175,6 +175,7 @@ void fs_thread_stop(void)
     atomic_store_explicit(&thread.stopping, true, memory_order_release);
     fs_thread_wake();
     pthread_join(thread.id, NULL);
+    memset(thread.histories, 0, sizeof thread.histories);
     atomic_store_explicit(&thread.running, false, memory_order_relaxed);
     atomic_store_explicit(&thread.stopping, false, memory_order_relaxed);
 }

@@ -21,16 +21,14 @@
 #define LONGEST_NAP_NS 2000000
 
 #define PAUSES_PER_IDLE 8
+#define PAUSES_PER_TICK 16
 #define DESCRIPTION_BYTES 256
 
 FS_THREAD_LOCAL const char *fs_call;
 FS_THREAD_LOCAL bool fs_in_handler;
 FS_THREAD_LOCAL bool fs_in_condition;
 
-static struct {
-    void (*function)(void *arg);
-    void *arg;
-} idle;
+struct fs_callbacks fs_idlers;
 
 static FS_THREAD_LOCAL bool in_idle;
 
@@ -41,19 +39,14 @@ struct waiting {
     bool warned;
 };
 
-void fs_wait_set_idle(void (*function)(void *arg), void *arg)
-{
-    idle.function = function;
-    idle.arg = arg;
-}
-
 static void call_idle(void)
 {
-    if (idle.function == NULL || in_idle)
+    if (in_idle)
         return;
     const char *call = fs_call;
     in_idle = true;
-    idle.function(idle.arg);
+    for (unsigned i = 0; i < fs_callbacks_count(&fs_idlers); i++)
+        ((void (*)(void *))fs_idlers.at[i].function)(fs_idlers.at[i].arg);
     in_idle = false;
     fs_call = call;
 }
@@ -105,7 +98,7 @@ static uint64_t prepare_to_sleep(const struct waiting *waiting)
         atomic_store_explicit(&fs_home()->deserted, true, memory_order_relaxed);
         fs_thread_wake();
     }
-    if (idle.function == NULL && !waiting->wait->unannounced &&
+    if (fs_callbacks_count(&fs_idlers) == 0 && !waiting->wait->unannounced &&
         (threaded || !fs_transport.networked))
         return SLEEP_NS;
     return fs_min(fs_max((waiting->now - waiting->last_work) / 8, SHORTEST_NAP_NS), LONGEST_NAP_NS);
@@ -223,11 +216,28 @@ farside_status_t fs_wait(struct fs_wait *wait)
     return status;
 }
 
+/* ---- Polls ---------------------------------------------------------------------------------- */
+
+static FS_THREAD_LOCAL struct {
+    uint32_t tick;   /* The coarse clock's last reading. */
+    uint32_t pauses; /* Since that has changed. */
+} pace;
+
+bool fs_pace_is_slow(void)
+{
+    const uint32_t tick = (uint32_t)fs_coarse_ns();
+    if (tick != pace.tick) {
+        pace.tick = tick;
+        pace.pauses = 0;
+    }
+    return pace.pauses < PAUSES_PER_TICK;
+}
+
 void fs_pause(struct fs_context *context)
 {
-    static FS_THREAD_LOCAL unsigned pauses;
     FS_ASSERT_UNLOCKED();
-    bool seldom = ++pauses % PAUSES_PER_IDLE == 0;
+    const bool seldom = fs_pace_is_slow() || pace.pauses % PAUSES_PER_IDLE == 0;
+    pace.pauses++;
     bool worked = false;
     if (fs_try_lock(&context->lock)) {
         worked = fs_context_poll(context);

@@ -6,6 +6,7 @@
 #ifndef FS_LINK_WAIT_H
 #define FS_LINK_WAIT_H
 
+#include "base/callbacks.h"
 #include "link/call.h"
 #include "link/receive.h"
 #include "link/roster.h"
@@ -55,7 +56,13 @@ farside_status_t fs_wait_until_sent(struct fs_link *link, const struct fs_roster
  */
 void fs_pause(struct fs_context *context);
 
-/* `function` may be null. */
-void fs_wait_set_idle(void (*function)(void *arg), void *arg);
+/*
+ * Whether this thread has paused only a few times since the clock last ticked, which it does every
+ * few milliseconds. A slow loop always has, and so should pause in every call.
+ */
+bool fs_pace_is_slow(void);
+
+/* The application's idle functions. */
+extern FS_HIDDEN struct fs_callbacks fs_idlers;
 
 #endif

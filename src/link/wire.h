@@ -58,6 +58,7 @@ enum fs_kind {
     FS_KIND_RENDEZVOUS,
     FS_KIND_ORDER,
     FS_KIND_WORDS,
+    FS_KIND_NOTIFY,
     FS_KIND_RMA_END,
 
     /* The handlers' channel has the same kinds, in its own range. */

@@ -1,269 +1,260 @@
 #include "memory/heap.h"
 
-#include <pthread.h>
-#include <search.h>
-#include <stdlib.h>
-#include <string.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
 
 #include "base/error.h"
-#include "base/list.h"
-#include "base/range.h"
-#include "memory/buddy.h"
+#include "base/log.h"
+#include "memory/pool.h"
+#include "node/children.h"
+#include "node/node.h"
 
-#define MAX_SMALL_BYTES (512 * FS_KIB)
-#define FIRST_ARENA_ORDER 18
-#define LARGE_ARENA_ORDER 22
-#define LAST_ARENA_ORDER 25
+/* Past any machine's memory, and low enough that sums of sizes can't overflow. */
+#define MAX_BYTES (UINT64_C(1) << 48)
 
-/* A few freed chunks are kept, since programs allocate and free the same buffers in loops. */
-#define MAX_SPARE_CHUNKS 8
-#define MAX_SPARE_BYTES (32 * FS_MIB)
+/* From here on a block is whole pages, so that no small one can keep its arena from going. */
+#define LARGE_BYTES (128 * FS_KIB)
 
-/* One of this rank's extents: an arena, or one large block. */
-struct chunk {
-    struct fs_range range;
-    struct fs_extent extent;
-    struct fs_buddy buddy; /* Only an arena has a tree. */
-    bool committed;        /* Known to be so in full. */
-    bool on_demand;        /* Never committed. As a spare, it serves only requests of its kind. */
-    bool condemned; /* Nothing more is taken from it, and it stays until the heap is cleared. */
-    struct fs_list link; /* In `arenas` or `spares`, or in neither if it is in use or condemned. */
+/* A block's marks are its fs_heap_flag, and these. */
+enum mark {
+    CONDEMNED = 1 << 8,
+    FREED = 1 << 9,    /* It is condemned, or a child still has it, so it is not given out yet. */
+    SURVIVOR = 1 << 10 /* It has outlived the run of Farside that gave it out. */
 };
 
-static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
-static void *chunks; /* A search tree of all of them, by address. */
-static struct fs_list arenas = {&arenas, &arenas};
-static struct fs_list spares = {&spares, &spares};
+static struct {
+    pthread_mutex_t mutex;
+    bool has_file; /* Farside is running, and this is not a forked child. */
+    /* What can do without the node's file leaves half of it to what can't. */
+    struct fs_pool shared, copied, private;
+    void *blocks;           /* A search tree of the spans that are taken. */
+    struct fs_list awaited; /* Those that are free once some children have gone, by `in_bin`. */
+} heap = {
+    .mutex = PTHREAD_MUTEX_INITIALIZER,
+    .shared = FS_POOL_INIT(heap.shared, 1),
+    .copied = FS_POOL_INIT(heap.copied, 2),
+    .private = FS_POOL_INIT(heap.private, 0),
+    .awaited = {&heap.awaited, &heap.awaited},
+};
 
-static char *base_of(const struct chunk *chunk)
+static struct fs_span *find(const void *address)
 {
-    return (char *)chunk->range.start;
+    return (struct fs_span *)fs_range_find(&heap.blocks, (uintptr_t)address, 1);
 }
 
-static bool is_arena(const struct chunk *chunk)
+static void release(struct fs_span *block)
 {
-    return chunk->buddy.shortfall != NULL;
+    fs_list_remove(&block->in_bin);
+    tdelete(block, &heap.blocks, fs_range_compare);
+    fs_pool_give(block);
 }
 
-static struct chunk *find(const void *address)
+/* Each look is a system call, so it stops at a block that is still held, and puts that last. */
+static void release_awaited(void)
 {
-    return (struct chunk *)fs_range_find(&chunks, (uintptr_t)address, 1);
-}
-
-static void release(void *pointer)
-{
-    struct chunk *chunk = pointer;
-    fs_list_remove(&chunk->link);
-    fs_extent_destroy(chunk->extent, base_of(chunk));
-    fs_buddy_clear(&chunk->buddy);
-    free(chunk);
-}
-
-static void destroy(struct chunk *chunk)
-{
-    tdelete(chunk, &chunks, fs_range_compare);
-    release(chunk);
-}
-
-static farside_status_t create(size_t bytes, size_t alignment, bool commit, struct chunk **created)
-{
-    struct chunk *chunk = calloc(1, sizeof *chunk);
-    if (chunk == NULL)
-        return FS_FAIL_MEMORY("the heap's records");
-
-    void *base;
-    farside_status_t status = fs_extent_create(bytes, alignment, &chunk->extent, &base);
-    if (status != FARSIDE_OK) {
-        free(chunk);
-        return status;
-    }
-    chunk->range = (struct fs_range){(uintptr_t)base, chunk->extent.bytes};
-    chunk->committed = commit;
-    fs_list_init(&chunk->link);
-
-    if (commit)
-        status = fs_extent_commit(base, chunk->extent.offset, chunk->extent.bytes);
-    if (status == FARSIDE_OK && tsearch(chunk, &chunks, fs_range_compare) == NULL)
-        status = FS_FAIL_MEMORY("the heap's records");
-    if (status != FARSIDE_OK) {
-        release(chunk);
-        return status;
-    }
-    *created = chunk;
-    return FARSIDE_OK;
-}
-
-static farside_status_t add_arena(unsigned order, struct chunk **arena)
-{
-    farside_status_t status = create((size_t)1 << order, 1, true, arena);
-    if (status != FARSIDE_OK)
-        return status;
-    if (!fs_buddy_init(&(*arena)->buddy, order)) {
-        destroy(*arena);
-        return FS_FAIL_MEMORY("the heap's records");
-    }
-    fs_list_append(&arenas, &(*arena)->link);
-    return FARSIDE_OK;
-}
-
-static farside_status_t alloc_small(size_t bytes, char **base)
-{
-    unsigned order = fs_log2_ceil(fs_max(bytes, FS_CACHE_LINE));
-    size_t next_order = fs_max(FIRST_ARENA_ORDER, order + 1);
-    size_t offset = 0;
-    struct chunk *arena;
-
-    FS_LIST_EACH (node, &arenas) {
-        arena = FS_CONTAINER_OF(node, struct chunk, link);
-        if (fs_buddy_take(&arena->buddy, order, &offset)) {
-            *base = base_of(arena) + offset;
-            return FARSIDE_OK;
+    for (struct fs_list *node; (node = fs_list_pop(&heap.awaited)) != NULL;) {
+        struct fs_span *block = FS_CONTAINER_OF(node, struct fs_span, in_bin);
+        if (fs_children_live(block->first_fork, block->end_fork)) {
+            fs_list_append(&heap.awaited, node);
+            return;
         }
-        next_order = fs_max(next_order, fs_min(arena->buddy.order + 1, LAST_ARENA_ORDER));
+        release(block);
     }
-
-    farside_status_t status = add_arena((unsigned)next_order, &arena);
-    if (status != FARSIDE_OK)
-        return status;
-    fs_buddy_take(&arena->buddy, order, &offset);
-    *base = base_of(arena) + offset;
-    return FARSIDE_OK;
 }
 
-static farside_status_t create_large(size_t bytes, size_t alignment, enum fs_heap_contents contents,
-                                     struct chunk **created)
-{
-    if (contents != FS_HEAP_ON_DEMAND)
-        return create(bytes, alignment, contents != FS_HEAP_UNCOMMITTED, created);
+/* ---- Blocks --------------------------------------------------------------------------------- */
 
-    farside_status_t status = fs_extent_check_room(bytes);
-    if (status == FARSIDE_OK)
-        status = create(bytes, alignment, false, created);
-    if (status == FARSIDE_OK)
-        (*created)->on_demand = true;
+static farside_status_t take(size_t bytes, size_t alignment, unsigned flags, struct fs_span **block)
+{
+    const bool zeroed = flags & FS_HEAP_ZEROED;
+    if (heap.has_file && (flags & FS_HEAP_SHARED)) {
+        release_awaited();
+        return fs_pool_take(&heap.shared, bytes, alignment, zeroed, block);
+    }
+    if (heap.has_file && fs_node.members > 1) {
+        const bool muted = fs_error_mute(true);
+        const farside_status_t status = fs_pool_take(&heap.copied, bytes, alignment, zeroed, block);
+        fs_error_mute(muted);
+        if (status == FARSIDE_OK)
+            return status;
+    }
+    return fs_pool_take(&heap.private, bytes, alignment, zeroed, block);
+}
+
+farside_status_t fs_heap_alloc(size_t bytes, size_t alignment, unsigned flags, void **base)
+{
+    if (bytes > MAX_BYTES || alignment > MAX_BYTES)
+        return FS_FAIL(FARSIDE_ERR_NO_MEMORY, "cannot allocate %zu bytes aligned to %zu", bytes,
+                       alignment);
+    const size_t grain = bytes >= LARGE_BYTES ? fs_page_bytes() : FS_CACHE_LINE;
+
+    struct fs_span *block;
+    pthread_mutex_lock(&heap.mutex);
+    farside_status_t status =
+        take(fs_align_up(fs_max(bytes, 1), grain), fs_max(alignment, grain), flags, &block);
+    if (status == FARSIDE_OK && tsearch(block, &heap.blocks, fs_range_compare) == NULL) {
+        fs_pool_give(block);
+        status = FS_FAIL_MEMORY("the heap's records");
+    }
+    if (status == FARSIDE_OK) {
+        block->marks = flags;
+        block->first_fork = heap.has_file ? fs_children_count() : 0;
+        *base = (void *)(uintptr_t)block->range.start;
+    }
+    pthread_mutex_unlock(&heap.mutex);
     return status;
 }
 
-static char *take_spare(size_t bytes, size_t alignment, enum fs_heap_contents contents)
+static void free_block(struct fs_span *block)
 {
-    FS_LIST_EACH (node, &spares) {
-        struct chunk *chunk = FS_CONTAINER_OF(node, struct chunk, link);
-        if (chunk->range.bytes >= bytes && chunk->range.bytes - bytes <= bytes / 4 &&
-            chunk->range.start % alignment == 0 &&
-            (chunk->committed || contents == FS_HEAP_ON_DEMAND)) {
-            fs_list_remove(node);
-            return base_of(chunk);
-        }
+    block->marks |= FREED;
+    if (block->marks & CONDEMNED)
+        return;
+    if (!heap.has_file || !(block->marks & FS_HEAP_SHARED)) {
+        release(block);
+        return;
     }
-    return NULL;
+    block->end_fork = fs_children_count();
+    fs_list_append(heap.awaited.next, &block->in_bin);
+    release_awaited();
 }
 
-/* Keeps the newest spares that fit the limits. */
-static void trim_spares(void)
+bool fs_heap_free(void *base, bool lent)
 {
-    size_t count = 0;
-    size_t bytes = 0;
-    for (struct fs_list *node = spares.prev, *older; node != &spares; node = older) {
-        struct chunk *chunk = FS_CONTAINER_OF(node, struct chunk, link);
-        older = node->prev;
-        if ((chunk->committed || chunk->on_demand) && count < MAX_SPARE_CHUNKS &&
-            bytes + chunk->range.bytes <= MAX_SPARE_BYTES) {
-            count++;
-            bytes += chunk->range.bytes;
-        } else {
-            destroy(chunk);
-        }
-    }
-}
-
-farside_status_t fs_heap_alloc(size_t bytes, size_t alignment, enum fs_heap_contents contents,
-                               void **base)
-{
-    farside_status_t status = FARSIDE_OK;
-    char *used = NULL; /* Memory that has held other data. */
-    struct chunk *fresh = NULL;
-    alignment = fs_max(alignment, 1);
-
-    pthread_mutex_lock(&mutex);
-    if (bytes <= MAX_SMALL_BYTES && alignment <= fs_page_bytes())
-        status = alloc_small(fs_max(bytes, alignment), &used);
-    else if ((used = take_spare(bytes, alignment, contents)) == NULL)
-        status = create_large(bytes, alignment, contents, &fresh);
-    pthread_mutex_unlock(&mutex);
-
-    if (status != FARSIDE_OK)
-        return status;
-    if (used != NULL && contents != FS_HEAP_ANY && contents != FS_HEAP_ON_DEMAND)
-        memset(used, 0, bytes);
-    *base = fresh != NULL ? base_of(fresh) : used;
-    return FARSIDE_OK;
-}
-
-static bool free_small(struct chunk *arena, const char *base)
-{
-    if (!fs_buddy_give(&arena->buddy, (size_t)(base - base_of(arena))))
-        return false;
-
-    /* Small arenas stay, and one large one, so that a loop at the boundary doesn't thrash. */
-    bool kept = false;
-    if (fs_buddy_is_unused(&arena->buddy)) {
-        FS_LIST_EACH (node, &arenas) {
-            struct chunk *other = FS_CONTAINER_OF(node, struct chunk, link);
-            if (!fs_buddy_is_unused(&other->buddy) || other->buddy.order < LARGE_ARENA_ORDER)
-                continue;
-            if (kept)
-                destroy(other);
-            kept = true;
-        }
-    }
-    return true;
-}
-
-static bool free_large(struct chunk *chunk, const char *base)
-{
-    if (base != base_of(chunk) || !fs_list_empty(&chunk->link))
-        return false;
-    if (chunk->condemned)
-        return true;
-    fs_list_append(&spares, &chunk->link);
-    trim_spares();
-    return true;
-}
-
-bool fs_heap_free(void *base)
-{
-    pthread_mutex_lock(&mutex);
-    struct chunk *chunk = find(base);
-    bool freed =
-        chunk != NULL && (is_arena(chunk) ? free_small(chunk, base) : free_large(chunk, base));
-    pthread_mutex_unlock(&mutex);
-    return freed;
+    pthread_mutex_lock(&heap.mutex);
+    struct fs_span *block = find(base);
+    const bool found = block != NULL && block->range.start == (uintptr_t)base &&
+                       (block->marks & (FREED | FS_HEAP_LENT)) == (lent ? FS_HEAP_LENT : 0);
+    if (found)
+        free_block(block);
+    pthread_mutex_unlock(&heap.mutex);
+    return found;
 }
 
 void fs_heap_condemn(const void *address)
 {
-    pthread_mutex_lock(&mutex);
-    struct chunk *chunk = find(address);
-    if (chunk != NULL) {
-        chunk->condemned = true;
-        fs_list_remove(&chunk->link);
+    pthread_mutex_lock(&heap.mutex);
+    struct fs_span *block = find(address);
+    if (block != NULL)
+        block->marks |= CONDEMNED;
+    pthread_mutex_unlock(&heap.mutex);
+}
+
+bool fs_heap_find(const void *base, size_t bytes, struct fs_place *place)
+{
+    *place = (struct fs_place){0};
+    pthread_mutex_lock(&heap.mutex);
+    const struct fs_span *block = find(base);
+    const bool found = block != NULL && !(block->marks & FREED) &&
+                       fs_range_holds(&block->range, (uintptr_t)base, bytes);
+    if (found) {
+        const struct fs_arena *arena = fs_pool_arena_of(block);
+        *place = (struct fs_place){arena->extent, (uintptr_t)base - arena->range.start};
     }
-    pthread_mutex_unlock(&mutex);
+    pthread_mutex_unlock(&heap.mutex);
+    return found;
 }
 
-struct fs_place fs_heap_place(const void *base, size_t bytes)
+/* ---- Forks ---------------------------------------------------------------------------------- */
+
+/*
+ * The child copies the blocks that it must have to itself, and the parent waits for that, so that
+ * the copy shows the memory as it was at the fork. The heap is locked throughout.
+ */
+static struct {
+    int lock;    /* See node/children.h. */
+    int pipe[2]; /* The child closes this once it has its copy. */
+} forking;
+
+static void before_fork(void)
 {
-    struct fs_place place = {0};
-    pthread_mutex_lock(&mutex);
-    const struct chunk *chunk = find(base);
-    if (chunk != NULL && fs_range_holds(&chunk->range, (uintptr_t)base, bytes))
-        place = (struct fs_place){chunk->extent, (uintptr_t)base - chunk->range.start};
-    pthread_mutex_unlock(&mutex);
-    return place;
+    const int saved = errno;
+    pthread_mutex_lock(&heap.mutex);
+    fs_pools_purge();
+    forking.lock = heap.has_file && fs_node.members > 1 ? fs_children_expect() : -1;
+    forking.pipe[0] = forking.pipe[1] = -1;
+    if (heap.copied.bytes > 0 && pipe2(forking.pipe, O_CLOEXEC) != 0)
+        fs_log(FS_LOG_WARN, "fork() has no descriptors left (see ulimit -n), so the child may see "
+                            "some of its parent's later stores to shared memory");
+    errno = saved;
 }
 
-void fs_heap_clear(void)
+static void after_fork(bool in_child)
 {
-    tdestroy(chunks, release);
-    chunks = NULL;
+    const int saved = errno;
+    if (in_child) {
+        fs_pool_retire(&heap.copied, fs_arena_copy_out);
+        fs_pool_retire(&heap.shared, NULL);
+        heap.has_file = false;
+    }
+    fs_children_part(forking.lock, in_child);
+    if (forking.pipe[0] >= 0) {
+        close(forking.pipe[1]);
+        while (!in_child && read(forking.pipe[0], &(char){0}, 1) < 0 && errno == EINTR)
+            continue;
+        close(forking.pipe[0]);
+    }
+    pthread_mutex_unlock(&heap.mutex);
+    errno = saved;
+}
+
+static void after_fork_in_parent(void)
+{
+    after_fork(false);
+}
+
+static void after_fork_in_child(void)
+{
+    after_fork(true);
+}
+
+/* ---- Opening and closing -------------------------------------------------------------------- */
+
+farside_status_t fs_heap_open(void)
+{
+    static bool has_handlers;
+    if (!has_handlers &&
+        pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child) != 0)
+        return FS_FAIL_MEMORY("the handlers of fork()");
+    has_handlers = true;
+
+    pthread_mutex_lock(&heap.mutex);
+    heap.has_file = true;
+    pthread_mutex_unlock(&heap.mutex);
+    return FARSIDE_OK;
+}
+
+static void list_block(const void *node, VISIT visit, void *list)
+{
+    struct fs_span *block = *(struct fs_span *const *)node;
+    if ((visit == postorder || visit == leaf) && !(block->marks & SURVIVOR)) {
+        fs_list_remove(&block->in_bin);
+        fs_list_append(list, &block->in_bin);
+    }
+}
+
+/*
+ * A child, or a rank that has not come to finalize, may still use a block that remains. So its
+ * pages and offsets are left as they are, and go with the file.
+ */
+void fs_heap_close(bool keep)
+{
+    pthread_mutex_lock(&heap.mutex);
+    fs_pools_purge();
+    fs_pool_retire(&heap.copied, keep ? fs_arena_detach : NULL);
+    fs_pool_retire(&heap.shared, NULL);
+    fs_pool_retire(&heap.private, NULL);
+    heap.has_file = false;
+
+    struct fs_list blocks;
+    fs_list_init(&blocks);
+    twalk_r(heap.blocks, list_block, &blocks);
+    for (struct fs_list *node; (node = fs_list_pop(&blocks)) != NULL;) {
+        struct fs_span *block = FS_CONTAINER_OF(node, struct fs_span, in_bin);
+        block->marks |= SURVIVOR;
+        if (!keep || (block->marks & FREED))
+            release(block);
+    }
+    pthread_mutex_unlock(&heap.mutex);
 }

@@ -1,6 +1,6 @@
 /*
- * This rank's memory that its neighbours can map. Small blocks share growing arenas, or mappings
- * would run out; a large block is an extent of its own. All of this is thread-safe.
+ * The memory that Farside gives out. It behaves as malloc()'s does, but neighbours can map it.
+ * All of this is thread-safe, and works in a forked child too.
  */
 #ifndef FS_MEMORY_HEAP_H
 #define FS_MEMORY_HEAP_H
@@ -13,27 +13,36 @@ struct fs_place {
     uint64_t offset;
 };
 
-enum fs_heap_contents {
-    FS_HEAP_ANY,
-    FS_HEAP_ON_DEMAND, /* Any, and a large block gets its pages only as they are touched. */
-    FS_HEAP_ZEROED,
-    FS_HEAP_UNCOMMITTED /* Zeroed, and the ranks that will use its parts each commit their own. */
+enum fs_heap_flag {
+    FS_HEAP_ZEROED = 1 << 0,
+    /*
+     * Neighbours must be able to map the block, and a forked child shares it. Any other block is
+     * copied for a child, and is private where there is no neighbour or the node's file is full.
+     */
+    FS_HEAP_SHARED = 1 << 1,
+    /* The application frees the block. It can't free any other by mistake. */
+    FS_HEAP_LENT = 1 << 2
 };
 
-/* `alignment` is a power of two, or 0. Blocks are aligned to a cache line at least. */
-farside_status_t fs_heap_alloc(size_t bytes, size_t alignment, enum fs_heap_contents contents,
-                               void **base);
+/* The node has been joined. */
+farside_status_t fs_heap_open(void);
 
-/* Returns false if `base` is not the start of a block. */
-bool fs_heap_free(void *base);
+/*
+ * Frees every block, or with `keep` lets them live on. Those that are lent can then still be freed.
+ * The node has not been left yet.
+ */
+void fs_heap_close(bool keep);
+
+/* `alignment` is a power of two, or 0. Blocks are aligned to a cache line at least. */
+farside_status_t fs_heap_alloc(size_t bytes, size_t alignment, unsigned flags, void **base);
+
+/* Returns false unless `base` is the start of a block, and `lent` says how that was allocated. */
+bool fs_heap_free(void *base, bool lent);
 
 /* Keeps the block that holds `address` from being used again, even once it has been freed. */
 void fs_heap_condemn(const void *address);
 
-/* The place of a range that lies wholly in the heap. Any other range has none. */
-struct fs_place fs_heap_place(const void *base, size_t bytes);
-
-/* Frees every block. */
-void fs_heap_clear(void);
+/* Whether a range lies wholly in one block. Its place is empty if not, or if that is private. */
+bool fs_heap_find(const void *base, size_t bytes, struct fs_place *place);
 
 #endif

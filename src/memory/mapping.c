@@ -1,8 +1,8 @@
 #include "memory/mapping.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 
 #include "base/error.h"
 #include "base/list.h"
@@ -10,29 +10,64 @@
 #include "node/node.h"
 
 /*
- * Unused mappings linger, since the next window often lies in the same arena. One can't go stale,
- * because offsets are never reused, and it holds no memory once its owner destroys the extent.
+ * Unused mappings linger, since the next window often lies in the same arena. One is only a view of
+ * some offsets, so it is right for any later extent that has the same ones.
  */
 #define IDLE_PER_MEMBER 8
+#define IDLE_BYTES_PER_MEMBER (32 * FS_MIB)
+
+/* The share of `ulimit -v` that mappings may take where they are only quicker, and not needed. */
+#define CHEAP_DIVISOR 8
 
 struct fs_mapping {
-    struct fs_range range; /* In the file. */
-    struct fs_range span;  /* In this process. */
+    struct fs_extent extent;
+    struct fs_range span; /* In this process. */
     size_t users;
     struct fs_list link; /* In `idle` while it has no users. */
 };
 
-static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
-static void *mappings, *spans; /* Two trees of the same mappings. */
-static struct fs_list idle = {&idle, &idle};
-static size_t idle_count;
+static struct {
+    pthread_mutex_t mutex;
+    void *by_extent, *by_span; /* Two trees of the same mappings. */
+    struct fs_list idle;
+    size_t idle_count, idle_bytes, bytes;
+} mappings = {.mutex = PTHREAD_MUTEX_INITIALIZER, .idle = {&mappings.idle, &mappings.idle}};
+
+static int compare_extents(const void *left, const void *right)
+{
+    return memcmp(left, right, sizeof(struct fs_extent));
+}
+
+static void forget(void *pointer)
+{
+    struct fs_mapping *mapping = pointer;
+    tdelete(&mapping->span, &mappings.by_span, fs_range_compare);
+    mappings.bytes -= mapping->span.bytes;
+    free(mapping);
+}
 
 static void unmap(void *pointer)
 {
     struct fs_mapping *mapping = pointer;
-    tdelete(&mapping->span, &spans, fs_range_compare);
     munmap((void *)(uintptr_t)mapping->span.start, mapping->span.bytes);
-    free(mapping);
+    forget(mapping);
+}
+
+static void leave_idle(struct fs_mapping *mapping)
+{
+    fs_list_remove(&mapping->link);
+    mappings.idle_count--;
+    mappings.idle_bytes -= mapping->span.bytes;
+}
+
+static void trim_idle(size_t count, size_t bytes)
+{
+    while (mappings.idle_count > count || mappings.idle_bytes > bytes) {
+        struct fs_mapping *oldest = FS_CONTAINER_OF(mappings.idle.next, struct fs_mapping, link);
+        leave_idle(oldest);
+        tdelete(oldest, &mappings.by_extent, compare_extents);
+        unmap(oldest);
+    }
 }
 
 static farside_status_t map(struct fs_extent extent, struct fs_mapping **mapped)
@@ -41,16 +76,17 @@ static farside_status_t map(struct fs_extent extent, struct fs_mapping **mapped)
     if (mapping == NULL)
         return FS_FAIL_MEMORY("a mapping");
 
-    void *base;
-    farside_status_t status = fs_extent_map(extent, 1, &base);
+    void *base = NULL;
+    farside_status_t status = fs_extent_map(extent, &base);
     if (status != FARSIDE_OK) {
         free(mapping);
         return status;
     }
-    mapping->range = (struct fs_range){extent.offset, extent.bytes};
+    mapping->extent = extent;
     mapping->span = (struct fs_range){(uintptr_t)base, extent.bytes};
-    if (tsearch(&mapping->span, &spans, fs_range_compare) == NULL ||
-        tsearch(mapping, &mappings, fs_range_compare) == NULL) {
+    mappings.bytes += extent.bytes;
+    if (tsearch(&mapping->span, &mappings.by_span, fs_range_compare) == NULL ||
+        tsearch(mapping, &mappings.by_extent, compare_extents) == NULL) {
         unmap(mapping);
         return FS_FAIL_MEMORY("a mapping");
     }
@@ -61,22 +97,28 @@ static farside_status_t map(struct fs_extent extent, struct fs_mapping **mapped)
 farside_status_t fs_mapping_acquire(struct fs_place place, void **address)
 {
     farside_status_t status = FARSIDE_OK;
-    pthread_mutex_lock(&mutex);
+    pthread_mutex_lock(&mappings.mutex);
 
-    struct fs_mapping *found = (void *)fs_range_find(&mappings, place.extent.offset, 1);
-    if (found == NULL) {
-        status = map(place.extent, &found);
-    } else if (found->users == 0) {
-        fs_list_remove(&found->link);
-        idle_count--;
-    }
+    struct fs_mapping **known = tfind(&place.extent, &mappings.by_extent, compare_extents);
+    struct fs_mapping *mapping = known != NULL ? *known : NULL;
+    if (mapping == NULL)
+        status = map(place.extent, &mapping);
+    else if (mapping->users == 0)
+        leave_idle(mapping);
     if (status == FARSIDE_OK) {
-        found->users++;
-        *address = (void *)(uintptr_t)(found->span.start + place.offset);
+        mapping->users++;
+        *address = (void *)(uintptr_t)(mapping->span.start + place.offset);
     }
 
-    pthread_mutex_unlock(&mutex);
+    pthread_mutex_unlock(&mappings.mutex);
     return status;
+}
+
+static uint64_t cheap_bytes(void)
+{
+    struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
+    getrlimit(RLIMIT_AS, &limit);
+    return limit.rlim_cur / CHEAP_DIVISOR;
 }
 
 void fs_mapping_release(const void *address)
@@ -84,26 +126,34 @@ void fs_mapping_release(const void *address)
     if (address == NULL)
         return;
 
-    pthread_mutex_lock(&mutex);
-    struct fs_mapping *mapping =
-        FS_CONTAINER_OF(fs_range_find(&spans, (uintptr_t)address, 1), struct fs_mapping, span);
+    pthread_mutex_lock(&mappings.mutex);
+    struct fs_mapping *mapping = FS_CONTAINER_OF(
+        fs_range_find(&mappings.by_span, (uintptr_t)address, 1), struct fs_mapping, span);
     if (--mapping->users == 0) {
-        fs_list_append(&idle, &mapping->link);
-        idle_count++;
+        fs_list_append(&mappings.idle, &mapping->link);
+        mappings.idle_count++;
+        mappings.idle_bytes += mapping->span.bytes;
+        /* Only more than a few megabytes are worth asking for the limit. */
+        const size_t members = (size_t)fs_node.members;
+        trim_idle(IDLE_PER_MEMBER * members,
+                  mappings.idle_bytes > 4 * FS_MIB
+                      ? fs_min(IDLE_BYTES_PER_MEMBER * members, cheap_bytes() / CHEAP_DIVISOR)
+                      : SIZE_MAX);
     }
-    if (idle_count > IDLE_PER_MEMBER * (size_t)fs_node.members) {
-        struct fs_mapping *oldest = FS_CONTAINER_OF(fs_list_pop(&idle), struct fs_mapping, link);
-        idle_count--;
-        tdelete(oldest, &mappings, fs_range_compare);
-        unmap(oldest);
-    }
-    pthread_mutex_unlock(&mutex);
+    pthread_mutex_unlock(&mappings.mutex);
 }
 
-void fs_mapping_clear(void)
+bool fs_mapping_is_cheap(uint64_t bytes)
 {
-    tdestroy(mappings, unmap);
-    mappings = NULL;
-    fs_list_init(&idle);
-    idle_count = 0;
+    pthread_mutex_lock(&mappings.mutex);
+    bytes += mappings.bytes - mappings.idle_bytes;
+    pthread_mutex_unlock(&mappings.mutex);
+    return bytes <= cheap_bytes();
+}
+
+void fs_mapping_clear(bool keep)
+{
+    trim_idle(0, 0);
+    tdestroy(mappings.by_extent, keep ? forget : unmap);
+    mappings.by_extent = NULL;
 }

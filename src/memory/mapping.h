@@ -13,7 +13,10 @@ farside_status_t fs_mapping_acquire(struct fs_place place, void **address);
 /* A null address is ignored. */
 void fs_mapping_release(const void *address);
 
-/* Unmaps everything. */
-void fs_mapping_clear(void);
+/* Whether `bytes` more bytes of mappings would leave the application most of its `ulimit -v`. */
+bool fs_mapping_is_cheap(uint64_t bytes);
+
+/* Forgets every mapping, and unmaps it unless it is in use and `keep` is true. */
+void fs_mapping_clear(bool keep);
 
 #endif

@@ -1,1 +1,1 @@
-core_sources += files('buddy.c', 'heap.c', 'mapping.c')
+core_sources += files('arena.c', 'heap.c', 'mapping.c', 'pool.c', 'span.c')

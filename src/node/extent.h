@@ -1,38 +1,33 @@
-/*
- * Runs of whole pages in the node's file. Farside commits its own pages before use, so that a lack
- * of memory is an error here and never a SIGBUS later. All of this is thread-safe.
- */
+/* Runs of whole pages in the node's file. All of this is thread-safe. */
 #ifndef FS_NODE_EXTENT_H
 #define FS_NODE_EXTENT_H
 
 #include <farside.h>
 
-struct fs_extent {
-    uint64_t offset, bytes;
-};
+#include "node/space.h"
 
 size_t fs_page_bytes(void);
 
-/* Takes a new extent of at least `bytes` bytes, and maps it. Its pages are not committed yet. */
-farside_status_t fs_extent_create(size_t bytes, size_t alignment, struct fs_extent *extent,
-                                  void **base);
-
-/* Gives the pages back, and unmaps them. */
-void fs_extent_destroy(struct fs_extent extent, void *base);
+/* The length that `ulimit -f` allows the file. */
+uint64_t fs_extent_limit(void);
 
 /*
- * Commits the pages that hold `bytes` bytes at `address`, which is `offset` in the file, near this
- * process. They read as zeroes at first.
+ * Takes a new extent of at least `bytes` bytes that ends at or below `limit`, and maps it: over
+ * what is at `*base`, or anywhere if that is null. It reads as zeroes, and has no pages yet.
  */
-farside_status_t fs_extent_commit(void *address, uint64_t offset, size_t bytes);
+farside_status_t fs_extent_create(size_t bytes, uint64_t limit, struct fs_extent *extent,
+                                  void **base);
 
-/* Fails unless `bytes` bytes could be committed now. It commits nothing. */
-farside_status_t fs_extent_check_room(size_t bytes);
+/* Unmaps an extent, and gives its pages and offsets back. */
+void fs_extent_destroy(struct fs_extent extent, void *base);
 
-/* Commits pages that need not be mapped, and grows the file to hold them. */
+/* Gives an extent its pages without mapping them, and grows the file to hold it. */
 farside_status_t fs_extent_allocate(struct fs_extent extent);
 
-/* Maps any rank's extent. Undo it with munmap(). */
-farside_status_t fs_extent_map(struct fs_extent extent, size_t alignment, void **base);
+/* Maps any rank's extent, with `*base` as above. Undo it with munmap(). */
+farside_status_t fs_extent_map(struct fs_extent extent, void **base);
+
+/* Fails for an mmap() of `bytes` bytes that has just set errno. */
+farside_status_t fs_extent_refuse_mapping(size_t bytes);
 
 #endif

@@ -103,8 +103,8 @@ static void assign_slots(const struct joining *joining)
 
 static farside_status_t map_header(void)
 {
-    void *header;
-    farside_status_t status = fs_extent_map((struct fs_extent){0, header_bytes()}, 1, &header);
+    void *header = NULL;
+    farside_status_t status = fs_extent_map((struct fs_extent){0, header_bytes()}, &header);
     if (status == FARSIDE_OK)
         fs_node.header = header;
     return status;
@@ -121,7 +121,7 @@ static farside_status_t create_file(void)
     if (status == FARSIDE_OK)
         status = map_header();
     if (status == FARSIDE_OK)
-        atomic_store_explicit(&fs_node.header->file_end, header_bytes(), memory_order_relaxed);
+        fs_space_init(&fs_node.header->space, header_bytes());
     return status;
 }
 

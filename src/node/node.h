@@ -12,7 +12,7 @@
 
 #include <farside.h>
 
-#include "base/util.h"
+#include "node/space.h"
 
 /* The ports of one rank, and so its contexts. */
 #define FS_MAX_PORTS 256
@@ -53,8 +53,9 @@ struct fs_member {
 };
 
 struct fs_node_header {
-    _Atomic uint64_t file_end; /* Offsets are never reused, so one names an extent for good. */
-    _Atomic uint64_t claimed;  /* Bytes that ranks are about to commit. */
+    struct fs_space space;
+    _Atomic uint64_t claimed; /* Bytes that ranks are about to commit. */
+    _Atomic uint64_t forks;   /* See children.h. */
     struct fs_member members[];
 };
 

@@ -16,43 +16,67 @@
 FS_THREAD_LOCAL struct fs_visitor *fs_own_visitor;
 
 static struct {
-    atomic_bool taken[FS_VISITORS];
+    pthread_mutex_t mutex;                   /* Guards `owners`. */
+    struct fs_visitor **owners[FS_VISITORS]; /* The `fs_own_visitor` of each slot's thread. */
+    atomic_int free_count;                   /* Relaxed: it only saves a search. */
     pthread_mutex_t shared;
     pthread_key_t key; /* Frees a thread's slot when the thread ends. */
     bool has_key;
-} slots = {.shared = PTHREAD_MUTEX_INITIALIZER};
+} slots = {.mutex = PTHREAD_MUTEX_INITIALIZER, .shared = PTHREAD_MUTEX_INITIALIZER};
 
-static void free_slot(void *taken)
+static void free_slot(void *owner)
 {
+    pthread_mutex_lock(&slots.mutex);
+    if (fs_own_visitor != NULL) {
+        *(struct fs_visitor ***)owner = NULL;
+        atomic_fetch_add_explicit(&slots.free_count, 1, memory_order_relaxed);
+    }
     fs_own_visitor = NULL;
-    atomic_store_explicit((atomic_bool *)taken, false, memory_order_release);
+    pthread_mutex_unlock(&slots.mutex);
 }
 
 farside_status_t fs_visits_open(void)
 {
+    atomic_store_explicit(&slots.free_count, FS_VISITORS - 1, memory_order_relaxed);
     errno = pthread_key_create(&slots.key, free_slot);
     slots.has_key = errno == 0;
     return slots.has_key ? FARSIDE_OK : FS_FAIL_ERRNO("create a thread-specific key");
 }
 
+/* Threads may live on into another run of Farside, in which their slots lie elsewhere. */
 void fs_visits_close(void)
 {
+    pthread_mutex_lock(&slots.mutex);
+    for (int slot = 0; slot < FS_VISITORS; slot++) {
+        if (slots.owners[slot] != NULL)
+            *slots.owners[slot] = NULL;
+        slots.owners[slot] = NULL;
+    }
+    pthread_mutex_unlock(&slots.mutex);
     if (slots.has_key)
         pthread_key_delete(slots.key);
     slots.has_key = false;
 }
 
+static void take_slot(struct fs_visitor *visitors)
+{
+    pthread_mutex_lock(&slots.mutex);
+    for (int slot = SHARED_SLOT + 1; fs_own_visitor == NULL && slot < FS_VISITORS; slot++) {
+        if (slots.owners[slot] == NULL &&
+            pthread_setspecific(slots.key, &slots.owners[slot]) == 0) {
+            slots.owners[slot] = &fs_own_visitor;
+            fs_own_visitor = &visitors[slot];
+            atomic_fetch_sub_explicit(&slots.free_count, 1, memory_order_relaxed);
+        }
+    }
+    pthread_mutex_unlock(&slots.mutex);
+}
+
 struct fs_visitor *fs_visitor_acquire(void)
 {
     struct fs_visitor *visitors = fs_node_member(fs_node.own)->visitors;
-    for (int slot = SHARED_SLOT + 1; fs_own_visitor == NULL && slot < FS_VISITORS; slot++) {
-        atomic_bool *taken = &slots.taken[slot];
-        if (!atomic_load_explicit(taken, memory_order_relaxed) &&
-            !atomic_exchange_explicit(taken, true, memory_order_acquire)) {
-            pthread_setspecific(slots.key, (void *)taken);
-            fs_own_visitor = &visitors[slot];
-        }
-    }
+    if (fs_own_visitor == NULL && atomic_load_explicit(&slots.free_count, memory_order_relaxed) > 0)
+        take_slot(visitors);
     if (fs_own_visitor != NULL)
         return fs_own_visitor;
     pthread_mutex_lock(&slots.shared);

@@ -2,14 +2,20 @@
  * Making windows. Each local step that can fail is followed by an agreement, so all
  * ranks get a window or none does. A rank can serve the window before it joins the last agreement.
  */
+#include <inttypes.h>
+
 #include "base/sized.h"
+#include "boot/topology.h"
 #include "memory/mapping.h"
+#include "node/commit.h"
 #include "rma/rma.h"
 #include "route/route.h"
 
 #define ALL_HINTS                                                                                  \
     (FARSIDE_HINT_NO_LOCKS | FARSIDE_HINT_NONCONTIGUOUS | FARSIDE_HINT_ANY_ORDER |                 \
      FARSIDE_HINT_SINGLE_INTEGERS)
+
+#define ALL_FLAGS (FARSIDE_WIN_COMMIT | FARSIDE_WIN_FROM_ZERO)
 
 /* What each rank tells all others of its segment. */
 struct card {
@@ -47,6 +53,9 @@ static farside_status_t check_arguments(const struct making *making)
     if (options->hints & ~(unsigned)ALL_HINTS)
         return FS_FAIL(FARSIDE_ERR_ARG, "%s: the hints %#x have unknown bits", fs_call,
                        options->hints);
+    if (options->flags & ~(uint64_t)ALL_FLAGS)
+        return FS_FAIL(FARSIDE_ERR_ARG, "%s: the flags %#" PRIx64 " have unknown bits", fs_call,
+                       options->flags);
     if (options->alignment != 0 && !fs_is_power_of_two(options->alignment))
         return FS_FAIL(FARSIDE_ERR_ARG, "%s: the alignment %zu is not a power of two", fs_call,
                        options->alignment);
@@ -54,7 +63,8 @@ static farside_status_t check_arguments(const struct making *making)
         return FS_FAIL(FARSIDE_ERR_NO_MEMORY, "%s: no machine has %zu bytes", fs_call,
                        making->bytes);
     if (!allocates(making) && making->bytes > 0 &&
-        (making->base == NULL || making->bytes > INT64_MAX))
+        ((making->base == NULL && !(options->flags & FARSIDE_WIN_FROM_ZERO)) ||
+         making->bytes > INT64_MAX))
         return FS_FAIL(FARSIDE_ERR_ARG, "%s: there cannot be %zu bytes at %p", fs_call,
                        making->bytes, making->base);
     return FARSIDE_OK;
@@ -90,6 +100,12 @@ static farside_status_t begin(const struct farside_team *team, const farside_win
     return fs_window_create(team, making->flavor, making->options.name, &making->window);
 }
 
+/* A forked child shares what neighbours use, as it does under any MPI, and copies the rest. */
+static unsigned heap_flags(const struct fs_window *window)
+{
+    return FS_HEAP_ZEROED | (window->neighbour_count > 1 ? FS_HEAP_SHARED : 0);
+}
+
 /* ---- Segments that adjoin ------------------------------------------------------------------- */
 
 static bool is_contiguous(const struct fs_window *window)
@@ -119,13 +135,13 @@ static farside_status_t allocate_block(struct making *making, struct card *card)
             return FS_FAIL(FARSIDE_ERR_NO_MEMORY, "%s: the sizes add up to too much", fs_call);
     }
     farside_status_t status =
-        fs_heap_alloc(total, making->options.alignment, FS_HEAP_UNCOMMITTED, &window->memory);
+        fs_heap_alloc(total, making->options.alignment, heap_flags(window), &window->memory);
     if (status == FARSIDE_OK)
-        card->memory = fs_heap_place(window->memory, total);
+        fs_heap_find(window->memory, total, &card->memory);
     return status;
 }
 
-/* Each rank commits its own part, so that those pages are near it. */
+/* Each rank asks for the pages of its own part to be near it. */
 static farside_status_t divide_block(const struct making *making)
 {
     struct fs_window *window = making->window;
@@ -142,9 +158,8 @@ static farside_status_t divide_block(const struct making *making)
         struct fs_segment *segment = fs_window_segment(window, rank);
         segment->base = (char *)block + offset;
         segment->loadable = true;
-        if (rank == window->team.rank && making->bytes > 0)
-            status = fs_extent_commit(segment->base, place.extent.offset + place.offset + offset,
-                                      making->bytes);
+        if (rank == window->team.rank && rank != owner)
+            fs_topology_place(segment->base, making->bytes);
         offset += making->cards[rank].bytes;
     }
     return status;
@@ -204,8 +219,10 @@ static farside_status_t fill_segments(const struct making *making)
         return status;
 
     window->node_lock = &fs_window_segment(window, window->neighbours[0])->control->node_lock;
-    if (making->bytes == 0)
-        return FARSIDE_OK;
+    if (allocates(making) && (making->options.flags & FARSIDE_WIN_COMMIT))
+        status = fs_commit(fs_window_self(window)->base, making->bytes);
+    if (status != FARSIDE_OK || making->bytes == 0)
+        return status;
     return fs_regions_add(window, (struct fs_range){0, making->bytes});
 }
 
@@ -216,14 +233,28 @@ static farside_status_t allocate_control(const struct making *making, struct car
     struct fs_window *window = making->window;
     const size_t bytes = fs_control_bytes(window->team.ranks, striping_of(window, making->bytes));
     void *control;
-    farside_status_t status = fs_heap_alloc(bytes, 0, FS_HEAP_ZEROED, &control);
+    farside_status_t status = fs_heap_alloc(bytes, 0, heap_flags(window), &control);
     if (status != FARSIDE_OK)
         return status;
 
     fs_control_init(control, window->team.ranks);
     fs_window_self(window)->control = control;
-    card->control = fs_heap_place(control, bytes);
+    fs_heap_find(control, bytes, &card->control);
     return FARSIDE_OK;
+}
+
+/*
+ * Neighbours need not map the application's own blocks. Each is taken to have this rank's limit on
+ * addresses, and to be offered as much by every other.
+ */
+static void offer_memory(const struct making *making, struct card *card)
+{
+    const uint64_t others = (uint64_t)making->window->neighbour_count - 1;
+    fs_heap_find(making->base, making->bytes, &card->memory);
+    if (!allocates(making) && card->memory.extent.bytes != 0 &&
+        !fs_mapping_is_cheap(others * card->memory.extent.bytes))
+        card->memory = (struct fs_place){0};
+    card->route.hidden = card->memory.extent.bytes == 0 && others > 0;
 }
 
 static farside_status_t provide(struct making *making, struct card *card)
@@ -238,18 +269,17 @@ static farside_status_t provide(struct making *making, struct card *card)
         if (status != FARSIDE_OK)
             return status;
     } else if (allocates(making) && making->bytes > 0) {
-        status = fs_heap_alloc(making->bytes, making->options.alignment, FS_HEAP_ZEROED,
+        status = fs_heap_alloc(making->bytes, making->options.alignment, heap_flags(window),
                                &window->memory);
         if (status != FARSIDE_OK)
             return status;
         making->base = window->memory;
     }
     card->address = (uintptr_t)making->base;
-    if (making->base != NULL && making->bytes > 0) {
-        card->memory = fs_heap_place(making->base, making->bytes);
-        card->route.hidden = card->memory.extent.bytes == 0;
-    }
-    fs_routes_prepare(window, making->base, making->bytes, &card->route);
+    if (making->bytes > 0 && !is_contiguous(window))
+        offer_memory(making, card);
+    /* No network can register a range that starts at address 0. */
+    fs_routes_prepare(window, making->base, making->base != NULL ? making->bytes : 0, &card->route);
     return FARSIDE_OK;
 }
 

@@ -43,6 +43,15 @@ static farside_status_t agree_to_free(struct fs_window *window)
     return status;
 }
 
+farside_status_t farside_win_settle(farside_win_t *win)
+{
+    const farside_status_t status = fs_window_enter(__func__, win);
+    if (status != FARSIDE_OK)
+        return status;
+    return fs_route_leave(win, fs_window_is_broken(win->window) ? fs_window_diagnose(win->window)
+                                                                : agree_to_free(win->window));
+}
+
 farside_status_t farside_win_free(farside_win_t *win)
 {
     farside_status_t status = fs_window_enter(__func__, win);
@@ -70,9 +79,11 @@ void fs_rma_drop_epochs(struct fs_error *error)
     }
 }
 
-void fs_rma_close(void)
+void fs_rma_close(bool keep_memory)
 {
-    for (struct fs_window *window; (window = fs_windows_next(NULL)) != NULL;)
+    for (struct fs_window *window; (window = fs_windows_next(NULL)) != NULL;) {
+        window->keeps_memory = keep_memory;
         destroy(window);
+    }
     fs_windows_close();
 }

@@ -12,7 +12,7 @@ void fs_rma_open(bool threads_multiple);
 void fs_rma_drop_epochs(struct fs_error *error);
 
 /* Destroys the windows that remain. No context will poll again. */
-void fs_rma_close(void);
+void fs_rma_close(bool keep_memory);
 
 /* Gives up a window locally: one that is broken, or that no rank will use again. */
 void fs_rma_dispose(struct fs_window *window);

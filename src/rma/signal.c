@@ -1,8 +1,17 @@
-/* Puts with a signal, and the ordering call. */
+/* Puts with a signal, and the calls that order. */
 #include <inttypes.h>
 
 #include "epoch/epoch.h"
 #include "rma/operation.h"
+
+static inline FS_ALWAYS_INLINE bool resolve_signal(const struct farside_win *win, int rank,
+                                                   farside_signal_t signal, uint64_t *offset)
+{
+    const struct fs_segment *segment =
+        fs_resolve(win, rank, signal.disp, 0, sizeof signal.value, offset);
+    return segment != NULL && fs_segment_has_signal(segment, *offset) &&
+           (signal.op == FARSIDE_OP_SUM || signal.op == FARSIDE_OP_REPLACE);
+}
 
 static FS_COLD farside_status_t refuse_signal(const char *call, struct farside_win *win, int rank,
                                               farside_signal_t signal)
@@ -49,10 +58,7 @@ static inline FS_ALWAYS_INLINE farside_status_t put_and_signal(struct farside_wi
                                                                farside_signal_t signal)
 {
     uint64_t offset = 0;
-    const struct fs_segment *segment =
-        fs_resolve(win, put.rank, signal.disp, 0, sizeof signal.value, &offset);
-    if (FS_UNLIKELY(segment == NULL || !fs_segment_has_signal(segment, offset) ||
-                    (signal.op != FARSIDE_OP_SUM && signal.op != FARSIDE_OP_REPLACE))) {
+    if (FS_UNLIKELY(!resolve_signal(win, put.rank, signal, &offset))) {
         const struct fs_arguments nowhere = put;
         return put.rank == FARSIDE_NO_RANK ? fs_check_and_issue(win, &nowhere)
                                            : refuse_signal(put.call, win, put.rank, signal);
@@ -70,7 +76,7 @@ static inline FS_ALWAYS_INLINE farside_status_t put_and_signal(struct farside_wi
     const struct fs_operation update = {
         FS_ACTION_SIGNAL, signal.op,           FS_ELEMENT_UINT64, put.rank,
         offset,           sizeof signal.value, &signal.value,     .paired = has_data};
-    if (!fs_try_plainly(win, segment, update))
+    if (!fs_try_plainly(win, &win->segments[put.rank], update))
         status = fs_issue_block(put.call, win, update, NULL);
     if (FS_UNLIKELY(status != FARSIDE_OK))
         return has_data ? fail_after_put(win, request, status) : status;
@@ -99,6 +105,44 @@ farside_status_t farside_put_signal_typed(farside_win_t *win, int rank, uint64_t
                                                 source_layout, .source = source,
                                                 .request = request},
                           signal);
+}
+
+static farside_status_t check_signals(const struct fs_window *window, int rank,
+                                      const struct fs_window *signals)
+{
+    if (!fs_window_takes_notifications(signals))
+        return FS_WINDOW_FAIL(window, FARSIDE_ERR_FLAVOR,
+                              "the signals' window \"%s\" must be allocated or shared, and must "
+                              "not use the network's atomics",
+                              signals->name);
+    if (fs_window_job_rank(signals, rank) != fs_window_job_rank(window, rank))
+        return FS_WINDOW_FAIL(window, FARSIDE_ERR_RANK,
+                              "rank %d is another process in the signals' window \"%s\"", rank,
+                              signals->name);
+    return FARSIDE_OK;
+}
+
+farside_status_t farside_win_notify(farside_win_t *win, int rank, farside_win_t *signals,
+                                    farside_signal_t signal)
+{
+    farside_status_t status = fs_window_enter(__func__, win);
+    if (status != FARSIDE_OK || rank == FARSIDE_NO_RANK)
+        return status;
+    uint64_t offset;
+    if (!resolve_signal(signals, rank, signal, &offset))
+        return refuse_signal(__func__, signals, rank, signal);
+
+    struct fs_window *window = win->window;
+    status = fs_window_check_rank(window, rank);
+    if (status == FARSIDE_OK)
+        status = fs_window_health(window);
+    if (status == FARSIDE_OK)
+        status = check_signals(window, rank, signals->window);
+    if (status == FARSIDE_OK)
+        status = fs_epoch_admit(win, rank);
+    if (status == FARSIDE_OK)
+        status = fs_route_notify(win, rank, signals->window, offset, signal);
+    return fs_route_leave(win, status);
 }
 
 farside_status_t farside_win_order(farside_win_t *win, int rank)

@@ -37,7 +37,8 @@ static const struct {
     [HEAP] = {FS_ROUTE_MAPPED, "the rank is on this node, and Farside allocated the memory"},
     [EMPTY] = {FS_ROUTE_MAPPED, "the rank is on this node, and its segment is empty"},
     [PRIVATE] = {FS_ROUTE_CROSS_MEMORY,
-                 "the rank is on this node, but the memory is not from farside_mem_alloc"},
+                 "the rank is on this node, but the memory is not from farside_mem_alloc, or a "
+                 "ulimit keeps it from being mapped"},
     [OFFLOAD] = {FS_ROUTE_NATIVE, "the network moves the data without the target's CPU"},
     [FORCED_NATIVE] = {FS_ROUTE_NATIVE, "FARSIDE_RMA=native"},
     [FORCED_AM] = {FS_ROUTE_MESSAGE, "FARSIDE_RMA=am"},
@@ -166,8 +167,7 @@ farside_status_t fs_routes_connect(struct fs_window *window, const struct fs_rou
         segment->open_gate = open_gate_of(window, segment);
         segment->has_lanes = fs_routes[segment->route].has_lanes;
         segment->batches = fs_routes[segment->route].batches;
-        window->has_messages |=
-            segment->has_lanes || card->forces_messages || (card->hidden && window->team.ranks > 1);
+        window->has_messages |= segment->has_lanes || card->forces_messages || card->hidden;
     }
     if (status == FARSIDE_OK && window->has_messages)
         status = fs_thread_start();
@@ -214,5 +214,6 @@ void fs_routes_setup(void)
     fs_inboxes_setup();
     fs_serve_setup();
     fs_types_setup();
+    fs_notify_setup();
     fs_revoke_setup();
 }

@@ -10,6 +10,7 @@
  *     FS_KIND_FRAGMENT    any part of any operation: a head, and the operands
  *     FS_KIND_RENDEZVOUS  a put or get of one block: a fragment's head, and an offer
  *     FS_KIND_ORDER       has the target fence between the stores before and after it
+ *     FS_KIND_NOTIFY      updates a signal in another window: an fs_notification
  *     FS_KIND_FLUSH       asks for an answer, which brings any refusal of an earlier write
  *     FS_KIND_LANE_CUE    a cue that has to stay behind the operations
  *     FS_KIND_LOCK        a claim, as a 32-bit fs_hold; FS_KIND_UNLOCK releases it
@@ -58,6 +59,12 @@ struct fs_fragment_head {
     uint64_t position, bytes; /* This part of its packed form. */
     uint32_t slot;            /* Its type: see types.h. */
     uint8_t action, op, unused[2];
+};
+
+struct fs_notification {
+    uint64_t offset, value;
+    uint32_t window; /* The target's id for the one that has the signal. */
+    uint32_t op;
 };
 
 /* The length of the operands for `bytes` bytes of the target. A swap's expected value is first. */

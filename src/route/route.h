@@ -101,6 +101,14 @@ farside_status_t fs_route_order(struct farside_win *view, int rank);
  */
 farside_status_t fs_route_order_before_messages(struct farside_win *view, int rank);
 
+/*
+ * Updates the signal at `offset` of `rank` in `signals`, after the view's operations there so far
+ * have read and written its memory. It counts as one of them. The epoch lets operations go.
+ */
+farside_status_t fs_route_notify(struct farside_win *view, int rank,
+                                 const struct fs_window *signals, uint64_t offset,
+                                 farside_signal_t signal);
+
 /* Waits until `rank` can refuse none of the view's writes so far, and returns what it has. */
 farside_status_t fs_route_report_refusals(struct farside_win *view, int rank);
 

@@ -19,6 +19,7 @@ enum fs_driver_id fs_nic_choose(const struct fs_window *window, size_t own_bytes
 /* Withdraws the window's memory from the networks. */
 void fs_routes_deregister(struct fs_window *window);
 
+void fs_notify_setup(void);
 void fs_revoke_setup(void);
 void fs_revocations_clear(const struct fs_window *window);
 

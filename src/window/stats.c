@@ -50,6 +50,11 @@ void fs_stats_retire(const struct fs_stats *stats)
 
 void fs_stats_print(void)
 {
+    for (struct fs_window *window = NULL; (window = fs_windows_next(window)) != NULL;) {
+        for (const farside_win_t *view = &window->view; view != NULL; view = fs_view_next(view))
+            fs_stats_retire(&view->stats);
+    }
+
     char routes[FS_PUBLIC_ROUTES * 80] = "";
     for (farside_route_t route = FARSIDE_ROUTE_MAPPED; route < FS_PUBLIC_ROUTES; route++) {
         size_t used = strlen(routes);
@@ -66,4 +71,5 @@ void fs_stats_print(void)
     }
     fprintf(stderr, "farside: rank %d%s packets=%" PRIu64 " dropped=%" PRIu64 "\n", fs_job.rank,
             routes, sent, dropped);
+    memset(&total, 0, sizeof total);
 }

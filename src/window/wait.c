@@ -2,9 +2,13 @@
 
 #include <stdio.h>
 
-/* The calls between two pauses, in a loop that needs none itself. */
-#define OFTEN 32
-#define SELDOM 256
+/*
+ * The calls between two looks at the clock, in a quick loop that needs no progress itself. And the
+ * looks between two pauses, if other ranks wait for those, and if not.
+ */
+#define CALLS_PER_GLANCE 16
+#define OFTEN 2
+#define SELDOM 16
 
 uint64_t fs_window_holders(const struct fs_window *window, int rank)
 {
@@ -84,9 +88,13 @@ void fs_window_wait_endlessly(struct fs_window_wait *wait)
     fs_error_restore(error);
 }
 
-void fs_view_pause(struct farside_win *view)
+void fs_view_glance(struct farside_win *view)
 {
-    atomic_store_explicit(&view->until_pause, fs_window_polls_often(view->window) ? OFTEN : SELDOM,
+    const bool slow = fs_pace_is_slow();
+    const unsigned glances = atomic_load_explicit(&view->glances, memory_order_relaxed) + 1;
+    atomic_store_explicit(&view->glances, glances, memory_order_relaxed);
+    atomic_store_explicit(&view->until_glance, slow ? 0 : CALLS_PER_GLANCE - 1,
                           memory_order_relaxed);
-    fs_pause(view->context);
+    if (slow || glances % (fs_window_polls_often(view->window) ? OFTEN : SELDOM) == 0)
+        fs_pause(view->context);
 }

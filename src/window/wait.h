@@ -29,22 +29,22 @@ farside_status_t fs_window_wait_unlocked(struct fs_window_wait *wait);
 /* As fs_wait(), for a wait that nothing but `done` may end. It keeps the thread's last error. */
 void fs_window_wait_endlessly(struct fs_window_wait *wait);
 
-/* Makes progress once, and starts the view's count of calls anew. */
-void fs_view_pause(struct farside_win *view);
+/* Makes progress if it is time for that, and starts the view's count of calls anew. */
+void fs_view_glance(struct farside_win *view);
 
-/* Counts a call that needs no progress itself, and returns false if it is time for a pause. */
+/* Counts a call that needs no progress itself, and returns false if it is time for a glance. */
 static inline bool fs_view_count_down(struct farside_win *view)
 {
-    const unsigned left = atomic_load_explicit(&view->until_pause, memory_order_relaxed);
+    const unsigned left = atomic_load_explicit(&view->until_glance, memory_order_relaxed);
     if (FS_LIKELY(left > 0))
-        atomic_store_explicit(&view->until_pause, left - 1, memory_order_relaxed);
+        atomic_store_explicit(&view->until_glance, left - 1, memory_order_relaxed);
     return left > 0;
 }
 
 static inline void fs_view_tick(struct farside_win *view)
 {
     if (FS_UNLIKELY(!fs_view_count_down(view)))
-        fs_view_pause(view);
+        fs_view_glance(view);
 }
 
 /* Whether other ranks wait for this one's polls, and a poll is too cheap to need a system call. */

@@ -145,18 +145,19 @@ static void release_memory(const struct fs_window *window)
         const struct fs_segment *segment = fs_window_segment(window, window->neighbours[i]);
         if (window->neighbours[i] != window->team.rank)
             fs_mapping_release(segment->control);
-        if (segment->has_mapping)
+        if (segment->has_mapping && !window->keeps_memory)
             fs_mapping_release(segment->base);
     }
-    fs_mapping_release(window->borrowed);
+    if (!window->keeps_memory)
+        fs_mapping_release(window->borrowed);
 
     /* Neighbours may still be writing to a broken window, so its blocks are not used again. */
     if (fs_window_fault(window) != FARSIDE_OK)
         return;
-    if (window->memory != NULL)
-        fs_heap_free(window->memory);
+    if (window->memory != NULL && !window->keeps_memory)
+        fs_heap_free(window->memory, false);
     if (fs_window_self(window)->control != NULL)
-        fs_heap_free(fs_window_self(window)->control);
+        fs_heap_free(fs_window_self(window)->control, false);
 }
 
 void fs_window_destroy(struct fs_window *window)

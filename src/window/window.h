@@ -25,7 +25,7 @@ struct farside_win {
     atomic_uint usable_ranks; /* It drops to 0 when the window breaks. Relaxed. */
     bool single_integers;
 
-    atomic_uint until_pause; /* Counts down the calls that poll by loads. Relaxed. */
+    atomic_uint until_glance, glances; /* These pace the calls that poll by loads. Relaxed. */
     struct fs_window *window;
     struct fs_context *context;
     struct fs_lanes *lanes; /* These belong to src/route, and are guarded by the context. */
@@ -117,8 +117,9 @@ struct fs_window {
     struct fs_list inboxes;
     struct fs_list in_all;
 
-    void *memory;   /* What this rank allocated for the window, if anything. */
-    void *borrowed; /* Its mapping of adjoining segments that another rank allocated. */
+    void *memory;      /* What this rank allocated for the window, if anything. */
+    void *borrowed;    /* Its mapping of adjoining segments that another rank allocated. */
+    bool keeps_memory; /* The application may use its segments after it has been destroyed. */
     char name[FS_NAME_BYTES];
 };
 
@@ -186,6 +187,15 @@ static inline struct fs_striped fs_view_striped(const struct farside_win *view,
     return (struct fs_striped){segment->base,
                                view->single_integers ? NULL : segment->control->stripes,
                                segment->striping, NULL};
+}
+
+/* Whether its signals can be updated by the CPU of any rank on their node, with no further check.
+ */
+static inline bool fs_window_takes_notifications(const struct fs_window *window)
+{
+    return (window->flavor == FARSIDE_FLAVOR_ALLOCATED ||
+            window->flavor == FARSIDE_FLAVOR_SHARED) &&
+           window->nic == FS_DRIVER_SHM;
 }
 
 /* Makes a window with no memory and blank segments, and gives it an id. */

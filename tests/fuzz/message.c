@@ -124,7 +124,7 @@ static void tear_down(farside_win_t **wins)
     struct fs_context *home = fs_home();
     for (int i = 0; i < WINDOWS; i++)
         atomic_store(&wins[i]->window->broken, FARSIDE_OK);
-    fs_rma_close();
+    fs_rma_close(false);
     fs_lock(&home->lock);
     FS_LIST_EACH (node, &home->all)
         fs_link_destroy(FS_CONTAINER_OF(node, struct fs_link, in_all));

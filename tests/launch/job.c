@@ -3,7 +3,8 @@
  * wrong. It exits with 0 either way, or the launcher would end the others before they had spoken.
  *
  * `job FOLDER` starts from a bootstrap of its own, on PMI_RANK, PMI_SIZE and files in that folder.
- * The rank that VICTIM names is killed once the job has started.
+ * The rank that VICTIM names is killed once the job has started. RESTARTS makes Farside stop and
+ * start again that often. A job that has finalized needs no exit handlers.
  */
 #include <farside.h>
 #include <limits.h>
@@ -89,6 +90,11 @@ int main(int argc, char **argv)
         options.bootstrap = &bootstrap;
     }
     check(farside_init(&options));
+    for (int left = number_in("RESTARTS"); left > 0; left--) {
+        count_greetings();
+        check(farside_finalize());
+        check(farside_init(&options));
+    }
 
     if (farside_rank() == number_in("VICTIM"))
         raise(SIGKILL);
@@ -100,5 +106,6 @@ int main(int argc, char **argv)
     check(farside_finalize());
 
     printf("rank %d of %d, %d on its host, greeted by %d\n", rank, ranks, near, greetings);
-    return EXIT_SUCCESS;
+    fflush(stdout);
+    _exit(EXIT_SUCCESS);
 }

@@ -86,6 +86,10 @@ matrix = [
 endings = {
   'an_unlock_that_gave_up_does_not_pass_the_lock_on': ['shm-2'],
   'finalize_waits_for_all_and_frees_what_remains': ['shm-3', 'ucx-hosts-4', 'ofi-2'],
+  'a_slow_poll_drives_an_idle_function_each_time': ['shm-2', 'ucx-3'],
+  'one_finalize_ends_ranks_that_have_made_different_inits': ['shm-3', 'ucx-hosts-4', 'ofi-2'],
+  'a_process_may_exit_after_two_inits_and_one_finalize': ['shm-3', 'ucx-hosts-4', 'ofi-2'],
+  'farside_starts_again_and_keeps_memory_if_asked': ['shm-3', 'ucx-3', 'ofi-2'],
   'finalize_has_a_collective_half_and_a_local_one': ['shm-3'],
   'finalize_releases_a_forgotten_lock': ['shm-3', 'ucx-hosts-4', 'ucx-unthreaded-2'],
   'finalize_stops_in_any_open_epoch': ['am-5', 'ucx-hosts-4', 'ofi-native-hosts-3'],

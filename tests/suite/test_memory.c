@@ -1,4 +1,7 @@
 /* farside_mem_alloc(): aligned, disjoint, reused, and mapped by neighbours. */
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include "harness/suite.h"
 
 CASE(blocks_are_aligned_and_disjoint)
@@ -85,5 +88,73 @@ CASE(bad_requests_and_pointers_are_refused)
 WINDOW_CASE(a_windows_own_memory_cannot_be_freed, .flavors = ALLOCATED | SHARED)
 {
     REFUSED(FARSIDE_ERR_ARG, farside_mem_free(w->data));
+    check_untouched_and_usable(w);
+}
+
+static size_t resident_part(void *base, size_t bytes)
+{
+    const size_t page = (size_t)getpagesize(), lead = (uintptr_t)base % page;
+    const size_t pages = (lead + bytes + page - 1) / page;
+    unsigned char *states = new_zeroed(pages);
+    CHECK_EQ(mincore((char *)base - lead, lead + bytes, states), 0);
+    size_t resident = 0;
+    for (size_t i = 0; i < pages; i++)
+        resident += states[i] & 1 ? page : 0;
+    free(states);
+    return resident;
+}
+
+CASE(pages_come_when_touched_unless_they_are_committed)
+{
+    const size_t bytes = 16 * MIB;
+    char *block;
+    MUST(farside_mem_alloc(bytes, 0, (void **)&block));
+    CHECK(resident_part(block, bytes) < bytes / 4);
+    block[1] = 7;
+    MUST(farside_mem_commit(block, bytes));
+    CHECK(resident_part(block, bytes) >= bytes);
+    CHECK_EQ(block[1], 7);
+    MUST(farside_mem_free(block));
+
+    for (unsigned i = 0; i < 4; i++) {
+        const uint64_t flags = i / 2 ? FARSIDE_WIN_COMMIT : 0;
+        struct window *w = window_open((struct window_spec){
+            .flavor = i % 2 ? SHARED : ALLOCATED, .bytes = bytes, .options = {.flags = flags}});
+        const size_t resident = resident_part(w->data, bytes);
+        CHECK(flags != 0 ? resident >= bytes : resident < bytes / 4);
+        window_close(w);
+    }
+}
+
+CASE(a_window_may_start_at_address_zero_if_asked)
+{
+    const farside_win_options_t options = {sizeof options, .flags = FARSIDE_WIN_FROM_ZERO};
+    const int right = (suite.rank + 1) % suite.ranks;
+    int64_t *word = new_zeroed(WORD), mine = suite.rank + 1;
+    uint64_t *addresses = new_zeroed(suite.ranks * sizeof *addresses);
+    MUST(farside_team_allgather(suite.world, &word, sizeof word, addresses));
+
+    farside_win_t *win;
+    MUST(farside_win_create(suite.world, NULL, INT64_MAX, 1, &options, &win));
+    MUST(farside_win_fence(win, 0));
+    MUST(farside_put(win, right, addresses[right], &mine, WORD));
+    MUST(farside_win_fence(win, 0));
+    MUST(farside_accumulate(win, right, addresses[right], &mine, 1, FARSIDE_INT64, FARSIDE_OP_SUM));
+    MUST(farside_win_fence(win, FARSIDE_MODE_NOSUCCEED));
+    CHECK_EQ(*word, 2 * ((suite.rank + suite.ranks - 1) % suite.ranks + 1));
+    MUST(farside_win_free(win));
+    free(addresses);
+    free(word);
+}
+
+WINDOW_CASE(settling_waits_for_all_ranks_and_keeps_the_window)
+{
+    dawdle((unsigned)(mix(w->rank, suite.seed) % 20000));
+    MUST(farside_win_lock(w->win, w->right, FARSIDE_LOCK_SHARED, 0));
+    put_word(w, w->right, 0, 5);
+    MUST(farside_win_unlock(w->win, w->right));
+    MUST(farside_win_settle(w->win));
+    CHECK_EQ(w->words[0], 5);
+    w->words[0] = 0;
     check_untouched_and_usable(w);
 }

@@ -355,3 +355,88 @@ WINDOW_CASE(a_bad_watch_is_refused)
     REFUSED(FARSIDE_ERR_ARG, farside_signal_test(w->win, 1, NULL, &met));
     check_untouched_and_usable(w);
 }
+
+static struct window *open_signals(const struct window *w)
+{
+    struct window *signals =
+        window_open((struct window_spec){.flavor = ALLOCATED, .team = w->team, .bytes = KIB});
+    settle(signals);
+    return signals;
+}
+
+static void notify_in(const struct window *w, int rank, const struct window *signals, size_t index)
+{
+    MUST(farside_win_notify(w->win, rank, signals->win,
+                            signal_at(signals, rank, index, FARSIDE_OP_SUM, 1)));
+}
+
+WINDOW_CASE(a_notification_follows_every_kind_of_write, .bytes = 300 * KIB)
+{
+    struct window *signals = open_signals(w);
+    struct dice dice = dice_for(0);
+    epoch_open(w, EPOCH_LOCK_ALL);
+    for (uint64_t round = 1; round <= scaled(w, 200); round++) {
+        const size_t bytes = roll_below(&dice, w->bytes >> roll_below(&dice, 16));
+        const uint64_t start = at(w, w->right, 0);
+        void *source = new_filled(bytes, round);
+        note("%zu bytes in round %d", bytes, (int)round);
+        MUST(round % 2 == 0 ? farside_put(w->win, w->right, start, source, bytes)
+                            : farside_accumulate(w->win, w->right, start, source, bytes,
+                                                 FARSIDE_BYTE, FARSIDE_OP_REPLACE));
+        notify_in(w, w->right, signals, ARRIVED);
+
+        await_signal(signals, ARRIVED, round);
+        CHECK_FILLED(w->data, bytes, round);
+        notify_in(w, w->left, signals, TAKEN);
+        await_signal(signals, TAKEN, round);
+        MUST(farside_win_flush_local(w->win, w->right));
+        free(source);
+    }
+    epoch_close(w, EPOCH_LOCK_ALL);
+    window_close(signals);
+}
+
+/* The target spoils its memory as soon as it is told that it has been read. */
+WINDOW_CASE(a_notification_follows_a_read, .bytes = 300 * KIB)
+{
+    struct window *signals = open_signals(w);
+    struct dice dice = dice_for(0);
+    epoch_open(w, EPOCH_LOCK_ALL);
+    for (uint64_t round = 1; round <= scaled(w, 200); round++) {
+        const size_t bytes = roll_below(&dice, w->bytes >> roll_below(&dice, 16));
+        const uint64_t start = at(w, w->right, 0);
+        void *found = new_zeroed(bytes);
+        note("%zu bytes in round %d", bytes, (int)round);
+        fill(w->data, bytes, round);
+        notify_in(w, w->left, signals, ARRIVED);
+        await_signal(signals, ARRIVED, round);
+
+        MUST(round % 2 == 0 ? farside_get(w->win, w->right, start, found, bytes)
+                            : farside_get_accumulate(w->win, w->right, start, NULL, bytes,
+                                                     FARSIDE_BYTE, FARSIDE_OP_NO_OP, found));
+        notify_in(w, w->right, signals, TAKEN);
+        await_signal(signals, TAKEN, round);
+        memset(w->data, 0, bytes);
+        MUST(farside_win_flush_local(w->win, w->right));
+        CHECK_FILLED(found, bytes, round);
+        free(found);
+    }
+    epoch_close(w, EPOCH_LOCK_ALL);
+    window_close(signals);
+}
+
+WINDOW_CASE(a_notification_needs_an_epoch_and_a_word_in_an_allocated_window)
+{
+    struct window *signals = open_signals(w);
+    const farside_signal_t first = signal_at(signals, w->right, 0, FARSIDE_OP_SUM, 1);
+    REFUSED(FARSIDE_ERR_EPOCH, farside_win_notify(w->win, w->right, signals->win, first));
+    epoch_open(w, EPOCH_LOCK_ALL);
+    REFUSED(FARSIDE_ERR_RANGE, farside_win_notify(w->win, w->right, signals->win,
+                                                  farside_signal(KIB, FARSIDE_OP_SUM, 1)));
+    if (w->flavor & (ON_MALLOC | ON_MEM_ALLOC))
+        REFUSED(FARSIDE_ERR_FLAVOR, farside_win_notify(w->win, w->right, w->win, first));
+    MUST(farside_win_notify(w->win, FARSIDE_NO_RANK, signals->win, first));
+    epoch_close(w, EPOCH_LOCK_ALL);
+    check_untouched_and_usable(signals);
+    window_close(signals);
+}

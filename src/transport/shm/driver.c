@@ -6,7 +6,9 @@
 
 #include "base/error.h"
 #include "base/list.h"
+#include "boot/topology.h"
 #include "node/bell.h"
+#include "node/commit.h"
 #include "node/extent.h"
 #include "transport/shm/ring.h"
 
@@ -139,14 +141,16 @@ static size_t usable_in(const struct domain *domain, size_t committed)
 static farside_status_t create_ring(const struct domain *domain, struct endpoint *endpoint)
 {
     struct fs_extent extent;
-    void *ring;
-    farside_status_t status = fs_extent_create(domain->ring_bytes, 1, &extent, &ring);
+    void *ring = NULL;
+    farside_status_t status =
+        fs_extent_create(domain->ring_bytes, fs_extent_limit(), &extent, &ring);
     if (status != FARSIDE_OK)
         return status;
 
     endpoint->offset = extent.offset;
     endpoint->committed = fs_align_up(FIRST_RING_BYTES, fs_page_bytes());
-    status = fs_extent_commit(ring, extent.offset, endpoint->committed);
+    fs_topology_place(ring, domain->ring_bytes);
+    status = fs_commit(ring, endpoint->committed);
     if (status != FARSIDE_OK) {
         fs_extent_destroy(extent, ring);
         return status;
@@ -172,8 +176,7 @@ static FS_COLD bool grow_ring(struct endpoint *endpoint, size_t bytes)
         after = domain->ring_bytes;
 
     const bool muted = fs_error_mute(true);
-    if (fs_extent_commit((char *)endpoint->sender.ring + before, endpoint->offset + before,
-                         after - before) == FARSIDE_OK) {
+    if (fs_commit((char *)endpoint->sender.ring + before, after - before) == FARSIDE_OK) {
         endpoint->committed = after;
         endpoint->sender.usable = usable_in(domain, after);
     }
@@ -263,9 +266,8 @@ static farside_status_t adopt_ring(struct port *port, uint64_t offset, uint64_t 
         return FS_FAIL_MEMORY("a neighbour's ring");
     port->inbound = inbound;
 
-    void *ring;
-    farside_status_t status =
-        fs_extent_map((struct fs_extent){offset, domain->ring_bytes}, 1, &ring);
+    void *ring = NULL;
+    farside_status_t status = fs_extent_map((struct fs_extent){offset, domain->ring_bytes}, &ring);
     if (status != FARSIDE_OK)
         return status;
     inbound[port->inbound_count++] =

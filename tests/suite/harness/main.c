@@ -257,6 +257,11 @@ static void run_body(const struct test_case *test, enum flavor flavor)
     window_close(w);
 }
 
+static bool is_running(void)
+{
+    return farside_rank() >= 0 && !suite.exits_unfinalized;
+}
+
 /* `flavor` is 0 for a case without a window. */
 static void run(const struct test_case *test, enum flavor flavor)
 {
@@ -276,11 +281,11 @@ static void run(const struct test_case *test, enum flavor flavor)
     check_begin(title);
     watchdog_wind(options.patience);
     suite.skipped = reason_to_skip(test, flavor);
-    if (farside_rank() < 0)
+    if (!is_running())
         bail_out(PLACE("an earlier case"), "has finalized, so it needs a launch to itself");
     if (suite.skipped == NULL) {
         run_body(test, flavor);
-        failures = farside_rank() >= 0 ? sum_over(suite.world, check_failures()) : 0;
+        failures = is_running() ? sum_over(suite.world, check_failures()) : 0;
     }
     failures |= check_failures();
     failed |= failures != 0;
@@ -364,7 +369,7 @@ int main(int argc, char **argv)
 
     check_begin("finalize");
     watchdog_wind(options.patience);
-    if (farside_rank() >= 0)
+    if (is_running())
         MUST(farside_finalize());
     if (suite.rank == 0)
         printf("1..%d\n", runs);

@@ -61,11 +61,12 @@ void suite_register(const struct test_case *test);
 struct suite {
     int rank, ranks;
     farside_team_t *world;
-    farside_team_t *node; /* The ranks that share memory with this one. */
-    bool full;            /* Whether to run every round. */
-    bool threads;         /* Whether the thread level is multiple. */
-    uint64_t seed;        /* The running case's, which is the same on every rank. */
-    const char *skipped;  /* A case that cannot run sets this to the reason, on every rank. */
+    farside_team_t *node;   /* The ranks that share memory with this one. */
+    bool full;              /* Whether to run every round. */
+    bool threads;           /* Whether the thread level is multiple. */
+    uint64_t seed;          /* The running case's, which is the same on every rank. */
+    const char *skipped;    /* A case that cannot run sets this to the reason, on every rank. */
+    bool exits_unfinalized; /* A case sets this if the ranks may have left by its end. */
     void (*_Atomic on_idle)(void); /* See NEEDS_EMBEDDING. */
 };
 

@@ -19,12 +19,13 @@ void join_alone(void)
 
     OK(fs_topology_open());
     OK(fs_node_join());
+    OK(fs_heap_open());
 }
 
 void leave_alone(void)
 {
-    fs_mapping_clear();
-    fs_heap_clear();
+    fs_mapping_clear(false);
+    fs_heap_close(false);
     fs_node_leave();
     fs_topology_close();
     fs_boot_close();

@@ -1,0 +1,40 @@
+/* What the two ways to exchange data through PMIx have in common. */
+#ifndef FS_BOOT_PMIX_CALLS_H
+#define FS_BOOT_PMIX_CALLS_H
+
+#include <farside.h>
+#include <pmix.h>
+
+#include "base/patience.h"
+
+#define FS_PMIX_CALLS(X)                                                                           \
+    X(Init) X(Finalize) X(Put) X(Commit) X(Fence_nb) X(Get) X(Publish) X(Lookup) X(Error_string)
+
+extern struct fs_pmix_calls {
+#define FS_PMIX_MEMBER(name) __typeof__(PMIx_##name) *(name);
+    FS_PMIX_CALLS(FS_PMIX_MEMBER)
+} fs_pmix;
+
+farside_status_t fs_pmix_fail(const char *what, pmix_status_t code);
+
+/*
+ * Judges a wait for other ranks that has lasted `waited` nanoseconds. The time limit is kept here,
+ * because few launchers honour PMIX_TIMEOUT.
+ */
+farside_status_t fs_pmix_check_wait(uint64_t waited, bool *warned);
+
+/* One turn of a wait that has to ask again and again. */
+static inline farside_status_t fs_pmix_pause(uint64_t start, bool *warned)
+{
+    nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
+    return fs_pmix_check_wait(fs_now_ns() - start, warned);
+}
+
+/* Whether the launcher has a name service. Slurm has none. */
+bool fs_pmix_has_names(const pmix_proc_t *self);
+
+/* With no bytes, it is a barrier. */
+farside_status_t fs_pmix_names_allgather(const char *job, const void *mine, size_t bytes,
+                                         void *all);
+
+#endif
