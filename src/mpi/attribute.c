@@ -48,7 +48,8 @@ int PMPI_Win_get_attr(MPI_Win win, int keyval, void *value, int *flag)
         memcpy(value, &attribute.in_c, sizeof attribute.in_c);
     return error;
 }
-FS_MPI_ALIAS(Win_get_attr);
+
+#ifndef MPI_ABI_VERSION /* Its Fortran bindings can only use the C call. */
 
 /* The host's function of that name, remembered in `*cache`. Relaxed: all would find the same. */
 static fs_mpi_function_t *host_function(const char *name, fs_mpi_function_t *_Atomic *cache)
@@ -61,7 +62,7 @@ static fs_mpi_function_t *host_function(const char *name, fs_mpi_function_t *_At
     return function;
 }
 
-#ifdef OPEN_MPI
+#if defined(OPEN_MPI)
 
 /* All three bindings come through this subroutine. */
 typedef void fortran_get_attr_t(MPI_Fint *win, MPI_Fint *keyval, MPI_Aint *value, void *flag,
@@ -71,12 +72,13 @@ FS_MPI_PUBLIC fortran_get_attr_t pmpi_win_get_attr_;
 void pmpi_win_get_attr_(MPI_Fint *win, MPI_Fint *keyval, MPI_Aint *value, void *flag,
                         MPI_Fint *error)
 {
-    static fs_mpi_function_t *_Atomic cache;
+    static fs_mpi_function_t *_Atomic cache, *_Atomic converter;
     MPI_Fint result;
     ((fortran_get_attr_t *)host_function("ompi_win_get_attr_f", &cache))(win, keyval, value, flag,
                                                                          &result);
+    MPI_Win handle = ((MPI_Win(*)(MPI_Fint))host_function("PMPI_Win_f2c", &converter))(*win);
     struct attribute attribute;
-    if (result == MPI_SUCCESS && find_predefined(fs_mpi_host()->Win_f2c(*win), *keyval, &attribute))
+    if (result == MPI_SUCCESS && find_predefined(handle, *keyval, &attribute))
         *value = attribute.in_fortran;
     if (error != NULL)
         *error = result;
@@ -105,4 +107,5 @@ int MPII_Win_get_attr(MPI_Win win, int keyval, void *value, int *flag, int value
     return error;
 }
 
+#endif
 #endif

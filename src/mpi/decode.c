@@ -135,6 +135,16 @@ static int build_darray(struct fs_mpi_recipe *recipe, const farside_type_t *old,
     return fs_mpi_class_of(status);
 }
 
+/* A pair from MPI_Type_get_value_index, which is laid out as a C struct. */
+static int build_pair(const farside_type_t *const *olds, farside_type_t **type)
+{
+    farside_type_info_t value = {.size = sizeof value}, index = {.size = sizeof index};
+    farside_type_info(olds[0], &value);
+    farside_type_info(olds[1], &index);
+    const int64_t disps[] = {0, (value.extent + index.extent - 1) / index.extent * index.extent};
+    return fs_mpi_class_of(farside_type_struct(2, (size_t[]){1, 1}, disps, olds, type));
+}
+
 static int build(struct fs_mpi_recipe *recipe, const farside_type_t *const *olds,
                  farside_type_t **type)
 {
@@ -158,6 +168,8 @@ static int build(struct fs_mpi_recipe *recipe, const farside_type_t *const *olds
         return build_subarray(recipe, olds[0], type);
     case MPI_COMBINER_DARRAY:
         return build_darray(recipe, olds[0], type);
+    case FS_MPI_COMBINER_VALUE_INDEX:
+        return build_pair(olds, type);
     default:
         return FS_MPI_REFUSE(MPI_ERR_TYPE, "a datatype was made by the unknown combiner %d",
                              recipe->combiner);
@@ -202,7 +214,8 @@ static bool is_long_double(struct fs_mpi_recipe *recipe, size_t bytes)
 }
 
 /* Null for a named type that Farside lacks, such as a 2-byte real. */
-static const farside_type_t *element_of(struct fs_mpi_recipe *recipe, size_t bytes)
+static const farside_type_t *element_of(MPI_Datatype handle, struct fs_mpi_recipe *recipe,
+                                        size_t bytes)
 {
     switch (recipe->combiner) {
     case MPI_COMBINER_F90_INTEGER:
@@ -214,7 +227,7 @@ static const farside_type_t *element_of(struct fs_mpi_recipe *recipe, size_t byt
         return is_long_double(recipe, bytes / 2) ? FARSIDE_LONG_DOUBLE_COMPLEX
                                                  : fs_mpi_element(FS_MPI_COMPLEX, bytes);
     default:
-        return NULL;
+        return fs_mpi_named_element(handle, bytes);
     }
 }
 
@@ -227,7 +240,7 @@ static int decode_basic(MPI_Datatype handle, struct fs_mpi_recipe *recipe,
     if (error != MPI_SUCCESS)
         return error;
 
-    decoded->type = element_of(recipe, (size_t)bytes);
+    decoded->type = element_of(handle, recipe, (size_t)bytes);
     if (decoded->type != NULL)
         return MPI_SUCCESS;
     return fs_mpi_class_of(farside_type_contiguous((size_t)bytes, FARSIDE_BYTE, &decoded->owned));
@@ -266,8 +279,8 @@ int fs_mpi_decode(MPI_Datatype handle, struct fs_mpi_decoded *decoded)
         return error;
 
     struct fs_mpi_decoded result = {.derived = fs_mpi_is_derived(recipe.combiner)};
-    error = result.derived ? decode_derived(&recipe, &result.owned)
-                           : decode_basic(handle, &recipe, &result);
+    error = result.derived || recipe.type_count > 0 ? decode_derived(&recipe, &result.owned)
+                                                    : decode_basic(handle, &recipe, &result);
     fs_mpi_recipe_free(&recipe);
 
     if (error == MPI_SUCCESS && result.owned != NULL) {

@@ -1,5 +1,7 @@
 #include "element.h"
 
+#include <string.h>
+
 const farside_type_t *fs_mpi_element(enum fs_mpi_kind kind, size_t bytes)
 {
     static const struct {
@@ -35,32 +37,41 @@ const farside_type_t *fs_mpi_element(enum fs_mpi_kind kind, size_t bytes)
     return NULL;
 }
 
-typedef int visit_t(MPI_Datatype handle, const farside_type_t *element);
-
-struct sized {
-    MPI_Datatype handle;
-    enum fs_mpi_kind kind;
-};
-
-static int visit_sized(const struct sized *types, size_t count, visit_t *visit)
+/* The types that a size doesn't identify. */
+static const farside_type_t *padded_element(MPI_Datatype handle)
 {
-    int error = MPI_SUCCESS;
-    for (size_t i = 0; i < count && error == MPI_SUCCESS; i++) {
-        /* A host that was built without a language has null or empty types for it. */
-        int bytes = 0;
-        if (types[i].handle != MPI_DATATYPE_NULL)
-            fs_mpi_host()->Type_size(types[i].handle, &bytes);
-        const farside_type_t *element = fs_mpi_element(types[i].kind, (size_t)bytes);
-        if (element != NULL)
-            error = visit(types[i].handle, element);
+    const struct {
+        MPI_Datatype handle;
+        const farside_type_t *element;
+    } types[] = {
+        {MPI_LONG_DOUBLE, FARSIDE_LONG_DOUBLE},
+        {MPI_C_LONG_DOUBLE_COMPLEX, FARSIDE_LONG_DOUBLE_COMPLEX},
+        {MPI_CXX_LONG_DOUBLE_COMPLEX, FARSIDE_LONG_DOUBLE_COMPLEX},
+        {MPI_SHORT_INT, FARSIDE_SHORT_INT},
+        {MPI_LONG_INT, FARSIDE_LONG_INT},
+        {MPI_FLOAT_INT, FARSIDE_FLOAT_INT},
+        {MPI_DOUBLE_INT, FARSIDE_DOUBLE_INT},
+        {MPI_LONG_DOUBLE_INT, FARSIDE_LONG_DOUBLE_INT},
+    };
+
+    for (size_t i = 0; i < FS_MPI_COUNT_OF(types); i++) {
+        if (types[i].handle == handle)
+            return types[i].element;
     }
-    return error;
+    return NULL;
 }
 
-static int visit_c_types(visit_t *visit)
+/*
+ * The types that every host has. The hosts allow arithmetic on MPI_BYTE. A LOGICAL is an integer
+ * whose true is 1, as gfortran and flang have it.
+ */
+static const farside_type_t *standard_element(MPI_Datatype handle, size_t bytes)
 {
-    const struct sized types[] = {
-        {MPI_BYTE, FS_MPI_BYTES},
+    const struct {
+        MPI_Datatype handle;
+        enum fs_mpi_kind kind;
+    } types[] = {
+        {MPI_BYTE, FS_MPI_UNSIGNED},
         {MPI_PACKED, FS_MPI_BYTES},
         {MPI_C_BOOL, FS_MPI_BOOL},
         {MPI_CXX_BOOL, FS_MPI_BOOL},
@@ -94,14 +105,6 @@ static int visit_c_types(visit_t *visit)
         {MPI_CXX_FLOAT_COMPLEX, FS_MPI_COMPLEX},
         {MPI_CXX_DOUBLE_COMPLEX, FS_MPI_COMPLEX},
         {MPI_2INT, FS_MPI_SIGNED_PAIR},
-    };
-    return visit_sized(types, FS_MPI_COUNT_OF(types), visit);
-}
-
-/* A LOGICAL is an integer whose true is 1, as gfortran and flang have it. */
-static int visit_fortran_types(visit_t *visit)
-{
-    const struct sized types[] = {
         {MPI_CHARACTER, FS_MPI_UNSIGNED},
         {MPI_LOGICAL, FS_MPI_SIGNED},
         {MPI_INTEGER, FS_MPI_SIGNED},
@@ -112,65 +115,42 @@ static int visit_fortran_types(visit_t *visit)
         {MPI_2INTEGER, FS_MPI_SIGNED_PAIR},
         {MPI_2REAL, FS_MPI_REAL_PAIR},
         {MPI_2DOUBLE_PRECISION, FS_MPI_REAL_PAIR},
-#ifdef MPI_INTEGER8
-        {MPI_INTEGER1, FS_MPI_SIGNED},
-        {MPI_INTEGER2, FS_MPI_SIGNED},
-        {MPI_INTEGER4, FS_MPI_SIGNED},
-        {MPI_INTEGER8, FS_MPI_SIGNED},
-#endif
-#ifdef MPI_LOGICAL8
-        {MPI_LOGICAL1, FS_MPI_SIGNED},
-        {MPI_LOGICAL2, FS_MPI_SIGNED},
-        {MPI_LOGICAL4, FS_MPI_SIGNED},
-        {MPI_LOGICAL8, FS_MPI_SIGNED},
-#endif
-#ifdef MPI_REAL8
-        {MPI_REAL4, FS_MPI_REAL},
-        {MPI_REAL8, FS_MPI_REAL},
-        {MPI_COMPLEX8, FS_MPI_COMPLEX},
-        {MPI_COMPLEX16, FS_MPI_COMPLEX},
-#endif
-#ifdef MPI_REAL16
-        {MPI_REAL16, FS_MPI_REAL},
-#endif
-#ifdef MPI_COMPLEX32
-        {MPI_COMPLEX32, FS_MPI_COMPLEX},
-#endif
-    };
-    return visit_sized(types, FS_MPI_COUNT_OF(types), visit);
-}
-
-/* The types that a size doesn't identify. */
-static int visit_padded_types(visit_t *visit)
-{
-    const struct {
-        MPI_Datatype handle;
-        const farside_type_t *element;
-    } types[] = {
-        {MPI_LONG_DOUBLE, FARSIDE_LONG_DOUBLE},
-        {MPI_C_LONG_DOUBLE_COMPLEX, FARSIDE_LONG_DOUBLE_COMPLEX},
-        {MPI_CXX_LONG_DOUBLE_COMPLEX, FARSIDE_LONG_DOUBLE_COMPLEX},
-        {MPI_SHORT_INT, FARSIDE_SHORT_INT},
-        {MPI_LONG_INT, FARSIDE_LONG_INT},
-        {MPI_FLOAT_INT, FARSIDE_FLOAT_INT},
-        {MPI_DOUBLE_INT, FARSIDE_DOUBLE_INT},
-        {MPI_LONG_DOUBLE_INT, FARSIDE_LONG_DOUBLE_INT},
     };
 
-    int error = MPI_SUCCESS;
-    for (size_t i = 0; i < FS_MPI_COUNT_OF(types) && error == MPI_SUCCESS; i++) {
-        if (types[i].handle != MPI_DATATYPE_NULL)
-            error = visit(types[i].handle, types[i].element);
+    for (size_t i = 0; i < FS_MPI_COUNT_OF(types); i++) {
+        if (types[i].handle == handle)
+            return fs_mpi_element(types[i].kind, bytes);
     }
-    return error;
+    return NULL;
 }
 
-int fs_mpi_elements_each(visit_t *visit)
+/* Types such as MPI_REAL8 go by their names, since each build of a host has another set of them. */
+static const farside_type_t *optional_element(MPI_Datatype handle, size_t bytes)
 {
-    int error = visit_c_types(visit);
-    if (error == MPI_SUCCESS)
-        error = visit_fortran_types(visit);
-    if (error == MPI_SUCCESS)
-        error = visit_padded_types(visit);
-    return error;
+    static const struct {
+        const char *stem;
+        enum fs_mpi_kind kind;
+    } families[] = {
+        {"MPI_INTEGER", FS_MPI_SIGNED},
+        {"MPI_LOGICAL", FS_MPI_SIGNED},
+        {"MPI_REAL", FS_MPI_REAL},
+        {"MPI_COMPLEX", FS_MPI_COMPLEX},
+    };
+
+    char name[MPI_MAX_OBJECT_NAME] = "";
+    int length;
+    fs_mpi_host()->Type_get_name(handle, name, &length);
+    for (size_t i = 0; i < FS_MPI_COUNT_OF(families); i++) {
+        if (strncmp(name, families[i].stem, strlen(families[i].stem)) == 0)
+            return fs_mpi_element(families[i].kind, bytes);
+    }
+    return NULL;
+}
+
+const farside_type_t *fs_mpi_named_element(MPI_Datatype handle, size_t bytes)
+{
+    const farside_type_t *element = padded_element(handle);
+    if (element == NULL)
+        element = standard_element(handle, bytes);
+    return element != NULL ? element : optional_element(handle, bytes);
 }

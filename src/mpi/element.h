@@ -20,7 +20,7 @@ enum fs_mpi_kind {
 /* The predefined type of that kind and size, or null if Farside has none. */
 const farside_type_t *fs_mpi_element(enum fs_mpi_kind kind, size_t bytes);
 
-/* Visits each named type of the host's that Farside has too, until a visit returns an error. */
-int fs_mpi_elements_each(int (*visit)(MPI_Datatype handle, const farside_type_t *element));
+/* The counterpart of a named type of `bytes` bytes, or null if Farside has none. */
+const farside_type_t *fs_mpi_named_element(MPI_Datatype handle, size_t bytes);
 
 #endif

@@ -7,22 +7,27 @@
 
 #include <farside.h>
 
-#include "host.h"
+#include "message.h"
 
 /* The class for a status, whose cause Farside has printed. MPI_SUCCESS for FARSIDE_OK. */
 int fs_mpi_class_of(farside_status_t status);
 
-/* Prints one line to stderr. `level` is "error" or "warning". */
-__attribute__((cold, format(printf, 2, 3))) void fs_mpi_log(const char *level, const char *format,
-                                                            ...);
-
 /* Prints the cause of an error that the backend itself found, and gives its class. */
-#define FS_MPI_REFUSE(error, ...) (fs_mpi_log("error", __VA_ARGS__), (error))
+#define FS_MPI_REFUSE(error, ...) (fs_mpi_complain(__VA_ARGS__), (error))
 
 /* Each calls an error handler, unless `error` is MPI_SUCCESS, and returns `error`. */
 int fs_mpi_raise(MPI_Win win, int error);
 int fs_mpi_raise_on_comm(MPI_Comm comm, int error);
 int fs_mpi_raise_on_nothing(int error);
+
+/* Refuses a call that the backend has, and that needs a newer host. */
+int fs_mpi_unsupported(void);
+
+/*
+ * Warns that the host carries `what`, unless this process has been part of such a warning before.
+ * With FARSIDE_MPI_STRICT it raises an error instead. All ranks of `comm` call it.
+ */
+int fs_mpi_leave_to_host(MPI_Comm comm, const char *what, const char *why);
 
 __attribute__((cold)) int fs_mpi_raise_status(MPI_Win win, farside_status_t status);
 

@@ -1,6 +1,5 @@
 #include "hints.h"
 
-#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -8,6 +7,8 @@
 #include "error.h"
 
 #define ALIGNMENT_KEY "mpi_minimum_memory_alignment"
+#define COMMIT_KEY "farside_commit"
+#define MAX_ALIGNMENT (1LL << 40)
 
 static bool is_boolean(const char *value)
 {
@@ -40,7 +41,8 @@ static const struct key {
     unsigned hint;
     bool fixed; /* It is about the window's memory, so only creation reads it. */
 } keys[] = {
-    {"no_locks", "false", is_boolean, "true", FARSIDE_HINT_NO_LOCKS, false},
+    /* Programs give this and still lock, as the hosts allow, so Farside is not told of it. */
+    {"no_locks", "false", is_boolean, "", 0, false},
     {"accumulate_ordering", "rar,raw,war,waw", is_ordering, "none", FARSIDE_HINT_ANY_ORDER, false},
     {"accumulate_ops", "same_op_no_op", is_ops, "", 0, false},
     {"same_size", "false", is_boolean, "", 0, true},
@@ -60,23 +62,37 @@ static int get(MPI_Info info, const char *key, char value[FS_MPI_HINT_LENGTH])
     return error;
 }
 
-int fs_mpi_alignment_of(MPI_Info info, size_t *alignment)
+/* The program may rely on this one, so a value that can't be met gets a warning. */
+static size_t alignment_of(const char *text)
 {
+    char *end;
+    const long long value = strtoll(text, &end, 10);
+    if (*end != '\0' || value < 0 || value > MAX_ALIGNMENT) {
+        fs_mpi_warn(ALIGNMENT_KEY " is \"%s\", which is no alignment and is ignored", text);
+        return 0;
+    }
+    size_t alignment = value > 0;
+    while (alignment < (size_t)value)
+        alignment *= 2;
+    if (alignment != (size_t)value)
+        fs_mpi_warn(ALIGNMENT_KEY " is %lld, which is no power of two; %zu is used", value,
+                    alignment);
+    return alignment;
+}
+
+int fs_mpi_memory_hints_read(MPI_Info info, struct fs_mpi_memory_hints *hints)
+{
+    *hints = (struct fs_mpi_memory_hints){0};
+    if (info == MPI_INFO_NULL)
+        return MPI_SUCCESS;
+
     char text[FS_MPI_HINT_LENGTH];
     int error = get(info, ALIGNMENT_KEY, text);
-    *alignment = 0;
-    if (error != MPI_SUCCESS || text[0] == '\0')
-        return error;
-
-    /* The program relies on this one, so a bad value can't be ignored. */
-    char *end;
-    errno = 0;
-    long long value = strtoll(text, &end, 10);
-    if (errno != 0 || *end != '\0' || value < 0 || (value & (value - 1)) != 0)
-        return FS_MPI_REFUSE(MPI_ERR_INFO_VALUE, ALIGNMENT_KEY " is \"%s\", not a power of two",
-                             text);
-    *alignment = (size_t)value;
-    return MPI_SUCCESS;
+    hints->alignment = alignment_of(text);
+    if (error == MPI_SUCCESS)
+        error = get(info, COMMIT_KEY, text);
+    hints->commit = strcmp(text, "true") == 0;
+    return error;
 }
 
 static int take(struct fs_mpi_hints *hints, MPI_Info info, size_t index)
@@ -90,8 +106,12 @@ static int take(struct fs_mpi_hints *hints, MPI_Info info, size_t index)
 
 int fs_mpi_hints_read(MPI_Info info, struct fs_mpi_hints *hints, farside_win_options_t *options)
 {
-    int error = fs_mpi_alignment_of(info, &hints->alignment);
-    *options = (farside_win_options_t){.size = sizeof *options, .alignment = hints->alignment};
+    int error = fs_mpi_memory_hints_read(info, &hints->memory);
+    *options = (farside_win_options_t){
+        .size = sizeof *options,
+        .alignment = hints->memory.alignment,
+        .flags = hints->memory.commit ? FARSIDE_WIN_COMMIT : 0,
+    };
 
     for (size_t i = 0; i < FS_MPI_HINT_KEYS && error == MPI_SUCCESS; i++) {
         snprintf(hints->values[i], FS_MPI_HINT_LENGTH, "%s", keys[i].initial);
@@ -123,11 +143,15 @@ int fs_mpi_hints_report(const struct fs_mpi_hints *hints, MPI_Info *info)
     error = host->Info_set(report, "farside_version", farside_version());
     if (error == MPI_SUCCESS)
         error = host->Info_set(report, "mpi_accumulate_granularity", "0");
+    if (error == MPI_SUCCESS)
+        error = host->Info_set(report, "mpi_memory_alloc_kinds", "mpi,system");
+    if (error == MPI_SUCCESS)
+        error = host->Info_set(report, COMMIT_KEY, hints->memory.commit ? "true" : "false");
     for (size_t i = 0; i < FS_MPI_HINT_KEYS && error == MPI_SUCCESS; i++)
         error = host->Info_set(report, keys[i].name, hints->values[i]);
-    if (error == MPI_SUCCESS && hints->alignment != 0) {
+    if (error == MPI_SUCCESS && hints->memory.alignment != 0) {
         char text[FS_MPI_HINT_LENGTH];
-        snprintf(text, sizeof text, "%zu", hints->alignment);
+        snprintf(text, sizeof text, "%zu", hints->memory.alignment);
         error = host->Info_set(report, ALIGNMENT_KEY, text);
     }
 

@@ -9,14 +9,19 @@
 #define FS_MPI_HINT_KEYS 7
 #define FS_MPI_HINT_LENGTH 24
 
+/* The keys that are about allocated memory, with or without a window. */
+struct fs_mpi_memory_hints {
+    size_t alignment; /* A power of two, or 0. */
+    bool commit;
+};
+
 /* The values of the keys that a window reports. */
 struct fs_mpi_hints {
     char values[FS_MPI_HINT_KEYS][FS_MPI_HINT_LENGTH];
-    size_t alignment;
+    struct fs_mpi_memory_hints memory;
 };
 
-/* The value of mpi_minimum_memory_alignment, or 0. */
-int fs_mpi_alignment_of(MPI_Info info, size_t *alignment);
+int fs_mpi_memory_hints_read(MPI_Info info, struct fs_mpi_memory_hints *hints);
 
 /* Reads the hints of a new window, and fills in Farside's options from them. */
 int fs_mpi_hints_read(MPI_Info info, struct fs_mpi_hints *hints, farside_win_options_t *options);

@@ -7,19 +7,31 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Each ABI is known by a symbol that its mpi.h makes programs refer to. */
+/*
+ * Each ABI is known by a symbol of its library. Every library of an MPI 5 has that of the standard
+ * ABI, and only there does the call give a version.
+ */
 static const struct abi {
     const char *name, *library, *symbol;
 } abis[] = {
     {"Open MPI", "libfarside-mpi-openmpi.so", "ompi_mpi_comm_world"},
     {"MPICH", "libfarside-mpi-mpich.so", "MPIR_Dup_fn"},
+    {"the standard ABI", "libfarside-mpi-abi.so", "PMPI_Abi_get_version"},
 };
 
-#ifdef OPEN_MPI
+#if defined(MPI_ABI_VERSION)
+static const struct abi *const own_abi = &abis[2];
+#elif defined(OPEN_MPI)
 static const struct abi *const own_abi = &abis[0];
 #else
 static const struct abi *const own_abi = &abis[1];
 #endif
+
+/* POSIX lets the result of dlsym() be a function. */
+union symbol {
+    void *data;
+    fs_mpi_function_t *function;
+};
 
 static struct fs_mpi_host host;
 static atomic_bool loaded;
@@ -77,37 +89,53 @@ static void *find(const char *name)
 
 fs_mpi_function_t *fs_mpi_host_function(const char *name)
 {
-    union {
-        void *data;
-        fs_mpi_function_t *function;
-    } symbol = {find(name)};
-    return symbol.function;
+    return (union symbol){find(name)}.function;
+}
+
+fs_mpi_function_t *fs_mpi_tool_function(const char *name)
+{
+    const union symbol next = {dlsym(RTLD_NEXT, name)};
+    const union symbol hosts = {.function = (fs_mpi_function_t *)fs_mpi_host()->Init};
+    Dl_info of_next, of_host;
+    if (next.data == NULL || is_the_backends(next.data) || dladdr(next.data, &of_next) == 0 ||
+        dladdr(hosts.data, &of_host) == 0 || of_next.dli_fbase == of_host.dli_fbase)
+        return NULL;
+    return next.function;
 }
 
 /* No MPI error can be raised, as that would take the host that is missing. */
 static _Noreturn void exit_for_lack_of(const char *symbol)
 {
-    fprintf(stderr,
-            "farside: error: this program's MPI has no %s; build %s against the MPI that the "
-            "program uses\n",
-            symbol, own_abi->library);
+    fprintf(stderr, "farside: error: %s needs %s, and this program's MPI doesn't have it\n",
+            own_abi->library, symbol);
     exit(EXIT_FAILURE);
+}
+
+/* Null if no MPI is loaded. */
+static const struct abi *find_abi(void)
+{
+    int (*get_version)(int *, int *) = (int (*)(int *, int *))fs_mpi_host_function(abis[2].symbol);
+    int major = -1, minor;
+    if (get_version != NULL && get_version(&major, &minor) == MPI_SUCCESS && major == 1)
+        return &abis[2];
+    for (size_t i = 0; i < 2; i++) {
+        if (find(abis[i].symbol) != NULL)
+            return &abis[i];
+    }
+    return NULL;
 }
 
 static void check_abi(void)
 {
-    if (find(own_abi->symbol) != NULL)
+    const struct abi *abi = find_abi();
+    if (abi == own_abi)
         return;
-
-    for (size_t i = 0; i < FS_MPI_COUNT_OF(abis); i++) {
-        if (find(abis[i].symbol) != NULL) {
-            fprintf(stderr, "farside: error: %s is for %s, but this program uses %s; load %s\n",
-                    own_abi->library, own_abi->name, abis[i].name, abis[i].library);
-            exit(EXIT_FAILURE);
-        }
-    }
-    fprintf(stderr, "farside: error: %s needs the shared library of %s, and it is not loaded\n",
-            own_abi->library, own_abi->name);
+    if (abi != NULL)
+        fprintf(stderr, "farside: error: %s is for %s, but this program uses %s; load %s\n",
+                own_abi->library, own_abi->name, abi->name, abi->library);
+    else
+        fprintf(stderr, "farside: error: %s needs the shared library of %s, and it is not loaded\n",
+                own_abi->library, own_abi->name);
     exit(EXIT_FAILURE);
 }
 
@@ -123,12 +151,11 @@ static void load(void)
 {
     check_abi();
 
-#define LOAD(name) host.name = (__typeof__(host.name))fs_mpi_host_require("PMPI_" #name);
-#define LOAD_WIDE(name)                                                                            \
-    host.name = (__typeof__(host.name))fs_mpi_host_require(                                        \
-        FS_MPI_HAS_LARGE_COUNTS ? "PMPI_" #name "_c" : "PMPI_" #name);
-    FS_MPI_HOST_CALLS(LOAD)
-    FS_MPI_HOST_WIDE_CALLS(LOAD_WIDE)
+#define REQUIRE(name, ...) host.name = (__typeof__(host.name))fs_mpi_host_require("PMPI_" #name);
+#define SEEK(name, ...) host.name = (__typeof__(host.name))fs_mpi_host_function("PMPI_" #name);
+    FS_MPI_REQUIRED_CALLS(REQUIRE)
+    FS_MPI_OPTIONAL_CALLS(SEEK)
+    host.is_open_mpi = find(abis[0].symbol) != NULL;
 
     /* Release publishes the table; pairs with the acquire in fs_mpi_host(). */
     atomic_store_explicit(&loaded, true, memory_order_release);

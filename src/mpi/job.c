@@ -1,40 +1,71 @@
 #include "job.h"
 
 #include <limits.h>
+#include <pthread.h>
+#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
+#include <sys/random.h>
 
 #include "error.h"
-#include "op.h"
 #include "progress.h"
-#include "request.h"
-#include "team.h"
-#include "type.h"
-#include "window.h"
 
-#define GREETING_TAG 1 /* fs_mpi_progress_host() must find nothing with its own. */
+/* Each hold is one farside_init(). */
+static struct {
+    pthread_mutex_t lock; /* It guards the rest. */
+    uint64_t id;          /* 0 without a hold. */
+    atomic_bool has_world_hold;
+    bool has_session_hold, is_ending;
+    size_t pins;
+    int world_size; /* 0 until a session is opened. */
+    bool has_failed;
+    char failure[512];
+} job = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
-struct fs_mpi_job fs_mpi_job;
+/* What each process tells the others at a meeting. */
+struct card {
+    uint64_t job, tag;
+    int rank, ranks; /* They are Farside's, which the program may have started by itself. */
+};
 
-static int allgather(void *arg, const void *mine, size_t bytes, void *all)
+/* The worst of the processes' obstacles decides. */
+enum obstacle {
+    NO_OBSTACLE,
+    TOO_FEW,
+    IN_USE,
+    STRANGERS,
+    FOREIGN_JOB,
+    FAILED_BEFORE
+};
+
+static const char *const obstacles[] = {
+    [TOO_FEW] = "its communicator lacks some processes",
+    [IN_USE] = "Farside has windows on another set of processes",
+    [STRANGERS] = "its communicator reaches outside MPI_COMM_WORLD",
+    [FOREIGN_JOB] = "the program has started Farside itself, with other ranks",
+    [FAILED_BEFORE] = "Farside could not start",
+};
+
+/* ---- Starting ------------------------------------------------------------------------------- */
+
+static int allgather(void *comm, const void *mine, size_t bytes, void *all)
 {
-    (void)arg;
     if (bytes > INT_MAX)
         return MPI_ERR_COUNT;
     return fs_mpi_host()->Allgather(mine, (int)bytes, MPI_BYTE, all, (int)bytes, MPI_BYTE,
-                                    fs_mpi_job.world);
+                                    *(MPI_Comm *)comm);
 }
 
-static int barrier(void *arg)
+static int barrier(void *comm)
 {
-    (void)arg;
-    return fs_mpi_host()->Barrier(fs_mpi_job.world);
+    return fs_mpi_host()->Barrier(*(MPI_Comm *)comm);
 }
 
+/* Each session has a level of its own, so a process with sessions takes the highest. */
 static farside_thread_level_t thread_level(void)
 {
     int provided = MPI_THREAD_MULTIPLE;
-    fs_mpi_host()->Query_thread(&provided);
+    if (job.world_size == 0)
+        fs_mpi_host()->Query_thread(&provided);
     switch (provided) {
     case MPI_THREAD_SINGLE:
         return FARSIDE_THREAD_SINGLE;
@@ -47,166 +78,209 @@ static farside_thread_level_t thread_level(void)
     }
 }
 
-static int start_farside(void)
+static farside_status_t hold(const farside_bootstrap_t *bootstrap)
 {
-    static farside_bootstrap_t bootstrap = {
-        .size = sizeof bootstrap, .allgather = allgather, .barrier = barrier};
-    fs_mpi_host()->Comm_rank(fs_mpi_job.world, &bootstrap.rank);
-    fs_mpi_host()->Comm_size(fs_mpi_job.world, &bootstrap.ranks);
-
-    farside_init_options_t options = {
+    const farside_init_options_t options = {
         .size = sizeof options,
         .thread_level = thread_level(),
-        .bootstrap = &bootstrap,
+        .bootstrap = bootstrap,
         .idle = fs_mpi_progress_host,
+        .flags = FARSIDE_INIT_KEEP_MEMORY,
+        .reword = fs_mpi_reword,
     };
-    return fs_mpi_class_of(farside_init(&options));
+    return farside_init(&options);
 }
 
-/*
- * MPICH before 4.2 can hang in MPI_Finalize on UCX over TCP. Each rank awaits an answer from those
- * that it has sent to, and then stops answering. So it must have sent to all that have sent to it,
- * and none may answer before it has asked for its own answers, as it would in a last barrier. So
- * there, all pairs talk at the start, the last exchange is Farside's own, and the barrier that
- * Farside needs after it is the launcher's, which ends the host's finalize.
- */
-static bool host_must_stop_first(void)
+static void hold_for_sessions(void)
 {
-#if defined(MPICH_NUMVERSION) && MPICH_NUMVERSION < 40200000
-    char version[MPI_MAX_LIBRARY_VERSION_STRING];
-    int length;
-    return fs_mpi_host()->Get_library_version(version, &length) == MPI_SUCCESS &&
-           strstr(version, "ch4:ucx") != NULL;
-#else
-    return false;
-#endif
+    if (job.id != 0 && job.world_size != 0 && !job.has_session_hold)
+        job.has_session_hold = hold(NULL) == FARSIDE_OK;
+    if (job.has_session_hold)
+        farside_finalize_at_exit();
 }
 
-static void greet_every_rank(void)
+/* The caller has the lock. Ending by halves means that the bootstrap is never needed again. */
+static farside_status_t start(MPI_Comm comm, enum fs_mpi_occasion occasion, uint64_t id)
 {
-    const int rank = farside_rank();
-    const int ranks = farside_ranks();
-    for (int step = 1; step < ranks; step++)
-        fs_mpi_host()->Sendrecv(NULL, 0, MPI_BYTE, (rank + step) % ranks, GREETING_TAG, NULL, 0,
-                                MPI_BYTE, (rank + ranks - step) % ranks, GREETING_TAG,
-                                fs_mpi_job.world, MPI_STATUS_IGNORE);
-}
-
-/*
- * MPI_Finalize begins by deleting the attributes of MPI_COMM_SELF, newest first. Ours is the
- * oldest, so libraries that free their windows in the same way still find Farside running.
- */
-static int stop(MPI_Comm comm, int keyval, void *value, void *state)
-{
-    (void)comm, (void)keyval, (void)value, (void)state;
-
-    fs_mpi_progress_stop();
-    fs_mpi_requests_stop();
-    fs_mpi_windows_stop();
-    fs_mpi_teams_stop();
-    /* An epoch that was left open gets Farside's message, and is no reason to fail the job. */
-    if (host_must_stop_first())
+    if (job.has_session_hold) {
         farside_finalize_begin();
-    else
         farside_finalize();
-    fs_mpi_job.running = false;
-    fs_mpi_types_stop();
-    fs_mpi_ops_stop();
-    fs_mpi_host()->Comm_free(&fs_mpi_job.self);
-    return fs_mpi_host()->Comm_free(&fs_mpi_job.world);
+        job.has_session_hold = false;
+        job.id = 0;
+    }
+
+    farside_bootstrap_t bootstrap = {
+        .size = sizeof bootstrap, .allgather = allgather, .barrier = barrier, .arg = &comm};
+    fs_mpi_host()->Comm_rank(comm, &bootstrap.rank);
+    fs_mpi_host()->Comm_size(comm, &bootstrap.ranks);
+    fs_mpi_hush(true);
+    const farside_status_t status = hold(&bootstrap);
+    fs_mpi_hush(false);
+    if (status != FARSIDE_OK) {
+        job.has_failed = true;
+        snprintf(job.failure, sizeof job.failure, "%s: %s", obstacles[FAILED_BEFORE],
+                 farside_last_error());
+        return status;
+    }
+
+    job.id = id;
+    atomic_store_explicit(&job.has_world_hold, occasion == FS_MPI_AT_INIT, memory_order_release);
+    job.has_session_hold = occasion != FS_MPI_AT_INIT;
+    hold_for_sessions();
+    return FARSIDE_OK;
 }
 
-static int stop_at_finalize(void)
+/* ---- Meetings ------------------------------------------------------------------------------- */
+
+/* What keeps this process from starting Farside with those of `cards`. The caller has the lock. */
+static enum obstacle find_obstacle(const struct card *cards, int count,
+                                   enum fs_mpi_occasion occasion)
 {
-    int keyval;
-    int error = fs_mpi_host()->Comm_create_keyval(fs_mpi_copy_nothing, stop, &keyval, NULL);
+    int fellows = 0, in_place = 0;
+    for (int i = 0; i < count; i++) {
+        fellows += cards[i].job == job.id;
+        in_place += cards[i].job == 0 && cards[i].rank == i && cards[i].ranks == count;
+    }
+    if (job.has_failed)
+        return FAILED_BEFORE;
+    if (job.id == 0 && farside_rank() >= 0 && in_place < count)
+        return FOREIGN_JOB;
+    if (fs_mpi_job_is_fixed())
+        return STRANGERS;
+    if (job.pins > 1 || (job.id != 0 && fellows < farside_ranks()))
+        return IN_USE;
+    return occasion == FS_MPI_AT_COMMUNICATOR && count < job.world_size ? TOO_FEW : NO_OBSTACLE;
+}
+
+/*
+ * The processes have all arrived, so other threads wait only briefly for the lock. No two threads
+ * keep it for a vote at the same time, since each would see the other's pin.
+ */
+static int try_to_start(MPI_Comm comm, enum fs_mpi_occasion occasion, const struct card *cards,
+                        struct fs_mpi_meeting *meeting)
+{
+    pthread_mutex_lock(&job.lock);
+    const int own = (int)find_obstacle(cards, meeting->count, occasion);
+    if (own != NO_OBSTACLE)
+        pthread_mutex_unlock(&job.lock);
+
+    int worst = own;
+    const int error = fs_mpi_host()->Allreduce(&own, &worst, 1, MPI_INT, MPI_MAX, comm);
+    farside_status_t status = FARSIDE_OK;
+    if (error == MPI_SUCCESS && worst == NO_OBSTACLE)
+        status = start(comm, occasion, cards[0].tag);
+    if (own == NO_OBSTACLE)
+        pthread_mutex_unlock(&job.lock);
     if (error != MPI_SUCCESS)
         return error;
-    error = fs_mpi_host()->Comm_set_attr(MPI_COMM_SELF, keyval, NULL);
-    fs_mpi_host()->Comm_free_keyval(&keyval);
-    return error;
-}
 
-static int copy_comm(MPI_Comm comm, MPI_Comm *copy)
-{
-    int error = fs_mpi_host()->Comm_dup(comm, copy);
-    if (error != MPI_SUCCESS)
-        return error;
-    return fs_mpi_host()->Comm_set_errhandler(*copy, MPI_ERRORS_RETURN);
-}
-
-/* Nothing is undone after a failure, since a job whose MPI_Init failed can only end. */
-static int start(void)
-{
-    int error = copy_comm(MPI_COMM_WORLD, &fs_mpi_job.world);
-    if (error == MPI_SUCCESS)
-        error = copy_comm(MPI_COMM_SELF, &fs_mpi_job.self);
-    if (error == MPI_SUCCESS)
-        error = fs_mpi_ops_start();
-    if (error == MPI_SUCCESS)
-        error = fs_mpi_types_start();
-    if (error == MPI_SUCCESS)
-        error = fs_mpi_teams_start();
-    if (error == MPI_SUCCESS)
-        error = start_farside();
-    if (error == MPI_SUCCESS)
-        error = stop_at_finalize();
-    if (error != MPI_SUCCESS)
-        return fs_mpi_raise_on_comm(MPI_COMM_WORLD, error);
-
-    if (host_must_stop_first())
-        greet_every_rank();
-    fs_mpi_progress_start();
-    fs_mpi_job.running = true;
+    if (status == FARSIDE_ERR_SETTING)
+        return fs_mpi_raise_on_comm(comm, FS_MPI_REFUSE(MPI_ERR_OTHER, "%s", farside_last_error()));
+    meeting->start_failed = status != FARSIDE_OK;
+    meeting->obstacle =
+        meeting->start_failed || own == FAILED_BEFORE ? job.failure : obstacles[worst];
+    if (meeting->obstacle == NULL)
+        meeting->job = cards[0].tag;
+    for (int i = 0; i < meeting->count; i++)
+        meeting->ranks[i] = i;
     return MPI_SUCCESS;
 }
 
-/*
- * Open MPI 5 tries its UCX component for every window, our empty proxies too. Where there is no
- * RDMA device, that takes a millisecond and prints an error each time. Unless the user has chosen
- * components, it is left out while the host starts. Returns whether the variable was set for that.
- */
-#define COMPONENTS_VARIABLE "OMPI_MCA_osc"
-
-static bool choose_components(void)
+static int exchange_cards(MPI_Comm comm, struct card *cards)
 {
-#if defined(OPEN_MPI) && OMPI_MAJOR_VERSION >= 5
-    return getenv(COMPONENTS_VARIABLE) == NULL && setenv(COMPONENTS_VARIABLE, "^ucx", 0) == 0;
-#else
-    return false;
-#endif
+    pthread_mutex_lock(&job.lock);
+    job.pins++;
+    struct card mine = {job.id, 0, farside_rank(), farside_ranks()};
+    pthread_mutex_unlock(&job.lock);
+
+    while (getrandom(&mine.tag, sizeof mine.tag, 0) != sizeof mine.tag)
+        continue;
+    mine.tag |= 1;
+    return allgather(&comm, &mine, sizeof mine, cards);
 }
 
-static int after_host_init(int error, bool chose_components)
+int fs_mpi_job_meet(MPI_Comm comm, enum fs_mpi_occasion occasion, struct fs_mpi_meeting *meeting)
 {
-    if (chose_components)
-        unsetenv(COMPONENTS_VARIABLE);
-    return error == MPI_SUCCESS ? start() : error;
-}
+    *meeting = (struct fs_mpi_meeting){0};
+    fs_mpi_host()->Comm_size(comm, &meeting->count);
+    struct card *cards = calloc((size_t)meeting->count, sizeof *cards);
+    meeting->ranks = calloc((size_t)meeting->count, sizeof *meeting->ranks);
+    if (cards == NULL || meeting->ranks == NULL) {
+        free(cards);
+        return fs_mpi_raise_on_comm(
+            comm,
+            FS_MPI_REFUSE(MPI_ERR_NO_MEM, "no memory for a list of %d ranks", meeting->count));
+    }
 
-int PMPI_Init(int *argc, char ***argv)
-{
-    bool chose = choose_components();
-    return after_host_init(fs_mpi_host()->Init(argc, argv), chose);
-}
-FS_MPI_ALIAS(Init);
+    int error = exchange_cards(comm, cards);
+    bool have_one_job = cards[0].job != 0;
+    for (int i = 0; i < meeting->count; i++) {
+        have_one_job &= cards[i].job == cards[0].job;
+        meeting->ranks[i] = cards[i].rank;
+    }
+    meeting->tag = cards[0].tag;
+    if (error == MPI_SUCCESS && have_one_job)
+        meeting->job = cards[0].job;
+    else if (error == MPI_SUCCESS)
+        error = try_to_start(comm, occasion, cards, meeting);
 
-int PMPI_Init_thread(int *argc, char ***argv, int required, int *provided)
-{
-    bool chose = choose_components();
-    return after_host_init(fs_mpi_host()->Init_thread(argc, argv, required, provided), chose);
-}
-FS_MPI_ALIAS(Init_thread);
-
-int PMPI_Finalize(void)
-{
-    bool was_running = fs_mpi_job.running;
-#if defined(MPICH_NUMVERSION)
-    fs_mpi_progress_stop(); /* It waits for its hooks to end before it deletes any attribute. */
-#endif
-    int error = fs_mpi_host()->Finalize();
-    if (was_running && !fs_mpi_job.running && farside_rank() >= 0)
-        farside_finalize();
+    if (meeting->job == 0)
+        fs_mpi_job_unpin();
+    free(cards);
     return error;
 }
-FS_MPI_ALIAS(Finalize);
+
+/* ---- Pins and holds ------------------------------------------------------------------------- */
+
+bool fs_mpi_job_pin(uint64_t id)
+{
+    pthread_mutex_lock(&job.lock);
+    const bool is_running = job.id != 0 && (id == 0 || id == job.id);
+    job.pins += is_running;
+    pthread_mutex_unlock(&job.lock);
+    return is_running;
+}
+
+void fs_mpi_job_unpin(void)
+{
+    pthread_mutex_lock(&job.lock);
+    job.pins--;
+    pthread_mutex_unlock(&job.lock);
+}
+
+/* Acquire pairs with the release in start(). */
+bool fs_mpi_job_is_fixed(void)
+{
+    return atomic_load_explicit(&job.has_world_hold, memory_order_acquire);
+}
+
+void fs_mpi_job_add_session(int world_size)
+{
+    pthread_mutex_lock(&job.lock);
+    job.world_size = world_size;
+    hold_for_sessions();
+    pthread_mutex_unlock(&job.lock);
+}
+
+/* An epoch that was left open gets Farside's message, and is no reason to fail the job. */
+void fs_mpi_job_end_begin(void)
+{
+    if (!fs_mpi_job_is_fixed())
+        return;
+    pthread_mutex_lock(&job.lock);
+    atomic_store_explicit(&job.has_world_hold, false, memory_order_release);
+    if (!job.has_session_hold)
+        job.id = 0;
+    job.is_ending = true;
+    pthread_mutex_unlock(&job.lock);
+    farside_finalize_begin();
+}
+
+void fs_mpi_job_end(void)
+{
+    pthread_mutex_lock(&job.lock);
+    if (job.is_ending)
+        farside_finalize();
+    job.is_ending = false;
+    pthread_mutex_unlock(&job.lock);
+}

@@ -1,7 +1,8 @@
 mpi_sources = files(
-  'attribute.c', 'decode.c', 'element.c', 'epoch.c', 'error.c', 'hints.c', 'host.c', 'job.c',
-  'memory.c', 'op.c', 'operation.c', 'progress.c', 'query.c', 'recipe.c', 'registry.c',
-  'request.c', 'team.c', 'transfer.c', 'type.c', 'wait.c', 'window.c',
+  'attribute.c', 'create.c', 'decode.c', 'element.c', 'epoch.c', 'error.c', 'hints.c', 'host.c',
+  'job.c', 'life.c', 'memory.c', 'message.c', 'notify.c', 'op.c', 'operation.c', 'progress.c',
+  'query.c', 'quirks.c', 'ranks.c', 'recast.c', 'recipe.c', 'registry.c', 'request.c', 'team.c',
+  'tools.c', 'transfer.c', 'type.c', 'wait.c', 'window.c',
 )
 mpi_backend_options = {
   'c_args': cc.get_supported_arguments('-fno-semantic-interposition', '-fno-plt'),
@@ -33,6 +34,14 @@ foreach abi, package : {'openmpi': 'ompi-c', 'mpich': 'mpich'}
     mpi_hosts += {'name': abi, 'abi': abi, 'prefix': '', 'mpi': mpi, 'backend': backend}
   endif
 endforeach
+
+# The standard ABI is the same everywhere, so its backend needs no MPI to be built.
+mpi_abi_backend = shared_library('farside-mpi-abi', mpi_sources,
+  include_directories: include_directories('abi'),
+  dependencies: mpi_backend_deps,
+  install: true,
+  kwargs: mpi_backend_options,
+)
 
 if get_option('mpi').enabled() and mpi_hosts.length() == 0
   error('no MPI was found: install Open MPI or MPICH, or name one with -Dmpi_prefixes=DIR')

@@ -26,8 +26,3 @@ int fs_mpi_ops_start(void)
     }
     return MPI_SUCCESS;
 }
-
-void fs_mpi_ops_stop(void)
-{
-    fs_mpi_registry_clear(&fs_mpi_ops, NULL);
-}

@@ -9,7 +9,6 @@
 extern FS_MPI_HIDDEN struct fs_mpi_registry fs_mpi_ops;
 
 int fs_mpi_ops_start(void);
-void fs_mpi_ops_stop(void);
 
 /* 0, which is no op, for a user's own op and for MPI_OP_NULL. */
 static inline farside_op_t fs_mpi_op(MPI_Op op)

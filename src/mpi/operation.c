@@ -10,18 +10,8 @@
 #include "window.h"
 
 #define INLINE static inline __attribute__((always_inline))
-/* A way off the fast path that it can jump to with its own arguments, and so needs no frame for. */
+/* A way off the fast path that takes the same arguments, so that the fast path needs less stack. */
 #define DETOUR static __attribute__((noinline))
-
-/*
- * The arguments, gathered for the general path. The fast path keeps them apart, or the compiler
- * would store every one of them on the way in, and the flush's fence would wait for those stores.
- */
-#define ORIGIN ((struct fs_mpi_buffer){origin, origin_count, origin_type})
-#define RESULT ((struct fs_mpi_buffer){result, result_count, result_type})
-#define TARGET ((struct fs_mpi_target){rank, disp, target_count, target_type})
-#define REQUEST ((struct fs_mpi_handle){true, request})
-#define NO_REQUEST ((struct fs_mpi_handle){false, NULL})
 
 /* Larger counts take the general path, so that a count times a size can't overflow. */
 #define MAX_FAST_COUNT (INT64_MAX / 64)
@@ -38,7 +28,7 @@ struct plain {
     size_t bytes;
 };
 
-INLINE bool is_plain(int rank, MPI_Aint disp, fs_mpi_count_t count, MPI_Datatype type, MPI_Win win,
+INLINE bool is_plain(int rank, MPI_Aint disp, MPI_Count count, MPI_Datatype type, MPI_Win win,
                      struct plain *plain)
 {
     if (!is_ordinary(rank, disp, count) || (plain->core = fs_mpi_core(win)) == NULL)
@@ -48,15 +38,15 @@ INLINE bool is_plain(int rank, MPI_Aint disp, fs_mpi_count_t count, MPI_Datatype
     return size != 0;
 }
 
-DETOUR int put_generally(const void *origin, fs_mpi_count_t origin_count, MPI_Datatype origin_type,
-                         int rank, MPI_Aint disp, fs_mpi_count_t target_count,
-                         MPI_Datatype target_type, MPI_Win win)
+DETOUR int put_generally(const void *origin, MPI_Count origin_count, MPI_Datatype origin_type,
+                         int rank, MPI_Aint disp, MPI_Count target_count, MPI_Datatype target_type,
+                         MPI_Win win)
 {
     return fs_mpi_put(ORIGIN, TARGET, win, NO_REQUEST);
 }
 
-INLINE int put(const void *origin, fs_mpi_count_t origin_count, MPI_Datatype origin_type, int rank,
-               MPI_Aint disp, fs_mpi_count_t target_count, MPI_Datatype target_type, MPI_Win win)
+INLINE int put(const void *origin, MPI_Count origin_count, MPI_Datatype origin_type, int rank,
+               MPI_Aint disp, MPI_Count target_count, MPI_Datatype target_type, MPI_Win win)
 {
     struct plain plain;
     if (FS_MPI_UNLIKELY(origin_type != target_type || origin_count != target_count ||
@@ -66,15 +56,15 @@ INLINE int put(const void *origin, fs_mpi_count_t origin_count, MPI_Datatype ori
     return fs_mpi_result(win, farside_put(plain.core, rank, (uint64_t)disp, origin, plain.bytes));
 }
 
-DETOUR int get_generally(void *origin, fs_mpi_count_t origin_count, MPI_Datatype origin_type,
-                         int rank, MPI_Aint disp, fs_mpi_count_t target_count,
-                         MPI_Datatype target_type, MPI_Win win)
+DETOUR int get_generally(void *origin, MPI_Count origin_count, MPI_Datatype origin_type, int rank,
+                         MPI_Aint disp, MPI_Count target_count, MPI_Datatype target_type,
+                         MPI_Win win)
 {
     return fs_mpi_get(ORIGIN, TARGET, win, NO_REQUEST);
 }
 
-INLINE int get(void *origin, fs_mpi_count_t origin_count, MPI_Datatype origin_type, int rank,
-               MPI_Aint disp, fs_mpi_count_t target_count, MPI_Datatype target_type, MPI_Win win)
+INLINE int get(void *origin, MPI_Count origin_count, MPI_Datatype origin_type, int rank,
+               MPI_Aint disp, MPI_Count target_count, MPI_Datatype target_type, MPI_Win win)
 {
     struct plain plain;
     if (FS_MPI_UNLIKELY(origin_type != target_type || origin_count != target_count ||
@@ -90,17 +80,22 @@ struct fast {
     const struct fs_mpi_type *type;
 };
 
-INLINE bool is_fast(int rank, MPI_Aint disp, fs_mpi_count_t count, MPI_Datatype type, MPI_Win win,
+INLINE bool is_fast(int rank, MPI_Aint disp, MPI_Count count, MPI_Datatype type, MPI_Win win,
                     struct fast *fast)
 {
     *fast = (struct fast){fs_mpi_core(win), fs_mpi_known_type(type)};
-    return FS_MPI_LIKELY(fast->core != NULL && fast->type != NULL &&
+    return FS_MPI_LIKELY(fast->core != NULL && fast->type != NULL && fast->type->element != NULL &&
                          is_ordinary(rank, disp, count));
 }
 
-INLINE int accumulate(const void *origin, fs_mpi_count_t origin_count, MPI_Datatype origin_type,
-                      int rank, MPI_Aint disp, fs_mpi_count_t target_count,
-                      MPI_Datatype target_type, MPI_Op op, MPI_Win win)
+INLINE bool is_single(int rank, MPI_Aint disp, MPI_Datatype type, MPI_Win win, struct fast *fast)
+{
+    return is_fast(rank, disp, 1, type, win, fast) && FS_MPI_LIKELY(fast->type->owned == NULL);
+}
+
+INLINE int accumulate(const void *origin, MPI_Count origin_count, MPI_Datatype origin_type,
+                      int rank, MPI_Aint disp, MPI_Count target_count, MPI_Datatype target_type,
+                      MPI_Op op, MPI_Win win)
 {
     struct fast fast;
     farside_op_t core_op = fs_mpi_op(op);
@@ -112,10 +107,10 @@ INLINE int accumulate(const void *origin, fs_mpi_count_t origin_count, MPI_Datat
                                                  (size_t)target_count, fast.type->type, core_op));
 }
 
-INLINE int get_accumulate(const void *origin, fs_mpi_count_t origin_count, MPI_Datatype origin_type,
-                          void *result, fs_mpi_count_t result_count, MPI_Datatype result_type,
-                          int rank, MPI_Aint disp, fs_mpi_count_t target_count,
-                          MPI_Datatype target_type, MPI_Op op, MPI_Win win)
+INLINE int get_accumulate(const void *origin, MPI_Count origin_count, MPI_Datatype origin_type,
+                          void *result, MPI_Count result_count, MPI_Datatype result_type, int rank,
+                          MPI_Aint disp, MPI_Count target_count, MPI_Datatype target_type,
+                          MPI_Op op, MPI_Win win)
 {
     struct fast fast;
     farside_op_t core_op = fs_mpi_op(op);
@@ -133,155 +128,153 @@ INLINE int get_accumulate(const void *origin, fs_mpi_count_t origin_count, MPI_D
 int PMPI_Fetch_and_op(const void *origin, void *result, MPI_Datatype type, int rank, MPI_Aint disp,
                       MPI_Op op, MPI_Win win)
 {
+    FS_MPI_ENTER();
     struct fast fast;
     farside_op_t core_op = fs_mpi_op(op);
-    if (FS_MPI_UNLIKELY(core_op == 0) || !is_fast(rank, disp, 1, type, win, &fast))
+    if (FS_MPI_UNLIKELY(core_op == 0) || !is_single(rank, disp, type, win, &fast))
         return fs_mpi_fetch_and_op(origin, result, type, rank, disp, op, win);
     return fs_mpi_result(win, farside_fetch_and_op(fast.core, rank, (uint64_t)disp, origin,
                                                    fast.type->type, core_op, result));
 }
-FS_MPI_ALIAS(Fetch_and_op);
 
 int PMPI_Compare_and_swap(const void *origin, const void *expected, void *result, MPI_Datatype type,
                           int rank, MPI_Aint disp, MPI_Win win)
 {
+    FS_MPI_ENTER();
     struct fast fast;
-    if (!is_fast(rank, disp, 1, type, win, &fast))
+    if (!is_single(rank, disp, type, win, &fast))
         return fs_mpi_compare_and_swap(origin, expected, result, type, rank, disp, win);
     return fs_mpi_result(win, farside_compare_and_swap(fast.core, rank, (uint64_t)disp, expected,
                                                        origin, fast.type->type, result));
 }
-FS_MPI_ALIAS(Compare_and_swap);
 
 int PMPI_Put(const void *origin, int origin_count, MPI_Datatype origin_type, int rank,
              MPI_Aint disp, int target_count, MPI_Datatype target_type, MPI_Win win)
 {
+    FS_MPI_ENTER();
     return put(origin, origin_count, origin_type, rank, disp, target_count, target_type, win);
 }
-FS_MPI_ALIAS(Put);
 
 int PMPI_Get(void *origin, int origin_count, MPI_Datatype origin_type, int rank, MPI_Aint disp,
              int target_count, MPI_Datatype target_type, MPI_Win win)
 {
+    FS_MPI_ENTER();
     return get(origin, origin_count, origin_type, rank, disp, target_count, target_type, win);
 }
-FS_MPI_ALIAS(Get);
 
 int PMPI_Accumulate(const void *origin, int origin_count, MPI_Datatype origin_type, int rank,
                     MPI_Aint disp, int target_count, MPI_Datatype target_type, MPI_Op op,
                     MPI_Win win)
 {
+    FS_MPI_ENTER();
     return accumulate(origin, origin_count, origin_type, rank, disp, target_count, target_type, op,
                       win);
 }
-FS_MPI_ALIAS(Accumulate);
 
 int PMPI_Get_accumulate(const void *origin, int origin_count, MPI_Datatype origin_type,
                         void *result, int result_count, MPI_Datatype result_type, int rank,
                         MPI_Aint disp, int target_count, MPI_Datatype target_type, MPI_Op op,
                         MPI_Win win)
 {
+    FS_MPI_ENTER();
     return get_accumulate(origin, origin_count, origin_type, result, result_count, result_type,
                           rank, disp, target_count, target_type, op, win);
 }
-FS_MPI_ALIAS(Get_accumulate);
 
 int PMPI_Rput(const void *origin, int origin_count, MPI_Datatype origin_type, int rank,
               MPI_Aint disp, int target_count, MPI_Datatype target_type, MPI_Win win,
               MPI_Request *request)
 {
+    FS_MPI_ENTER();
     return fs_mpi_put(ORIGIN, TARGET, win, REQUEST);
 }
-FS_MPI_ALIAS(Rput);
 
 int PMPI_Rget(void *origin, int origin_count, MPI_Datatype origin_type, int rank, MPI_Aint disp,
               int target_count, MPI_Datatype target_type, MPI_Win win, MPI_Request *request)
 {
+    FS_MPI_ENTER();
     return fs_mpi_get(ORIGIN, TARGET, win, REQUEST);
 }
-FS_MPI_ALIAS(Rget);
 
 int PMPI_Raccumulate(const void *origin, int origin_count, MPI_Datatype origin_type, int rank,
                      MPI_Aint disp, int target_count, MPI_Datatype target_type, MPI_Op op,
                      MPI_Win win, MPI_Request *request)
 {
+    FS_MPI_ENTER();
     return fs_mpi_accumulate(ORIGIN, TARGET, op, win, REQUEST);
 }
-FS_MPI_ALIAS(Raccumulate);
 
 int PMPI_Rget_accumulate(const void *origin, int origin_count, MPI_Datatype origin_type,
                          void *result, int result_count, MPI_Datatype result_type, int rank,
                          MPI_Aint disp, int target_count, MPI_Datatype target_type, MPI_Op op,
                          MPI_Win win, MPI_Request *request)
 {
+    FS_MPI_ENTER();
     return fs_mpi_get_accumulate(ORIGIN, RESULT, TARGET, op, win, REQUEST);
 }
-FS_MPI_ALIAS(Rget_accumulate);
 
-#if FS_MPI_HAS_LARGE_COUNTS
 int PMPI_Put_c(const void *origin, MPI_Count origin_count, MPI_Datatype origin_type, int rank,
                MPI_Aint disp, MPI_Count target_count, MPI_Datatype target_type, MPI_Win win)
 {
+    FS_MPI_ENTER();
     return put(origin, origin_count, origin_type, rank, disp, target_count, target_type, win);
 }
-FS_MPI_ALIAS(Put_c);
 
 int PMPI_Get_c(void *origin, MPI_Count origin_count, MPI_Datatype origin_type, int rank,
                MPI_Aint disp, MPI_Count target_count, MPI_Datatype target_type, MPI_Win win)
 {
+    FS_MPI_ENTER();
     return get(origin, origin_count, origin_type, rank, disp, target_count, target_type, win);
 }
-FS_MPI_ALIAS(Get_c);
 
 int PMPI_Accumulate_c(const void *origin, MPI_Count origin_count, MPI_Datatype origin_type,
                       int rank, MPI_Aint disp, MPI_Count target_count, MPI_Datatype target_type,
                       MPI_Op op, MPI_Win win)
 {
+    FS_MPI_ENTER();
     return accumulate(origin, origin_count, origin_type, rank, disp, target_count, target_type, op,
                       win);
 }
-FS_MPI_ALIAS(Accumulate_c);
 
 int PMPI_Get_accumulate_c(const void *origin, MPI_Count origin_count, MPI_Datatype origin_type,
                           void *result, MPI_Count result_count, MPI_Datatype result_type, int rank,
                           MPI_Aint disp, MPI_Count target_count, MPI_Datatype target_type,
                           MPI_Op op, MPI_Win win)
 {
+    FS_MPI_ENTER();
     return get_accumulate(origin, origin_count, origin_type, result, result_count, result_type,
                           rank, disp, target_count, target_type, op, win);
 }
-FS_MPI_ALIAS(Get_accumulate_c);
 
 int PMPI_Rput_c(const void *origin, MPI_Count origin_count, MPI_Datatype origin_type, int rank,
                 MPI_Aint disp, MPI_Count target_count, MPI_Datatype target_type, MPI_Win win,
                 MPI_Request *request)
 {
+    FS_MPI_ENTER();
     return fs_mpi_put(ORIGIN, TARGET, win, REQUEST);
 }
-FS_MPI_ALIAS(Rput_c);
 
 int PMPI_Rget_c(void *origin, MPI_Count origin_count, MPI_Datatype origin_type, int rank,
                 MPI_Aint disp, MPI_Count target_count, MPI_Datatype target_type, MPI_Win win,
                 MPI_Request *request)
 {
+    FS_MPI_ENTER();
     return fs_mpi_get(ORIGIN, TARGET, win, REQUEST);
 }
-FS_MPI_ALIAS(Rget_c);
 
 int PMPI_Raccumulate_c(const void *origin, MPI_Count origin_count, MPI_Datatype origin_type,
                        int rank, MPI_Aint disp, MPI_Count target_count, MPI_Datatype target_type,
                        MPI_Op op, MPI_Win win, MPI_Request *request)
 {
+    FS_MPI_ENTER();
     return fs_mpi_accumulate(ORIGIN, TARGET, op, win, REQUEST);
 }
-FS_MPI_ALIAS(Raccumulate_c);
 
 int PMPI_Rget_accumulate_c(const void *origin, MPI_Count origin_count, MPI_Datatype origin_type,
                            void *result, MPI_Count result_count, MPI_Datatype result_type, int rank,
                            MPI_Aint disp, MPI_Count target_count, MPI_Datatype target_type,
                            MPI_Op op, MPI_Win win, MPI_Request *request)
 {
+    FS_MPI_ENTER();
     return fs_mpi_get_accumulate(ORIGIN, RESULT, TARGET, op, win, REQUEST);
 }
-FS_MPI_ALIAS(Rget_accumulate_c);
-#endif

@@ -1,18 +1,45 @@
 #include "progress.h"
 
-#include "job.h"
+#include <pthread.h>
+
+#include "message.h"
+#include "request.h"
 #include "window.h"
 
+/* ---- Farside drives the host ---------------------------------------------------------------- */
+
+static struct {
+    pthread_rwlock_t lock; /* It guards the rest, and its writer waits for those who drive. */
+    bool is_open, allows_any_thread;
+    pthread_t opener;
+    MPI_Request endless; /* Asking about it makes the host look for news, on no communicator. */
+} host = {.lock = PTHREAD_RWLOCK_INITIALIZER};
+
+/* A thread that is not in an MPI call has come through the program's own use of Farside. */
 void fs_mpi_progress_host(void *arg)
 {
     (void)arg;
-    int found; /* Never, as nothing is sent with this tag. So the host has to look. */
-    fs_mpi_host()->Iprobe(MPI_ANY_SOURCE, 0, fs_mpi_job.world, &found, MPI_STATUS_IGNORE);
+    if (pthread_rwlock_tryrdlock(&host.lock) != 0)
+        return;
+    int done;
+    if (host.is_open && (fs_mpi_call != NULL || host.allows_any_thread ||
+                         pthread_equal(pthread_self(), host.opener)))
+        fs_mpi_host()->Request_get_status(host.endless, &done, MPI_STATUS_IGNORE);
+    pthread_rwlock_unlock(&host.lock);
 }
 
-#if defined(OPEN_MPI)
+void fs_mpi_progress_note_level(void)
+{
+    int level = MPI_THREAD_SINGLE;
+    fs_mpi_host()->Query_thread(&level);
+    pthread_rwlock_wrlock(&host.lock);
+    host.allows_any_thread = level == MPI_THREAD_MULTIPLE;
+    /* At this level, any other thread might be inside the host. No thread has the id 0. */
+    host.opener = level == MPI_THREAD_SERIALIZED ? (pthread_t)0 : pthread_self();
+    pthread_rwlock_unlock(&host.lock);
+}
 
-typedef int opal_hook_t(int (*callback)(void));
+/* ---- The host drives Farside ---------------------------------------------------------------- */
 
 static int poll_farside(void)
 {
@@ -21,59 +48,74 @@ static int poll_farside(void)
     return 0;
 }
 
-static void call_opal(const char *name)
+static void call_open_mpi(const char *name)
 {
-    opal_hook_t *hook = (opal_hook_t *)fs_mpi_host_function(name);
+    typedef int hook_t(int (*callback)(void));
+    hook_t *hook = fs_mpi_host()->is_open_mpi ? (hook_t *)fs_mpi_host_function(name) : NULL;
     if (hook != NULL)
         hook(poll_farside);
 }
 
-void fs_mpi_progress_start(void)
-{
-    call_opal("opal_progress_register");
-}
-
-void fs_mpi_progress_stop(void)
-{
-    call_opal("opal_progress_unregister");
-}
-
-#elif defined(MPICH_NUMVERSION) && MPICH_NUMVERSION >= 50000000
+/* MPICH has polled tasks since 4.3, though not in its library of the standard ABI. */
+enum {
+    MPICH_TASK_GOES_ON = 0,
+    MPICH_TASK_IS_DONE = 1,
+    MPICH_NO_STREAM = 0x3c000000
+};
 
 /* Relaxed: the host polls until it sees the flag, and nothing is published with it. */
-static atomic_bool stopped;
+static atomic_bool task_should_end;
 
-static int poll_farside(MPIX_Async_thing task)
+static int poll_task(void *task)
 {
     (void)task;
-    if (atomic_load_explicit(&stopped, memory_order_relaxed))
-        return MPIX_ASYNC_DONE;
-    if (fs_mpi_has_windows())
-        farside_progress();
-    return MPIX_ASYNC_NOPROGRESS;
+    if (atomic_load_explicit(&task_should_end, memory_order_relaxed))
+        return MPICH_TASK_IS_DONE;
+    poll_farside();
+    return MPICH_TASK_GOES_ON;
 }
 
-void fs_mpi_progress_start(void)
+static void start_mpich_task(void)
 {
-    typedef __typeof__(PMPIX_Async_start) start_t;
+#ifndef MPI_ABI_VERSION
+    typedef int start_t(int (*poll)(void *task), void *state, int stream);
     start_t *start = (start_t *)fs_mpi_host_function("PMPIX_Async_start");
+    atomic_store_explicit(&task_should_end, false, memory_order_relaxed);
     if (start != NULL)
-        start(poll_farside, NULL, MPIX_STREAM_NULL);
-}
-
-void fs_mpi_progress_stop(void)
-{
-    atomic_store_explicit(&stopped, true, memory_order_relaxed);
-}
-
+        start(poll_task, NULL, MPICH_NO_STREAM);
 #else
+    (void)poll_task;
+#endif
+}
 
-void fs_mpi_progress_start(void)
+void fs_mpi_progress_end_tasks(void)
 {
+    atomic_store_explicit(&task_should_end, true, memory_order_relaxed);
+}
+
+/* ---- Both ----------------------------------------------------------------------------------- */
+
+int fs_mpi_progress_start(void)
+{
+    pthread_rwlock_wrlock(&host.lock);
+    const int error = fs_mpi_request_start(&host.endless);
+    host.is_open = error == MPI_SUCCESS;
+    host.allows_any_thread = false;
+    host.opener = pthread_self();
+    pthread_rwlock_unlock(&host.lock);
+
+    call_open_mpi("opal_progress_register");
+    start_mpich_task();
+    return error;
 }
 
 void fs_mpi_progress_stop(void)
 {
-}
+    call_open_mpi("opal_progress_unregister");
 
-#endif
+    pthread_rwlock_wrlock(&host.lock);
+    host.is_open = false;
+    pthread_rwlock_unlock(&host.lock);
+    fs_mpi_host()->Grequest_complete(host.endless);
+    fs_mpi_host()->Request_free(&host.endless);
+}

@@ -5,9 +5,9 @@
 #include "error.h"
 #include "window.h"
 
-static int null_output(MPI_Win win, const char *call)
+static int null_output(MPI_Win win)
 {
-    return fs_mpi_raise(win, FS_MPI_REFUSE(MPI_ERR_ARG, "%s got a null pointer", call));
+    return fs_mpi_raise(win, FS_MPI_REFUSE(MPI_ERR_ARG, "the answer has nowhere to go"));
 }
 
 /*
@@ -23,13 +23,24 @@ static farside_status_t query_first_with_bytes(const farside_win_t *core,
     return status;
 }
 
-static int shared_query(MPI_Win win, int rank, MPI_Aint *size, fs_mpi_unit_t *unit, void *base)
+static int query_on_host(MPI_Win win, int rank, MPI_Aint *size, MPI_Aint *unit, void *base)
+{
+    if (fs_mpi_host()->Win_shared_query_c != NULL)
+        return fs_mpi_host()->Win_shared_query_c(win, rank, size, unit, base);
+    int narrow = 0;
+    int error = fs_mpi_host()->Win_shared_query(win, rank, size, unit ? &narrow : NULL, base);
+    if (error == MPI_SUCCESS && unit != NULL)
+        *unit = narrow;
+    return error;
+}
+
+static int shared_query(MPI_Win win, int rank, MPI_Aint *size, MPI_Aint *unit, void *base)
 {
     struct fs_mpi_window *window = fs_mpi_window(win);
     if (window == NULL)
-        return fs_mpi_host()->Win_shared_query(win, rank, size, unit, base);
+        return query_on_host(win, rank, size, unit, base);
     if (size == NULL || unit == NULL || base == NULL)
-        return null_output(win, "MPI_Win_shared_query");
+        return null_output(win);
     if (window->flavor == MPI_WIN_FLAVOR_DYNAMIC)
         return fs_mpi_raise(
             win, FS_MPI_REFUSE(MPI_ERR_RMA_FLAVOR, "a dynamic window has no segments to query"));
@@ -42,36 +53,35 @@ static int shared_query(MPI_Win win, int rank, MPI_Aint *size, fs_mpi_unit_t *un
         return fs_mpi_result(win, status);
 
     *size = segment.base != NULL ? (MPI_Aint)segment.bytes : 0;
-    *unit = (fs_mpi_unit_t)segment.unit;
+    *unit = (MPI_Aint)segment.unit;
     memcpy(base, &segment.base, sizeof segment.base);
     return MPI_SUCCESS;
 }
 
 int PMPI_Win_shared_query(MPI_Win win, int rank, MPI_Aint *size, int *unit, void *base)
 {
-    fs_mpi_unit_t wide = 0;
+    FS_MPI_ENTER();
+    MPI_Aint wide = 0;
     int error = shared_query(win, rank, size, unit != NULL ? &wide : NULL, base);
     if (error == MPI_SUCCESS && unit != NULL)
         *unit = wide > INT_MAX ? MPI_UNDEFINED : (int)wide;
     return error;
 }
-FS_MPI_ALIAS(Win_shared_query);
 
-#if FS_MPI_HAS_LARGE_COUNTS
 int PMPI_Win_shared_query_c(MPI_Win win, int rank, MPI_Aint *size, MPI_Aint *unit, void *base)
 {
+    FS_MPI_ENTER();
     return shared_query(win, rank, size, unit, base);
 }
-FS_MPI_ALIAS(Win_shared_query_c);
-#endif
 
 int PMPI_Win_get_group(MPI_Win win, MPI_Group *group)
 {
+    FS_MPI_ENTER();
     struct fs_mpi_window *window = fs_mpi_window(win);
     if (window == NULL)
         return fs_mpi_host()->Win_get_group(win, group);
     if (group == NULL)
-        return null_output(win, "MPI_Win_get_group");
+        return null_output(win);
 
     /* MPI has no call that copies a group. */
     int ranks;
@@ -79,35 +89,35 @@ int PMPI_Win_get_group(MPI_Win win, MPI_Group *group)
     int everyone[1][3] = {{0, ranks - 1, 1}};
     return fs_mpi_host()->Group_range_incl(window->group, 1, everyone, group);
 }
-FS_MPI_ALIAS(Win_get_group);
 
 int PMPI_Win_set_name(MPI_Win win, const char *name)
 {
+    FS_MPI_ENTER();
     int error = fs_mpi_host()->Win_set_name(win, name);
     farside_win_t *core = fs_mpi_core(win);
     if (error != MPI_SUCCESS || core == NULL)
         return error;
     return fs_mpi_result(win, farside_win_set_name(core, name));
 }
-FS_MPI_ALIAS(Win_set_name);
 
 int PMPI_Win_get_info(MPI_Win win, MPI_Info *info)
 {
+    FS_MPI_ENTER();
     struct fs_mpi_window *window = fs_mpi_window(win);
     if (window == NULL)
         return fs_mpi_host()->Win_get_info(win, info);
     if (info == NULL)
-        return null_output(win, "MPI_Win_get_info");
+        return null_output(win);
 
     pthread_mutex_lock(&window->hints_lock);
     struct fs_mpi_hints hints = window->hints;
     pthread_mutex_unlock(&window->hints_lock);
     return fs_mpi_hints_report(&hints, info);
 }
-FS_MPI_ALIAS(Win_get_info);
 
 int PMPI_Win_set_info(MPI_Win win, MPI_Info info)
 {
+    FS_MPI_ENTER();
     struct fs_mpi_window *window = fs_mpi_window(win);
     if (window == NULL)
         return fs_mpi_host()->Win_set_info(win, info);
@@ -122,4 +132,3 @@ int PMPI_Win_set_info(MPI_Win win, MPI_Info info)
     pthread_mutex_unlock(&window->hints_lock);
     return error;
 }
-FS_MPI_ALIAS(Win_set_info);

@@ -5,45 +5,45 @@
 #include "error.h"
 
 struct envelope {
-    fs_mpi_count_t ints, addresses, larges, types;
+    MPI_Count ints, addresses, larges, types;
     int combiner;
 };
 
 static int get_envelope(MPI_Datatype handle, struct envelope *envelope)
 {
-#if FS_MPI_HAS_LARGE_COUNTS
-    return fs_mpi_host()->Type_get_envelope_c(handle, &envelope->ints, &envelope->addresses,
-                                              &envelope->larges, &envelope->types,
-                                              &envelope->combiner);
-#else
-    envelope->larges = 0;
-    return fs_mpi_host()->Type_get_envelope(handle, &envelope->ints, &envelope->addresses,
-                                            &envelope->types, &envelope->combiner);
-#endif
+    const struct fs_mpi_host *host = fs_mpi_host();
+    if (host->Type_get_envelope_c != NULL)
+        return host->Type_get_envelope_c(handle, &envelope->ints, &envelope->addresses,
+                                         &envelope->larges, &envelope->types, &envelope->combiner);
+
+    int ints = 0, addresses = 0, types = 0, combiner = 0;
+    const int error = host->Type_get_envelope(handle, &ints, &addresses, &types, &combiner);
+    *envelope = (struct envelope){ints, addresses, 0, types, combiner};
+    return error;
 }
 
 static int get_contents(MPI_Datatype handle, const struct envelope *envelope,
                         struct fs_mpi_recipe *recipe)
 {
-#if FS_MPI_HAS_LARGE_COUNTS
-    return fs_mpi_host()->Type_get_contents_c(handle, envelope->ints, envelope->addresses,
-                                              envelope->larges, envelope->types, recipe->ints,
-                                              recipe->addresses, recipe->larges, recipe->types);
-#else
-    return fs_mpi_host()->Type_get_contents(handle, envelope->ints, envelope->addresses,
-                                            envelope->types, recipe->ints, recipe->addresses,
-                                            recipe->types);
-#endif
+    const struct fs_mpi_host *host = fs_mpi_host();
+    if (host->Type_get_contents_c != NULL)
+        return host->Type_get_contents_c(handle, envelope->ints, envelope->addresses,
+                                         envelope->larges, envelope->types, recipe->ints,
+                                         recipe->addresses, recipe->larges, recipe->types);
+    return host->Type_get_contents(handle, (int)envelope->ints, (int)envelope->addresses,
+                                   (int)envelope->types, recipe->ints, recipe->addresses,
+                                   recipe->types);
 }
 
 bool fs_mpi_is_derived(int combiner)
 {
     return combiner != MPI_COMBINER_NAMED && combiner != MPI_COMBINER_F90_INTEGER &&
-           combiner != MPI_COMBINER_F90_REAL && combiner != MPI_COMBINER_F90_COMPLEX;
+           combiner != MPI_COMBINER_F90_REAL && combiner != MPI_COMBINER_F90_COMPLEX &&
+           combiner != FS_MPI_COMBINER_VALUE_INDEX;
 }
 
 /* Null for an empty array. */
-static void *allocate(fs_mpi_count_t count, size_t size, bool *failed)
+static void *allocate(MPI_Count count, size_t size, bool *failed)
 {
     if (count == 0)
         return NULL;

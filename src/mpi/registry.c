@@ -52,19 +52,30 @@ void fs_mpi_registry_remove(struct fs_mpi_registry *registry, uintptr_t key, con
     pthread_mutex_unlock(&writer);
 }
 
+void fs_mpi_registry_each(struct fs_mpi_registry *registry, void (*visit)(void *value))
+{
+    for (size_t i = 0; i < FS_MPI_COUNT_OF(registry->buckets); i++) {
+        for (struct fs_mpi_entry *entry = &registry->buckets[i]; entry != NULL;
+             entry = entry->next) {
+            if (entry->value != NULL)
+                visit(entry->value);
+        }
+    }
+}
+
 void fs_mpi_registry_clear(struct fs_mpi_registry *registry, void (*release)(void *value))
 {
+    if (release != NULL)
+        fs_mpi_registry_each(registry, release);
+
     for (size_t i = 0; i < FS_MPI_COUNT_OF(registry->buckets); i++) {
         struct fs_mpi_entry *chain = &registry->buckets[i];
         if (chain->value == NULL && chain->next == NULL)
             continue; /* Its page may never have been written. */
 
-        for (struct fs_mpi_entry *entry = chain, *next; entry != NULL; entry = next) {
+        for (struct fs_mpi_entry *entry = chain->next, *next; entry != NULL; entry = next) {
             next = entry->next;
-            if (release != NULL && entry->value != NULL)
-                release(entry->value);
-            if (entry != chain)
-                free(entry);
+            free(entry);
         }
         *chain = (struct fs_mpi_entry){0};
     }

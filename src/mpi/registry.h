@@ -50,6 +50,9 @@ bool fs_mpi_registry_set(struct fs_mpi_registry *registry, uintptr_t key, void *
 /* Removes `key` unless it has another value by now: the host may reuse a freed handle at once. */
 void fs_mpi_registry_remove(struct fs_mpi_registry *registry, uintptr_t key, const void *value);
 
+/* Hands each value to `visit`. Not thread-safe. */
+void fs_mpi_registry_each(struct fs_mpi_registry *registry, void (*visit)(void *value));
+
 /* Empties the registry, and hands each value to `release` unless that is null. Not thread-safe. */
 void fs_mpi_registry_clear(struct fs_mpi_registry *registry, void (*release)(void *value));
 

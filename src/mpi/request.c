@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "error.h"
-#include "job.h"
 #include "window.h"
 
 /* A request whose generalized request is not complete: it is under way, or it failed. */
@@ -43,12 +42,16 @@ static int never_cancel(void *state, int complete)
     return MPI_SUCCESS;
 }
 
+int fs_mpi_request_start(MPI_Request *request)
+{
+    return fs_mpi_host()->Grequest_start(report_empty, free_nothing, never_cancel, NULL, request);
+}
+
 static bool track(MPI_Win win, farside_request_t *operation, MPI_Request *request)
 {
     const struct fs_mpi_host *host = fs_mpi_host();
     MPI_Request handle;
-    if (host->Grequest_start(report_empty, free_nothing, never_cancel, NULL, &handle) !=
-        MPI_SUCCESS)
+    if (fs_mpi_request_start(&handle) != MPI_SUCCESS)
         return false;
 
     struct unsettled *unsettled = malloc(sizeof *unsettled);
@@ -77,7 +80,7 @@ int fs_mpi_request_create(MPI_Win win, farside_request_t *operation, MPI_Request
             return fs_mpi_class_of(status);
     }
     /* The hosts have a constant request for this, and allocate nothing. */
-    return fs_mpi_host()->Irecv(NULL, 0, MPI_BYTE, MPI_PROC_NULL, 0, fs_mpi_job.self, request);
+    return fs_mpi_host()->Irecv(NULL, 0, MPI_BYTE, MPI_PROC_NULL, 0, fs_mpi_self(win), request);
 }
 
 static struct unsettled *find(MPI_Request request)

@@ -10,6 +10,9 @@
 
 #include "host.h"
 
+/* Starts a generalized request whose status is empty. */
+int fs_mpi_request_start(MPI_Request *request);
+
 /* Takes over `operation`, which may be null, and sets `*request` to stand for it. */
 int fs_mpi_request_create(MPI_Win win, farside_request_t *operation, MPI_Request *request);
 

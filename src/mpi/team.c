@@ -4,49 +4,11 @@
 
 #include "error.h"
 #include "job.h"
+#include "life.h"
+
+#define SELF_TAG 0x4653
 
 static int team_keyval;
-static MPI_Group world_group;
-
-int fs_mpi_ranks_of(MPI_Group group, MPI_Group whole, struct fs_mpi_ranks *ranks)
-{
-    int count;
-    int error = fs_mpi_host()->Group_size(group, &count);
-    if (error != MPI_SUCCESS)
-        return error;
-
-    /* The second half holds the question, and the first the answer. */
-    size_t length = 2 * (size_t)count;
-    int *list = ranks->room;
-    if (length > FS_MPI_COUNT_OF(ranks->room) && (list = malloc(length * sizeof *list)) == NULL)
-        return FS_MPI_REFUSE(MPI_ERR_NO_MEM, "no memory for a list of %d ranks", count);
-    ranks->count = count;
-    ranks->list = list;
-    if (count == 0)
-        return MPI_SUCCESS;
-
-    for (int i = 0; i < count; i++)
-        list[count + i] = i;
-    error = fs_mpi_host()->Group_translate_ranks(group, count, list + count, whole, list);
-    if (error != MPI_SUCCESS)
-        fs_mpi_ranks_free(ranks);
-    return error;
-}
-
-bool fs_mpi_ranks_are_defined(const struct fs_mpi_ranks *ranks)
-{
-    for (int i = 0; i < ranks->count; i++) {
-        if (ranks->list[i] == MPI_UNDEFINED)
-            return false;
-    }
-    return true;
-}
-
-void fs_mpi_ranks_free(struct fs_mpi_ranks *ranks)
-{
-    if (ranks->list != ranks->room)
-        free(ranks->list);
-}
 
 int fs_mpi_copy_nothing(MPI_Comm comm, int keyval, void *state, void *value, void *copy, int *flag)
 {
@@ -55,91 +17,111 @@ int fs_mpi_copy_nothing(MPI_Comm comm, int keyval, void *state, void *value, voi
     return MPI_SUCCESS;
 }
 
-static int drop_team(MPI_Comm comm, int keyval, void *team, void *state)
+/* Whatever has ended by now, Farside or the host, has freed its own part. */
+static void drop(struct fs_mpi_team *team)
+{
+    if (atomic_fetch_sub_explicit(&team->users, 1, memory_order_acq_rel) > 1)
+        return;
+    if (fs_mpi_job_pin(team->job)) {
+        farside_team_free(team->core);
+        fs_mpi_job_unpin();
+    }
+    if (team->owns_self && fs_mpi_host_is_open())
+        fs_mpi_host()->Comm_free(&team->self);
+    free(team);
+}
+
+static int drop_attribute(MPI_Comm comm, int keyval, void *team, void *state)
 {
     (void)comm, (void)keyval, (void)state;
-    if (fs_mpi_job.running) /* Or else farside_finalize() has freed it. */
-        farside_team_free(team);
+    drop(team);
     return MPI_SUCCESS;
+}
+
+void fs_mpi_team_release(struct fs_mpi_team *team)
+{
+    drop(team);
+    fs_mpi_job_unpin();
 }
 
 int fs_mpi_teams_start(void)
 {
-    int error = fs_mpi_host()->Comm_group(MPI_COMM_WORLD, &world_group);
-    if (error != MPI_SUCCESS)
-        return error;
-    return fs_mpi_host()->Comm_create_keyval(fs_mpi_copy_nothing, drop_team, &team_keyval, NULL);
+    return fs_mpi_host()->Comm_create_keyval(fs_mpi_copy_nothing, drop_attribute, &team_keyval,
+                                             NULL);
 }
 
 void fs_mpi_teams_stop(void)
 {
     fs_mpi_host()->Comm_free_keyval(&team_keyval);
-    fs_mpi_host()->Group_free(&world_group);
 }
 
-static void warn_of_host_window(const char *why)
+/* A session has no MPI_COMM_SELF, so one is derived from its communicator. */
+static int find_self(MPI_Comm comm, struct fs_mpi_team *team)
 {
-    static atomic_flag warned = ATOMIC_FLAG_INIT;
-    if (!atomic_flag_test_and_set_explicit(&warned, memory_order_relaxed))
-        fs_mpi_log("warning", "the host MPI carries a window, not Farside: %s", why);
-}
+    const struct fs_mpi_host *host = fs_mpi_host();
+    team->self = fs_mpi_self_for(comm);
+    if (team->self != MPI_COMM_NULL)
+        return MPI_SUCCESS;
 
-static int create_team(MPI_Comm comm, const struct fs_mpi_ranks *ranks, farside_team_t **team)
-{
-    /*
-     * Threads may make teams of the same ranks at once, on different communicators. Those teams
-     * have the same first rank, so its counter tells them apart.
-     */
-    static atomic_uint_fast64_t created;
-    uint64_t tag = atomic_fetch_add_explicit(&created, 1, memory_order_relaxed);
-    int error = fs_mpi_host()->Bcast(&tag, 1, MPI_UINT64_T, 0, comm);
+    MPI_Group all, alone;
+    int error = host->Comm_group(comm, &all);
     if (error != MPI_SUCCESS)
         return error;
+    const int rank = farside_team_rank(team->core);
+    error = host->Group_range_incl(all, 1, (int[1][3]){{rank, rank, 1}}, &alone);
+    host->Group_free(&all);
+    if (error != MPI_SUCCESS)
+        return error;
+    error = host->Comm_create_group(comm, alone, SELF_TAG, &team->self);
+    host->Group_free(&alone);
+    team->owns_self = error == MPI_SUCCESS;
+    return team->owns_self ? host->Comm_set_errhandler(team->self, MPI_ERRORS_RETURN) : error;
+}
 
-    farside_status_t status =
-        farside_team_create(farside_team_world(), ranks->count, ranks->list, tag, team);
+static int create(MPI_Comm comm, const struct fs_mpi_meeting *meeting, struct fs_mpi_team **made)
+{
+    farside_team_t *core;
+    const farside_status_t status = farside_team_create(farside_team_world(), meeting->count,
+                                                        meeting->ranks, meeting->tag, &core);
     if (status != FARSIDE_OK)
         return fs_mpi_raise_on_comm(comm, fs_mpi_class_of(status));
+    struct fs_mpi_team *team = malloc(sizeof *team);
+    if (team == NULL) {
+        farside_team_free(core);
+        return fs_mpi_raise_on_comm(comm, FS_MPI_REFUSE(MPI_ERR_NO_MEM, "no memory for a team"));
+    }
 
-    error = fs_mpi_host()->Comm_set_attr(comm, team_keyval, *team);
-    if (error != MPI_SUCCESS)
-        farside_team_free(*team);
-    return error;
-}
-
-static int first_team_of(MPI_Comm comm, farside_team_t **team)
-{
-    MPI_Group group;
-    int error = fs_mpi_host()->Comm_group(comm, &group);
-    if (error != MPI_SUCCESS)
-        return error;
-
-    struct fs_mpi_ranks ranks;
-    error = fs_mpi_ranks_of(group, world_group, &ranks);
-    fs_mpi_host()->Group_free(&group);
-    if (error != MPI_SUCCESS)
-        return fs_mpi_raise_on_comm(comm, error);
-
-    /* If one member sees a stranger, they all do. */
-    if (fs_mpi_ranks_are_defined(&ranks))
-        error = create_team(comm, &ranks, team);
+    *team = (struct fs_mpi_team){core, meeting->job, meeting->tag, .users = 1};
+    int error = find_self(comm, team);
+    if (error == MPI_SUCCESS)
+        error = fs_mpi_host()->Comm_set_attr(comm, team_keyval, team);
+    if (error == MPI_SUCCESS)
+        *made = team;
     else
-        warn_of_host_window("its communicator reaches outside MPI_COMM_WORLD");
-    fs_mpi_ranks_free(&ranks);
+        drop(team);
     return error;
 }
 
-int fs_mpi_team_of(MPI_Comm comm, farside_team_t **team)
+static int first_team_of(MPI_Comm comm, struct fs_mpi_team **team)
+{
+    struct fs_mpi_meeting meeting;
+    int error = fs_mpi_job_meet(comm, FS_MPI_AT_WINDOW, &meeting);
+    if (error == MPI_SUCCESS && meeting.job == 0) {
+        error = fs_mpi_leave_to_host(comm, "a window", meeting.obstacle);
+    } else if (error == MPI_SUCCESS) {
+        error = create(comm, &meeting, team);
+        if (error != MPI_SUCCESS)
+            fs_mpi_job_unpin();
+    }
+    free(meeting.ranks);
+    return error;
+}
+
+int fs_mpi_team_acquire(MPI_Comm comm, struct fs_mpi_team **team)
 {
     *team = NULL;
-    if (!fs_mpi_job.running) {
-        warn_of_host_window("Farside runs only from MPI_Init to MPI_Finalize");
-        return MPI_SUCCESS;
-    }
-    if (comm == MPI_COMM_WORLD) {
-        *team = farside_team_world();
-        return MPI_SUCCESS;
-    }
+    if (!fs_mpi_host_is_open())
+        return MPI_SUCCESS; /* The host will say so. */
 
     int is_inter;
     int error = fs_mpi_host()->Comm_test_inter(comm, &is_inter);
@@ -150,10 +132,15 @@ int fs_mpi_team_of(MPI_Comm comm, farside_team_t **team)
         return fs_mpi_raise_on_comm(comm, error);
     }
 
+    /* A job ends on all of its processes or on none, so they agree on whether to meet again. */
+    struct fs_mpi_team *kept;
     int found;
-    error = fs_mpi_host()->Comm_get_attr(comm, team_keyval, team, &found);
-    if (error != MPI_SUCCESS || found)
-        return error;
-    *team = NULL;
-    return first_team_of(comm, team);
+    error = fs_mpi_host()->Comm_get_attr(comm, team_keyval, &kept, &found);
+    if (error == MPI_SUCCESS && found && fs_mpi_job_pin(kept->job))
+        *team = kept;
+    else if (error == MPI_SUCCESS)
+        error = first_team_of(comm, team);
+    if (*team != NULL)
+        atomic_fetch_add_explicit(&(*team)->users, 1, memory_order_relaxed);
+    return error;
 }

@@ -6,28 +6,24 @@
 
 #include "host.h"
 
+struct fs_mpi_team {
+    farside_team_t *core;
+    uint64_t job;
+    uint64_t last_tag; /* Each window takes the next, in case it needs a team of its own. */
+    MPI_Comm self;     /* This process alone. It returns its errors. */
+    bool owns_self;
+    atomic_size_t users; /* The communicator and its windows. */
+};
+
 int fs_mpi_teams_start(void);
 void fs_mpi_teams_stop(void);
 
 /*
- * Collective over `comm`, and raises its own errors. The team is null if the window must be left
- * to the host, because the communicator has processes that Farside doesn't run on.
+ * Collective over `comm`, and raises its own errors. The team is null if the window is left to the
+ * host. Otherwise it pins the job until it is released.
  */
-int fs_mpi_team_of(MPI_Comm comm, farside_team_t **team);
-
-/*
- * The rank in one group of each member of another, or MPI_UNDEFINED for one that is not there. A
- * short list lies in `room`, so that a post or start allocates nothing.
- */
-struct fs_mpi_ranks {
-    int count;
-    int *list;
-    int room[64];
-};
-
-int fs_mpi_ranks_of(MPI_Group group, MPI_Group whole, struct fs_mpi_ranks *ranks);
-bool fs_mpi_ranks_are_defined(const struct fs_mpi_ranks *ranks);
-void fs_mpi_ranks_free(struct fs_mpi_ranks *ranks);
+int fs_mpi_team_acquire(MPI_Comm comm, struct fs_mpi_team **team);
+void fs_mpi_team_release(struct fs_mpi_team *team);
 
 /* MPI_COMM_NULL_COPY_FN, which is a symbol of the host's. */
 int fs_mpi_copy_nothing(MPI_Comm comm, int keyval, void *state, void *value, void *copy, int *flag);

@@ -6,14 +6,14 @@
 
 struct fs_mpi_buffer {
     const void *address;
-    fs_mpi_count_t count;
+    MPI_Count count;
     MPI_Datatype type;
 };
 
 struct fs_mpi_target {
     int rank;
     MPI_Aint disp;
-    fs_mpi_count_t count;
+    MPI_Count count;
     MPI_Datatype type;
 };
 
@@ -22,6 +22,17 @@ struct fs_mpi_handle {
     bool wanted;
     MPI_Request *request;
 };
+
+/*
+ * An entry point's arguments, gathered for the general path. The fast path keeps them apart, or the
+ * compiler would store every one of them on the way in, and the flush's fence would wait for those
+ * stores.
+ */
+#define ORIGIN ((struct fs_mpi_buffer){origin, origin_count, origin_type})
+#define RESULT ((struct fs_mpi_buffer){result, result_count, result_type})
+#define TARGET ((struct fs_mpi_target){rank, disp, target_count, target_type})
+#define REQUEST ((struct fs_mpi_handle){true, request})
+#define NO_REQUEST ((struct fs_mpi_handle){false, NULL})
 
 /* Each does all of its MPI call, on a window of Farside's or the host's. */
 int fs_mpi_put(struct fs_mpi_buffer origin, struct fs_mpi_target target, MPI_Win win,

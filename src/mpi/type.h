@@ -1,6 +1,6 @@
 /*
- * MPI's datatypes, as Farside's. A derived type is translated at its first use. An attribute on it
- * drops the translation when the type is freed, before the host can reuse the handle.
+ * MPI's datatypes, as Farside's. A type is translated at its first use. An attribute on a derived
+ * one drops the translation when the type is freed, before the host can reuse the handle.
  */
 #ifndef FS_MPI_TYPE_H
 #define FS_MPI_TYPE_H
@@ -11,6 +11,7 @@
 
 struct fs_mpi_type {
     const farside_type_t *type;
+    const farside_type_t *element; /* What all of its data consists of, or null. */
     farside_type_t *owned; /* `type` again, unless it is one of Farside's predefined types. */
 };
 
@@ -31,7 +32,7 @@ static inline size_t fs_mpi_plain_size(MPI_Datatype handle)
     return (uintptr_t)fs_mpi_registry_get(&fs_mpi_plain_sizes, FS_MPI_KEY(handle));
 }
 
-/* The committed translation of a committed type. It lasts until `handle` is freed. */
-int fs_mpi_type_of(MPI_Datatype handle, const farside_type_t **type);
+/* The translation of a committed type that is used on `win`. It lasts until `handle` is freed. */
+int fs_mpi_type_of(MPI_Datatype handle, MPI_Win win, const struct fs_mpi_type **type);
 
 #endif

@@ -4,6 +4,7 @@
  */
 #include <sched.h>
 
+#include "error.h"
 #include "request.h"
 
 /* Whether a call on several requests frees those that it reports. */
@@ -49,76 +50,76 @@ static int fail_in_some(const MPI_Request *requests, int failed, enum use use, i
 
 int PMPI_Wait(MPI_Request *request, MPI_Status *status)
 {
+    FS_MPI_ENTER();
     if (fs_mpi_requests_settle(1, request, FS_MPI_WAIT_FOR_EACH).failed >= 0)
         return fail_one(request, CONSUME, NULL);
     return fs_mpi_host()->Wait(request, status);
 }
-FS_MPI_ALIAS(Wait);
 
 int PMPI_Test(MPI_Request *request, int *flag, MPI_Status *status)
 {
+    FS_MPI_ENTER();
     if (fs_mpi_requests_settle(1, request, FS_MPI_TEST_EACH).failed >= 0)
         return fail_one(request, CONSUME, flag);
     return fs_mpi_host()->Test(request, flag, status);
 }
-FS_MPI_ALIAS(Test);
 
 int PMPI_Request_get_status(MPI_Request request, int *flag, MPI_Status *status)
 {
+    FS_MPI_ENTER();
     if (fs_mpi_requests_settle(1, &request, FS_MPI_TEST_EACH).failed >= 0)
         return fail_one(&request, INSPECT, flag);
     return fs_mpi_host()->Request_get_status(request, flag, status);
 }
-FS_MPI_ALIAS(Request_get_status);
 
 int PMPI_Request_free(MPI_Request *request)
 {
+    FS_MPI_ENTER();
     return fs_mpi_request_free(request);
 }
-FS_MPI_ALIAS(Request_free);
 
-int PMPI_Waitall(int count, MPI_Request requests[], MPI_Status statuses[])
+int PMPI_Waitall(int count, MPI_Request requests[], MPI_Status *statuses)
 {
+    FS_MPI_ENTER();
     int failed = fs_mpi_requests_settle(count, requests, FS_MPI_WAIT_FOR_EACH).failed;
     if (failed >= 0)
         return fail_in_all(count, requests, failed, CONSUME, statuses);
     return fs_mpi_host()->Waitall(count, requests, statuses);
 }
-FS_MPI_ALIAS(Waitall);
 
-int PMPI_Testall(int count, MPI_Request requests[], int *flag, MPI_Status statuses[])
+int PMPI_Testall(int count, MPI_Request requests[], int *flag, MPI_Status *statuses)
 {
+    FS_MPI_ENTER();
     int failed = fs_mpi_requests_settle(count, requests, FS_MPI_TEST_UNTIL_PENDING).failed;
     if (failed < 0)
         return fs_mpi_host()->Testall(count, requests, flag, statuses);
     *flag = 0;
     return fail_in_all(count, requests, failed, CONSUME, statuses);
 }
-FS_MPI_ALIAS(Testall);
 
 int PMPI_Testany(int count, MPI_Request requests[], int *index, int *flag, MPI_Status *status)
 {
+    FS_MPI_ENTER();
     int failed = fs_mpi_requests_settle(count, requests, FS_MPI_TEST_EACH).failed;
     if (failed >= 0)
         return fail_in_any(requests, failed, CONSUME, index, flag);
     return fs_mpi_host()->Testany(count, requests, index, flag, status);
 }
-FS_MPI_ALIAS(Testany);
 
-int PMPI_Testsome(int count, MPI_Request requests[], int *done, int indices[],
-                  MPI_Status statuses[])
+int PMPI_Testsome(int count, MPI_Request requests[], int *done, int indices[], MPI_Status *statuses)
 {
+    FS_MPI_ENTER();
     int failed = fs_mpi_requests_settle(count, requests, FS_MPI_TEST_EACH).failed;
     if (failed >= 0)
         return fail_in_some(requests, failed, CONSUME, done, indices, statuses);
     return fs_mpi_host()->Testsome(count, requests, done, indices, statuses);
 }
-FS_MPI_ALIAS(Testsome);
 
 /* While an operation is under way, these two can't let the host wait, and poll both sides. */
 
 int PMPI_Waitany(int count, MPI_Request requests[], int *index, MPI_Status *status)
 {
+    FS_MPI_ENTER();
     for (;; sched_yield()) {
         struct fs_mpi_outcome outcome = fs_mpi_requests_settle(count, requests, FS_MPI_TEST_EACH);
         if (outcome.failed >= 0)
@@ -132,11 +133,10 @@ int PMPI_Waitany(int count, MPI_Request requests[], int *index, MPI_Status *stat
             return error;
     }
 }
-FS_MPI_ALIAS(Waitany);
 
-int PMPI_Waitsome(int count, MPI_Request requests[], int *done, int indices[],
-                  MPI_Status statuses[])
+int PMPI_Waitsome(int count, MPI_Request requests[], int *done, int indices[], MPI_Status *statuses)
 {
+    FS_MPI_ENTER();
     for (;; sched_yield()) {
         struct fs_mpi_outcome outcome = fs_mpi_requests_settle(count, requests, FS_MPI_TEST_EACH);
         if (outcome.failed >= 0)
@@ -149,37 +149,40 @@ int PMPI_Waitsome(int count, MPI_Request requests[], int *done, int indices[],
             return error;
     }
 }
-FS_MPI_ALIAS(Waitsome);
 
-#if FS_MPI_HAS_STATUS_ARRAYS
-int PMPI_Request_get_status_all(int count, const MPI_Request requests[], int *flag,
-                                MPI_Status statuses[])
+int PMPI_Request_get_status_all(int count, FS_MPI_INSPECTED requests[], int *flag,
+                                MPI_Status *statuses)
 {
+    FS_MPI_ENTER();
+    if (fs_mpi_host()->Request_get_status_all == NULL)
+        return fs_mpi_unsupported();
     int failed = fs_mpi_requests_settle(count, requests, FS_MPI_TEST_UNTIL_PENDING).failed;
     if (failed < 0)
         return fs_mpi_host()->Request_get_status_all(count, requests, flag, statuses);
     *flag = 0;
     return fail_in_all(count, requests, failed, INSPECT, statuses);
 }
-FS_MPI_ALIAS(Request_get_status_all);
 
-int PMPI_Request_get_status_any(int count, const MPI_Request requests[], int *index, int *flag,
+int PMPI_Request_get_status_any(int count, FS_MPI_INSPECTED requests[], int *index, int *flag,
                                 MPI_Status *status)
 {
+    FS_MPI_ENTER();
+    if (fs_mpi_host()->Request_get_status_any == NULL)
+        return fs_mpi_unsupported();
     int failed = fs_mpi_requests_settle(count, requests, FS_MPI_TEST_EACH).failed;
     if (failed >= 0)
         return fail_in_any(requests, failed, INSPECT, index, flag);
     return fs_mpi_host()->Request_get_status_any(count, requests, index, flag, status);
 }
-FS_MPI_ALIAS(Request_get_status_any);
 
-int PMPI_Request_get_status_some(int count, const MPI_Request requests[], int *done, int indices[],
-                                 MPI_Status statuses[])
+int PMPI_Request_get_status_some(int count, FS_MPI_INSPECTED requests[], int *done, int indices[],
+                                 MPI_Status *statuses)
 {
+    FS_MPI_ENTER();
+    if (fs_mpi_host()->Request_get_status_some == NULL)
+        return fs_mpi_unsupported();
     int failed = fs_mpi_requests_settle(count, requests, FS_MPI_TEST_EACH).failed;
     if (failed >= 0)
         return fail_in_some(requests, failed, INSPECT, done, indices, statuses);
     return fs_mpi_host()->Request_get_status_some(count, requests, done, indices, statuses);
 }
-FS_MPI_ALIAS(Request_get_status_some);
-#endif

@@ -11,8 +11,11 @@
 
 #include "hints.h"
 #include "registry.h"
+#include "team.h"
 
 struct fs_mpi_window {
+    struct fs_mpi_team *team;
+    uint64_t tag; /* It is the same on all ranks, and no other window has it. */
     MPI_Group group;
 
     /* The predefined attributes, which MPI hands out by address. */
@@ -22,6 +25,8 @@ struct fs_mpi_window {
 
     pthread_mutex_t hints_lock;
     struct fs_mpi_hints hints;
+
+    farside_win_t *counters; /* Of the notifications, or null. */
 };
 
 extern FS_MPI_HIDDEN struct fs_mpi_registry fs_mpi_windows, fs_mpi_cores;
@@ -38,6 +43,12 @@ static inline farside_win_t *fs_mpi_core(MPI_Win win)
     return fs_mpi_registry_get(&fs_mpi_cores, FS_MPI_KEY(win));
 }
 
+/* A communicator of this process alone, which lasts as long as the proxy `win`. */
+static inline MPI_Comm fs_mpi_self(MPI_Win win)
+{
+    return fs_mpi_window(win)->team->self;
+}
+
 static inline int fs_mpi_rank(int rank)
 {
     if (FS_MPI_LIKELY(rank >= 0))
@@ -47,9 +58,22 @@ static inline int fs_mpi_rank(int rank)
     return rank == FARSIDE_NO_RANK ? rank + 1 : rank; /* A bad rank stays bad. */
 }
 
+/* Enters a window, once room has been made for both of its entries. */
+void fs_mpi_window_enter(MPI_Win proxy, farside_win_t *core);
+
+/* Removes what a freed proxy's entries hold, unless the handle has been reused. */
+void fs_mpi_window_remove(MPI_Win proxy, const struct fs_mpi_window *window, const void *core);
+
+/* Frees the record, and releases its team. */
+void fs_mpi_window_release(struct fs_mpi_window *window);
+
 bool fs_mpi_has_windows(void);
 
-/* Forgets the windows that the program didn't free. */
-void fs_mpi_windows_stop(void);
+/*
+ * What happens to the windows that the program didn't free. They lose Farside's part just before
+ * the host closes. They keep their attributes until it has closed, since its callbacks may ask.
+ */
+void fs_mpi_windows_disown(void);
+void fs_mpi_windows_forget(void);
 
 #endif

@@ -1,0 +1,24 @@
+/* What particular hosts need, for the backend to work in them. */
+#ifndef FS_MPI_QUIRKS_H
+#define FS_MPI_QUIRKS_H
+
+#include "host.h"
+
+/* What OMPI_MCA_osc held before the backend changed it. */
+struct fs_mpi_components {
+    bool was_changed;
+    char *original; /* Null if it was not set. */
+};
+
+/* Makes Open MPI load a component that can make the proxy windows. The pair goes around its init.
+ */
+struct fs_mpi_components fs_mpi_components_choose(void);
+void fs_mpi_components_restore(struct fs_mpi_components components);
+
+/* Collective over MPI_COMM_WORLD, inside MPI_Init. */
+void fs_mpi_greet_if_needed(void);
+
+/* Fails if the host has no room for one more window on `self`. */
+int fs_mpi_check_room_for_window(MPI_Comm self);
+
+#endif
