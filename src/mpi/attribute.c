@@ -49,19 +49,6 @@ int PMPI_Win_get_attr(MPI_Win win, int keyval, void *value, int *flag)
     return error;
 }
 
-#ifndef MPI_ABI_VERSION /* Its Fortran bindings can only use the C call. */
-
-/* The host's function of that name, remembered in `*cache`. Relaxed: all would find the same. */
-static fs_mpi_function_t *host_function(const char *name, fs_mpi_function_t *_Atomic *cache)
-{
-    fs_mpi_function_t *function = atomic_load_explicit(cache, memory_order_relaxed);
-    if (function == NULL) {
-        function = fs_mpi_host_require(name);
-        atomic_store_explicit(cache, function, memory_order_relaxed);
-    }
-    return function;
-}
-
 #if defined(OPEN_MPI)
 
 /* All three bindings come through this subroutine. */
@@ -74,9 +61,9 @@ void pmpi_win_get_attr_(MPI_Fint *win, MPI_Fint *keyval, MPI_Aint *value, void *
 {
     static fs_mpi_function_t *_Atomic cache, *_Atomic converter;
     MPI_Fint result;
-    ((fortran_get_attr_t *)host_function("ompi_win_get_attr_f", &cache))(win, keyval, value, flag,
-                                                                         &result);
-    MPI_Win handle = ((MPI_Win(*)(MPI_Fint))host_function("PMPI_Win_f2c", &converter))(*win);
+    ((fortran_get_attr_t *)fs_mpi_host_remember("ompi_win_get_attr_f", &cache))(win, keyval, value,
+                                                                                flag, &result);
+    MPI_Win handle = ((MPI_Win(*)(MPI_Fint))fs_mpi_host_remember("PMPI_Win_f2c", &converter))(*win);
     struct attribute attribute;
     if (result == MPI_SUCCESS && find_predefined(handle, *keyval, &attribute))
         *value = attribute.in_fortran;
@@ -90,7 +77,7 @@ FORTRAN_NAME fortran_get_attr_t pmpi_win_get_attr, pmpi_win_get_attr__, PMPI_WIN
 FORTRAN_NAME fortran_get_attr_t mpi_win_get_attr, mpi_win_get_attr_, mpi_win_get_attr__;
 FORTRAN_NAME fortran_get_attr_t MPI_WIN_GET_ATTR;
 
-#else
+#elif !defined(MPI_ABI_VERSION) /* The bindings of the standard ABI can only use the C call. */
 
 /* All three bindings come through this function, with keyvals that are one above C's. */
 typedef int internal_get_attr_t(MPI_Win win, int keyval, void *value, int *flag, int value_kind);
@@ -99,7 +86,7 @@ FS_MPI_PUBLIC internal_get_attr_t MPII_Win_get_attr;
 int MPII_Win_get_attr(MPI_Win win, int keyval, void *value, int *flag, int value_kind)
 {
     static fs_mpi_function_t *_Atomic cache;
-    int error = ((internal_get_attr_t *)host_function("MPII_Win_get_attr", &cache))(
+    int error = ((internal_get_attr_t *)fs_mpi_host_remember("MPII_Win_get_attr", &cache))(
         win, keyval, value, flag, value_kind);
     struct attribute attribute;
     if (error == MPI_SUCCESS && find_predefined(win, keyval - 1, &attribute))
@@ -107,5 +94,4 @@ int MPII_Win_get_attr(MPI_Win win, int keyval, void *value, int *flag, int value
     return error;
 }
 
-#endif
 #endif

@@ -92,13 +92,18 @@ fs_mpi_function_t *fs_mpi_host_function(const char *name)
     return (union symbol){find(name)}.function;
 }
 
+bool fs_mpi_is_in_host(const void *address)
+{
+    const union symbol init = {.function = (fs_mpi_function_t *)fs_mpi_host()->Init};
+    Dl_info of_address, of_init;
+    return dladdr(address, &of_address) != 0 && dladdr(init.data, &of_init) != 0 &&
+           of_address.dli_fbase == of_init.dli_fbase;
+}
+
 fs_mpi_function_t *fs_mpi_tool_function(const char *name)
 {
     const union symbol next = {dlsym(RTLD_NEXT, name)};
-    const union symbol hosts = {.function = (fs_mpi_function_t *)fs_mpi_host()->Init};
-    Dl_info of_next, of_host;
-    if (next.data == NULL || is_the_backends(next.data) || dladdr(next.data, &of_next) == 0 ||
-        dladdr(hosts.data, &of_host) == 0 || of_next.dli_fbase == of_host.dli_fbase)
+    if (next.data == NULL || is_the_backends(next.data) || fs_mpi_is_in_host(next.data))
         return NULL;
     return next.function;
 }
@@ -139,7 +144,7 @@ static void check_abi(void)
     exit(EXIT_FAILURE);
 }
 
-fs_mpi_function_t *fs_mpi_host_require(const char *name)
+static fs_mpi_function_t *require(const char *name)
 {
     fs_mpi_function_t *function = fs_mpi_host_function(name);
     if (function == NULL)
@@ -147,11 +152,22 @@ fs_mpi_function_t *fs_mpi_host_require(const char *name)
     return function;
 }
 
+/* Relaxed: every thread would find the same function. */
+fs_mpi_function_t *fs_mpi_host_remember(const char *name, fs_mpi_function_t *_Atomic *cache)
+{
+    fs_mpi_function_t *function = atomic_load_explicit(cache, memory_order_relaxed);
+    if (function == NULL) {
+        function = require(name);
+        atomic_store_explicit(cache, function, memory_order_relaxed);
+    }
+    return function;
+}
+
 static void load(void)
 {
     check_abi();
 
-#define REQUIRE(name, ...) host.name = (__typeof__(host.name))fs_mpi_host_require("PMPI_" #name);
+#define REQUIRE(name, ...) host.name = (__typeof__(host.name))require("PMPI_" #name);
 #define SEEK(name, ...) host.name = (__typeof__(host.name))fs_mpi_host_function("PMPI_" #name);
     FS_MPI_REQUIRED_CALLS(REQUIRE)
     FS_MPI_OPTIONAL_CALLS(SEEK)

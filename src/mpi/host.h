@@ -70,8 +70,11 @@ const struct fs_mpi_host *fs_mpi_host(void);
 typedef void fs_mpi_function_t(void);
 fs_mpi_function_t *fs_mpi_host_function(const char *name);
 
-/* The same, but it ends the process with a message if there is none. */
-fs_mpi_function_t *fs_mpi_host_require(const char *name);
+/* The same, remembered in `*cache`. It ends the process with a message if there is none. */
+fs_mpi_function_t *fs_mpi_host_remember(const char *name, fs_mpi_function_t *_Atomic *cache);
+
+/* Whether the address lies in the host's own library. */
+bool fs_mpi_is_in_host(const void *address);
 
 /* The function of that name in a library that is loaded between the backend and the host, or null.
  */

@@ -143,17 +143,17 @@ int fs_mpi_world_open(void)
 
 int PMPI_Init(int *argc, char ***argv)
 {
-    const struct fs_mpi_components components = fs_mpi_components_choose();
+    const struct fs_mpi_components components = fs_mpi_before_host_init();
     const int error = fs_mpi_host()->Init(argc, argv);
-    fs_mpi_components_restore(components);
+    fs_mpi_after_host_init(components);
     return error == MPI_SUCCESS ? fs_mpi_world_open() : error;
 }
 
 int PMPI_Init_thread(int *argc, char ***argv, int required, int *provided)
 {
-    const struct fs_mpi_components components = fs_mpi_components_choose();
+    const struct fs_mpi_components components = fs_mpi_before_host_init();
     const int error = fs_mpi_host()->Init_thread(argc, argv, required, provided);
-    fs_mpi_components_restore(components);
+    fs_mpi_after_host_init(components);
     return error == MPI_SUCCESS ? fs_mpi_world_open() : error;
 }
 
@@ -191,9 +191,9 @@ static int count_world(MPI_Session session, int *size)
 
 static int open_session(MPI_Info info, MPI_Errhandler handler, MPI_Session *session)
 {
-    const struct fs_mpi_components components = fs_mpi_components_choose();
+    const struct fs_mpi_components components = fs_mpi_before_host_init();
     int error = fs_mpi_host()->Session_init(info, handler, session);
-    fs_mpi_components_restore(components);
+    fs_mpi_after_host_init(components);
     if (error != MPI_SUCCESS)
         return error;
 

@@ -117,5 +117,6 @@ void fs_mpi_progress_stop(void)
     host.is_open = false;
     pthread_rwlock_unlock(&host.lock);
     fs_mpi_host()->Grequest_complete(host.endless);
-    fs_mpi_host()->Request_free(&host.endless);
+    /* MPI_Request_free would make progress, which quirks.c says that MPICH must not do by now. */
+    fs_mpi_host()->Wait(&host.endless, MPI_STATUS_IGNORE);
 }

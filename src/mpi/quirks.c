@@ -1,5 +1,6 @@
 #include "quirks.h"
 
+#include <farside.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -7,6 +8,8 @@
 #include "life.h"
 
 #define COMPONENTS "OMPI_MCA_osc"
+
+static _Thread_local bool is_host_starting;
 
 /* Writes a list of components, or of those to leave out, changed so that it allows "sm". */
 static void allow_sm(const char *list, FILE *out)
@@ -29,11 +32,12 @@ static void allow_sm(const char *list, FILE *out)
  * sessions, also tries "ucx" for every window. Where there is no RDMA device, that takes a
  * millisecond and prints an error each time, so it is left out unless the user has made a choice.
  */
-struct fs_mpi_components fs_mpi_components_choose(void)
+struct fs_mpi_components fs_mpi_before_host_init(void)
 {
     struct fs_mpi_components before = {false, NULL};
     if (!fs_mpi_host()->is_open_mpi || fs_mpi_host_is_open())
         return before;
+    is_host_starting = true;
 
     const char *list = getenv(COMPONENTS);
     if (list == NULL || list[0] == '\0') {
@@ -54,14 +58,34 @@ struct fs_mpi_components fs_mpi_components_choose(void)
     return before;
 }
 
-void fs_mpi_components_restore(struct fs_mpi_components components)
+void fs_mpi_after_host_init(struct fs_mpi_components components)
 {
+    is_host_starting = false;
     if (components.was_changed && components.original != NULL)
         setenv(COMPONENTS, components.original, 1);
     else if (components.was_changed)
         unsetenv(COMPONENTS);
     free(components.original);
 }
+
+#ifdef OPEN_MPI
+/*
+ * Open MPI 5 learns its own name only by calling PMIx_Init(), and skips that call if PMIx is up
+ * already, as it is after the program's own farside_init(). It then fails to start. PMIx counts its
+ * inits, so Open MPI is told that there has been none.
+ */
+FS_MPI_PUBLIC int PMIx_Initialized(void);
+
+int PMIx_Initialized(void)
+{
+    static fs_mpi_function_t *_Atomic cache;
+    if (is_host_starting && farside_rank() >= 0 && fs_mpi_is_in_host(__builtin_return_address(0))) {
+        is_host_starting = false;
+        return 0;
+    }
+    return ((int (*)(void))fs_mpi_host_remember("PMIx_Initialized", &cache))();
+}
+#endif
 
 static bool is_old_mpich_on_ucx(void)
 {

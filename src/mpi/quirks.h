@@ -10,10 +10,9 @@ struct fs_mpi_components {
     char *original; /* Null if it was not set. */
 };
 
-/* Makes Open MPI load a component that can make the proxy windows. The pair goes around its init.
- */
-struct fs_mpi_components fs_mpi_components_choose(void);
-void fs_mpi_components_restore(struct fs_mpi_components components);
+/* These go around each call that may start the host. Only Open MPI needs them. */
+struct fs_mpi_components fs_mpi_before_host_init(void);
+void fs_mpi_after_host_init(struct fs_mpi_components components);
 
 /* Collective over MPI_COMM_WORLD, inside MPI_Init. */
 void fs_mpi_greet_if_needed(void);
