@@ -32,6 +32,9 @@ tool_rpath = get_option('prefix') == '/usr' ? '' : '$ORIGIN' / lib_from_bin
 subdir('src')
 if not meson.is_subproject()
   install_headers(public_headers)
+  if get_option('mpi').allowed()
+    install_headers('include/farside_mpix.h')
+  endif
   subdir('install')
   subdir('tools')
   subdir('examples')

@@ -13,15 +13,24 @@
 static const struct {
     enum fs_driver_id driver;
     const char *name, *value;
+    const char *reader; /* If a host MPI has loaded this, it only warns that the value is unused. */
 } presets[] = {
     /* Otherwise UCX takes SIGHUP and the signals of a crash. */
-    {FS_DRIVER_UCX, "UCX_ERROR_SIGNALS", ""},
-    {FS_DRIVER_UCX, "UCX_DEBUG_SIGNO", "0"},
+    {FS_DRIVER_UCX, "UCX_ERROR_SIGNALS", "", "libucs.so.0"},
+    {FS_DRIVER_UCX, "UCX_DEBUG_SIGNO", "0", "libucs.so.0"},
     /* Otherwise PSM, which libfabric links, turns a crash into exit status 1. */
-    {FS_DRIVER_OFI, "IPATH_NO_BACKTRACE", "1"},
+    {FS_DRIVER_OFI, "IPATH_NO_BACKTRACE", "1", NULL},
     /* Otherwise rxm fills 64 MiB with receive buffers on TCP. This is its default on verbs. */
-    {FS_DRIVER_OFI, "FI_OFI_RXM_MSG_RX_SIZE", "128"},
+    {FS_DRIVER_OFI, "FI_OFI_RXM_MSG_RX_SIZE", "128", NULL},
 };
+
+static bool is_loaded(const char *library)
+{
+    void *handle = library != NULL ? dlopen(library, RTLD_LAZY | RTLD_NOLOAD) : NULL;
+    if (handle != NULL)
+        dlclose(handle);
+    return handle != NULL;
+}
 
 /* Modules lie beside the library, wherever it has moved: as installed, or as built. */
 static bool find_module(const char *name, char path[PATH_MAX])
@@ -50,7 +59,8 @@ farside_status_t fs_driver_load(enum fs_driver_id id, const struct fs_driver **d
                        name);
 
     for (size_t i = 0; i < FS_COUNT_OF(presets); i++) {
-        if (presets[i].driver == id && setenv(presets[i].name, presets[i].value, 0) != 0)
+        if (presets[i].driver == id && !is_loaded(presets[i].reader) &&
+            setenv(presets[i].name, presets[i].value, 0) != 0)
             return FS_FAIL_ERRNO("set a variable");
     }
 

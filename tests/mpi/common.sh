@@ -7,7 +7,7 @@ here=$(dirname "$(realpath "${BASH_SOURCE[0]}")")
 # job HOSTS RANKS [NAME=VALUE...] PROGRAM...: runs a job with the backend preloaded.
 job() {
     launch --launcher "$LAUNCHER" --hosts "$1" --ranks "$2" --timeout 100 \
-        "LD_PRELOAD=$BACKEND" FARSIDE_STATS=1 "${@:3}"
+        "LD_PRELOAD=$BACKEND" FARSIDE_STATS=1 FARSIDE_MPI_STRICT=1 "${@:3}"
 }
 
 # carried RANKS: by the statistics in `err`, each rank ran operations on Farside.

@@ -2,6 +2,7 @@
  * Jobs that start or end in some unusual way, named by the argument. In each, every rank puts a
  * value at the next, and the exit status says whether it arrived.
  */
+#include <farside.h>
 #include <mpi.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -53,7 +54,7 @@ static void straggle(int rank)
 
 static void report(MPI_Win *win, int *code, ...)
 {
-#ifdef MPI_ERR_PROC_ABORTED
+#if defined(MPI_ERR_PROC_ABORTED) || MPI_VERSION >= 5
     const int expected = MPI_ERR_PROC_ABORTED;
 #else
     const int expected = MPI_ERR_OTHER;
@@ -92,45 +93,104 @@ static void spawn(char *program)
     MPI_Comm_disconnect(&other);
 }
 
-#if MPI_VERSION >= 4 || OMPI_MAJOR_VERSION >= 5
-static int use_session(void)
+/* A program that also uses Farside's own API starts it around MPI, or inside it. */
+#pragma weak farside_init
+#pragma weak farside_finalize
+#pragma weak farside_team_world
+#pragma weak farside_team_barrier
+
+static void use_farside(void)
 {
-    MPI_Session session;
-    MPI_Group group;
-    MPI_Comm comm;
-    void *memory;
-    MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &session);
-    MPI_Group_from_session_pset(session, "mpi://WORLD", &group);
-    MPI_Comm_create_from_group(group, "lifecycle", MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &comm);
-    MPI_Alloc_mem(8, MPI_INFO_NULL, &memory);
-    exchange_and_free(comm);
-    MPI_Free_mem(memory);
-    MPI_Comm_free(&comm);
-    MPI_Group_free(&group);
-    MPI_Session_finalize(&session);
-    return wrong;
+    wrong |= farside_team_barrier(farside_team_world()) != FARSIDE_OK;
 }
-#else
-static int use_session(void)
+
+static void nest_farside(void)
 {
-    puts("this MPI has no sessions");
-    return 0;
+    wrong |= farside_init(NULL) != FARSIDE_OK;
+    MPI_Win win = exchange(MPI_COMM_WORLD);
+    use_farside();
+    wrong |= farside_finalize() != FARSIDE_OK;
+    exchange_and_free(MPI_COMM_WORLD);
+    MPI_Win_free(&win);
 }
-#endif
+
+/* Each of these gets a message, which the caller reads. */
+static void make_mistakes(int rank)
+{
+    MPI_Info info;
+    MPI_Win win;
+    double *base, real = 0;
+    MPI_Info_create(&info);
+    MPI_Info_set(info, "farside_single_integers", "true");
+    MPI_Win_allocate(64, 8, info, MPI_COMM_WORLD, &base, &win);
+    MPI_Info_free(&info);
+    MPI_Win_set_name(win, "FARSIDE_OP_SUM");
+    MPI_Win_set_errhandler(win, MPI_ERRORS_RETURN);
+    MPI_Win_lock_all(0, win);
+    MPI_Accumulate(&real, 1, MPI_DOUBLE, rank, 0, 1, MPI_DOUBLE, MPI_BAND, win);
+    MPI_Fetch_and_op(&real, base, MPI_DOUBLE, rank, 1, MPI_SUM, win);
+    MPI_Rput(&real, 1, MPI_DOUBLE, rank, 8, 1, MPI_DOUBLE, win, &(MPI_Request){MPI_REQUEST_NULL});
+    MPI_Get(&real, -1, MPI_DOUBLE, rank, 0, 1, MPI_DOUBLE, win);
+    MPI_Win_unlock(rank, win);
+    MPI_Win_unlock_all(win);
+    MPI_Win_free(&win);
+}
+
+static void use_shared_window(int rank)
+{
+    MPI_Win win;
+    MPI_Aint bytes;
+    int unit, *mine, *other;
+    MPI_Win_allocate_shared(64, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &mine, &win);
+    MPI_Win_shared_query(win, 1 - rank, &bytes, &unit, &other);
+    MPI_Win_fence(0, win);
+    *other = 100 + rank;
+    MPI_Win_fence(0, win);
+    wrong |= *mine != 101 - rank;
+    MPI_Win_free(&win);
+}
+
+static void wait_for_a_put(void)
+{
+    MPI_Request request;
+    MPI_Win win = exchange(MPI_COMM_WORLD);
+    MPI_Win_lock_all(0, win);
+    MPI_Rput(&(int){1}, 1, MPI_INT, 0, 32, 1, MPI_INT, win, &request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    MPI_Win_unlock_all(win);
+    MPI_Win_free(&win);
+}
 
 int main(int argc, char **argv)
 {
     const char *way = argc > 1 ? argv[1] : "plain";
-    if (strcmp(way, "session") == 0)
-        return use_session();
+    const bool is_inside_farside = strcmp(way, "outer") == 0;
+    if (is_inside_farside)
+        wrong |= farside_init(NULL) != FARSIDE_OK;
 
     int rank, keyval;
     bool called = strcmp(way, "callback") != 0;
     MPI_Init(NULL, NULL);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
 
-    if (strcmp(way, "plain") == 0) {
+    int *kept;
+    MPI_Alloc_mem(sizeof *kept, MPI_INFO_NULL, &kept);
+    *kept = 7;
+
+    if (strcmp(way, "plain") == 0 || is_inside_farside) {
         exchange_and_free(MPI_COMM_WORLD);
+        exchange_and_free(MPI_COMM_WORLD);
+    } else if (strcmp(way, "inner") == 0) {
+        nest_farside();
+    } else if (strcmp(way, "unmatched") == 0) {
+        wrong |= farside_init(NULL) != FARSIDE_OK;
+        exchange_and_free(MPI_COMM_WORLD);
+    } else if (strcmp(way, "mistakes") == 0) {
+        make_mistakes(rank);
+    } else if (strcmp(way, "shared") == 0) {
+        use_shared_window(rank);
+    } else if (strcmp(way, "wait") == 0) {
+        wait_for_a_put();
     } else if (strcmp(way, "staggered") == 0) {
         exchange(MPI_COMM_WORLD);
         nanosleep(&(struct timespec){.tv_nsec = (getpid() * 7919L + time(NULL)) % 51 * 1000000},
@@ -150,7 +210,7 @@ int main(int argc, char **argv)
         }
     } else if (strcmp(way, "callback") == 0) {
         MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, exchange_in_callback, &keyval, NULL);
-        MPI_Comm_set_attr(MPI_COMM_SELF, keyval, &called);
+        MPI_Comm_set_attr(argc > 2 ? MPI_COMM_WORLD : MPI_COMM_SELF, keyval, &called);
     } else if (strcmp(way, "fatal") == 0) {
         MPI_Win_unlock(0, exchange(MPI_COMM_WORLD));
         puts("survived");
@@ -162,5 +222,9 @@ int main(int argc, char **argv)
         wrong = true;
     }
     MPI_Finalize();
-    return wrong || !called;
+    if (is_inside_farside) {
+        use_farside();
+        wrong |= farside_finalize() != FARSIDE_OK;
+    }
+    return wrong || !called || *kept != 7;
 }

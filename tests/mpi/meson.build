@@ -1,12 +1,16 @@
-# The system's MPIs are tested in the suite "mpi". Those of -Dmpi_prefixes, and the long runs, are
-# in "full" as well.
+# The system's MPIs are tested in the suite "mpi". The others, and the long runs, are in "full" as
+# well.
 case_sources = files(
   'cases/harness.c',
+  'cases/test_callback.c',
   'cases/test_datatype.c',
   'cases/test_epoch.c',
   'cases/test_error.c',
+  'cases/test_leniency.c',
   'cases/test_load.c',
   'cases/test_lock.c',
+  'cases/test_memory.c',
+  'cases/test_notify.c',
   'cases/test_operation.c',
   'cases/test_request.c',
   'cases/test_threads.c',
@@ -14,6 +18,7 @@ case_sources = files(
 )
 test_client = find_program('test_client')
 test_loading = find_program('test_loading')
+test_sessions = find_program('test_sessions')
 shell = find_program('sh')
 gfortran = find_program('gfortran', required: false)
 
@@ -23,14 +28,15 @@ if mpi_hosts.length() == 0
   test('backend', shell, args: [skip_args, 'no MPI was found'], suite: 'mpi', protocol: 'tap')
 endif
 
-foreach host : mpi_hosts
+subdir('hosts')
+foreach host : tested_hosts
   name = host['name']
   backend = host['backend']
   is_system = host['prefix'] == ''
   suite = is_system ? ['mpi'] : ['mpi', 'full']
-  launcher = {'mpich': 'hydra', 'openmpi': is_system ? 'openmpi' : 'prterun'}[host['abi']]
-  env = environment({'BACKEND': backend.full_path(), 'LAUNCHER': launcher})
-  if not is_system
+  launcher = {'openmpi': is_system ? 'openmpi' : 'prterun'}.get(host['abi'], 'hydra')
+  env = environment({'BACKEND': backend.full_path(), 'LAUNCHER': launcher} + host.get('env', {}))
+  if not is_system and host.get('launches', true)
     env.prepend('PATH', host['prefix'] / 'bin')
   endif
   # The ranks of one job already outnumber the cores of a small machine.
@@ -45,6 +51,7 @@ foreach host : mpi_hosts
   )
   cases = executable('cases-' + name, case_sources,
     link_with: spy,
+    include_directories: public_include,
     dependencies: [host['mpi'], dependency('threads')],
   )
 
@@ -54,6 +61,7 @@ foreach host : mpi_hosts
     foreach group : ['calls', 'load', 'threads']
       jobs += [[group, hosts_used, group == 'threads' ? 2 : 4, false, []]]
     endforeach
+    jobs += [['memory', hosts_used, 2, false, []]]
     jobs += [
       ['calls', hosts_used, 1 + 2 * hosts_used, true, []],
       ['load', hosts_used, 4, true, []],
@@ -80,18 +88,21 @@ foreach host : mpi_hosts
     )
   endforeach
 
+  lifecycle = {'include_directories': public_include, 'dependencies': host['mpi']}
   loading_args = [
-    executable('lifecycle-' + name, 'lifecycle.c', dependencies: host['mpi']),
-    executable('linked-' + name, 'lifecycle.c', link_with: backend, dependencies: host['mpi']),
+    executable('lifecycle-' + name, 'lifecycle.c', kwargs: lifecycle),
+    executable('linked-' + name, 'lifecycle.c', link_with: backend, kwargs: lifecycle),
+    shared_library('profiler-' + name, 'profiler.c', dependencies: [host['mpi'], dependency('dl')]),
   ]
-  foreach other : mpi_hosts
-    # Meson puts its folder on the library path, where the other folder's would shadow this backend.
-    if other['abi'] != host['abi'] and (other['prefix'] == '') == is_system
-      loading_args += other['backend']
-    endif
+  foreach abi, other : tested_backends
+    loading_args += abi != host['abi'] ? [other] : []
   endforeach
   test(name + ' loading', test_loading, args: loading_args, suite: suite, timeout: 300,
     kwargs: options,
+  )
+  test(name + ' sessions', test_sessions,
+    args: executable('sessions-' + name, 'sessions.c', dependencies: host['mpi']),
+    suite: suite, timeout: 300, kwargs: options,
   )
   if is_system
     test(name + ' loading, with 100 runs to finalize', find_program('env'),
@@ -100,6 +111,9 @@ foreach host : mpi_hosts
     )
   endif
 
+  if not host.get('has_fortran', true)
+    continue
+  endif
   clients = {} # The command of each.
   missing = {} # Why each of the others can't be built here.
 

@@ -20,6 +20,13 @@
 #define HAS_LARGE_COUNTS 0
 #endif
 
+/* The standard ABI leaves Fortran's integer out of C. */
+#ifdef MPI_H_ABI
+typedef int MPI_Fint;
+#define MPI_Win_c2f MPI_Win_toint
+#define MPI_Win_f2c MPI_Win_fromint
+#endif
+
 extern struct job {
     int rank, ranks;
     int left, right; /* The neighbours on a ring. */

@@ -197,14 +197,11 @@ CASE(calls, failed_creation_fails_on_every_rank)
     MPI_Comm_dup(MPI_COMM_WORLD, &comm);
     MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
     bool errs = job.rank == job.ranks - 1;
-    MPI_Info odd = info_with("mpi_minimum_memory_alignment", "24");
     MPI_Win win = MPI_WIN_NULL;
     void *base;
 
     CHECK_CLASS(MPI_Win_allocate(errs ? -1 : 8, 1, MPI_INFO_NULL, comm, &base, &win), MPI_ERR_SIZE);
     CHECK_CLASS(MPI_Win_create(NULL, 0, !errs, MPI_INFO_NULL, comm, &win), MPI_ERR_DISP);
-    CHECK_CLASS(MPI_Win_allocate(8, 1, errs ? odd : MPI_INFO_NULL, comm, &base, &win),
-                MPI_ERR_INFO_VALUE);
     CHECK_CLASS(MPI_Win_allocate(errs ? (MPI_Aint)1 << 46 : 8, 1, MPI_INFO_NULL, comm, &base, &win),
                 MPI_ERR_NO_MEM);
     if (!job.one_node)
@@ -214,7 +211,6 @@ CASE(calls, failed_creation_fails_on_every_rank)
 
     CHECK_CLASS(MPI_Win_allocate(8, 1, MPI_INFO_NULL, comm, &base, &win), MPI_SUCCESS);
     MPI_Win_free(&win);
-    MPI_Info_free(&odd);
     MPI_Comm_free(&comm);
 }
 

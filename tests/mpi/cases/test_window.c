@@ -170,18 +170,6 @@ CASE(calls, info_reports_the_hints_in_use)
     MPI_Win_free(&win);
 }
 
-CASE(calls, no_locks_hint_refuses_locks)
-{
-    MPI_Info info = info_with("no_locks", "true");
-    void *base;
-    MPI_Win win;
-    MPI_Win_allocate(8, 1, info, MPI_COMM_WORLD, &base, &win);
-    MPI_Win_set_errhandler(win, MPI_ERRORS_RETURN);
-    CHECK_CLASS(MPI_Win_lock(MPI_LOCK_SHARED, job.right, 0, win), MPI_ERR_RMA_SYNC);
-    MPI_Info_free(&info);
-    MPI_Win_free(&win);
-}
-
 static void check_alignment(MPI_Info info, size_t alignment)
 {
     MPI_Aint bytes = 8 * job.rank + 24;
@@ -205,6 +193,10 @@ CASE(calls, memory_is_aligned_for_any_type_and_as_asked)
     check_alignment(MPI_INFO_NULL, _Alignof(max_align_t));
     MPI_Info info = info_with("mpi_minimum_memory_alignment", "4096");
     check_alignment(info, 4096);
+    MPI_Info_set(info, "mpi_minimum_memory_alignment", "3000");
+    check_alignment(info, 4096);
+    MPI_Info_set(info, "mpi_minimum_memory_alignment", "plenty");
+    check_alignment(info, _Alignof(max_align_t));
     MPI_Info_free(&info);
 }
 
