@@ -167,3 +167,4 @@ foreach host : tested_hosts
     test(name + ' ' + client, shell, args: [skip_args, reason], suite: suite, protocol: 'tap')
   endforeach
 endforeach
+subdir('differential')

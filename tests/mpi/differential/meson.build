@@ -1,0 +1,43 @@
+differential_sources = files(
+  'batch.c', 'callback.c', 'collective.c', 'comm.c', 'dice.c', 'element.c', 'epoch.c', 'fork.c',
+  'main.c', 'memory.c', 'operation.c', 'poll.c', 'record.c', 'shape.c', 'traffic.c', 'window.c',
+)
+test_differential = find_program('test_differential')
+
+# The runner's words for the system's MPIs, for those that run plain, and for all.
+system_words = []
+plain_words = []
+all_words = []
+foreach host : mpi_hosts
+  is_system = host['prefix'] == ''
+  openmpi_launcher = is_system ? 'openmpi' : 'prterun'
+  words = [
+    host['abi'],
+    host['abi'] == 'openmpi' ? openmpi_launcher : 'hydra',
+    is_system ? 'system' : host['prefix'],
+    host['backend'],
+    executable('differential-' + host['name'], differential_sources, dependencies: host['mpi']),
+  ]
+  all_words += words
+  system_words += is_system ? words : []
+  # Open MPI 5 has no osc/pt2pt, and its other components get too much wrong.
+  plain_words += is_system or host['abi'] != 'openmpi' ? words : []
+endforeach
+
+# Mode, seeds, ranks, MPIs, and whether it is a long run.
+foreach run : [
+  ['tame', 1, 2, system_words, false],
+  ['untamed', 1, 2, system_words, false],
+  ['tame', 30, 2, plain_words, true],
+  ['untamed', 10, 3, all_words, true],
+]
+  if run[3].length() > 0
+    test('differential, @1@, @2@ ranks, seeds up to @0@'.format(run[1], run[0], run[2]),
+      test_differential,
+      args: [run[0], run[1].to_string(), run[2].to_string(), run[3]],
+      suite: run[4] ? ['mpi', 'full'] : ['mpi'],
+      timeout: run[4] ? 1800 : 300,
+      depends: network_drivers, protocol: 'tap', is_parallel: false,
+    )
+  endif
+endforeach
