@@ -478,7 +478,8 @@ FARSIDE_API farside_status_t farside_team_allreduce(farside_team_t *team, const 
  * a cache line. Zero bytes give a pointer that can be freed.
  *
  * The memory behaves as malloc()'s does. Its pages come when they are first touched, it is refused
- * where the kernel would refuse malloc(), and a child of fork() gets a copy of its own.
+ * where the kernel would refuse malloc(), and a child of fork() gets a copy of its own. Stores that
+ * other threads make while fork() runs may or may not be in that copy.
  */
 FARSIDE_API farside_status_t farside_mem_alloc(size_t bytes, size_t alignment, void **base);
 

@@ -30,7 +30,10 @@ core_args = cc.get_supported_arguments(
 )
 with_assertions = ['-DFS_CHECKED']
 library_options = {
-  'link_args': '-Wl,--version-script=' + meson.current_source_dir() / 'farside.map',
+  'link_args': [
+    '-Wl,--version-script=' + meson.current_source_dir() / 'farside.map',
+    '-Wl,-z,initfirst', # For the handlers of fork(), in memory/heap.c.
+  ],
   'link_depends': 'farside.map',
   'version': meson.project_version(),
 }

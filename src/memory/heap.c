@@ -160,7 +160,8 @@ bool fs_heap_find(const void *base, size_t bytes, struct fs_place *place)
 
 /*
  * The child copies the blocks that it must have to itself, and the parent waits for that, so that
- * the copy shows the memory as it was at the fork. The heap is locked throughout.
+ * the copy shows the memory as it was at the fork. The heap is locked throughout. The parent's
+ * other threads go on, so the copy may also show stores that they make during the fork.
  */
 static struct {
     int lock;    /* See node/children.h. */
@@ -209,15 +210,24 @@ static void after_fork_in_child(void)
     after_fork(true);
 }
 
+/*
+ * The first handlers to be registered run nearest to the fork itself, as those of malloc() do.
+ * Other libraries' handlers can then allocate, and write to their own copy. The library is linked
+ * so that its constructor runs ahead of theirs.
+ */
+static bool has_handlers;
+
+static __attribute__((constructor)) void register_handlers(void)
+{
+    has_handlers = pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child) == 0;
+}
+
 /* ---- Opening and closing -------------------------------------------------------------------- */
 
 farside_status_t fs_heap_open(void)
 {
-    static bool has_handlers;
-    if (!has_handlers &&
-        pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child) != 0)
+    if (!has_handlers)
         return FS_FAIL_MEMORY("the handlers of fork()");
-    has_handlers = true;
 
     pthread_mutex_lock(&heap.mutex);
     heap.has_file = true;

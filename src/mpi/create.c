@@ -2,6 +2,7 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 
 #include "error.h"
 #include "quirks.h"
@@ -23,6 +24,7 @@ struct order {
  * The ranks take the highest result, so an error outweighs a reason.
  */
 enum {
+    SPANS_NODES = -4,
     UNIT_IS_TOO_LARGE = -3,
     PROXY_WAS_REFUSED = -2,
     FARSIDE_REFUSED = -1
@@ -183,27 +185,37 @@ static bool host_sees_one_node(MPI_Comm comm)
     return neighbours == ranks;
 }
 
-/* Farside gives all ranks the same status. */
+/* A node's windows share one file of Farside's. The host's each have their own, and may yet fit. */
+static bool has_file_size_limit(void)
+{
+    struct rlimit limit;
+    return getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY;
+}
+
+static int classify(farside_status_t status)
+{
+    if (status == FARSIDE_ERR_FLAVOR)
+        return SPANS_NODES;
+    if (status == FARSIDE_ERR_LIMIT || status == FARSIDE_ERR_SYSTEM ||
+        status == FARSIDE_ERR_UNREACHABLE ||
+        (status == FARSIDE_ERR_NO_MEMORY && has_file_size_limit()))
+        return FARSIDE_REFUSED;
+    return FS_MPI_REFUSE(fs_mpi_class_of(status), "%s", farside_last_error());
+}
+
+/* Farside fails on all ranks or on none, but each may have a cause of its own. */
 static int try_farside(const struct order *order, struct draft *draft)
 {
     fs_mpi_hush(true);
     const farside_status_t status = create_core(order, draft);
     fs_mpi_hush(false);
-
-    switch (status) {
-    case FARSIDE_OK:
+    if (status == FARSIDE_OK)
         return MPI_SUCCESS;
-    case FARSIDE_ERR_LIMIT:
-    case FARSIDE_ERR_SYSTEM:
-    case FARSIDE_ERR_UNREACHABLE:
-        return FARSIDE_REFUSED;
-    case FARSIDE_ERR_FLAVOR:
-        if (host_sees_one_node(order->comm))
-            return FARSIDE_REFUSED;
+
+    const int result = agree(draft->team->core, classify(status));
+    if (result == SPANS_NODES && !host_sees_one_node(order->comm))
         return FS_MPI_REFUSE(MPI_ERR_RMA_SHARED, "%s", farside_last_error());
-    default:
-        return FS_MPI_REFUSE(fs_mpi_class_of(status), "%s", farside_last_error());
-    }
+    return result;
 }
 
 static int call_host(const struct order *order)

@@ -99,16 +99,26 @@ static void hold_for_sessions(void)
         farside_finalize_at_exit();
 }
 
-/* The caller has the lock. Ending by halves means that the bootstrap is never needed again. */
-static farside_status_t start(MPI_Comm comm, enum fs_mpi_occasion occasion, uint64_t id)
+/*
+ * Stops Farside wherever the backend holds it, and sets `*worst` if the program's own
+ * farside_init() keeps it running. Collective, and the caller has the lock. Ending by halves needs
+ * no bootstrap.
+ */
+static int leave_old_jobs(MPI_Comm comm, int *worst)
 {
     if (job.has_session_hold) {
         farside_finalize_begin();
         farside_finalize();
-        job.has_session_hold = false;
-        job.id = 0;
     }
+    const int own = job.has_session_hold && farside_rank() >= 0 ? FOREIGN_JOB : NO_OBSTACLE;
+    job.has_session_hold = false;
+    job.id = 0;
+    return fs_mpi_host()->Allreduce(&own, worst, 1, MPI_INT, MPI_MAX, comm);
+}
 
+/* The caller has the lock. */
+static farside_status_t start(MPI_Comm comm, enum fs_mpi_occasion occasion, uint64_t id)
+{
     farside_bootstrap_t bootstrap = {
         .size = sizeof bootstrap, .allgather = allgather, .barrier = barrier, .arg = &comm};
     fs_mpi_host()->Comm_rank(comm, &bootstrap.rank);
@@ -165,7 +175,13 @@ static int try_to_start(MPI_Comm comm, enum fs_mpi_occasion occasion, const stru
         pthread_mutex_unlock(&job.lock);
 
     int worst = own;
-    const int error = fs_mpi_host()->Allreduce(&own, &worst, 1, MPI_INT, MPI_MAX, comm);
+    int error = fs_mpi_host()->Allreduce(&own, &worst, 1, MPI_INT, MPI_MAX, comm);
+    bool has_old_jobs = false;
+    for (int i = 0; i < meeting->count; i++)
+        has_old_jobs |= cards[i].job != 0;
+    if (error == MPI_SUCCESS && worst == NO_OBSTACLE && has_old_jobs)
+        error = leave_old_jobs(comm, &worst);
+
     farside_status_t status = FARSIDE_OK;
     if (error == MPI_SUCCESS && worst == NO_OBSTACLE)
         status = start(comm, occasion, cards[0].tag);

@@ -18,6 +18,7 @@ static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
 static atomic_bool host_is_open, world_is_open, has_had_session;
 static size_t sessions;
 static MPI_Comm self;
+static bool awaits_callback; /* From MPI_Init until the host calls close_world(). */
 
 static bool is_set(atomic_bool *flag)
 {
@@ -61,12 +62,25 @@ static int open_host(void)
     return error;
 }
 
+/* Farside's last wait still drives the host, so the host's side is closed after it. */
 static void close_host(void)
 {
+    fs_mpi_requests_stop();
+    fs_mpi_windows_disown();
+    fs_mpi_job_end_begin();
+
     set(&host_is_open, false);
     fs_mpi_progress_stop();
     fs_mpi_teams_stop();
     fs_mpi_types_stop();
+}
+
+/* What is left to do when one of the host's finalize calls has returned. */
+static void after_host_finalize(void)
+{
+    fs_mpi_job_end();
+    if (!fs_mpi_host_is_open())
+        fs_mpi_windows_forget();
 }
 
 /* Starts Farside early, so that MPI_Alloc_mem can use it. If it can't start, the host takes over.
@@ -87,18 +101,18 @@ static int start_farside(MPI_Comm comm, enum fs_mpi_occasion occasion)
 
 /*
  * MPI_Finalize begins by deleting attributes, newest first. Ours is the last to go, so libraries
- * that use their windows in such a callback still find Farside running.
+ * that use their windows in such a callback still find Farside running. If sessions are open, MPICH
+ * puts all that off until the last of them ends.
  */
 static int close_world(MPI_Comm comm, int keyval, void *value, void *state)
 {
     (void)comm, (void)keyval, (void)value, (void)state;
     fs_mpi_call = "MPI_Finalize";
-    if (sessions == 0 && fs_mpi_host_is_open()) {
-        fs_mpi_requests_stop();
-        fs_mpi_windows_disown();
-        fs_mpi_job_end_begin();
+    awaits_callback = false;
+    if (sessions == 0)
         close_host();
-    }
+    else
+        fs_mpi_job_end_begin();
     return fs_mpi_host()->Comm_free(&self);
 }
 
@@ -127,6 +141,7 @@ int fs_mpi_world_open(void)
         error = fs_mpi_host()->Comm_set_errhandler(self, MPI_ERRORS_RETURN);
     if (error == MPI_SUCCESS)
         error = close_world_at_finalize();
+    awaits_callback = true;
     set(&world_is_open, true);
     pthread_mutex_unlock(&turn);
 
@@ -163,17 +178,11 @@ int PMPI_Finalize(void)
     if (!fs_mpi_world_is_open())
         return fs_mpi_host()->Finalize();
 
-    if (sessions > 0) { /* The host may put its callbacks off, and Farside goes on anyway. */
-        fs_mpi_job_end_begin();
-        fs_mpi_job_end();
-    } else {
+    if (sessions == 0)
         fs_mpi_progress_end_tasks();
-    }
     const int error = fs_mpi_host()->Finalize();
     set(&world_is_open, false);
-    fs_mpi_job_end();
-    if (sessions == 0)
-        fs_mpi_windows_forget();
+    after_host_finalize();
     return error;
 }
 
@@ -237,12 +246,11 @@ int PMPI_Session_finalize(MPI_Session *session)
     }
 
     sessions = 0;
-    fs_mpi_requests_stop();
-    fs_mpi_windows_disown();
     fs_mpi_progress_end_tasks();
-    close_host();
+    if (!awaits_callback)
+        close_host();
     const int error = fs_mpi_host()->Session_finalize(session);
-    fs_mpi_windows_forget();
+    after_host_finalize();
     pthread_mutex_unlock(&turn);
     return error;
 }

@@ -150,6 +150,16 @@ static void use_shared_window(int rank)
     MPI_Win_free(&win);
 }
 
+static void keep_windows(void)
+{
+    MPI_Win wins[8];
+    void *base;
+    for (int i = 0; i < 8; i++)
+        MPI_Win_allocate(32 << 20, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &base, &wins[i]);
+    for (int i = 0; i < 8; i++)
+        MPI_Win_free(&wins[i]);
+}
+
 static void wait_for_a_put(void)
 {
     MPI_Request request;
@@ -189,6 +199,8 @@ int main(int argc, char **argv)
         make_mistakes(rank);
     } else if (strcmp(way, "shared") == 0) {
         use_shared_window(rank);
+    } else if (strcmp(way, "large") == 0) {
+        keep_windows();
     } else if (strcmp(way, "wait") == 0) {
         wait_for_a_put();
     } else if (strcmp(way, "staggered") == 0) {

@@ -10,6 +10,9 @@
  *   W     make a window on that communicator, which lasts as long as the session
  *   M     allocate a block, which the next window is created on
  *   w, v  make, use and free a window on that communicator, or on MPI_COMM_WORLD
+ *   C     have MPI_Finalize's callback use a window of MPI_COMM_WORLD that is made now
+ *   t     send nothing with a new datatype, which the host does by itself
+ *   e     skip the next step, except on rank 0 of MPI_COMM_WORLD
  *
  * After each step, every lasting window is used again.
  */
@@ -36,7 +39,7 @@ static struct session {
     struct window window[MOST];
 } sessions[MOST];
 
-static int open_sessions;
+static int open_sessions, world_rank;
 static long *block;
 static bool wrong;
 
@@ -87,6 +90,15 @@ static void use_once(MPI_Comm comm)
     free_window(&window);
 }
 
+static void use_type(MPI_Comm comm)
+{
+    MPI_Datatype apart;
+    MPI_Type_vector(2, 1, 2, MPI_LONG, &apart);
+    MPI_Type_commit(&apart);
+    MPI_Send(&apart, 1, apart, MPI_PROC_NULL, 0, comm);
+    MPI_Type_free(&apart);
+}
+
 static void make_comm(struct session *session, char members)
 {
     MPI_Group world, group;
@@ -112,6 +124,24 @@ static void close_session(struct session *session)
     MPI_Session_finalize(&session->handle);
 }
 
+static int use_in_callback(MPI_Comm comm, int keyval, void *window, void *state)
+{
+    (void)comm, (void)keyval, (void)state;
+    MPI_Barrier(MPI_COMM_WORLD);
+    use_window(window, -2);
+    free_window(window);
+    return MPI_SUCCESS;
+}
+
+static void set_callback(void)
+{
+    static struct window window;
+    int keyval;
+    window = make_window(MPI_COMM_WORLD);
+    MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, use_in_callback, &keyval, NULL);
+    MPI_Comm_set_attr(MPI_COMM_SELF, keyval, &window);
+}
+
 static void run_step(char step)
 {
     struct session *newest = &sessions[open_sessions > 0 ? open_sessions - 1 : 0];
@@ -119,6 +149,13 @@ static void run_step(char step)
     switch (step) {
     case 'I':
         MPI_Init(NULL, NULL);
+        MPI_Comm_rank(MPI_COMM_WORLD, &world_rank);
+        break;
+    case 't':
+        use_type(comm);
+        break;
+    case 'C':
+        set_callback();
         break;
     case 'F':
         MPI_Finalize();
@@ -149,7 +186,10 @@ static void run_step(char step)
 int main(int argc, char **argv)
 {
     for (long at = 0; argc == 2 && argv[1][at] != '\0'; at++) {
-        run_step(argv[1][at]);
+        if (argv[1][at] == 'e')
+            at += world_rank != 0;
+        else
+            run_step(argv[1][at]);
         for (int i = 0; i < open_sessions; i++) {
             for (int j = 0; j < sessions[i].windows; j++)
                 use_window(&sessions[i].window[j], at);

@@ -20,6 +20,15 @@ static MPI_Datatype *next(struct types *types)
     return &types->list[types->count++];
 }
 
+/* Intel MPI's own layout of a distributed array with uneven blocks is not the standard's. */
+static bool has_sound_darrays(void)
+{
+    char version[MPI_MAX_LIBRARY_VERSION_STRING];
+    int length;
+    MPI_Get_library_version(version, &length);
+    return strstr(version, "Intel(R) MPI") == NULL;
+}
+
 static void add_arrays(struct types *types)
 {
     const int sizes[] = {6, 5, 4}, subsizes[] = {2, 3, 2}, starts[] = {1, 2, 1};
@@ -29,8 +38,9 @@ static void add_arrays(struct types *types)
 
     for (int i = 0; i < 2; i++) {
         MPI_Type_create_subarray(3, sizes, subsizes, starts, orders[i], MPI_INT, next(types));
-        MPI_Type_create_darray(6, 4 - 2 * i, 3, sizes, kinds, blocks, grid, orders[i], MPI_INT,
-                               next(types));
+        if (has_sound_darrays())
+            MPI_Type_create_darray(6, 4 - 2 * i, 3, sizes, kinds, blocks, grid, orders[i], MPI_INT,
+                                   next(types));
     }
 }
 
@@ -53,8 +63,9 @@ static void add_large_count_types(struct types *types)
     const int kinds[] = {MPI_DISTRIBUTE_CYCLIC, MPI_DISTRIBUTE_BLOCK};
     const int blocks[] = {2, MPI_DISTRIBUTE_DFLT_DARG}, grid[] = {2, 2};
     MPI_Type_create_subarray_c(2, sizes, subsizes, starts, MPI_ORDER_FORTRAN, MPI_INT, next(types));
-    MPI_Type_create_darray_c(4, 1, 2, sizes, kinds, blocks, grid, MPI_ORDER_C, MPI_INT,
-                             next(types));
+    if (has_sound_darrays())
+        MPI_Type_create_darray_c(4, 1, 2, sizes, kinds, blocks, grid, MPI_ORDER_C, MPI_INT,
+                                 next(types));
 }
 #endif
 

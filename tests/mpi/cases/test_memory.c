@@ -1,4 +1,5 @@
 /* MPI_Alloc_mem and allocated windows behave as malloc() does, and the host keeps moving. */
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -81,6 +82,20 @@ CASE(memory, hint_commits_the_pages)
     MPI_Info_free(&info);
 }
 
+/* As a library does that resets its state in a child. It is registered before MPI_Init. */
+static char *childs_mark;
+
+static void mark_child(void)
+{
+    if (childs_mark != NULL)
+        *childs_mark = 2;
+}
+
+static __attribute__((constructor)) void register_mark(void)
+{
+    pthread_atfork(NULL, NULL, mark_child);
+}
+
 /* The child looks only after the parent has changed and freed its block. */
 static void check_fork(size_t bytes)
 {
@@ -89,13 +104,12 @@ static void check_fork(size_t bytes)
     MPI_Alloc_mem((MPI_Aint)bytes, MPI_INFO_NULL, &block);
     memset(block, 1, bytes);
     CHECK_EQ(pipe(gate), 0);
+    childs_mark = block;
     const pid_t child = fork();
-    if (child == 0) {
-        block[0] = 2;
+    if (child == 0)
         _exit(read(gate[0], &go, 1) != 1 || block[0] != 2 || block[bytes - 1] != 1);
-    }
+    childs_mark = NULL;
     block[bytes - 1] = 3;
-    nanosleep(&(struct timespec){.tv_nsec = 2000000}, NULL);
     CHECK_EQ(block[0], 1);
     MPI_Free_mem(block);
     CHECK(write(gate[1], "", 1) == 1 && waitpid(child, &status, 0) == child && status == 0);

@@ -8,7 +8,10 @@ test_differential = find_program('test_differential')
 system_words = []
 plain_words = []
 all_words = []
-foreach host : mpi_hosts
+foreach host : tested_hosts
+  if not host.get('launches', true)
+    continue
+  endif
   is_system = host['prefix'] == ''
   openmpi_launcher = is_system ? 'openmpi' : 'prterun'
   words = [
@@ -20,8 +23,8 @@ foreach host : mpi_hosts
   ]
   all_words += words
   system_words += is_system ? words : []
-  # Open MPI 5 has no osc/pt2pt, and its other components get too much wrong.
-  plain_words += is_system or host['abi'] != 'openmpi' ? words : []
+  # The tame programs avoid the faults of these three. Open MPI 5 lacks the osc/pt2pt that they use.
+  plain_words += host['name'] in ['openmpi', 'mpich', 'mpich-prefix'] ? words : []
 endforeach
 
 # Mode, seeds, ranks, MPIs, and whether it is a long run.

@@ -45,7 +45,8 @@ foreach prefix : get_option('mpi_prefixes') + get_option('test_mpis')
       ),
     }
   endif
-  if abi_headers != [] and fs.is_file(prefix / 'lib/libmpi_abi.so')
+  # Intel's library of the standard ABI aborts on an error, even with MPI_ERRORS_RETURN.
+  if abi_headers != [] and not is_intel and fs.is_file(prefix / 'lib/libmpi_abi.so')
     tested_hosts += host + {
       'name': fs.name(prefix) + '-abi', 'abi': 'abi', 'backend': mpi_abi_backend,
       'mpi': declare_dependency(
