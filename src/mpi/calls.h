@@ -7,6 +7,7 @@
 #define FS_MPI_CALLS_H
 
 /* clang-format off */
+/* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types and names. */
 
 /* The parameters that the operations share, and their names as arguments. */
 #define FS_MPI_ORIGIN(count_t) void *origin, count_t origin_count, MPI_Datatype origin_type
@@ -208,6 +209,7 @@
 #define FS_MPI_REQUIRED_CALLS(X) FS_MPI_FIRST_CALLS(X) FS_MPI_OLD_CALLS(X) FS_MPI_OLD_HOST_CALLS(X)
 #define FS_MPI_OPTIONAL_CALLS(X) FS_MPI_SESSION_INIT(X) FS_MPI_NEW_CALLS(X) FS_MPI_NEW_HOST_CALLS(X)
 
+/* NOLINTEND(bugprone-macro-parentheses) */
 /* clang-format on */
 
 #endif

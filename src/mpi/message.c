@@ -93,7 +93,7 @@ static void translate(char *text, size_t capacity)
         fputs(": ", out);
     while (*rest != '\0')
         rest += translate_some(rest, out);
-    fclose(out);
+    (void)fclose(out);
     text[capacity - 1] = '\0';
 }
 

@@ -240,6 +240,7 @@ int MPIX_Raccumulate_notify(const FS_MPI_ORIGIN(int), FS_MPI_TARGET(int), MPI_Op
     NOTIFIED(fs_mpi_accumulate(ORIGIN, TARGET, op, win, REQUEST));
 }
 
+/* NOLINTNEXTLINE(readability-function-size): the draft fixes the parameters. */
 int MPIX_Rget_accumulate_notify(const FS_MPI_ORIGIN(int), FS_MPI_RESULT(int), FS_MPI_TARGET(int),
                                 MPI_Op op, int index, MPI_Win win, MPI_Request *request)
 {

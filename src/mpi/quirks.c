@@ -51,7 +51,7 @@ struct fs_mpi_components fs_mpi_before_host_init(void)
     if (out == NULL)
         return before;
     allow_sm(list, out);
-    fclose(out);
+    (void)fclose(out);
     before.original = strdup(list);
     before.was_changed = before.original != NULL &&
                          setenv(COMPONENTS, strcmp(changed, "^") == 0 ? "" : changed, 1) == 0;
