@@ -1,5 +1,6 @@
 /* The flushes, which complete operations inside a passive epoch, and farside_win_sync(). */
 #include "epoch/far.h"
+#include "window/watchers.h"
 
 #define MAPPED_AND_PASSIVE (FS_GATE_MAPPED | FS_GATE_PASSIVE)
 
@@ -14,17 +15,25 @@ static FS_NOINLINE farside_status_t glance_and_check(const char *call, struct fa
     return fs_route_leave(view, status);
 }
 
+static FS_COLD farside_status_t wake_and_check(const char *call, struct farside_win *view, int rank)
+{
+    fs_watchers_wake(view->window, rank);
+    return fs_view_count_down(view) ? FARSIDE_OK : glance_and_check(call, view);
+}
+
 /*
  * Stores are complete locally at once, and remotely after a fence. A load is complete once no later
  * access can pass it, as the load of some data could pass that of its flag.
  */
-static inline farside_status_t flush_memory(const char *call, struct farside_win *view,
+static inline farside_status_t flush_memory(const char *call, struct farside_win *view, int rank,
                                             enum fs_where where)
 {
     if (where == FS_REMOTELY)
         fs_full_fence();
     else
         fs_load_fence();
+    if (fs_view_has_watchers(view))
+        return wake_and_check(call, view, rank);
     return FS_LIKELY(fs_view_count_down(view)) ? FARSIDE_OK : glance_and_check(call, view);
 }
 
@@ -58,17 +67,19 @@ static FS_NOINLINE farside_status_t flush_any(const char *call, farside_win_t *w
     if (status != FARSIDE_OK || rank == FARSIDE_NO_RANK)
         return status;
     status = complete_one(win, rank, where);
-    return status == FARSIDE_OK ? flush_memory(call, win, where) : fs_route_leave(win, status);
+    return status == FARSIDE_OK ? flush_memory(call, win, rank, where)
+                                : fs_route_leave(win, status);
 }
 
 static inline FS_ALWAYS_INLINE farside_status_t flush_one(const char *call, farside_win_t *win,
                                                           int rank, enum fs_where where)
 {
-    if (FS_LIKELY(win != NULL && fs_view_reaches(win, rank) &&
-                  (fs_segment_gate(&win->segments[rank]) & MAPPED_AND_PASSIVE) ==
-                      MAPPED_AND_PASSIVE &&
-                  !fs_in_handler))
-        return flush_memory(call, win, where);
+    if (FS_LIKELY(win != NULL && fs_view_reaches(win, rank) && !fs_in_handler)) {
+        const unsigned gate = fs_segment_gate(&win->segments[rank]);
+        if (FS_LIKELY((gate & MAPPED_AND_PASSIVE) == MAPPED_AND_PASSIVE) ||
+            ((gate & FS_GATE_PASSIVE) && fs_route_is_at_rest(&win->segments[rank])))
+            return flush_memory(call, win, rank, where);
+    }
     return flush_any(call, win, rank, where);
 }
 
@@ -94,7 +105,8 @@ static inline farside_status_t flush_all(const char *call, farside_win_t *win, e
         status = fs_far_claim_all(win);
     if (status == FARSIDE_OK)
         status = fs_route_complete(win, FS_ALL_RANKS, where);
-    return status == FARSIDE_OK ? flush_memory(call, win, where) : fs_route_leave(win, status);
+    return status == FARSIDE_OK ? flush_memory(call, win, FS_ALL_RANKS, where)
+                                : fs_route_leave(win, status);
 }
 
 farside_status_t farside_win_flush_all(farside_win_t *win)

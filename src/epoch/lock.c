@@ -2,6 +2,7 @@
 #include "epoch/far.h"
 #include "epoch/turnstile.h"
 #include "node/bell.h"
+#include "window/watchers.h"
 
 #define HANG_BACK_NS 100000
 
@@ -245,12 +246,13 @@ farside_status_t farside_win_unlock(farside_win_t *win, int rank)
         status = fs_far_before_unlock(window, rank);
     if (status != FARSIDE_OK && fs_window_fault(window) == FARSIDE_OK)
         return status; /* The wait was on another window, so this call has done nothing. */
-    if (fs_route_may_defer(window, rank))
+    if (fs_route_may_defer(window, rank) && !fs_route_is_at_rest(segment))
         status = fs_latest(status, complete_and_release_far(window, &rank, 1));
     if (hold == FS_HOLD_ASSUMED)
         fs_full_fence();
     else if (segment->control != NULL && !fs_route_has_strays(window, rank))
         release_near(window, rank);
+    fs_view_wake_watchers(win, rank);
 
     fs_window_guard(window);
     fs_access_remove(window, rank);
@@ -327,6 +329,7 @@ farside_status_t farside_win_unlock_all(farside_win_t *win)
     if (!strays)
         release_node(window);
     epoch->holds_node = false;
+    fs_view_wake_watchers(win, FS_ALL_RANKS);
     fs_access_remove_all(window, FS_EPOCH_NONE);
     return conclude(win, status);
 }

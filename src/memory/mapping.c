@@ -143,6 +143,21 @@ void fs_mapping_release(const void *address)
     pthread_mutex_unlock(&mappings.mutex);
 }
 
+struct fs_place fs_place_of(const void *base, size_t bytes)
+{
+    struct fs_place place;
+    if (fs_heap_find(base, bytes, &place))
+        return place;
+
+    pthread_mutex_lock(&mappings.mutex);
+    const struct fs_range *span = fs_range_find(&mappings.by_span, (uintptr_t)base, 1);
+    if (span != NULL && fs_range_holds(span, (uintptr_t)base, bytes))
+        place = (struct fs_place){FS_CONTAINER_OF(span, struct fs_mapping, span)->extent,
+                                  (uintptr_t)base - span->start};
+    pthread_mutex_unlock(&mappings.mutex);
+    return place;
+}
+
 bool fs_mapping_is_cheap(uint64_t bytes)
 {
     pthread_mutex_lock(&mappings.mutex);

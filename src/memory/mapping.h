@@ -13,6 +13,9 @@ farside_status_t fs_mapping_acquire(struct fs_place place, void **address);
 /* A null address is ignored. */
 void fs_mapping_release(const void *address);
 
+/* The place of a range in a block of this rank's, or in one of these mappings. It may be empty. */
+struct fs_place fs_place_of(const void *base, size_t bytes);
+
 /* Whether `bytes` more bytes of mappings would leave the application most of its `ulimit -v`. */
 bool fs_mapping_is_cheap(uint64_t bytes);
 

@@ -44,7 +44,8 @@ struct fs_member {
     uint64_t pid_space;     /* The namespace of `pid`, or 0 if that is unknown. */
     int32_t pid;
 
-    _Atomic uint32_t withdrawn; /* A farside_status_t, once the member has given up. */
+    _Atomic uint32_t withdrawn;   /* A farside_status_t, once the member has given up. */
+    _Atomic int32_t last_visitor; /* The highest of `visitors` that it has ever used. */
 
     _Alignas(FS_CACHE_LINE) _Atomic uint32_t bell;      /* See bell.h. */
     _Alignas(FS_CACHE_LINE) _Atomic uint32_t heartbeat; /* Advanced by each poll of port 0. */

@@ -58,14 +58,16 @@ void fs_visits_close(void)
     slots.has_key = false;
 }
 
-static void take_slot(struct fs_visitor *visitors)
+static void take_slot(struct fs_member *own)
 {
     pthread_mutex_lock(&slots.mutex);
     for (int slot = SHARED_SLOT + 1; fs_own_visitor == NULL && slot < FS_VISITORS; slot++) {
         if (slots.owners[slot] == NULL &&
             pthread_setspecific(slots.key, &slots.owners[slot]) == 0) {
             slots.owners[slot] = &fs_own_visitor;
-            fs_own_visitor = &visitors[slot];
+            fs_own_visitor = &own->visitors[slot];
+            if (slot > atomic_load_explicit(&own->last_visitor, memory_order_relaxed))
+                atomic_store_explicit(&own->last_visitor, slot, memory_order_seq_cst);
             atomic_fetch_sub_explicit(&slots.free_count, 1, memory_order_relaxed);
         }
     }
@@ -74,13 +76,13 @@ static void take_slot(struct fs_visitor *visitors)
 
 struct fs_visitor *fs_visitor_acquire(void)
 {
-    struct fs_visitor *visitors = fs_node_member(fs_node.own)->visitors;
+    struct fs_member *own = fs_node_member(fs_node.own);
     if (fs_own_visitor == NULL && atomic_load_explicit(&slots.free_count, memory_order_relaxed) > 0)
-        take_slot(visitors);
+        take_slot(own);
     if (fs_own_visitor != NULL)
         return fs_own_visitor;
     pthread_mutex_lock(&slots.shared);
-    return &visitors[SHARED_SLOT];
+    return &own->visitors[SHARED_SLOT];
 }
 
 void fs_visitor_release(struct fs_visitor *visitor)
@@ -98,9 +100,21 @@ void fs_visits_fence(void)
         continue;
 }
 
+bool fs_visits_expedite(void)
+{
+    return syscall(SYS_membarrier, MEMBARRIER_CMD_REGISTER_GLOBAL_EXPEDITED, 0, 0) == 0;
+}
+
+void fs_visits_fence_expedited(void)
+{
+    if (syscall(SYS_membarrier, MEMBARRIER_CMD_GLOBAL_EXPEDITED, 0, 0) != 0)
+        fs_visits_fence();
+}
+
 bool fs_visits_find(const struct fs_member *member, uint64_t place)
 {
-    for (int slot = 0; slot < FS_VISITORS; slot++) {
+    const int last = atomic_load_explicit(&member->last_visitor, memory_order_seq_cst);
+    for (int slot = 0; slot <= last; slot++) {
         if (atomic_load_explicit(&member->visitors[slot].place, memory_order_acquire) == place)
             return !fs_node_member_is_gone(member);
     }

@@ -21,12 +21,18 @@ void fs_visits_close(void);
 struct fs_visitor *fs_visitor_acquire(void);
 void fs_visitor_release(struct fs_visitor *visitor);
 
-/* Returns whether the copy may go ahead. Call fs_visit_end() either way. `place` is not 0. */
-static inline bool fs_visit_begin(struct fs_visitor *visitor, uint64_t place,
-                                  const _Atomic uint32_t *revoked)
+/* Begins a visit. The caller then loads whatever the owner changes. `place` is not 0. */
+static inline void fs_visit_announce(struct fs_visitor *visitor, uint64_t place)
 {
     atomic_store_explicit(&visitor->place, place, memory_order_relaxed);
     atomic_signal_fence(memory_order_seq_cst); /* It pairs with fs_visits_fence(). */
+}
+
+/* The same, and returns whether the copy may go ahead. Call fs_visit_end() either way. */
+static inline bool fs_visit_begin(struct fs_visitor *visitor, uint64_t place,
+                                  const _Atomic uint32_t *revoked)
+{
+    fs_visit_announce(visitor, place);
     return atomic_load_explicit(revoked, memory_order_acquire) == 0;
 }
 
@@ -38,6 +44,10 @@ static inline void fs_visit_end(struct fs_visitor *visitor)
 
 /* The owner calls this between setting its flags and looking for visits. It takes milliseconds. */
 void fs_visits_fence(void);
+
+/* The same in microseconds, for visits by ranks on which fs_visits_expedite() has succeeded. */
+void fs_visits_fence_expedited(void);
+bool fs_visits_expedite(void);
 
 /* Whether a member that is still running is inside a visit to `place`. */
 bool fs_visits_find(const struct fs_member *member, uint64_t place);

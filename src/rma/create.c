@@ -218,7 +218,9 @@ static farside_status_t fill_segments(const struct making *making)
     if (status != FARSIDE_OK)
         return status;
 
-    window->node_lock = &fs_window_segment(window, window->neighbours[0])->control->node_lock;
+    struct fs_control *of_node = fs_window_segment(window, window->neighbours[0])->control;
+    window->node_lock = &of_node->node_lock;
+    window->view.watchers = &of_node->watchers;
     if (allocates(making) && (making->options.flags & FARSIDE_WIN_COMMIT))
         status = fs_commit(fs_window_self(window)->base, making->bytes);
     if (status != FARSIDE_OK || making->bytes == 0)
@@ -250,7 +252,7 @@ static farside_status_t allocate_control(const struct making *making, struct car
 static void offer_memory(const struct making *making, struct card *card)
 {
     const uint64_t others = (uint64_t)making->window->neighbour_count - 1;
-    fs_heap_find(making->base, making->bytes, &card->memory);
+    card->memory = fs_place_of(making->base, making->bytes);
     if (!allocates(making) && card->memory.extent.bytes != 0 &&
         !fs_mapping_is_cheap(others * card->memory.extent.bytes))
         card->memory = (struct fs_place){0};

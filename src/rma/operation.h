@@ -6,7 +6,7 @@
  *
  *     fs_issue_typed()  accepts an operation that is plainly sound, and one block at every end
  *     fs_try_plainly()  copies such a block if it is mapped, and nothing else has to be done
- *     fs_issue_block()  copies it as a visit, or writes it into the open batch
+ *     fs_issue_block()  copies it as a visit or by a shortcut, or writes it into the open batch
  *     fs_issue()        gives any resolved operation to its route
  *
  * What the first step does not accept goes to fs_check_and_issue(), which has all the messages.
@@ -14,8 +14,8 @@
 #ifndef FS_RMA_OPERATION_H
 #define FS_RMA_OPERATION_H
 
-#include "route/mapped.h"
 #include "route/message.h"
+#include "route/shortcut.h"
 
 /* What the caller has passed. */
 struct fs_arguments {
@@ -131,6 +131,11 @@ static inline FS_ALWAYS_INLINE farside_status_t fs_issue_block(const char *call,
     const unsigned gate = fs_segment_gate(segment);
     if (gate & FS_GATE_MAPPED) {
         if (gate < FS_GATE_PLAIN && fs_mapped_try_visit(win, segment, &block)) {
+            fs_count(win, FARSIDE_ROUTE_MAPPED, &block);
+            return fs_complete_at_once(win, request);
+        }
+    } else if (fs_segment_has_shortcuts(segment)) {
+        if ((gate & FS_GATE_READY) && fs_shortcut_try(win, segment, &block)) {
             fs_count(win, FARSIDE_ROUTE_MAPPED, &block);
             return fs_complete_at_once(win, request);
         }

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "route/route.h"
+#include "window/watchers.h"
 
 struct watching {
     struct fs_window_wait wait;
@@ -42,6 +43,11 @@ static bool look(struct fs_wait *base)
         watching->met += watch->met;
     }
     return watching->met >= watching->needed;
+}
+
+static void ask_to_be_woken(struct fs_wait *base)
+{
+    fs_watchers_join(((struct watching *)base)->wait.window);
 }
 
 static bool is_attached(struct fs_window *window, uint64_t address)
@@ -128,8 +134,10 @@ farside_status_t farside_signal_wait(farside_win_t *win, size_t count, farside_w
     /* Running out of time leaves nothing half-done, so it does not break the window. */
     watching.wait.wait.patience_ns = fs_max(timeout_ns, 1);
     watching.wait.wait.unannounced = true;
+    watching.wait.wait.before_sleep = ask_to_be_woken;
     fs_lock(&win->context->lock);
     status = fs_wait(&watching.wait.wait);
     fs_unlock(&win->context->lock);
+    fs_watchers_leave(win->window);
     return fs_route_leave(win, status);
 }

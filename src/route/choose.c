@@ -13,6 +13,8 @@ const struct fs_route fs_routes[FS_ROUTES] = {
     [FS_ROUTE_MESSAGE] = {fs_message_issue, FARSIDE_ROUTE_MESSAGE, .has_lanes = true,
                           .batches = true},
     [FS_ROUTE_NIC] = {fs_nic_issue, FARSIDE_ROUTE_NATIVE, .has_lanes = true},
+    [FS_ROUTE_REGIONS] = {fs_regions_issue, FARSIDE_ROUTE_MESSAGE, .has_lanes = true,
+                          .batches = true, .takes_shortcuts = true},
 };
 
 enum reason {
@@ -24,6 +26,7 @@ enum reason {
     FORCED_NATIVE,
     FORCED_AM,
     DYNAMIC,
+    DYNAMIC_NEARBY,
     NO_OFFLOAD,
     NO_RMA,
     NO_KEY
@@ -43,6 +46,8 @@ static const struct {
     [FORCED_NATIVE] = {FS_ROUTE_NATIVE, "FARSIDE_RMA=native"},
     [FORCED_AM] = {FS_ROUTE_MESSAGE, "FARSIDE_RMA=am"},
     [DYNAMIC] = {FS_ROUTE_MESSAGE, "only the target knows the regions of a dynamic window"},
+    [DYNAMIC_NEARBY] = {FS_ROUTE_REGIONS, "only the target knows the regions of a dynamic window, "
+                                          "but those in memory that Farside gave out are mapped"},
     [NO_OFFLOAD] = {FS_ROUTE_MESSAGE, "the driver only emulates RMA on this network"},
     [NO_RMA] = {FS_ROUTE_MESSAGE, "the driver has no RMA on this network"},
     [NO_KEY] = {FS_ROUTE_MESSAGE, "the rank has not registered the memory with the network"},
@@ -58,7 +63,7 @@ static enum reason choose(const struct fs_window *window, int rank,
 {
     const struct fs_segment *segment = fs_window_segment(window, rank);
     if (segment->has_regions)
-        return DYNAMIC;
+        return segment->control != NULL && fs_settings.rma != FS_RMA_AM ? DYNAMIC_NEARBY : DYNAMIC;
     if (fs_settings.rma == FS_RMA_AM)
         return FORCED_AM;
     if (rank == window->team.rank)
@@ -167,6 +172,7 @@ farside_status_t fs_routes_connect(struct fs_window *window, const struct fs_rou
         segment->open_gate = open_gate_of(window, segment);
         segment->has_lanes = fs_routes[segment->route].has_lanes;
         segment->batches = fs_routes[segment->route].batches;
+        segment->takes_shortcuts = fs_routes[segment->route].takes_shortcuts;
         window->has_messages |= segment->has_lanes || card->forces_messages || card->hidden;
     }
     if (status == FARSIDE_OK && window->has_messages)

@@ -1,6 +1,32 @@
 /* Completing the operations of one lane, or of all of a view's. */
 #include "link/thread.h"
 #include "route/order.h"
+#include "route/shortcut.h"
+
+void fs_lane_stir(struct fs_lane *lane)
+{
+    struct fs_segment *segment = &lane->view->segments[lane->rank];
+    lane->is_stirred = true;
+    lane->swept = lane->view->lanes->sweeps;
+    fs_list_append(&lane->view->lanes->busy, &lane->in_busy);
+    if (segment->takes_shortcuts)
+        atomic_fetch_add_explicit(&segment->busy_lanes, 1, memory_order_relaxed);
+}
+
+bool fs_lane_rest(struct fs_lane *lane)
+{
+    struct fs_segment *segment = &lane->view->segments[lane->rank];
+    if (!lane->is_stirred)
+        return true;
+    if (!fs_order_is_idle(lane) || lane->error != NULL)
+        return false;
+
+    lane->is_stirred = false;
+    fs_list_remove(&lane->in_busy);
+    if (segment->takes_shortcuts)
+        atomic_fetch_sub_explicit(&segment->busy_lanes, 1, memory_order_release);
+    return true;
+}
 
 /* A local completion leaves the batch open for more, if the progress thread will send it. */
 static farside_status_t begin(struct fs_lane *lane, enum fs_where where)
@@ -24,8 +50,12 @@ static inline FS_ALWAYS_INLINE farside_status_t finish(struct fs_lane *lane, enu
 
 static farside_status_t complete_one(struct fs_lane *lane, enum fs_where where)
 {
-    const farside_status_t status = begin(lane, where);
-    return status == FARSIDE_OK ? finish(lane, where) : status;
+    farside_status_t status = begin(lane, where);
+    if (status == FARSIDE_OK)
+        status = finish(lane, where);
+    if (fs_segment_has_shortcuts(fs_lane_segment(lane)))
+        fs_lane_rest(lane);
+    return status;
 }
 
 static struct fs_lane *first_unswept(struct fs_lanes *lanes, uint64_t sweep)
@@ -60,9 +90,10 @@ static FS_NOINLINE farside_status_t sweep_all(struct fs_lanes *lanes, enum fs_wh
         refusal = fs_latest(refusal, status);
 
         lane->swept = fs_max(lane->swept, sweep);
-        fs_list_remove(&lane->in_busy);
-        if (!fs_order_is_idle(lane))
+        if (!fs_lane_rest(lane)) {
+            fs_list_remove(&lane->in_busy);
             fs_list_append(&lanes->busy, &lane->in_busy);
+        }
     }
     return refusal;
 }

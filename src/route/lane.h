@@ -69,6 +69,7 @@ struct fs_lane {
     uint64_t holders;       /* Of the target's lock, when it last said. */
     signed char may_cross;  /* For cross.c: whether the kernel allows copies, or 0 if unknown. */
 
+    bool is_stirred; /* It is in `busy`, and among the `busy_lanes` of a segment with shortcuts. */
     struct fs_list in_busy;
     uint64_t swept; /* The newest sweep that has nothing more to wait for here. */
 };
@@ -109,13 +110,17 @@ static inline const struct fs_segment *fs_lane_segment(const struct fs_lane *lan
     return &lane->view->segments[lane->rank];
 }
 
+void fs_lane_stir(struct fs_lane *lane);
+
+/* Notes that the lane may have something to complete or report. */
 static inline void fs_lane_touch(struct fs_lane *lane)
 {
-    if (fs_list_empty(&lane->in_busy)) {
-        lane->swept = lane->view->lanes->sweeps;
-        fs_list_append(&lane->view->lanes->busy, &lane->in_busy);
-    }
+    if (FS_UNLIKELY(!lane->is_stirred))
+        fs_lane_stir(lane);
 }
+
+/* Takes that back if it has nothing, and returns whether that is so. */
+bool fs_lane_rest(struct fs_lane *lane);
 
 /* The `issue` of a route that uses lanes: it runs `carry` with the context locked. */
 static inline FS_ALWAYS_INLINE farside_status_t

@@ -36,10 +36,10 @@ static farside_status_t accumulate(const struct farside_win *view, const struct 
     return update.done > 0 ? fs_window_break(view->window, status) : status;
 }
 
-static farside_status_t update(const struct farside_win *view, const struct fs_segment *segment,
+static farside_status_t update(const struct farside_win *view, char *base,
                                const struct fs_operation *operation)
 {
-    const struct fs_striped striped = fs_view_striped(view, segment);
+    const struct fs_striped striped = fs_view_striped(view, &view->segments[operation->rank], base);
     if (operation->action == FS_ACTION_SIGNAL)
         return update_signal(view, &striped, operation);
     if (operation->action == FS_ACTION_SWAP)
@@ -53,16 +53,16 @@ static farside_status_t update(const struct farside_win *view, const struct fs_s
     return accumulate(view, &striped, operation);
 }
 
-static farside_status_t carry_mapped(struct farside_win *view, struct fs_operation *operation)
+farside_status_t fs_mapped_carry(struct farside_win *view, char *base,
+                                 const struct fs_operation *operation)
 {
-    const struct fs_segment *segment = &view->segments[operation->rank];
     if (fs_action_is_atomic(operation->action))
-        return update(view, segment, operation);
+        return update(view, base, operation);
 
     const struct fs_layout *layouts = operation->layouts;
-    char *target = fs_segment_address(segment, operation->offset);
+    char *target = fs_address(base, (int64_t)operation->offset);
     if (layouts == NULL)
-        fs_mapped_copy(segment, operation);
+        fs_mapped_copy(base, operation);
     else if (operation->action == FS_ACTION_PUT)
         fs_layout_copy(&layouts[FS_SOURCE], operation->source, &layouts[FS_TARGET], target,
                        operation->bytes);
@@ -70,6 +70,11 @@ static farside_status_t carry_mapped(struct farside_win *view, struct fs_operati
         fs_layout_copy(&layouts[FS_TARGET], target, &layouts[FS_RESULT], operation->result,
                        operation->bytes);
     return FARSIDE_OK;
+}
+
+static farside_status_t carry_mapped(struct farside_win *view, struct fs_operation *operation)
+{
+    return fs_mapped_carry(view, view->segments[operation->rank].base, operation);
 }
 
 farside_status_t fs_mapped_issue(struct farside_win *view, struct fs_operation *operation)

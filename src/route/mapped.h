@@ -7,32 +7,28 @@
 #include "node/visit.h"
 #include "route/route.h"
 
-/* Names the segment of `rank` in a visit. */
-static inline uint64_t fs_segment_place(const struct fs_segment *segment, int rank)
-{
-    return (uint64_t)rank << 32 | segment->id;
-}
-
-static inline FS_ALWAYS_INLINE void fs_mapped_copy(const struct fs_segment *segment,
-                                                   const struct fs_operation *block)
+static inline FS_ALWAYS_INLINE void fs_mapped_copy(char *base, const struct fs_operation *block)
 {
     if (block->action == FS_ACTION_PUT)
-        fs_copy(fs_segment_address(segment, block->offset), block->source, block->bytes);
+        fs_copy(fs_address(base, (int64_t)block->offset), block->source, block->bytes);
     else
-        fs_copy(block->result, fs_segment_address(segment, block->offset), block->bytes);
+        fs_copy(block->result, fs_address(base, (int64_t)block->offset), block->bytes);
 }
 
-/* Carries a block if it is a put, a get, or short and in a free stripe. Returns whether it did. */
-static inline FS_ALWAYS_INLINE bool fs_mapped_try(const struct farside_win *view,
-                                                  const struct fs_segment *segment,
-                                                  const struct fs_operation *block)
+/*
+ * Carries a block if it is a put, a get, or short and in a free stripe. Returns whether it did. The
+ * segment starts at `base` in this process.
+ */
+static inline FS_ALWAYS_INLINE bool fs_mapped_try_at(const struct farside_win *view,
+                                                     const struct fs_segment *segment, char *base,
+                                                     const struct fs_operation *block)
 {
     if (!fs_action_is_atomic(block->action)) {
-        fs_mapped_copy(segment, block);
+        fs_mapped_copy(base, block);
         return true;
     }
 
-    const struct fs_striped striped = fs_view_striped(view, segment);
+    const struct fs_striped striped = fs_view_striped(view, segment, base);
     if (block->action == FS_ACTION_SWAP)
         return fs_atomic_try_swap(&striped, block->offset, block->element, block->expected,
                                   block->source, block->result);
@@ -52,6 +48,13 @@ static inline FS_ALWAYS_INLINE bool fs_mapped_try(const struct farside_win *view
            fs_atomic_try_block(&copy, block->offset,
                                fs_update_of(block->op, block->element, block->bytes), block->source,
                                block->result);
+}
+
+static inline FS_ALWAYS_INLINE bool fs_mapped_try(const struct farside_win *view,
+                                                  const struct fs_segment *segment,
+                                                  const struct fs_operation *block)
+{
+    return fs_mapped_try_at(view, segment, segment->base, block);
 }
 
 /* The same as a visit, which a thread's first one is not. */

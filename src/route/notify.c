@@ -9,7 +9,8 @@
 static farside_status_t update(const struct fs_window *signals, int rank, int *blocker,
                                const struct fs_notification *notification)
 {
-    struct fs_striped striped = fs_view_striped(&signals->view, fs_window_segment(signals, rank));
+    const struct fs_segment *segment = fs_window_segment(signals, rank);
+    struct fs_striped striped = fs_view_striped(&signals->view, segment, segment->base);
     striped.blocker = blocker;
     fs_load_fence(); /* Earlier gets have read the memory that the signal may hand back. */
     const farside_status_t status = fs_atomic_signal(
@@ -47,7 +48,7 @@ farside_status_t fs_route_notify(struct farside_win *view, int rank,
 {
     const struct fs_notification notification = {offset, signal.value,
                                                  fs_window_segment(signals, rank)->id, signal.op};
-    if (!fs_route_may_defer(view->window, rank))
+    if (!fs_route_may_defer(view->window, rank) || fs_route_is_at_rest(&view->segments[rank]))
         return update(signals, rank, NULL, &notification);
 
     fs_lock(&view->context->lock);

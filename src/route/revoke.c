@@ -96,24 +96,13 @@ static bool bar_visits(const struct fs_window *window)
     return true;
 }
 
-static bool has_left(struct fs_wait *base)
-{
-    const struct fs_window_wait *wait = (struct fs_window_wait *)base;
-    const struct fs_window *window = wait->window;
-    return !fs_visits_find(fs_window_member(window, wait->rank),
-                           fs_segment_place(fs_window_self(window), window->team.rank));
-}
-
 static void await_visits(struct fs_window *window)
 {
+    const struct fs_segment *self = fs_window_self(window);
     fs_lock(&fs_home()->lock);
-    for (int i = 0; i < window->neighbour_count && fs_window_self(window)->revocable; i++) {
-        struct fs_window_wait wait =
-            fs_window_wait_for(&window->view, window->neighbours[i],
-                               "its memory, which is in the middle of a copy by", has_left);
-        wait.wait.unannounced = true;
-        fs_window_wait_endlessly(&wait);
-    }
+    if (self->revocable)
+        fs_window_await_visits(window, fs_segment_place(self, window->team.rank));
+    fs_shortcuts_remove_all(window);
     fs_unlock(&fs_home()->lock);
 }
 
@@ -322,10 +311,9 @@ void fs_routes_revoke(struct fs_window *window)
          */
         fs_heap_condemn(self->base);
     }
-    if (bar_visits(window)) {
+    if (bar_visits(window))
         fs_visits_fence();
-        await_visits(window);
-    }
+    await_visits(window);
 }
 
 void fs_revoke_setup(void)

@@ -61,7 +61,8 @@ enum fs_route_id {
     FS_ROUTE_CROSS_MEMORY = FARSIDE_ROUTE_CROSS_MEMORY,
     FS_ROUTE_NATIVE = FARSIDE_ROUTE_NATIVE,
     FS_ROUTE_MESSAGE = FARSIDE_ROUTE_MESSAGE,
-    FS_ROUTE_NIC, /* No segment is on it, but a window's whole accumulate family can be. */
+    FS_ROUTE_NIC,     /* No segment is on it, but a window's whole accumulate family can be. */
+    FS_ROUTE_REGIONS, /* Loads and stores where a neighbour has a shortcut, and else messages. */
     FS_ROUTES
 };
 
@@ -72,7 +73,8 @@ struct fs_route {
     fs_issuer *issue;
     farside_route_t counted_as;
     bool has_lanes; /* Its operations can be incomplete when `issue` returns. */
-    bool batches;   /* All of its short operations go as messages. */
+    bool batches;   /* All of its short operations go as messages, unless they take a shortcut. */
+    bool takes_shortcuts;
 };
 
 extern FS_HIDDEN const struct fs_route fs_routes[FS_ROUTES];
@@ -161,6 +163,16 @@ static inline bool fs_route_may_defer(const struct fs_window *window, int rank)
 }
 
 /*
+ * Whether a segment that takes shortcuts has nothing under way in any lane. Acquire pairs with
+ * fs_lane_rest(), so what the lanes have carried has landed.
+ */
+static inline bool fs_route_is_at_rest(const struct fs_segment *segment)
+{
+    return segment->takes_shortcuts &&
+           atomic_load_explicit(&segment->busy_lanes, memory_order_acquire) == 0;
+}
+
+/*
  * Completes a view's operations on one rank or FS_ALL_RANKS, and returns what the targets have
  * refused. Loads and stores are complete once issued, so they need only the caller's own fence.
  */
@@ -168,8 +180,10 @@ static inline farside_status_t fs_route_complete(struct farside_win *view, int r
                                                  enum fs_where where)
 {
     FS_ASSERT_UNLOCKED();
-    return fs_route_may_defer(view->window, rank) ? fs_lanes_complete(view, rank, where)
-                                                  : FARSIDE_OK;
+    if (!fs_route_may_defer(view->window, rank) ||
+        (rank != FS_ALL_RANKS && fs_route_is_at_rest(&view->segments[rank])))
+        return FARSIDE_OK;
+    return fs_lanes_complete(view, rank, where);
 }
 
 /* Completes remotely what the views from `view` on have issued. `view` may be null. */

@@ -104,7 +104,8 @@ static inline bool find_or_refuse(struct fs_inbox *inbox, const struct fs_piece 
 
 static inline struct fs_striped striped_of(struct fs_inbox *inbox)
 {
-    struct fs_striped striped = fs_view_striped(&inbox->origin.window->view, inbox->segment);
+    struct fs_striped striped =
+        fs_view_striped(&inbox->origin.window->view, inbox->segment, inbox->segment->base);
     striped.blocker = &inbox->blocker;
     return striped;
 }

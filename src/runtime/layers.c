@@ -8,6 +8,7 @@
 #include "link/thread.h"
 #include "memory/mapping.h"
 #include "node/visit.h"
+#include "node/whole.h"
 #include "rma/rma.h"
 #include "route/route.h"
 
@@ -23,6 +24,7 @@ static void close_lower_layers(bool keep_memory)
     fs_failures_close();
     fs_mapping_clear(keep_memory);
     fs_heap_close(keep_memory);
+    fs_whole_close();
     fs_visits_close();
     fs_node_leave();
     fs_topology_close();

@@ -9,6 +9,7 @@
 #define FS_WINDOW_CONTROL_H
 
 #include "atomic/stripe.h"
+#include "window/shortcut.h"
 
 /* The lock of one rank. epoch/turnstile.h explains this and the next. */
 struct fs_turnstile {
@@ -36,6 +37,11 @@ struct fs_control {
 
     /* The owner sets this when it takes its memory back. See node/visit.h. */
     _Alignas(FS_CACHE_LINE) _Atomic uint32_t revoked;
+    _Atomic uint32_t watched; /* The owner sleeps until a word changes. See window/watchers.h. */
+    struct fs_directory directory;
+
+    /* Only that of the window's first rank on each node is used. It counts those `watched`. */
+    _Alignas(FS_CACHE_LINE) _Atomic uint32_t watchers;
 
     /* Counts the origins that have completed an epoch here. */
     _Alignas(FS_CACHE_LINE) _Atomic uint32_t completes;

@@ -1,1 +1,1 @@
-core_sources += files('regions.c', 'stats.c', 'wait.c', 'window.c')
+core_sources += files('regions.c', 'shortcut.c', 'stats.c', 'wait.c', 'watchers.c', 'window.c')

@@ -1,7 +1,13 @@
 #include "window/regions.h"
 
 #include "datatype/cursor.h"
+#include "memory/mapping.h"
 #include "window/wait.h"
+
+struct region {
+    struct fs_range range;
+    struct fs_shortcut *shortcut; /* Null unless neighbours can map it. */
+};
 
 /* One address can be attached with no bytes any number of times. */
 struct empty_region {
@@ -124,7 +130,16 @@ farside_status_t fs_regions_add(struct fs_window *window, struct fs_range range)
                               "%zu bytes at %p overlap the region of %zu bytes at %p",
                               (size_t)range.bytes, (void *)(uintptr_t)range.start,
                               (size_t)other->bytes, (void *)(uintptr_t)other->start);
-    return insert(tree, range, sizeof range) != NULL ? FARSIDE_OK : FS_FAIL_MEMORY("a region");
+    struct region *region = insert(tree, range, sizeof *region);
+    if (region == NULL)
+        return FS_FAIL_MEMORY("a region");
+
+    if (fs_window_self(window)->takes_shortcuts) {
+        const struct fs_place place = fs_place_of((void *)(uintptr_t)range.start, range.bytes);
+        if (place.extent.bytes != 0)
+            region->shortcut = fs_shortcut_add(window, range, place.extent.offset + place.offset);
+    }
+    return FARSIDE_OK;
 }
 
 static farside_status_t add_empty(struct fs_regions *regions, uint64_t start)
@@ -144,8 +159,11 @@ static farside_status_t detach(struct fs_window *window, uint64_t start)
     struct fs_range *region = fs_range_find(&regions->tree, start, 1);
     if (region != NULL && region->start == start) {
         const struct fs_range range = *region;
+        struct fs_shortcut *shortcut = ((struct region *)region)->shortcut;
         erase(&regions->tree, region);
         regions->recent = (struct fs_range){0};
+        if (shortcut != NULL)
+            fs_shortcut_remove(window, shortcut);
         fs_pins_await(window, range);
         return FARSIDE_OK;
     }

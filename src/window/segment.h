@@ -4,7 +4,7 @@
  * offsets.
  *
  * A dynamic window's segment starts at address 0 and has no end, so its offsets are addresses. Only
- * its owner knows which of them are attached: see regions.h.
+ * its owner knows which of them are attached (regions.h), apart from those with a shortcut.
  */
 #ifndef FS_WINDOW_SEGMENT_H
 #define FS_WINDOW_SEGMENT_H
@@ -47,18 +47,29 @@ struct fs_segment {
     bool has_lanes : 1;    /* These two are copies from the row of its route. */
     bool batches : 1;
     bool loadable : 1;
-    bool has_mapping : 1; /* `base` is to be released. A neighbour's `control` always is. */
-    bool has_regions : 1; /* Its owner may refuse a range that lies within `bytes`. */
-    bool revocable : 1;   /* The memory is the application's, which gets it back at the free. */
-    bool listed;          /* Scratch for checking a group, under the guard. */
-    bool has_let_go;      /* It has answered a revocation. Guarded by the home context. */
+    bool has_mapping : 1;     /* `base` is to be released. A neighbour's `control` always is. */
+    bool has_regions : 1;     /* Its owner may refuse a range that lies within `bytes`. */
+    bool revocable : 1;       /* The memory is the application's, which gets it back at the free. */
+    bool takes_shortcuts : 1; /* Its route looks for them. See shortcut.h. */
+    bool listed;              /* Scratch for checking a group, under the guard. */
+    bool has_let_go;          /* It has answered a revocation. Guarded by the home context. */
+
+    /* These belong to src/route, and are used only if it takes shortcuts. */
+    _Atomic uint32_t busy_lanes;
+    struct fs_shortcut *_Atomic last_shortcut;
 };
 
-_Static_assert(sizeof(struct fs_segment) <= 48, "a window has one of these for every rank");
+_Static_assert(sizeof(struct fs_segment) <= 64, "a window has one of these for every rank");
 
 static inline unsigned fs_segment_gate(const struct fs_segment *segment)
 {
     return atomic_load_explicit(&segment->access.gate, memory_order_acquire);
+}
+
+/* Names the segment of `rank` in a visit. */
+static inline uint64_t fs_segment_place(const struct fs_segment *segment, int rank)
+{
+    return (uint64_t)rank << 32 | segment->id;
 }
 
 /* Whether `bytes` bytes at `offset` lie in a segment. No bytes never do. */

@@ -2,6 +2,8 @@
 
 #include <stdio.h>
 
+#include "node/visit.h"
+
 /*
  * The calls between two looks at the clock, in a quick loop that needs no progress itself. And the
  * looks between two pauses, if other ranks wait for those, and if not.
@@ -86,6 +88,31 @@ void fs_window_wait_endlessly(struct fs_window_wait *wait)
     wait->wait.endless = true;
     fs_wait(&wait->wait);
     fs_error_restore(error);
+}
+
+struct visit_wait {
+    struct fs_window_wait wait;
+    uint64_t place;
+};
+
+static bool has_left(struct fs_wait *base)
+{
+    const struct visit_wait *wait = (struct visit_wait *)base;
+    return !fs_visits_find(fs_window_member(wait->wait.window, wait->wait.rank), wait->place);
+}
+
+void fs_window_await_visits(struct fs_window *window, uint64_t place)
+{
+    for (int i = 0; i < window->neighbour_count; i++) {
+        if (!fs_visits_find(fs_window_member(window, window->neighbours[i]), place))
+            continue;
+        struct visit_wait wait = {
+            fs_window_wait_for(&window->view, window->neighbours[i],
+                               "its memory, which is in the middle of a copy by", has_left),
+            place};
+        wait.wait.wait.unannounced = true;
+        fs_window_wait_endlessly(&wait.wait);
+    }
 }
 
 void fs_view_glance(struct farside_win *view)

@@ -29,6 +29,9 @@ farside_status_t fs_window_wait_unlocked(struct fs_window_wait *wait);
 /* As fs_wait(), for a wait that nothing but `done` may end. It keeps the thread's last error. */
 void fs_window_wait_endlessly(struct fs_window_wait *wait);
 
+/* Waits in that way until no rank of this node visits `place`. The home context is locked. */
+void fs_window_await_visits(struct fs_window *window, uint64_t place);
+
 /* Makes progress if it is time for that, and starts the view's count of calls anew. */
 void fs_view_glance(struct farside_win *view);
 

@@ -116,8 +116,9 @@ static struct farside_win *add_view(struct farside_win *last, struct fs_context 
     if (view == NULL)
         return NULL;
 
-    *view = (struct farside_win){last->segments, (unsigned)window->team.ranks,
-                                 last->single_integers, .window = window, .context = context};
+    *view = (struct farside_win){last->segments,        (unsigned)window->team.ranks,
+                                 last->single_integers, last->watchers,
+                                 .window = window,      .context = context};
     /* Either this sees that the window has broken, or fs_window_mark_broken() sees the view. */
     atomic_store_explicit(&last->next, view, memory_order_seq_cst);
     fs_window_break(window, fs_window_fault(window));
@@ -156,6 +157,8 @@ static void release_memory(const struct fs_window *window)
         return;
     if (window->memory != NULL && !window->keeps_memory)
         fs_heap_free(window->memory, false);
+    if (window->shortcuts != NULL)
+        fs_heap_free(window->shortcuts, false);
     if (fs_window_self(window)->control != NULL)
         fs_heap_free(fs_window_self(window)->control, false);
 }

@@ -20,10 +20,11 @@
 #define FS_NAME_BYTES 64
 
 struct farside_win {
-    /* These three repeat what the window has, so that an operation need not look there. */
+    /* These four repeat what the window has, so that an operation need not look there. */
     struct fs_segment *segments;
     atomic_uint usable_ranks; /* It drops to 0 when the window breaks. Relaxed. */
     bool single_integers;
+    _Atomic uint32_t *watchers; /* See watchers.h. */
 
     atomic_uint until_glance, glances; /* These pace the calls that poll by loads. Relaxed. */
     struct fs_window *window;
@@ -114,6 +115,7 @@ struct fs_window {
     /* These are guarded by the home context. */
     bool served; /* Records may name it. */
     struct fs_regions regions;
+    struct fs_shortcut *shortcuts; /* The table of its own directory, or null. */
     struct fs_list inboxes;
     struct fs_list in_all;
 
@@ -180,12 +182,12 @@ static inline bool fs_view_reaches(const struct farside_win *view, int rank)
     return (unsigned)rank < atomic_load_explicit(&view->usable_ranks, memory_order_relaxed);
 }
 
-/* What keeps accumulates on a segment atomic. The segment is on this node. */
+/* What keeps accumulates atomic on a segment of this node, which starts at `base` in this process.
+ */
 static inline struct fs_striped fs_view_striped(const struct farside_win *view,
-                                                const struct fs_segment *segment)
+                                                const struct fs_segment *segment, char *base)
 {
-    return (struct fs_striped){segment->base,
-                               view->single_integers ? NULL : segment->control->stripes,
+    return (struct fs_striped){base, view->single_integers ? NULL : segment->control->stripes,
                                segment->striping, NULL};
 }
 

@@ -38,6 +38,7 @@ suite_program = executable('suite',
     'test_refusals.c',
     'test_request.c',
     'test_routes.c',
+    'test_shortcuts.c',
     'test_signals.c',
     'test_starvation.c',
     'test_states.c',
@@ -71,7 +72,7 @@ matrix = [
   ['shm-3', '', 1, 3, [], []],
   ['shm-8', '', 1, 8, [], ['--flavor=allocated', crowded]],
   ['am-5', '', 1, 5, ['FARSIDE_RMA=am'], ['--flavor=shared']],
-  ['unthreaded-3', '', 1, 3, [unthreaded], ['--single', own_memory]],
+  ['unthreaded-3', '', 1, 3, [unthreaded], ['--single', '--flavor=malloc', '--flavor=dynamic*']],
   ['cross-always-2', '', 1, 2, ['FARSIDE_CROSS_MEMORY=always'], own_memory],
   ['cross-never-2', '', 1, 2, ['FARSIDE_CROSS_MEMORY=never'], ['--flavor=malloc']],
   ['ucx-3', 'ucx', 1, 3, ucx, remote_flavors],
@@ -94,6 +95,7 @@ endings = {
   'finalize_releases_a_forgotten_lock': ['shm-3', 'ucx-hosts-4', 'ucx-unthreaded-2'],
   'finalize_stops_in_any_open_epoch': ['am-5', 'ucx-hosts-4', 'ofi-native-hosts-3'],
   'statistics_count_each_operation_on_its_route': ['shm-2', 'ucx-hosts-4', 'ofi-native-hosts-3'],
+  'regions_of_any_shared_memory_are_mapped': ['shm-3'],
   'hinted_atomics_and_long_dynamic_copies_go_natively': ['ucx-native-2'],
   'every_form_of_an_operation_counts_alike': ['shm-2', 'ucx-hosts-4', 'ofi-native-hosts-3'],
   'lock_put_and_unlock_take_one_round_trip': ['ucx-hosts-4', 'ofi-2'],
@@ -169,7 +171,7 @@ if get_option('b_sanitize') == 'thread'
   threaded = ['backlog', 'contexts', 'credits', 'handlers', 'landing', 'messages', 'quiesce',
     'races', 'signals', 'threads']
   foreach row : [
-    ['shm', 1, [], ['--flavor=allocated', '--flavor=dynamic']],
+    ['shm', 1, [], ['--flavor=allocated', '--flavor=dynamic*']],
     ['ucx', 2, ucx, ['--flavor=allocated']],
     ['ofi', 2, [ofi, native], ['--flavor=malloc']],
   ]

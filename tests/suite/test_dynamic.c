@@ -17,7 +17,7 @@ static farside_status_t flushed(const struct window *w, farside_status_t status)
     return status != FARSIDE_OK ? status : farside_win_flush(w->win, w->right);
 }
 
-WINDOW_CASE(many_regions_share_pages, .flavors = DYNAMIC, .bytes = 1000 * REGION)
+WINDOW_CASE(many_regions_share_pages, .flavors = ANY_DYNAMIC, .bytes = 1000 * REGION)
 {
     const size_t count = w->bytes / REGION;
     detach_fixture(w);
@@ -45,7 +45,7 @@ WINDOW_CASE(many_regions_share_pages, .flavors = DYNAMIC, .bytes = 1000 * REGION
     free(copy);
 }
 
-WINDOW_CASE(bad_attaches_and_detaches_change_nothing, .flavors = DYNAMIC)
+WINDOW_CASE(bad_attaches_and_detaches_change_nothing, .flavors = ANY_DYNAMIC)
 {
     detach_fixture(w);
     MUST(farside_win_attach(w->win, w->data + 100, 100));
@@ -70,7 +70,7 @@ WINDOW_CASE(bad_attaches_and_detaches_change_nothing, .flavors = DYNAMIC)
 }
 
 /* Empty regions may share an address, with each other and with one that is not empty. */
-WINDOW_CASE(each_attach_of_an_address_needs_its_own_detach, .flavors = DYNAMIC)
+WINDOW_CASE(each_attach_of_an_address_needs_its_own_detach, .flavors = ANY_DYNAMIC)
 {
     for (int i = 0; i < 3; i++)
         MUST(farside_win_attach(w->win, w->data, 0));
@@ -109,7 +109,7 @@ WINDOW_CASE(other_flavors_take_no_regions, .flavors = STATIC_FLAVORS)
 }
 
 /* Even an element lies across the seam. */
-WINDOW_CASE(one_operation_spans_adjacent_regions, .flavors = DYNAMIC, .bytes = MIB)
+WINDOW_CASE(one_operation_spans_adjacent_regions, .flavors = ANY_DYNAMIC, .bytes = MIB)
 {
     const size_t seams[] = {0, 13, 4000, 300001, MIB};
     const size_t count = w->bytes / WORD;
@@ -130,7 +130,7 @@ WINDOW_CASE(one_operation_spans_adjacent_regions, .flavors = DYNAMIC, .bytes = M
     free(old);
 }
 
-WINDOW_CASE(a_type_may_step_over_unattached_gaps, .flavors = DYNAMIC)
+WINDOW_CASE(a_type_may_step_over_unattached_gaps, .flavors = ANY_DYNAMIC)
 {
     const size_t count = w->bytes / (2 * WORD);
     int64_t *sevens = new_words(count, 7);
@@ -158,7 +158,7 @@ WINDOW_CASE(a_type_may_step_over_unattached_gaps, .flavors = DYNAMIC)
 }
 
 /* They travel as one record, but each is an operation by itself. */
-WINDOW_CASE(a_refused_word_spares_the_others_in_its_row, .flavors = DYNAMIC)
+WINDOW_CASE(a_refused_word_spares_the_others_in_its_row, .flavors = ANY_DYNAMIC)
 {
     static const int64_t seven = 7;
     detach_fixture(w);
@@ -179,7 +179,7 @@ WINDOW_CASE(a_refused_word_spares_the_others_in_its_row, .flavors = DYNAMIC)
 }
 
 /* Only the last word is outside, so a transfer that is checked piece by piece half-writes. */
-WINDOW_CASE(an_overrun_of_any_length_writes_nothing, .flavors = DYNAMIC, .bytes = MIB)
+WINDOW_CASE(an_overrun_of_any_length_writes_nothing, .flavors = ANY_DYNAMIC, .bytes = MIB)
 {
     unsigned char *buffer = new_poisoned(w->bytes + WORD);
     farside_win_t *win = w->win;
@@ -223,7 +223,7 @@ static farside_status_t close_access(const struct window *w, enum epoch epoch)
     return farside_win_unlock(w->win, w->right);
 }
 
-WINDOW_CASE(the_closing_call_reports_a_fault_and_still_closes, .flavors = DYNAMIC, .ranks = 2)
+WINDOW_CASE(the_closing_call_reports_a_fault_and_still_closes, .flavors = ANY_DYNAMIC, .ranks = 2)
 {
     for (enum epoch epoch = 0; epoch < EPOCH_KINDS; epoch++) {
         note("%s", epoch_name(epoch));
@@ -241,7 +241,7 @@ WINDOW_CASE(the_closing_call_reports_a_fault_and_still_closes, .flavors = DYNAMI
     check_untouched_and_usable(w);
 }
 
-WINDOW_CASE(a_request_reports_a_refused_fetch, .flavors = DYNAMIC, .ranks = 2)
+WINDOW_CASE(a_request_reports_a_refused_fetch, .flavors = ANY_DYNAMIC, .ranks = 2)
 {
     const farside_layout_t one = farside_layout(1, FARSIDE_INT64);
     int64_t results[2] = {-1, -1};
@@ -260,7 +260,7 @@ WINDOW_CASE(a_request_reports_a_refused_fetch, .flavors = DYNAMIC, .ranks = 2)
 }
 
 /* The origin goes on writing and reading until it is refused, so the detach cuts into a stream. */
-WINDOW_CASE(nothing_touches_a_region_after_detach, .flavors = DYNAMIC, .bytes = MIB, .ranks = 2)
+WINDOW_CASE(nothing_touches_a_region_after_detach, .flavors = ANY_DYNAMIC, .bytes = MIB, .ranks = 2)
 {
     const int target = w->ranks - 1;
     for (size_t bytes = w->bytes; bytes >= WORD; bytes /= 8) {
@@ -292,7 +292,7 @@ WINDOW_CASE(nothing_touches_a_region_after_detach, .flavors = DYNAMIC, .bytes = 
 }
 
 /* Each rank appends its own nodes to one list, so regions are used as soon as they are attached. */
-WINDOW_CASE(ranks_build_a_linked_list, .flavors = DYNAMIC)
+WINDOW_CASE(ranks_build_a_linked_list, .flavors = ANY_DYNAMIC)
 {
     const size_t count = scaled(w, 1000);
     int64_t *nodes = new_words(count, 0);

@@ -190,7 +190,8 @@ static void release_under_a_handler(struct window *w, bool detaches)
     finish_messages();
 }
 
-WINDOW_CASE(detach_waits_for_a_handler_in_its_region, .flavors = DYNAMIC, .needs = NEEDS_THREADS)
+WINDOW_CASE(detach_waits_for_a_handler_in_its_region, .flavors = ANY_DYNAMIC,
+            .needs = NEEDS_THREADS)
 {
     release_under_a_handler(w, true);
 }

@@ -311,7 +311,8 @@ WINDOW_CASE(a_bad_notified_put_changes_neither_data_nor_signal)
     check_untouched_and_usable(w);
 }
 
-WINDOW_CASE(signals_are_withheld_until_a_refused_write_is_reported, .flavors = DYNAMIC, .ranks = 2)
+WINDOW_CASE(signals_are_withheld_until_a_refused_write_is_reported, .flavors = ANY_DYNAMIC,
+            .ranks = 2)
 {
     const int64_t value = 1;
     epoch_open(w, EPOCH_LOCK_ALL);

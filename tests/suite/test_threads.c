@@ -188,7 +188,8 @@ static void churn_regions_or_add(const struct window *w, int index)
     }
 }
 
-WINDOW_CASE(threads_allocate_and_attach_during_traffic, .needs = NEEDS_THREADS, .flavors = DYNAMIC)
+WINDOW_CASE(threads_allocate_and_attach_during_traffic, .needs = NEEDS_THREADS,
+            .flavors = ANY_DYNAMIC)
 {
     epoch_open(w, EPOCH_LOCK_ALL);
     run_threads(w, 4, churn_regions_or_add);

@@ -6,6 +6,7 @@
 #include <fnmatch.h>
 #include <getopt.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <stdio.h>
 #include <time.h>
 
@@ -21,7 +22,8 @@ static const char usage[] =
     "Usage: suite [OPTION...] [PATTERN...]\n"
     "Runs the cases whose subject, name or subject/name matches a shell pattern, or all.\n"
     "  --list            print the cases that would run\n"
-    "  --flavor PATTERN  only allocated, shared, malloc, mem_alloc or dynamic windows; repeatable\n"
+    "  --flavor PATTERN  only allocated, shared, malloc, mem_alloc, dynamic or\n"
+    "                    dynamic_mem_alloc windows; repeatable\n"
     "  --except PATTERN  leave these cases out; repeatable\n"
     "  --seed N          repeat an earlier run's random choices\n"
     "  --full            run every round, however slow the route\n"
@@ -201,7 +203,7 @@ static bool is_picked(const struct test_case *test)
 static unsigned flavors_matching(const char *pattern)
 {
     unsigned flavors = 0;
-    for (unsigned flavor = 1; flavor < ALL_FLAVORS; flavor <<= 1)
+    for (unsigned flavor = 1; flavor <= DYNAMIC_ON_HEAP; flavor <<= 1)
         flavors |= fnmatch(pattern, flavor_name(flavor), 0) == 0 ? flavor : 0;
     if (flavors == 0)
         refuse_usage("no flavour matches", pattern);
@@ -347,7 +349,7 @@ int main(int argc, char **argv)
     parse_options(argc, argv);
     check_patterns(&options.cases);
     check_patterns(&options.except);
-    unsigned flavors = options.flavors.count == 0 ? ALL_FLAVORS : 0;
+    unsigned flavors = options.flavors.count == 0 ? UINT_MAX : 0;
     for (size_t i = 0; i < options.flavors.count; i++)
         flavors |= flavors_matching(options.flavors.items[i]);
     if (!options.list)
@@ -359,8 +361,8 @@ int main(int argc, char **argv)
             continue;
         if (test->run != NULL)
             run(test, 0);
-        for (unsigned flavor = 1; test->run_on != NULL && flavor < ALL_FLAVORS; flavor <<= 1) {
-            if (flavor & flavors & (test->flavors != 0 ? test->flavors : ALL_FLAVORS))
+        for (unsigned flavor = 1; test->run_on != NULL && flavor <= DYNAMIC_ON_HEAP; flavor <<= 1) {
+            if (flavor & flavors & (test->flavors != 0 ? test->flavors : UINT_MAX))
                 run(test, flavor);
         }
     }

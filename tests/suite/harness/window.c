@@ -7,7 +7,8 @@
 
 const char *flavor_name(enum flavor flavor)
 {
-    static const char *const names[] = {"allocated", "shared", "malloc", "mem_alloc", "dynamic"};
+    static const char *const names[] = {"allocated", "shared",  "malloc",
+                                        "mem_alloc", "dynamic", "dynamic_mem_alloc"};
     return names[__builtin_ctz(flavor)];
 }
 
@@ -20,7 +21,7 @@ const char *epoch_name(enum epoch epoch)
 static void *guarded_memory(struct window *w)
 {
     void *block = NULL;
-    if (w->flavor == ON_MEM_ALLOC) {
+    if (w->is_on_heap) {
         MUST(farside_mem_alloc(w->bytes + 2 * GUARD, 0, &block));
         memset(block, 0, w->bytes + 2 * GUARD);
     } else {
@@ -69,7 +70,8 @@ struct window *window_open(struct window_spec spec)
     w->team = spec.flavor == SHARED ? suite.node : suite.world;
     if (spec.team != NULL)
         w->team = spec.team;
-    w->flavor = spec.flavor;
+    w->flavor = spec.flavor == DYNAMIC_ON_HEAP ? DYNAMIC : spec.flavor;
+    w->is_on_heap = spec.flavor & (ON_MEM_ALLOC | DYNAMIC_ON_HEAP);
     w->bytes = spec.bytes;
     w->rank = farside_team_rank(w->team);
     w->ranks = farside_team_ranks(w->team);
@@ -92,10 +94,10 @@ void window_close(struct window *w)
     if (running && w->win != NULL)
         MUST(farside_win_free(w->win));
 
-    if (w->block != NULL && (running || w->flavor != ON_MEM_ALLOC)) {
+    if (w->block != NULL && (running || !w->is_on_heap)) {
         CHECK_EACH_BYTE(w->block, POISON, GUARD);
         CHECK_EACH_BYTE(w->data + w->bytes, POISON, GUARD);
-        if (w->flavor == ON_MEM_ALLOC)
+        if (w->is_on_heap)
             MUST(farside_mem_free(w->block));
         else
             free(w->block);

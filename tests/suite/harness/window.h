@@ -16,7 +16,10 @@ enum flavor {
     ON_MEM_ALLOC = 1 << 3,
     DYNAMIC = 1 << 4,
     ALL_FLAVORS = (1 << FLAVOR_COUNT) - 1,
-    STATIC_FLAVORS = ALL_FLAVORS & ~DYNAMIC /* Their origins know the bounds. */
+    STATIC_FLAVORS = ALL_FLAVORS & ~DYNAMIC, /* Their origins know the bounds. */
+    /* The fixture is then DYNAMIC, and its region is from farside_mem_alloc(). */
+    DYNAMIC_ON_HEAP = 1 << FLAVOR_COUNT,
+    ANY_DYNAMIC = DYNAMIC | DYNAMIC_ON_HEAP
 };
 
 const char *flavor_name(enum flavor flavor);
@@ -35,6 +38,7 @@ struct window {
 
     uint64_t *starts;     /* The displacement of each rank's first byte. */
     unsigned char *block; /* The caller's memory with its guards, or null. */
+    bool is_on_heap;      /* That is from farside_mem_alloc(). */
     size_t slowness;      /* Of the slowest route between any two ranks. */
 };
 

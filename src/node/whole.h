@@ -1,0 +1,22 @@
+/*
+ * One mapping of all of the node's file, through which a rank reaches any place in it with no
+ * record of its own. It takes only addresses, and is made when it is first needed.
+ */
+#ifndef FS_NODE_WHOLE_H
+#define FS_NODE_WHOLE_H
+
+#include "base/util.h"
+
+struct fs_whole {
+    char *base;
+    uint64_t bytes; /* The file may outgrow this. */
+};
+
+/* Valid once fs_whole_open() has returned true on some thread that this one has heard from. */
+extern FS_HIDDEN struct fs_whole fs_whole;
+
+/* Returns whether there is such a mapping, and this rank's visits can be ended quickly. */
+bool fs_whole_open(void);
+void fs_whole_close(void);
+
+#endif

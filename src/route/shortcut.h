@@ -1,0 +1,53 @@
+/*
+ * Loads and stores through the shortcuts of a segment that is otherwise reached by messages. They
+ * must not overtake those messages, so this inline case is for when no lane to the target is busy.
+ */
+#ifndef FS_ROUTE_SHORTCUT_H
+#define FS_ROUTE_SHORTCUT_H
+
+#include "node/whole.h"
+#include "route/mapped.h"
+
+static inline bool fs_segment_has_shortcuts(const struct fs_segment *segment)
+{
+    return segment->takes_shortcuts && !fs_directory_is_empty(&segment->control->directory);
+}
+
+/*
+ * Begins a visit, which the caller ends either way. If the entry holds the range, it sets `*base`
+ * to where the segment would start in this process, and returns true.
+ */
+static inline FS_ALWAYS_INLINE bool fs_shortcut_enter(struct fs_visitor *visitor,
+                                                      const struct fs_shortcut *entry,
+                                                      struct fs_range range, char **base)
+{
+    fs_visit_announce(visitor, atomic_load_explicit(&entry->name, memory_order_relaxed));
+    const uint64_t state = atomic_load_explicit(&entry->state, memory_order_acquire);
+    const uint64_t start = atomic_load_explicit(&entry->start, memory_order_relaxed);
+    const uint64_t place = atomic_load_explicit(&entry->place, memory_order_relaxed);
+    const struct fs_range held = {start, state >> FS_SHORTCUT_SHIFT};
+    *base = fs_address(fs_whole.base, (int64_t)(place - start));
+    return (state & FS_SHORTCUT_VISITED) && fs_range_holds(&held, range.start, range.bytes) &&
+           place + held.bytes <= fs_whole.bytes;
+}
+
+/* Carries a block as fs_mapped_try() does, if the segment's last shortcut holds it. */
+static inline FS_ALWAYS_INLINE bool fs_shortcut_try(const struct farside_win *view,
+                                                    const struct fs_segment *segment,
+                                                    const struct fs_operation *block)
+{
+    struct fs_visitor *visitor = fs_own_visitor;
+    const struct fs_shortcut *entry =
+        atomic_load_explicit(&segment->last_shortcut, memory_order_acquire);
+    if (FS_UNLIKELY(visitor == NULL || entry == NULL || !fs_route_is_at_rest(segment)))
+        return false;
+
+    char *base;
+    const bool done =
+        fs_shortcut_enter(visitor, entry, (struct fs_range){block->offset, block->bytes}, &base) &&
+        fs_mapped_try_at(view, segment, base, block);
+    fs_visit_end(visitor);
+    return done;
+}
+
+#endif
