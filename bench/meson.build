@@ -8,5 +8,6 @@ farside_bench = executable('farside-bench',
   install_rpath: tool_rpath,
 )
 subdir('mpi')
+subdir('grid')
 subdir('peers')
 subdir('scale')

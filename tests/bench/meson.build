@@ -12,12 +12,12 @@ test('bench', find_program('smoke'),
 
 foreach host : mpi_hosts
   if host['name'] == 'openmpi'
-    lossy_cases = executable('lossy-cases', 'lossy_mpi.c',
-      objects: peer_cases['openmpi'].extract_all_objects(recursive: false),
+    lossy_cells = executable('lossy-cells', 'lossy_mpi.c',
+      objects: grid_cells['openmpi'].extract_all_objects(recursive: false),
       dependencies: host['mpi'],
     )
-    test('bench-peers', find_program('peers'),
-      args: [host['backend'], peer_cases['openmpi'], lossy_cases],
+    test('bench-grid', find_program('grid'),
+      args: [host['backend'], grid_cells['openmpi'], lossy_cells],
       suite: 'bench',
       protocol: 'tap',
       timeout: 300,
