@@ -5,12 +5,13 @@
  */
 #include "atomic/atomic.h"
 
+#include "atomic/loops.h"
 #include "datatype/cursor.h"
 
-#define HOLD_BYTES (64 * FS_KIB) /* The work between taking stripes and handing them over. */
 #define HOLD_SPAN (256 * FS_KIB) /* How far the rows that take stripes together may be spread, */
 #define HOLD_ROWS 16             /* unless they are no more than this. */
 #define RUN_COST_BYTES 128       /* What finding a run costs, as bytes of work. */
+#define TINY_BYTES 32            /* A block this short gains nothing from vectors. */
 #define STAGE_BYTES (8 * FS_KIB)
 
 enum role {
@@ -103,7 +104,7 @@ static inline bool extend_hold(struct job *job, uint64_t missing)
 static inline farside_status_t hold(struct job *job, uint64_t stripes, size_t bytes)
 {
     uint64_t missing = stripes & ~job->held;
-    if (job->work + bytes > HOLD_BYTES || (missing != 0 && !extend_hold(job, missing))) {
+    if (job->work + bytes > FS_HOLD_BYTES || (missing != 0 && !extend_hold(job, missing))) {
         let_go(job);
         farside_status_t status = fs_stripes_take(job->striped, stripes);
         if (status != FARSIDE_OK)
@@ -178,7 +179,42 @@ static farside_status_t update_run(struct job *job, struct fs_rows rows[ROLES],
     }
 }
 
-/* The common case, with a loop of its own for the sake of indexed targets, whose runs are tiny. */
+/*
+ * Updates listed blocks from packed buffers. They are often tiny, so the op's loop is chosen once,
+ * and a block that stays within the last one's granule needs no look at the stripes.
+ */
+static farside_status_t update_listed(struct job *job, const struct fs_listing *listing, char *base,
+                                      char *source, char *result)
+{
+    fs_loop *scalar = job->op < FARSIDE_OP_REPLACE && !job->fetches
+                          ? fs_scalar_loops[job->element][job->op]
+                          : NULL;
+    const unsigned shift = job->striped->striping.shift;
+    uint64_t granule = UINT64_MAX;
+    for (size_t i = 0, done = 0; i < listing->count; i++) {
+        const size_t bytes =
+            listing->starts != NULL ? listing->starts[i + 1] - listing->starts[i] : listing->bytes;
+        char *target = fs_address(base, listing->base + listing->offsets[i]);
+        const uint64_t offset = (uintptr_t)target - (uintptr_t)job->striped->base;
+        if (scalar != NULL && bytes <= TINY_BYTES && offset >> shift == granule &&
+            (offset + bytes - 1) >> shift == granule && job->work < FS_HOLD_BYTES) {
+            scalar(target, 0, source + done, 0, bytes, 1);
+            job->work += TINY_BYTES;
+            *job->done += bytes;
+        } else {
+            const farside_status_t status =
+                update_block(job, target, fs_address(source, (int64_t)done),
+                             fs_address(result, (int64_t)done), bytes);
+            if (status != FARSIDE_OK)
+                return status;
+            granule = offset >> shift;
+        }
+        done += bytes;
+    }
+    return FARSIDE_OK;
+}
+
+/* The common case, in which only the target has a layout. */
 static farside_status_t update_from_packed(struct job *job, const struct end ends[ROLES],
                                            size_t bytes)
 {
@@ -187,17 +223,22 @@ static farside_status_t update_from_packed(struct job *job, const struct end end
         fs_cursor_init(&cursor, ends[TARGET].layout, ends[TARGET].position);
 
     farside_status_t status = FARSIDE_OK;
-    struct fs_run run;
-    for (size_t done = 0; done < bytes && status == FARSIDE_OK; done += run.bytes * run.count) {
-        size_t limit = fs_min(bytes - done, HOLD_BYTES);
-        if (ends[TARGET].layout == NULL)
-            run = (struct fs_run){.offset = (int64_t)done, .bytes = limit, .count = 1};
-        else if (!fs_cursor_next(&cursor, limit, &run))
+    for (size_t done = 0, step = 0; done < bytes && status == FARSIDE_OK; done += step) {
+        const size_t limit = fs_min(bytes - done, FS_HOLD_BYTES);
+        char *source = fs_address(ends[SOURCE].base, (int64_t)done);
+        char *result = fs_address(ends[RESULT].base, (int64_t)done);
+        struct fs_listing listing;
+        struct fs_run run = {.offset = (int64_t)done, .bytes = limit, .count = 1};
+        if (ends[TARGET].layout != NULL &&
+            (step = fs_cursor_next_listed(&cursor, limit, &listing)) > 0) {
+            status = update_listed(job, &listing, ends[TARGET].base, source, result);
+            continue;
+        }
+        if (ends[TARGET].layout != NULL && !fs_cursor_next(&cursor, limit, &run))
             break;
 
         char *target = fs_address(ends[TARGET].base, run.offset);
-        char *source = fs_address(ends[SOURCE].base, (int64_t)done);
-        char *result = fs_address(ends[RESULT].base, (int64_t)done);
+        step = run.bytes * run.count;
         if (run.count == 1) {
             status = update_block(job, target, source, result, run.bytes);
         } else {
@@ -257,7 +298,7 @@ static farside_status_t update_lined_up(struct job *job, const struct end ends[R
     struct fs_shape shape;
     *done = 0;
     while (status == FARSIDE_OK && *done < bytes &&
-           line_up(ends, cursors, fs_min(bytes - *done, HOLD_BYTES), rows, &shape)) {
+           line_up(ends, cursors, fs_min(bytes - *done, FS_HOLD_BYTES), rows, &shape)) {
         for (int role = 0; role < ROLES; role++) {
             if (ends[role].layout == NULL)
                 rows[role] =
@@ -385,23 +426,38 @@ static inline char *block_of(const struct fs_operand *operand)
     return end_of(operand->buffer, operand->layout, 0).base;
 }
 
+/* Takes all of a set of stripes if they are free. That involves no wait, so any order is safe. */
+static inline bool try_stripes(struct fs_stripe *stripes, uint64_t set)
+{
+    for (uint64_t left = set; left != 0; left &= left - 1) {
+        if (FS_UNLIKELY(!fs_stripe_try(&stripes[__builtin_ctzll(left)]))) {
+            fs_stripes_release(stripes, set & ~left);
+            return false;
+        }
+    }
+    return true;
+}
+
 bool fs_atomic_try_block(const struct fs_striped *striped, uint64_t offset, struct fs_update update,
                          const void *source, void *result)
 {
-    const uint64_t last = offset + update.bytes - 1;
-    if (striped->stripes == NULL || (offset ^ last) >> striped->striping.shift != 0 ||
-        source == result)
-        return false;
-    struct fs_stripe *stripe = &striped->stripes[fs_stripe_index(striped->striping, offset)];
-    if (!fs_stripe_try(stripe))
+    const uint64_t set = fs_stripes_of(striped->striping, offset, update.bytes);
+    if (striped->stripes == NULL || source == result || !try_stripes(striped->stripes, set))
         return false;
 
     char *target = fs_address(striped->base, (int64_t)offset);
     if (result != NULL)
         fs_copy(result, target, update.bytes);
-    fs_kernel_reduce_bytes((farside_op_t)update.op, (enum fs_element)update.element, target, source,
-                           update.bytes);
-    fs_stripe_release(stripe);
+    if (update.op == FARSIDE_OP_REPLACE)
+        fs_copy(target, source, update.bytes);
+    else if (update.op != FARSIDE_OP_NO_OP)
+        fs_kernel_reduce_bytes((farside_op_t)update.op, (enum fs_element)update.element, target,
+                               source, update.bytes);
+
+    if (update.bytes >= FS_SHORT_UPDATE_BYTES)
+        fs_stripes_hand_over(striped->stripes, set);
+    else
+        fs_stripes_release(striped->stripes, set);
     return true;
 }
 
@@ -417,7 +473,7 @@ farside_status_t fs_atomic_accumulate(const struct fs_striped *striped,
     const bool reads_only = accumulate->op == FARSIDE_OP_NO_OP;
     char *source = reads_only ? NULL : block_of(accumulate->source);
     char *result = block_of(accumulate->result);
-    if (bytes < FS_SHORT_UPDATE_BYTES && layout->dense && fs_predefined_types[element].dense &&
+    if (bytes <= FS_HOLD_BYTES && layout->dense && fs_predefined_types[element].dense &&
         (source != NULL || reads_only) && (result != NULL || accumulate->result == NULL) &&
         fs_atomic_try_block(striped,
                             accumulate->offset + (uint64_t)layout->low + accumulate->position,

@@ -41,7 +41,10 @@ farside_status_t fs_atomic_accumulate(const struct fs_striped *striped,
 /* A shorter update is over before a waiter for its stripe could starve. */
 #define FS_SHORT_UPDATE_BYTES FS_KIB
 
-/* A short update of packed elements of a dense type, in one register. */
+/* The most work between taking stripes and handing them over. */
+#define FS_HOLD_BYTES (64 * FS_KIB)
+
+/* An update of at most that many bytes, of packed elements of a dense type, in one register. */
 struct fs_update {
     uint32_t bytes;
     uint16_t op, element;
@@ -53,7 +56,7 @@ static inline struct fs_update fs_update_of(farside_op_t op, enum fs_element ele
 }
 
 /*
- * Makes a short update if it lies in one granule whose stripe is free, and returns whether it did.
+ * Makes such an update if its stripes are free, and returns whether it did.
  * That is several times faster than setting up fs_atomic_accumulate(). `result` may be null.
  */
 bool fs_atomic_try_block(const struct fs_striped *striped, uint64_t offset, struct fs_update update,

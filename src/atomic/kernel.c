@@ -72,7 +72,7 @@ void fs_kernel_copy_rows(const struct fs_rows *to, const struct fs_rows *from,
                          struct fs_shape shape)
 {
     if (shape.rows == 1)
-        memmove(to->start, from->start, shape.bytes);
+        fs_copy(to->start, from->start, shape.bytes);
     else if (shape.bytes > 0)
         fs_copy_strided((struct fs_ends){to->start, from->start}, to->stride, from->stride,
                         shape.bytes, shape.rows);

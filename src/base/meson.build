@@ -1,3 +1,3 @@
 core_sources += files(
-  'error.c', 'lock.c', 'log.c', 'pool.c', 'settings.c', 'sized.c', 'table.c', 'trace.c',
+  'copy.c', 'error.c', 'lock.c', 'log.c', 'pool.c', 'settings.c', 'sized.c', 'table.c', 'trace.c',
 )

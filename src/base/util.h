@@ -74,6 +74,11 @@ static inline void *fs_address(const void *base, int64_t offset)
     return (void *)((uintptr_t)base + (uintptr_t)offset);
 }
 
+#define FS_LONG_COPY_BYTES 2048
+
+/* memmove() of at least that many bytes. */
+void fs_copy_long(void *to, const void *from, size_t bytes);
+
 /* memmove(), with no call for a word. */
 static inline void fs_copy(void *to, const void *from, size_t bytes)
 {
@@ -81,8 +86,10 @@ static inline void fs_copy(void *to, const void *from, size_t bytes)
         memmove(to, from, sizeof(uint64_t));
     else if (bytes == sizeof(uint32_t))
         memmove(to, from, sizeof(uint32_t));
-    else
+    else if (bytes < FS_LONG_COPY_BYTES)
         memmove(to, from, bytes);
+    else
+        fs_copy_long(to, from, bytes);
 }
 
 /* Folds `value` into a running hash. It is not proof against chosen inputs. */

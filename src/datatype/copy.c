@@ -23,7 +23,7 @@ struct loop {
 KERNEL void copy_block(char *to, const char *from, size_t bytes, size_t head, size_t tail)
 {
     if (head == 0) {
-        memmove(to, from, bytes);
+        fs_copy(to, from, bytes);
         return;
     }
     memcpy(to, from, head);

@@ -95,3 +95,30 @@ bool fs_cursor_next(struct fs_cursor *cursor, size_t limit, struct fs_run *run)
         rest->offset += (int64_t)blocks * rest->stride;
     return true;
 }
+
+size_t fs_cursor_next_listed(struct fs_cursor *cursor, size_t limit, struct fs_listing *listing)
+{
+    if (cursor->run.count != 0 || cursor->depth == 0)
+        return 0;
+    struct fs_frame *frame = &cursor->frames[cursor->depth - 1];
+    const struct fs_node *node = frame->node;
+    if (node->kind == FS_NODE_PARTS || !fs_part_is_block(&node->item))
+        return 0;
+
+    const size_t first = frame->entry + 1;
+    *listing = (struct fs_listing){frame->offset, &node->offsets[first], NULL, node->item.bytes,
+                                   node->count - first};
+    size_t bytes;
+    if (node->kind == FS_NODE_LIST) {
+        listing->count = fs_min(listing->count, limit / listing->bytes);
+        bytes = listing->count * listing->bytes;
+    } else {
+        listing->starts = &node->starts[first];
+        size_t end = listing->starts[0] + limit;
+        if (end < node->bytes)
+            listing->count = fs_node_find(node, &end) - first;
+        bytes = listing->starts[listing->count] - listing->starts[0];
+    }
+    frame->entry += listing->count;
+    return bytes;
+}

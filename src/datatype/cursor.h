@@ -39,4 +39,18 @@ void fs_cursor_init(struct fs_cursor *cursor, const struct fs_layout *layout, si
  */
 bool fs_cursor_next(struct fs_cursor *cursor, size_t limit, struct fs_run *run);
 
+/* Blocks that a type lists one by one, as an indexed type does. */
+struct fs_listing {
+    int64_t base;
+    const int64_t *offsets; /* From `base`. */
+    const size_t *starts;   /* A block ends where the next starts. Null if each has `bytes`. */
+    size_t bytes, count;
+};
+
+/*
+ * If the next runs are such blocks, this takes as many whole ones as fit in `limit` bytes, which is
+ * several times quicker than taking each. It returns how many bytes that is, which may be 0.
+ */
+size_t fs_cursor_next_listed(struct fs_cursor *cursor, size_t limit, struct fs_listing *listing);
+
 #endif

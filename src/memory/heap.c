@@ -17,6 +17,10 @@
 #define LARGE_BYTES (128 * FS_KIB)
 
 /* A block's marks are its fs_heap_flag, and these. */
+#define HINTS 1024
+#define SPARE_LISTS 64
+#define MOST_SPARE_BYTES (4 * FS_MIB)
+
 enum mark {
     CONDEMNED = 1 << 8,
     FREED = 1 << 9,    /* It is condemned, or a child still has it, so it is not given out yet. */
@@ -30,6 +34,9 @@ static struct {
     struct fs_pool shared, copied, private;
     void *blocks;           /* A search tree of the spans that are taken. */
     struct fs_list awaited; /* Those that are free once some children have gone, by `in_bin`. */
+    struct fs_span *hints[HINTS]; /* Blocks by a hash of their start, which saves most searches. */
+    struct fs_list spares[SPARE_LISTS]; /* Freed blocks, by a hash of their size. */
+    size_t spare_bytes;
 } heap = {
     .mutex = PTHREAD_MUTEX_INITIALIZER,
     .shared = FS_POOL_INIT(heap.shared, 1),
@@ -38,13 +45,23 @@ static struct {
     .awaited = {&heap.awaited, &heap.awaited},
 };
 
+static struct fs_span **hint_for(uint64_t start)
+{
+    return &heap.hints[fs_hash(0, start) % HINTS];
+}
+
 static struct fs_span *find(const void *address)
 {
+    struct fs_span *hinted = *hint_for((uintptr_t)address);
+    if (hinted != NULL && hinted->range.start == (uintptr_t)address)
+        return hinted;
     return (struct fs_span *)fs_range_find(&heap.blocks, (uintptr_t)address, 1);
 }
 
 static void release(struct fs_span *block)
 {
+    if (*hint_for(block->range.start) == block)
+        *hint_for(block->range.start) = NULL;
     fs_list_remove(&block->in_bin);
     tdelete(block, &heap.blocks, fs_range_compare);
     fs_pool_give(block);
@@ -61,6 +78,56 @@ static void release_awaited(void)
         }
         release(block);
     }
+}
+
+/* ---- Spares --------------------------------------------------------------------------------- */
+
+static struct fs_list *spares_of(size_t bytes)
+{
+    struct fs_list *list = &heap.spares[fs_hash(0, bytes) % SPARE_LISTS];
+    if (list->next == NULL)
+        fs_list_init(list);
+    return list;
+}
+
+static void release_spares(void)
+{
+    for (size_t i = 0; i < SPARE_LISTS && heap.spare_bytes > 0; i++) {
+        for (struct fs_list *node; heap.spares[i].next && (node = fs_list_pop(&heap.spares[i]));) {
+            struct fs_span *block = FS_CONTAINER_OF(node, struct fs_span, in_bin);
+            heap.spare_bytes -= block->range.bytes;
+            release(block);
+        }
+    }
+}
+
+/*
+ * Programs allocate and free the same sizes in loops. So a small block of the application's stays
+ * in the tree when it is freed, and the next request for that size takes it as it is.
+ */
+static bool keep_spare(struct fs_span *block)
+{
+    if (!heap.has_file || block->marks != (FS_HEAP_LENT | FREED) ||
+        block->range.bytes > MOST_SPARE_BYTES / 4)
+        return false;
+    if (heap.spare_bytes + block->range.bytes > MOST_SPARE_BYTES)
+        release_spares();
+    heap.spare_bytes += block->range.bytes;
+    fs_list_append(spares_of(block->range.bytes)->next, &block->in_bin);
+    return true;
+}
+
+static struct fs_span *take_spare(size_t bytes, size_t alignment)
+{
+    struct fs_list *list = spares_of(bytes);
+    if (fs_list_empty(list))
+        return NULL;
+    struct fs_span *block = FS_CONTAINER_OF(list->next, struct fs_span, in_bin);
+    if (block->range.bytes != bytes || (block->range.start & (alignment - 1)) != 0)
+        return NULL;
+    fs_list_remove(&block->in_bin);
+    heap.spare_bytes -= bytes;
+    return block;
 }
 
 /* ---- Blocks --------------------------------------------------------------------------------- */
@@ -82,24 +149,36 @@ static farside_status_t take(size_t bytes, size_t alignment, unsigned flags, str
     return fs_pool_take(&heap.private, bytes, alignment, zeroed, block);
 }
 
+static farside_status_t add_block(size_t bytes, size_t alignment, unsigned flags,
+                                  struct fs_span **block)
+{
+    /* Spares could be what a limit has no room for. */
+    if (bytes > MOST_SPARE_BYTES / 4)
+        release_spares();
+    const farside_status_t status = take(bytes, alignment, flags, block);
+    if (status != FARSIDE_OK || tsearch(*block, &heap.blocks, fs_range_compare) != NULL)
+        return status;
+    fs_pool_give(*block);
+    return FS_FAIL_MEMORY("the heap's records");
+}
+
 farside_status_t fs_heap_alloc(size_t bytes, size_t alignment, unsigned flags, void **base)
 {
     if (bytes > MAX_BYTES || alignment > MAX_BYTES)
         return FS_FAIL(FARSIDE_ERR_NO_MEMORY, "cannot allocate %zu bytes aligned to %zu", bytes,
                        alignment);
     const size_t grain = bytes >= LARGE_BYTES ? fs_page_bytes() : FS_CACHE_LINE;
+    bytes = fs_align_up(fs_max(bytes, 1), grain);
+    alignment = fs_max(alignment, grain);
 
-    struct fs_span *block;
     pthread_mutex_lock(&heap.mutex);
-    farside_status_t status =
-        take(fs_align_up(fs_max(bytes, 1), grain), fs_max(alignment, grain), flags, &block);
-    if (status == FARSIDE_OK && tsearch(block, &heap.blocks, fs_range_compare) == NULL) {
-        fs_pool_give(block);
-        status = FS_FAIL_MEMORY("the heap's records");
-    }
+    struct fs_span *block = flags == FS_HEAP_LENT ? take_spare(bytes, alignment) : NULL;
+    const farside_status_t status =
+        block != NULL ? FARSIDE_OK : add_block(bytes, alignment, flags, &block);
     if (status == FARSIDE_OK) {
         block->marks = flags;
         block->first_fork = heap.has_file ? fs_children_count() : 0;
+        *hint_for(block->range.start) = block;
         *base = (void *)(uintptr_t)block->range.start;
     }
     pthread_mutex_unlock(&heap.mutex);
@@ -109,7 +188,7 @@ farside_status_t fs_heap_alloc(size_t bytes, size_t alignment, unsigned flags, v
 static void free_block(struct fs_span *block)
 {
     block->marks |= FREED;
-    if (block->marks & CONDEMNED)
+    if ((block->marks & CONDEMNED) || keep_spare(block))
         return;
     if (!heap.has_file || !(block->marks & FS_HEAP_SHARED)) {
         release(block);
@@ -135,6 +214,7 @@ bool fs_heap_free(void *base, bool lent)
 void fs_heap_condemn(const void *address)
 {
     pthread_mutex_lock(&heap.mutex);
+    release_spares();
     struct fs_span *block = find(address);
     if (block != NULL)
         block->marks |= CONDEMNED;
@@ -172,6 +252,7 @@ static void before_fork(void)
 {
     const int saved = errno;
     pthread_mutex_lock(&heap.mutex);
+    release_spares();
     fs_pools_purge();
     forking.lock = heap.has_file && fs_node.members > 1 ? fs_children_expect() : -1;
     forking.pipe[0] = forking.pipe[1] = -1;
@@ -251,6 +332,7 @@ static void list_block(const void *node, VISIT visit, void *list)
 void fs_heap_close(bool keep)
 {
     pthread_mutex_lock(&heap.mutex);
+    release_spares();
     fs_pools_purge();
     fs_pool_retire(&heap.copied, keep ? fs_arena_detach : NULL);
     fs_pool_retire(&heap.shared, NULL);

@@ -147,6 +147,8 @@ int fs_mpi_world_open(void)
 
     if (error == MPI_SUCCESS) {
         fs_mpi_progress_note_level();
+        if (!is_set(&has_had_session)) /* Or else other threads may be making requests. */
+            fs_mpi_requests_start(self);
         fs_mpi_greet_if_needed();
         error = start_farside(MPI_COMM_WORLD, FS_MPI_AT_INIT);
     } else {

@@ -5,6 +5,7 @@
  */
 #include "error.h"
 #include "op.h"
+#include "request.h"
 #include "transfer.h"
 #include "type.h"
 #include "window.h"
@@ -125,6 +126,66 @@ INLINE int get_accumulate(const void *origin, MPI_Count origin_count, MPI_Dataty
                                                      result));
 }
 
+/* ---- The same with a request ---------------------------------------------------------------- */
+
+INLINE int give_request(MPI_Win win, farside_status_t status, farside_request_t *operation,
+                        MPI_Request *request)
+{
+    if (FS_MPI_UNLIKELY(status != FARSIDE_OK))
+        return fs_mpi_result(win, status);
+    if (FS_MPI_UNLIKELY(operation != NULL || !fs_mpi_done.is_known))
+        return fs_mpi_raise(win, fs_mpi_request_create(win, operation, request));
+    *request = fs_mpi_done.request;
+    return MPI_SUCCESS;
+}
+
+/* Whether both ends have the same count of the same known type. */
+#define ENDS_ARE_ALIKE(fast)                                                                       \
+    FS_MPI_LIKELY(request != NULL && origin_type == target_type && origin_count == target_count && \
+                  is_fast(rank, disp, target_count, target_type, win, (fast)))
+
+INLINE int rput(const FS_MPI_ORIGIN(MPI_Count), FS_MPI_TARGET(MPI_Count), MPI_Win win,
+                MPI_Request *request)
+{
+    struct fast fast;
+    if (!ENDS_ARE_ALIKE(&fast))
+        return fs_mpi_put(ORIGIN, TARGET, win, REQUEST);
+    const farside_layout_t both = farside_layout((size_t)target_count, fast.type->type);
+    farside_request_t *operation = NULL;
+    const farside_status_t status =
+        farside_put_typed(fast.core, rank, (uint64_t)disp, both, origin, both, &operation);
+    return give_request(win, status, operation, request);
+}
+
+INLINE int rget(FS_MPI_ORIGIN(MPI_Count), FS_MPI_TARGET(MPI_Count), MPI_Win win,
+                MPI_Request *request)
+{
+    struct fast fast;
+    if (!ENDS_ARE_ALIKE(&fast))
+        return fs_mpi_get(ORIGIN, TARGET, win, REQUEST);
+    const farside_layout_t both = farside_layout((size_t)target_count, fast.type->type);
+    farside_request_t *operation = NULL;
+    const farside_status_t status =
+        farside_get_typed(fast.core, rank, (uint64_t)disp, both, origin, both, &operation);
+    return give_request(win, status, operation, request);
+}
+
+INLINE int raccumulate(const FS_MPI_ORIGIN(MPI_Count), FS_MPI_TARGET(MPI_Count), MPI_Op op,
+                       MPI_Win win, MPI_Request *request)
+{
+    struct fast fast;
+    const farside_op_t core_op = fs_mpi_op(op);
+    if (core_op == 0 || !ENDS_ARE_ALIKE(&fast))
+        return fs_mpi_accumulate(ORIGIN, TARGET, op, win, REQUEST);
+    const farside_layout_t both = farside_layout((size_t)target_count, fast.type->type);
+    farside_request_t *operation = NULL;
+    const farside_status_t status = farside_accumulate_typed(fast.core, rank, (uint64_t)disp, both,
+                                                             origin, both, core_op, &operation);
+    return give_request(win, status, operation, request);
+}
+
+/* ---- The entry points ----------------------------------------------------------------------- */
+
 int PMPI_Fetch_and_op(const void *origin, void *result, MPI_Datatype type, int rank, MPI_Aint disp,
                       MPI_Op op, MPI_Win win)
 {
@@ -186,14 +247,14 @@ int PMPI_Rput(const void *origin, int origin_count, MPI_Datatype origin_type, in
               MPI_Request *request)
 {
     FS_MPI_ENTER();
-    return fs_mpi_put(ORIGIN, TARGET, win, REQUEST);
+    return rput(FS_MPI_ORIGIN_ARGS, FS_MPI_TARGET_ARGS, win, request);
 }
 
 int PMPI_Rget(void *origin, int origin_count, MPI_Datatype origin_type, int rank, MPI_Aint disp,
               int target_count, MPI_Datatype target_type, MPI_Win win, MPI_Request *request)
 {
     FS_MPI_ENTER();
-    return fs_mpi_get(ORIGIN, TARGET, win, REQUEST);
+    return rget(FS_MPI_ORIGIN_ARGS, FS_MPI_TARGET_ARGS, win, request);
 }
 
 int PMPI_Raccumulate(const void *origin, int origin_count, MPI_Datatype origin_type, int rank,
@@ -201,7 +262,7 @@ int PMPI_Raccumulate(const void *origin, int origin_count, MPI_Datatype origin_t
                      MPI_Win win, MPI_Request *request)
 {
     FS_MPI_ENTER();
-    return fs_mpi_accumulate(ORIGIN, TARGET, op, win, REQUEST);
+    return raccumulate(FS_MPI_ORIGIN_ARGS, FS_MPI_TARGET_ARGS, op, win, request);
 }
 
 int PMPI_Rget_accumulate(const void *origin, int origin_count, MPI_Datatype origin_type,
@@ -251,7 +312,7 @@ int PMPI_Rput_c(const void *origin, MPI_Count origin_count, MPI_Datatype origin_
                 MPI_Request *request)
 {
     FS_MPI_ENTER();
-    return fs_mpi_put(ORIGIN, TARGET, win, REQUEST);
+    return rput(FS_MPI_ORIGIN_ARGS, FS_MPI_TARGET_ARGS, win, request);
 }
 
 int PMPI_Rget_c(void *origin, MPI_Count origin_count, MPI_Datatype origin_type, int rank,
@@ -259,7 +320,7 @@ int PMPI_Rget_c(void *origin, MPI_Count origin_count, MPI_Datatype origin_type, 
                 MPI_Request *request)
 {
     FS_MPI_ENTER();
-    return fs_mpi_get(ORIGIN, TARGET, win, REQUEST);
+    return rget(FS_MPI_ORIGIN_ARGS, FS_MPI_TARGET_ARGS, win, request);
 }
 
 int PMPI_Raccumulate_c(const void *origin, MPI_Count origin_count, MPI_Datatype origin_type,
@@ -267,7 +328,7 @@ int PMPI_Raccumulate_c(const void *origin, MPI_Count origin_count, MPI_Datatype 
                        MPI_Op op, MPI_Win win, MPI_Request *request)
 {
     FS_MPI_ENTER();
-    return fs_mpi_accumulate(ORIGIN, TARGET, op, win, REQUEST);
+    return raccumulate(FS_MPI_ORIGIN_ARGS, FS_MPI_TARGET_ARGS, op, win, request);
 }
 
 int PMPI_Rget_accumulate_c(const void *origin, MPI_Count origin_count, MPI_Datatype origin_type,

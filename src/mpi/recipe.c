@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "error.h"
+#include "type.h"
 
 struct envelope {
     MPI_Count ints, addresses, larges, types;
@@ -79,16 +80,66 @@ int fs_mpi_recipe_read(MPI_Datatype handle, struct fs_mpi_recipe *recipe)
     return error;
 }
 
+static bool is_predefined(MPI_Datatype handle)
+{
+    struct envelope envelope;
+    return fs_mpi_plain_size(handle) != 0 || get_envelope(handle, &envelope) != MPI_SUCCESS ||
+           !fs_mpi_is_derived(envelope.combiner);
+}
+
+/* The host has given out a reference to each derived type among a type's contents. */
+static void free_types(MPI_Datatype *types, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (!is_predefined(types[i]))
+            fs_mpi_host()->Type_free(&types[i]);
+    }
+}
+
 void fs_mpi_recipe_free(struct fs_mpi_recipe *recipe)
 {
-    for (size_t i = 0; i < recipe->type_count; i++) {
-        struct envelope envelope;
-        if (get_envelope(recipe->types[i], &envelope) == MPI_SUCCESS &&
-            fs_mpi_is_derived(envelope.combiner))
-            fs_mpi_host()->Type_free(&recipe->types[i]);
-    }
+    free_types(recipe->types, recipe->type_count);
     free(recipe->types);
     free(recipe->larges);
     free(recipe->addresses);
     free(recipe->ints);
+}
+
+bool fs_mpi_brief_read(MPI_Datatype handle, struct fs_mpi_brief *brief)
+{
+    enum {
+        MOST = FS_MPI_COUNT_OF(brief->words) - 1
+    };
+    struct envelope envelope;
+    if (get_envelope(handle, &envelope) != MPI_SUCCESS || !fs_mpi_is_derived(envelope.combiner) ||
+        envelope.ints + envelope.addresses + envelope.larges + envelope.types > MOST)
+        return false;
+
+    int ints[MOST];
+    MPI_Aint addresses[MOST];
+    MPI_Count larges[MOST];
+    MPI_Datatype types[MOST];
+    struct fs_mpi_recipe recipe = {
+        .types = types, .ints = ints, .addresses = addresses, .larges = larges};
+    if (get_contents(handle, &envelope, &recipe) != MPI_SUCCESS)
+        return false;
+
+    int64_t *word = brief->words;
+    *word++ =
+        envelope.combiner | envelope.ints << 16 | envelope.addresses << 24 | envelope.larges << 32;
+    for (MPI_Count i = 0; i < envelope.ints; i++)
+        *word++ = ints[i];
+    for (MPI_Count i = 0; i < envelope.addresses; i++)
+        *word++ = addresses[i];
+    for (MPI_Count i = 0; i < envelope.larges; i++)
+        *word++ = larges[i];
+    bool are_predefined = true;
+    for (MPI_Count i = 0; i < envelope.types; i++) {
+        are_predefined &= is_predefined(types[i]);
+        *word++ = (int64_t)FS_MPI_KEY(types[i]);
+    }
+    brief->count = (size_t)(word - brief->words);
+    if (!are_predefined)
+        free_types(types, (size_t)envelope.types);
+    return are_predefined;
 }

@@ -20,6 +20,15 @@ struct fs_mpi_recipe {
 int fs_mpi_recipe_read(MPI_Datatype handle, struct fs_mpi_recipe *recipe);
 void fs_mpi_recipe_free(struct fs_mpi_recipe *recipe);
 
+/* The same as a few words, which are equal only for types that are. */
+struct fs_mpi_brief {
+    size_t count;
+    int64_t words[32];
+};
+
+/* Fails unless the type is derived, has room in that, and is made of predefined types. */
+bool fs_mpi_brief_read(MPI_Datatype handle, struct fs_mpi_brief *brief);
+
 /* Whether types with this combiner are made by the user, and are freed. */
 bool fs_mpi_is_derived(int combiner);
 

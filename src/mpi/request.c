@@ -20,6 +20,31 @@ static struct fs_mpi_registry unsettled_requests;
  */
 static atomic_size_t unsettled_count;
 
+struct fs_mpi_done fs_mpi_done;
+
+/* MPICH marks the handles of its built-in objects. Any other might have a count of references. */
+static bool is_constant(MPI_Request request)
+{
+    return fs_mpi_host()->is_open_mpi || FS_MPI_KEY(request) >> 30 == 1;
+}
+
+static int receive_nothing(MPI_Comm self, MPI_Request *request)
+{
+    return fs_mpi_host()->Irecv(NULL, 0, MPI_BYTE, MPI_PROC_NULL, 0, self, request);
+}
+
+void fs_mpi_requests_start(MPI_Comm self)
+{
+    MPI_Request requests[2] = {MPI_REQUEST_NULL, MPI_REQUEST_NULL};
+    const bool is_made = receive_nothing(self, &requests[0]) == MPI_SUCCESS &&
+                         receive_nothing(self, &requests[1]) == MPI_SUCCESS;
+    fs_mpi_done.request = requests[0];
+    fs_mpi_done.null = MPI_REQUEST_NULL;
+    fs_mpi_done.is_known = is_made && requests[0] == requests[1] && is_constant(requests[0]);
+    fs_mpi_host()->Wait(&requests[0], MPI_STATUS_IGNORE);
+    fs_mpi_host()->Wait(&requests[1], MPI_STATUS_IGNORE);
+}
+
 static int report_empty(void *state, MPI_Status *status)
 {
     (void)state;
@@ -79,8 +104,10 @@ int fs_mpi_request_create(MPI_Win win, farside_request_t *operation, MPI_Request
         if (status != FARSIDE_OK)
             return fs_mpi_class_of(status);
     }
-    /* The hosts have a constant request for this, and allocate nothing. */
-    return fs_mpi_host()->Irecv(NULL, 0, MPI_BYTE, MPI_PROC_NULL, 0, fs_mpi_self(win), request);
+    if (!fs_mpi_done.is_known)
+        return receive_nothing(fs_mpi_self(win), request);
+    *request = fs_mpi_done.request;
+    return MPI_SUCCESS;
 }
 
 static struct unsettled *find(MPI_Request request)
@@ -154,5 +181,6 @@ int fs_mpi_request_free(MPI_Request *request)
 
 void fs_mpi_requests_stop(void)
 {
+    fs_mpi_done.is_known = false;
     fs_mpi_registry_clear(&unsettled_requests, release);
 }

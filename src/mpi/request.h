@@ -10,6 +10,32 @@
 
 #include "host.h"
 
+/* Most hosts have one constant request for a receive from nobody, which is complete already. */
+struct fs_mpi_done {
+    bool is_known;
+    MPI_Request request;
+    MPI_Request null; /* MPI_REQUEST_NULL, which in Open MPI takes a lookup. */
+};
+
+/* It is written only while the host opens and closes. */
+extern FS_MPI_HIDDEN struct fs_mpi_done fs_mpi_done;
+
+void fs_mpi_requests_start(MPI_Comm self);
+
+/* If every request is that constant, it frees them all and returns true. */
+static inline bool fs_mpi_requests_drop_done(int count, MPI_Request *requests)
+{
+    if (!fs_mpi_done.is_known || count <= 0 || requests == NULL)
+        return false;
+    for (int i = 0; i < count; i++) {
+        if (requests[i] != fs_mpi_done.request)
+            return false;
+    }
+    for (int i = 0; i < count; i++)
+        requests[i] = fs_mpi_done.null;
+    return true;
+}
+
 /* Starts a generalized request whose status is empty. */
 int fs_mpi_request_start(MPI_Request *request);
 

@@ -3,9 +3,9 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-#include "decode.h"
 #include "error.h"
 #include "life.h"
+#include "recent.h"
 #include "window.h"
 
 struct fs_mpi_registry fs_mpi_types, fs_mpi_plain_sizes;
@@ -21,6 +21,13 @@ static void release(void *value)
     free(translation);
 }
 
+struct fs_mpi_type fs_mpi_translation_of(const struct fs_mpi_decoded *decoded)
+{
+    farside_type_info_t info = {.size = sizeof info};
+    farside_type_info(decoded->type, &info);
+    return (struct fs_mpi_type){decoded->type, info.element, decoded->owned};
+}
+
 static int remember(MPI_Datatype handle, const struct fs_mpi_decoded *decoded,
                     struct fs_mpi_type **kept)
 {
@@ -30,7 +37,7 @@ static int remember(MPI_Datatype handle, const struct fs_mpi_decoded *decoded,
 
     *kept = malloc(sizeof **kept);
     if (*kept != NULL) {
-        **kept = (struct fs_mpi_type){decoded->type, info.element, decoded->owned};
+        **kept = fs_mpi_translation_of(decoded);
         if ((!is_plain ||
              fs_mpi_registry_set(&fs_mpi_plain_sizes, FS_MPI_KEY(handle), (void *)info.bytes)) &&
             fs_mpi_registry_set(&fs_mpi_types, FS_MPI_KEY(handle), *kept))
@@ -82,14 +89,10 @@ static int check_usable(MPI_Datatype handle, MPI_Comm self)
     return MPI_SUCCESS;
 }
 
-static int translate(MPI_Datatype handle, MPI_Win win)
+static int translate(MPI_Datatype handle)
 {
-    int error = check_usable(handle, fs_mpi_self(win));
-    if (error != MPI_SUCCESS)
-        return error;
-
     struct fs_mpi_decoded decoded;
-    error = fs_mpi_decode(handle, &decoded);
+    int error = fs_mpi_decode(handle, &decoded);
     if (error != MPI_SUCCESS)
         return error;
 
@@ -112,12 +115,15 @@ static int translate(MPI_Datatype handle, MPI_Win win)
 
 int fs_mpi_type_of(MPI_Datatype handle, MPI_Win win, const struct fs_mpi_type **type)
 {
-    while (FS_MPI_UNLIKELY((*type = fs_mpi_known_type(handle)) == NULL)) {
-        pthread_mutex_lock(&translating);
-        int error = fs_mpi_known_type(handle) == NULL ? translate(handle, win) : MPI_SUCCESS;
-        pthread_mutex_unlock(&translating);
-        if (error != MPI_SUCCESS)
-            return error;
-    }
-    return MPI_SUCCESS;
+    if (FS_MPI_LIKELY((*type = fs_mpi_known_type(handle)) != NULL))
+        return MPI_SUCCESS;
+    int error = check_usable(handle, fs_mpi_self(win));
+    if (error != MPI_SUCCESS || (*type = fs_mpi_recent_type(handle)) != NULL)
+        return error;
+
+    pthread_mutex_lock(&translating);
+    error = fs_mpi_known_type(handle) == NULL ? translate(handle) : MPI_SUCCESS;
+    *type = fs_mpi_known_type(handle);
+    pthread_mutex_unlock(&translating);
+    return error;
 }

@@ -1,12 +1,14 @@
 /*
- * MPI's datatypes, as Farside's. A type is translated at its first use. An attribute on a derived
- * one drops the translation when the type is freed, before the host can reuse the handle.
+ * MPI's datatypes, as Farside's. A type is translated at its first use, and is kept under its
+ * handle unless recent.h has it. An attribute on a derived type drops that translation when the
+ * type is freed, before the host can reuse the handle.
  */
 #ifndef FS_MPI_TYPE_H
 #define FS_MPI_TYPE_H
 
 #include <farside.h>
 
+#include "decode.h"
 #include "registry.h"
 
 struct fs_mpi_type {
@@ -32,7 +34,9 @@ static inline size_t fs_mpi_plain_size(MPI_Datatype handle)
     return (uintptr_t)fs_mpi_registry_get(&fs_mpi_plain_sizes, FS_MPI_KEY(handle));
 }
 
-/* The translation of a committed type that is used on `win`. It lasts until `handle` is freed. */
+struct fs_mpi_type fs_mpi_translation_of(const struct fs_mpi_decoded *decoded);
+
+/* The translation of a committed type that is used on `win`. It lasts for the MPI call. */
 int fs_mpi_type_of(MPI_Datatype handle, MPI_Win win, const struct fs_mpi_type **type);
 
 #endif

@@ -50,6 +50,8 @@ static int fail_in_some(const MPI_Request *requests, int failed, enum use use, i
 
 int PMPI_Wait(MPI_Request *request, MPI_Status *status)
 {
+    if (status == MPI_STATUS_IGNORE && fs_mpi_requests_drop_done(1, request))
+        return MPI_SUCCESS;
     FS_MPI_ENTER();
     if (fs_mpi_requests_settle(1, request, FS_MPI_WAIT_FOR_EACH).failed >= 0)
         return fail_one(request, CONSUME, NULL);
@@ -80,6 +82,8 @@ int PMPI_Request_free(MPI_Request *request)
 
 int PMPI_Waitall(int count, MPI_Request requests[], MPI_Status *statuses)
 {
+    if (statuses == MPI_STATUSES_IGNORE && fs_mpi_requests_drop_done(count, requests))
+        return MPI_SUCCESS;
     FS_MPI_ENTER();
     int failed = fs_mpi_requests_settle(count, requests, FS_MPI_WAIT_FOR_EACH).failed;
     if (failed >= 0)

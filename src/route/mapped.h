@@ -44,7 +44,7 @@ static inline FS_ALWAYS_INLINE bool fs_mapped_try_at(const struct farside_win *v
         return fs_atomic_try_one(&striped, block->offset, block->element, block->op, block->source,
                                  block->result);
     const struct fs_striped copy = striped; /* Only this case needs it in memory. */
-    return block->bytes < FS_SHORT_UPDATE_BYTES &&
+    return block->bytes <= FS_HOLD_BYTES &&
            fs_atomic_try_block(&copy, block->offset,
                                fs_update_of(block->op, block->element, block->bytes), block->source,
                                block->result);

@@ -265,7 +265,7 @@ WINDOW_CASE(calls, type_may_be_freed_at_once_and_its_handle_reused)
     window_close_locked(&window);
 }
 
-CASE(calls, derived_type_is_translated_once)
+CASE(calls, host_is_soon_asked_no_more_about_a_lasting_type)
 {
     struct window window = window_open_locked(ALLOCATED, sizeof(int[3]));
     MPI_Datatype type;
@@ -273,13 +273,50 @@ CASE(calls, derived_type_is_translated_once)
     MPI_Type_commit(&type);
 
     const int ones[3] = {1, 1, 1};
-    int before = spy_type_queries();
-    for (int i = 0; i < 100; i++)
+    int before = 0;
+    for (int i = 0; i < 200; i++) {
+        if (i == 100)
+            before = spy_type_queries();
         MPI_Accumulate(ones, 1, type, job.right, 0, 1, type, MPI_SUM, window.win);
-    CHECK_EQ(spy_type_queries() - before, 1);
+    }
+    CHECK(before > 0 && spy_type_queries() == before);
 
     window_settle(&window);
-    CHECK(memcmp(window.base, (int[]){100, 0, 100}, sizeof ones) == 0);
+    CHECK(memcmp(window.base, (int[]){200, 0, 200}, sizeof ones) == 0);
     MPI_Type_free(&type);
+    window_close_locked(&window);
+}
+
+static MPI_Datatype pair_apart(int stride, MPI_Datatype element)
+{
+    MPI_Datatype type;
+    MPI_Type_vector(2, 1, stride, element, &type);
+    MPI_Type_commit(&type);
+    return type;
+}
+
+/* The host reuses the handles, and there are more shapes than any cache has room for. */
+WINDOW_CASE(calls, types_made_for_each_call_keep_their_own_layouts)
+{
+    enum {
+        STRIDES = 150,
+        CALLS = 3000
+    };
+    struct window window = window_open_locked(flavor, sizeof(int[STRIDES + 1]));
+    int expected[STRIDES + 1] = {0};
+    for (int i = 0; i < CALLS; i++) {
+        const int stride = 1 + (i < CALLS / 2 ? i * 37 % STRIDES : i / 100);
+        int source[STRIDES + 2] = {1}, old[STRIDES + 3] = {0};
+        source[stride + 1] = i;
+        MPI_Datatype types[] = {pair_apart(stride + 1, MPI_INT), pair_apart(stride + 2, MPI_INT),
+                                pair_apart(stride, MPI_INT)};
+        MPI_Get_accumulate(source, 1, types[0], old, 1, types[1], job.right,
+                           at(&window, job.right, 0), 1, types[2], MPI_SUM, window.win);
+        for (int j = 0; j < 3; j++)
+            MPI_Type_free(&types[j]);
+        MPI_Win_flush(job.right, window.win);
+        CHECK(old[0] == i && old[stride + 2] == expected[stride]);
+        expected[stride] += i;
+    }
     window_close_locked(&window);
 }
