@@ -179,39 +179,48 @@ static farside_status_t update_run(struct job *job, struct fs_rows rows[ROLES],
     }
 }
 
-/*
- * Updates listed blocks from packed buffers. They are often tiny, so the op's loop is chosen once,
- * and a block that stays within the last one's granule needs no look at the stripes.
- */
+/* How many of the blocks from `offsets` on lie wholly in the granule of the first. It may be 0. */
+static size_t count_in_granule(const struct job *job, const char *base, const int64_t *offsets,
+                               size_t bytes, size_t most)
+{
+    const uint64_t granule_bytes = UINT64_C(1) << job->striped->striping.shift;
+    const uint64_t origin = (uintptr_t)base - (uintptr_t)job->striped->base;
+    const uint64_t start = ((origin + (uint64_t)offsets[0]) & -granule_bytes) - origin;
+    size_t count = 0;
+    while (count < most && (uint64_t)offsets[count] - start <= granule_bytes - bytes)
+        count++;
+    return count;
+}
+
+/* Updates listed blocks from packed buffers. Tiny ones of one size go a granule at a time. */
 static farside_status_t update_listed(struct job *job, const struct fs_listing *listing, char *base,
                                       char *source, char *result)
 {
-    fs_loop *scalar = job->op < FARSIDE_OP_REPLACE && !job->fetches
-                          ? fs_scalar_loops[job->element][job->op]
-                          : NULL;
-    const unsigned shift = job->striped->striping.shift;
-    uint64_t granule = UINT64_MAX;
-    for (size_t i = 0, done = 0; i < listing->count; i++) {
+    const bool is_tiny = listing->starts == NULL && listing->bytes <= TINY_BYTES;
+    fs_listed_loop *loop = is_tiny && job->op < FARSIDE_OP_REPLACE && !job->fetches
+                               ? fs_listed_loops[job->element][job->op]
+                               : NULL;
+    base = fs_address(base, listing->base);
+    farside_status_t status = FARSIDE_OK;
+    for (size_t i = 0, done = 0; i < listing->count && status == FARSIDE_OK;) {
+        const int64_t *offsets = &listing->offsets[i];
         const size_t bytes =
             listing->starts != NULL ? listing->starts[i + 1] - listing->starts[i] : listing->bytes;
-        char *target = fs_address(base, listing->base + listing->offsets[i]);
-        const uint64_t offset = (uintptr_t)target - (uintptr_t)job->striped->base;
-        if (scalar != NULL && bytes <= TINY_BYTES && offset >> shift == granule &&
-            (offset + bytes - 1) >> shift == granule && job->work < FS_HOLD_BYTES) {
-            scalar(target, 0, source + done, 0, bytes, 1);
-            job->work += TINY_BYTES;
-            *job->done += bytes;
-        } else {
-            const farside_status_t status =
-                update_block(job, target, fs_address(source, (int64_t)done),
-                             fs_address(result, (int64_t)done), bytes);
-            if (status != FARSIDE_OK)
-                return status;
-            granule = offset >> shift;
+        char *target = fs_address(base, *offsets);
+        size_t count =
+            loop != NULL ? count_in_granule(job, base, offsets, bytes, listing->count - i) : 0;
+        if (count == 0) {
+            count = 1;
+            status = update_block(job, target, fs_address(source, (int64_t)done),
+                                  fs_address(result, (int64_t)done), bytes);
+        } else if ((status = hold(job, stripes_at(job, target, 1), count * bytes)) == FARSIDE_OK) {
+            loop(base, offsets, source + done, bytes, count);
+            *job->done += count * bytes;
         }
-        done += bytes;
+        i += count;
+        done += count * bytes;
     }
-    return FARSIDE_OK;
+    return status;
 }
 
 /* The common case, in which only the target has a layout. */
@@ -438,26 +447,48 @@ static inline bool try_stripes(struct fs_stripe *stripes, uint64_t set)
     return true;
 }
 
-bool fs_atomic_try_block(const struct fs_striped *striped, uint64_t offset, struct fs_update update,
-                         const void *source, void *result)
+static inline FS_ALWAYS_INLINE void combine(char *target, struct fs_update update,
+                                            const void *source, void *result)
 {
-    const uint64_t set = fs_stripes_of(striped->striping, offset, update.bytes);
-    if (striped->stripes == NULL || source == result || !try_stripes(striped->stripes, set))
-        return false;
-
-    char *target = fs_address(striped->base, (int64_t)offset);
     if (result != NULL)
         fs_copy(result, target, update.bytes);
     if (update.op == FARSIDE_OP_REPLACE)
         fs_copy(target, source, update.bytes);
+    else if (update.op != FARSIDE_OP_NO_OP && update.bytes < TINY_BYTES)
+        fs_scalar_loops[update.element][update.op](target, 0, source, 0, update.bytes, 1);
     else if (update.op != FARSIDE_OP_NO_OP)
         fs_kernel_reduce_bytes((farside_op_t)update.op, (enum fs_element)update.element, target,
                                source, update.bytes);
+}
 
+static FS_NOINLINE bool try_long_block(const struct fs_striped *striped, uint64_t offset,
+                                       struct fs_update update, const void *source, void *result)
+{
+    const uint64_t set = fs_stripes_of(striped->striping, offset, update.bytes);
+    if (!try_stripes(striped->stripes, set))
+        return false;
+    combine(fs_address(striped->base, (int64_t)offset), update, source, result);
     if (update.bytes >= FS_SHORT_UPDATE_BYTES)
         fs_stripes_hand_over(striped->stripes, set);
     else
         fs_stripes_release(striped->stripes, set);
+    return true;
+}
+
+bool fs_atomic_try_block(const struct fs_striped *striped, uint64_t offset, struct fs_update update,
+                         const void *source, void *result)
+{
+    if (striped->stripes == NULL || source == result)
+        return false;
+    if (update.bytes >= FS_SHORT_UPDATE_BYTES ||
+        (offset ^ (offset + update.bytes - 1)) >> striped->striping.shift != 0)
+        return try_long_block(striped, offset, update, source, result);
+
+    struct fs_stripe *stripe = &striped->stripes[fs_stripe_index(striped->striping, offset)];
+    if (!fs_stripe_try(stripe))
+        return false;
+    combine(fs_address(striped->base, (int64_t)offset), update, source, result);
+    fs_stripe_release(stripe);
     return true;
 }
 

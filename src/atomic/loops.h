@@ -17,6 +17,14 @@ typedef fs_loop *const fs_loop_table[FS_ELEMENTS][FARSIDE_OP_MAXLOC + 1];
 /* It has a loop for every op that computes, on every type that it is defined for. */
 extern FS_HIDDEN fs_loop_table fs_scalar_loops;
 
+/* Combines `count` packed blocks of `bytes` bytes into those at `offsets` from `target`, in order.
+ */
+typedef void fs_listed_loop(char *target, const int64_t *offsets, const char *operand, size_t bytes,
+                            size_t count);
+
+/* It has the common loops below. */
+extern FS_HIDDEN fs_listed_loop *const fs_listed_loops[FS_ELEMENTS][FARSIDE_OP_MAXLOC + 1];
+
 /* Indexed by fs_simd. A vector loop is null where vectors are of no use. */
 extern FS_HIDDEN fs_loop_table *const fs_loops[FS_SIMDS];
 

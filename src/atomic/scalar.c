@@ -100,3 +100,22 @@ fs_loop_table fs_scalar_loops = {
     PAIR_ENTRIES(FLOAT_FLOAT, float_float),
     PAIR_ENTRIES(DOUBLE_DOUBLE, double_double),
 };
+
+#define LISTED_LOOP(kind, OP, type)                                                                \
+    static void kind##_##OP##_##type(char *target, const int64_t *offsets, const char *operand,    \
+                                     size_t bytes, size_t count)                                   \
+    {                                                                                              \
+        struct __attribute__((packed, may_alias)) cell {                                           \
+            type is;                                                                               \
+        };                                                                                         \
+        const struct cell *b = (const struct cell *)operand;                                       \
+        for (size_t block = 0; block < count; block++) {                                           \
+            struct cell *a = fs_address(target, offsets[block]);                                   \
+            for (size_t i = 0; i < bytes / sizeof(type); i++, b++)                                 \
+                a[i].is = FS_##OP(a[i].is, b->is);                                                 \
+        }                                                                                          \
+    }
+
+FS_COMMON_LOOPS(LISTED_LOOP, listed)
+fs_listed_loop *const fs_listed_loops[FS_ELEMENTS][FARSIDE_OP_MAXLOC + 1] = {
+    FS_COMMON_ENTRIES(listed)};

@@ -55,6 +55,25 @@ static farside_status_t use_first(struct fs_window *window, int rank)
     return fs_hold_is_taken(hold) ? fs_access_lock(window, rank) : status;
 }
 
+unsigned fs_epoch_try_admit(struct fs_window *window, int rank)
+{
+    const struct fs_segment *segment = fs_window_segment(window, rank);
+    fs_window_guard(window);
+    const enum fs_epoch_mode mode = fs_epoch_mode(window);
+    if (fs_segment_gate(segment) == FS_GATE_CLOSED &&
+        atomic_load_explicit(&fs_failures, memory_order_relaxed) == 0) {
+        if (mode == FS_EPOCH_FENCE_IDLE || mode == FS_EPOCH_FENCE) {
+            fs_epoch_set_mode(window, FS_EPOCH_FENCE);
+            fs_access_add(window, rank, FS_HOLD_NONE);
+        } else if (mode == FS_EPOCH_LOCK_ALL &&
+                   (window->epoch.holds_node || window->epoch.hold == FS_HOLD_ASSUMED)) {
+            fs_access_add(window, rank, FS_HOLD_ASSUMED);
+        }
+    }
+    fs_window_unguard(window);
+    return fs_segment_gate(segment);
+}
+
 static bool has_locked(struct fs_wait *base)
 {
     const struct fs_window_wait *wait = (struct fs_window_wait *)base;

@@ -11,6 +11,10 @@ farside_status_t fs_epoch_check_access(const struct fs_window *window, int rank)
 
 farside_status_t fs_access_prepare(struct farside_win *view, int rank);
 
+/* Opens a neighbour's closed gate if that takes no lock and no wait, and returns the gate either
+ * way. */
+unsigned fs_epoch_try_admit(struct fs_window *window, int rank);
+
 /* Waits until operations on `rank` may be issued. It fails if no epoch covers that rank. */
 static inline farside_status_t fs_epoch_admit(struct farside_win *view, int rank)
 {

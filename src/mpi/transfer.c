@@ -28,7 +28,8 @@ struct call {
     farside_request_t **request; /* &operation, or null. */
 };
 
-static int read_end(struct call *call, enum end end, MPI_Count count, MPI_Datatype handle)
+static inline __attribute__((always_inline)) int read_end(struct call *call, enum end end,
+                                                          MPI_Count count, MPI_Datatype handle)
 {
     if (count < 0)
         return FS_MPI_REFUSE(MPI_ERR_COUNT, "a count is %lld", (long long)count);
@@ -63,8 +64,10 @@ static int op_of(MPI_Op handle, farside_op_t *op)
 }
 
 /* Reads the target and the end `local`. */
-static int begin(struct call *call, enum end local, struct fs_mpi_buffer buffer,
-                 struct fs_mpi_target target, MPI_Win win, struct fs_mpi_handle handle)
+static inline __attribute__((always_inline)) int begin(struct call *call, enum end local,
+                                                       struct fs_mpi_buffer buffer,
+                                                       struct fs_mpi_target target, MPI_Win win,
+                                                       struct fs_mpi_handle handle)
 {
     call->win = win;
     call->handle = handle;

@@ -113,10 +113,8 @@ static int translate(MPI_Datatype handle)
     return error;
 }
 
-int fs_mpi_type_of(MPI_Datatype handle, MPI_Win win, const struct fs_mpi_type **type)
+int fs_mpi_type_find(MPI_Datatype handle, MPI_Win win, const struct fs_mpi_type **type)
 {
-    if (FS_MPI_LIKELY((*type = fs_mpi_known_type(handle)) != NULL))
-        return MPI_SUCCESS;
     int error = check_usable(handle, fs_mpi_self(win));
     if (error != MPI_SUCCESS || (*type = fs_mpi_recent_type(handle)) != NULL)
         return error;

@@ -37,6 +37,13 @@ static inline size_t fs_mpi_plain_size(MPI_Datatype handle)
 struct fs_mpi_type fs_mpi_translation_of(const struct fs_mpi_decoded *decoded);
 
 /* The translation of a committed type that is used on `win`. It lasts for the MPI call. */
-int fs_mpi_type_of(MPI_Datatype handle, MPI_Win win, const struct fs_mpi_type **type);
+int fs_mpi_type_find(MPI_Datatype handle, MPI_Win win, const struct fs_mpi_type **type);
+
+/* The same, with no call for a type that is known. */
+static inline int fs_mpi_type_of(MPI_Datatype handle, MPI_Win win, const struct fs_mpi_type **type)
+{
+    *type = fs_mpi_known_type(handle);
+    return FS_MPI_LIKELY(*type != NULL) ? MPI_SUCCESS : fs_mpi_type_find(handle, win, type);
+}
 
 #endif

@@ -14,6 +14,7 @@
 #ifndef FS_RMA_OPERATION_H
 #define FS_RMA_OPERATION_H
 
+#include "epoch/epoch.h"
 #include "route/message.h"
 #include "route/shortcut.h"
 
@@ -128,8 +129,12 @@ static inline FS_ALWAYS_INLINE farside_status_t fs_issue_block(const char *call,
                                                                farside_request_t **request)
 {
     const struct fs_segment *segment = &win->segments[block.rank];
-    const unsigned gate = fs_segment_gate(segment);
-    if (gate & FS_GATE_MAPPED) {
+    unsigned gate = fs_segment_gate(segment);
+    if (gate == FS_GATE_CLOSED && (segment->open_gate & FS_GATE_PLAIN)) {
+        gate = fs_epoch_try_admit(win->window, block.rank);
+        if (gate >= FS_GATE_PLAIN && fs_mapped_try(win, segment, &block))
+            return fs_complete_at_once(win, request);
+    } else if (gate & FS_GATE_MAPPED) {
         if (gate < FS_GATE_PLAIN && fs_mapped_try_visit(win, segment, &block)) {
             fs_count(win, FARSIDE_ROUTE_MAPPED, &block);
             return fs_complete_at_once(win, request);

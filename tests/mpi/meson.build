@@ -74,6 +74,9 @@ foreach host : tested_hosts
   jobs += [['small_shm', 2, 4, false, shrink]]
 
   foreach job : jobs
+    if job[3] and not host.get('runs_at_length', true)
+      continue
+    endif
     test('@0@ @1@@2@, @3@ ranks on @4@'.format(name, job[0], job[3] ? ' at length' : '', job[2],
         job[1] == 1 ? 'one host' : 'two hosts'),
       launch,

@@ -3,6 +3,7 @@
 #   env          settings that its programs need
 #   launches     false if its jobs use the system's launcher
 #   has_fortran  false if it has no Fortran bindings
+#   runs_at_length  false if it gets only the short runs
 fs = import('fs')
 
 # One binary serves each ABI, so the one that was built for the system's MPI is tested on all.
@@ -30,7 +31,8 @@ foreach prefix : get_option('mpi_prefixes') + get_option('test_mpis')
   # Intel MPI's run-time package has no headers, and its launcher can't start on the test hosts.
   is_intel = fs.is_file(prefix / 'bin/impi_info')
   host = {
-    'prefix': prefix, 'has_fortran': false, 'launches': not is_intel,
+    'prefix': prefix, 'has_fortran': false, 'runs_at_length': false,
+    'launches': not is_intel,
     'env': is_intel ? {'I_MPI_ROOT': prefix, 'FI_PROVIDER': 'tcp'} : {},
   }
   link_args = ['-Wl,-rpath,' + prefix / 'lib', '-Wl,--allow-shlib-undefined']

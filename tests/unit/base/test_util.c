@@ -70,6 +70,27 @@ static void *count_under_lock(void *unused)
     return unused;
 }
 
+static void copy_as_memmove_does(uint64_t *state)
+{
+    enum {
+        ROOM = 40000
+    };
+    static unsigned char ours[ROOM], theirs[ROOM];
+    for (size_t i = 0; i < ROOM; i++)
+        ours[i] = theirs[i] = (unsigned char)random_below(state, 256);
+
+    const size_t bytes = FS_LONG_COPY_BYTES - 2 + random_below(state, 9000);
+    const size_t to = random_below(state, ROOM - bytes), from = random_below(state, ROOM - bytes);
+    fs_copy(ours + to, ours + from, bytes);
+    memmove(theirs + to, theirs + from, bytes);
+    CHECK(memcmp(ours, theirs, ROOM) == 0);
+}
+
+Test(copy, long_ones_agree_with_memmove)
+{
+    for_seeds(500, copy_as_memmove_does);
+}
+
 Test(lock, loses_no_update, .timeout = 120)
 {
     pthread_t threads[4];
