@@ -6,6 +6,7 @@
 #include "atomic/atomic.h"
 
 #include "atomic/loops.h"
+#include "datatype/copy.h"
 #include "datatype/cursor.h"
 
 #define HOLD_SPAN (256 * FS_KIB) /* How far the rows that take stripes together may be spread, */
@@ -196,10 +197,12 @@ static size_t count_in_granule(const struct job *job, const char *base, const in
 static farside_status_t update_listed(struct job *job, const struct fs_listing *listing, char *base,
                                       char *source, char *result)
 {
-    const bool is_tiny = listing->starts == NULL && listing->bytes <= TINY_BYTES;
-    fs_listed_loop *loop = is_tiny && job->op < FARSIDE_OP_REPLACE && !job->fetches
-                               ? fs_listed_loops[job->element][job->op]
-                               : NULL;
+    fs_listed_loop *loop =
+        job->op < FARSIDE_OP_REPLACE ? fs_listed_loops[job->element][job->op] : NULL;
+    /* A fetch of a block that is listed twice must see the first update. */
+    const bool in_bulk = listing->starts == NULL && listing->bytes <= TINY_BYTES &&
+                         (job->op == FARSIDE_OP_NO_OP ||
+                          (!job->fetches && (loop != NULL || job->op == FARSIDE_OP_REPLACE)));
     base = fs_address(base, listing->base);
     farside_status_t status = FARSIDE_OK;
     for (size_t i = 0, done = 0; i < listing->count && status == FARSIDE_OK;) {
@@ -208,13 +211,20 @@ static farside_status_t update_listed(struct job *job, const struct fs_listing *
             listing->starts != NULL ? listing->starts[i + 1] - listing->starts[i] : listing->bytes;
         char *target = fs_address(base, *offsets);
         size_t count =
-            loop != NULL ? count_in_granule(job, base, offsets, bytes, listing->count - i) : 0;
+            in_bulk ? count_in_granule(job, base, offsets, bytes, listing->count - i) : 0;
         if (count == 0) {
             count = 1;
             status = update_block(job, target, fs_address(source, (int64_t)done),
                                   fs_address(result, (int64_t)done), bytes);
         } else if ((status = hold(job, stripes_at(job, target, 1), count * bytes)) == FARSIDE_OK) {
-            loop(base, offsets, source + done, bytes, count);
+            if (loop != NULL)
+                loop(base, offsets, source + done, bytes, count);
+            else if (job->op == FARSIDE_OP_REPLACE)
+                fs_copy_listed((struct fs_ends){base, source + done}, FS_UNPACK, offsets, bytes,
+                               bytes, count);
+            else
+                fs_copy_listed((struct fs_ends){result + done, base}, FS_PACK, offsets, bytes,
+                               bytes, count);
             *job->done += count * bytes;
         }
         i += count;

@@ -125,8 +125,8 @@ bool fs_mpi_brief_read(MPI_Datatype handle, struct fs_mpi_brief *brief)
         return false;
 
     int64_t *word = brief->words;
-    *word++ =
-        envelope.combiner | envelope.ints << 16 | envelope.addresses << 24 | envelope.larges << 32;
+    *word++ = envelope.combiner | envelope.ints << 16 | envelope.addresses << 24 |
+              envelope.larges << 32 | (int64_t)fs_mpi_types_generation << 40;
     for (MPI_Count i = 0; i < envelope.ints; i++)
         *word++ = ints[i];
     for (MPI_Count i = 0; i < envelope.addresses; i++)

@@ -10,6 +10,8 @@
 
 struct fs_mpi_registry fs_mpi_types, fs_mpi_plain_sizes;
 
+uint16_t fs_mpi_types_generation;
+
 static int type_keyval;
 /* Keeps two threads from translating one type. Dropping a translation doesn't take it. */
 static pthread_mutex_t translating = PTHREAD_MUTEX_INITIALIZER;
@@ -72,6 +74,7 @@ int fs_mpi_types_start(void)
 
 void fs_mpi_types_stop(void)
 {
+    fs_mpi_types_generation++;
     fs_mpi_registry_clear(&fs_mpi_plain_sizes, NULL);
     fs_mpi_registry_clear(&fs_mpi_types, release);
     fs_mpi_host()->Type_free_keyval(&type_keyval);

@@ -19,6 +19,9 @@ struct fs_mpi_type {
 
 extern FS_MPI_HIDDEN struct fs_mpi_registry fs_mpi_types, fs_mpi_plain_sizes;
 
+/* It moves on when the host closes, after which even a predefined handle may mean another type. */
+extern FS_MPI_HIDDEN uint16_t fs_mpi_types_generation;
+
 int fs_mpi_types_start(void);
 void fs_mpi_types_stop(void);
 

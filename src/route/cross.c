@@ -1,15 +1,16 @@
 /*
- * The cross-memory route reaches a neighbour's private memory. The kernel copies long blocks while
- * the neighbour is busy, and everything else goes as messages.
+ * The cross-memory route reaches a neighbour's private memory. The kernel copies long blocks if the
+ * neighbour is busy, or if that has proved quicker (race.h). Everything else goes as messages.
  */
 #include "node/cross.h"
 
+#include "link/thread.h"
 #include "route/order.h"
 #include "route/routes.h"
 #include "route/spans.h"
 
 /* The kernel pins pages for each span of each call, so its copies pay only for long ones. */
-#define LEAST_BYTES (16 * FS_KIB)
+#define LEAST_BUSY_BYTES (16 * FS_KIB) /* From here on, it spares a neighbour that is busy. */
 #define LEAST_SPAN_BYTES (2 * FS_KIB)
 #define SPANS_PER_CALL 128
 
@@ -35,6 +36,29 @@ static farside_status_t copy_by_kernel(struct farside_win *view, struct fs_opera
     return fs_window_break(view->window, status);
 }
 
+static farside_status_t go_by_kernel(struct fs_lane *lane, struct fs_operation *operation)
+{
+    fs_unlock(&lane->view->context->lock);
+    const farside_status_t status = fs_visit(lane->view, operation, copy_by_kernel);
+    fs_lock(&lane->view->context->lock);
+    return status;
+}
+
+/* A copy through the rings is timed until it has landed, as the kernel's has when it returns. */
+static farside_status_t time_one(struct fs_lane *lane, struct fs_operation *operation,
+                                 enum fs_way_across way, struct fs_race *race)
+{
+    farside_status_t status = way == FS_BY_RINGS ? fs_order_await_landing(lane) : FARSIDE_OK;
+    const uint64_t start = fs_now_ns();
+    if (status == FARSIDE_OK)
+        status = (way == FS_BY_RINGS ? fs_message_send : go_by_kernel)(lane, operation);
+    if (status == FARSIDE_OK && way == FS_BY_RINGS)
+        status = fs_order_await_landing(lane);
+    if (status == FARSIDE_OK)
+        fs_race_report(race, way, operation->bytes, fs_now_ns() - start);
+    return status;
+}
+
 static farside_status_t carry_cross(struct fs_lane *lane, struct fs_operation *operation)
 {
     if (lane->may_cross == 0)
@@ -42,13 +66,27 @@ static farside_status_t carry_cross(struct fs_lane *lane, struct fs_operation *o
     if (lane->may_cross < 0 || (fs_order_is_trailing(lane) && operation->bytes < FS_WORTH_A_WAIT))
         return fs_message_send(lane, operation);
 
-    farside_status_t status = fs_order_await_records(lane);
+    /* Without a progress thread, the wait for a timed copy could outlast the neighbour's polls. */
+    struct fs_race *race =
+        &lane->races[operation->action == FS_ACTION_PUT][fs_race_class(operation->bytes)];
+    enum fs_way_across way = FS_BY_RINGS;
+    bool is_timed = false;
+    if (fs_settings.cross_memory == FS_CROSS_MEMORY_ALWAYS)
+        way = FS_BY_KERNEL;
+    else if (fs_thread_is_running())
+        way = fs_race_choose(race, &is_timed);
+
+    if (way == FS_BY_RINGS && (is_timed || operation->bytes >= LEAST_BUSY_BYTES) &&
+        !fs_cross_peer_is_idle(lane->link->rank)) {
+        way = FS_BY_KERNEL;
+        is_timed = false;
+    }
+    const farside_status_t status = way == FS_BY_KERNEL ? fs_order_await_records(lane) : FARSIDE_OK;
     if (status != FARSIDE_OK)
         return status;
-    fs_unlock(&lane->view->context->lock);
-    status = fs_visit(lane->view, operation, copy_by_kernel);
-    fs_lock(&lane->view->context->lock);
-    return status;
+    if (is_timed)
+        return time_one(lane, operation, way, race);
+    return way == FS_BY_KERNEL ? go_by_kernel(lane, operation) : fs_message_send(lane, operation);
 }
 
 static FS_NOINLINE farside_status_t issue_long(struct farside_win *view,
@@ -56,14 +94,12 @@ static FS_NOINLINE farside_status_t issue_long(struct farside_win *view,
 {
     const bool suits = !fs_action_is_atomic(operation->action) &&
                        fs_settings.cross_memory != FS_CROSS_MEMORY_NEVER &&
-                       fs_spans_typical_bytes(operation) >= LEAST_SPAN_BYTES &&
-                       (fs_settings.cross_memory == FS_CROSS_MEMORY_ALWAYS ||
-                        !fs_cross_peer_is_idle(fs_window_job_rank(view->window, operation->rank)));
+                       fs_spans_typical_bytes(operation) >= LEAST_SPAN_BYTES;
     return suits ? fs_lane_issue(view, operation, carry_cross) : fs_message_issue(view, operation);
 }
 
 farside_status_t fs_cross_issue(struct farside_win *view, struct fs_operation *operation)
 {
-    return operation->bytes < LEAST_BYTES ? fs_message_issue(view, operation)
-                                          : issue_long(view, operation);
+    return operation->bytes < FS_RACE_LEAST_BYTES ? fs_message_issue(view, operation)
+                                                  : issue_long(view, operation);
 }

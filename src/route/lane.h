@@ -11,6 +11,7 @@
 #include "link/offer.h"
 #include "link/request.h"
 #include "route/protocol.h"
+#include "route/race.h"
 #include "route/route.h"
 
 /* What a question costs the target to keep, beyond the data of its answer. */
@@ -68,6 +69,7 @@ struct fs_lane {
     struct fs_error *error; /* A refusal, for the next flush to report. */
     uint64_t holders;       /* Of the target's lock, when it last said. */
     signed char may_cross;  /* For cross.c: whether the kernel allows copies, or 0 if unknown. */
+    struct fs_race races[2][FS_RACE_CLASSES]; /* For cross.c too: of gets, and of puts. */
 
     bool is_stirred; /* It is in `busy`, and among the `busy_lanes` of a segment with shortcuts. */
     struct fs_list in_busy;

@@ -87,6 +87,12 @@ farside_status_t fs_order_confirm(struct fs_lane *lane)
                                                                             : FARSIDE_OK;
 }
 
+farside_status_t fs_order_await_landing(struct fs_lane *lane)
+{
+    const farside_status_t status = fs_order_confirm(lane);
+    return status == FARSIDE_OK ? fs_order_await_all(lane) : status;
+}
+
 bool fs_order_is_idle(const struct fs_lane *lane)
 {
     return has_reached(lane, last_due(lane), lane->transfers.begun) && !may_be_refused(lane) &&
