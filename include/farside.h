@@ -524,7 +524,13 @@ typedef enum farside_win_flag {
     /** Allocated memory gets its pages at once, as by farside_mem_commit(). */
     FARSIDE_WIN_COMMIT = 1 << 0,
     /** A created segment may start at a null address, and so take addresses as displacements. */
-    FARSIDE_WIN_FROM_ZERO = 1 << 1
+    FARSIDE_WIN_FROM_ZERO = 1 << 1,
+    /**
+     * As FARSIDE_ADOPT=1, for this segment or its regions: once they are busy, their pages may move
+     * into shared memory, at the same address. The program must not unmap, remap or discard them
+     * until the window is freed or the region detached.
+     */
+    FARSIDE_WIN_ADOPT = 1 << 2
 } farside_win_flag_t;
 
 typedef struct farside_win_options {

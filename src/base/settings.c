@@ -122,6 +122,8 @@ static const struct option options[] = {
      "native uses the driver's put and get even where it emulates them; am uses only messages."},
     {"FARSIDE_CROSS_MEMORY", "auto", parse_choice, cross_memory_words, "one of",
      FIELD(cross_memory), "When the kernel copies large transfers between ranks on one node."},
+    {"FARSIDE_ADOPT", "0", parse_switch, switch_words, "one of", FIELD(adopt),
+     "Whether busy windows on private memory are moved into shared memory, at the same address."},
     {"FARSIDE_PROGRESS_THREAD", "1", parse_switch, switch_words, "one of", FIELD(progress_thread),
      "Whether a thread serves other ranks while the application computes."},
     {"FARSIDE_TIMEOUT", "0", parse_seconds, NULL, "a number of seconds, such as 30 or 0.5",

@@ -31,6 +31,7 @@ struct fs_settings {
     unsigned transport;    /* One bit for each allowed fs_driver_id. */
     unsigned rma;          /* An fs_rma_setting. */
     unsigned cross_memory; /* An fs_cross_memory_setting. */
+    unsigned adopt;
     unsigned progress_thread;
     unsigned stats;
     unsigned mpi_strict;    /* The backend reads it for itself, as Farside may fail to start. */

@@ -1,1 +1,3 @@
-core_sources += files('arena.c', 'heap.c', 'mapping.c', 'pool.c', 'span.c')
+core_sources += files(
+  'adopt.c', 'arena.c', 'heap.c', 'mapping.c', 'move.c', 'pool.c', 'span.c', 'survey.c',
+)

@@ -159,14 +159,13 @@ static farside_status_t create_core(const struct order *order, struct draft *dra
 
     switch (order->flavor) {
     case MPI_WIN_FLAVOR_CREATE:
-        options->flags = FARSIDE_WIN_FROM_ZERO; /* The base may be MPI_BOTTOM. */
+        options->flags |= FARSIDE_WIN_FROM_ZERO; /* The base may be MPI_BOTTOM. */
         return farside_win_create(team, order->base, bytes, unit, options, &draft->core);
     case MPI_WIN_FLAVOR_ALLOCATE:
         return farside_win_allocate(team, bytes, unit, options, base, &draft->core);
     case MPI_WIN_FLAVOR_SHARED:
         return farside_win_allocate_shared(team, bytes, unit, options, base, &draft->core);
     default:
-        options->flags = 0;
         return farside_win_create_dynamic(team, options, &draft->core);
     }
 }

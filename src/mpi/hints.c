@@ -39,16 +39,19 @@ static const struct key {
     bool (*is_valid)(const char *value);
     const char *promise; /* The value that gives Farside `hint`. */
     unsigned hint;
-    bool fixed; /* It is about the window's memory, so only creation reads it. */
+    bool fixed;    /* It is about the window's memory, so only creation reads it. */
+    unsigned flag; /* The promise gives Farside this too. */
 } keys[] = {
     /* Programs give this and still lock, as the hosts allow, so Farside is not told of it. */
-    {"no_locks", "false", is_boolean, "", 0, false},
-    {"accumulate_ordering", "rar,raw,war,waw", is_ordering, "none", FARSIDE_HINT_ANY_ORDER, false},
-    {"accumulate_ops", "same_op_no_op", is_ops, "", 0, false},
-    {"same_size", "false", is_boolean, "", 0, true},
-    {"same_disp_unit", "false", is_boolean, "", 0, true},
-    {"alloc_shared_noncontig", "false", is_boolean, "true", FARSIDE_HINT_NONCONTIGUOUS, true},
-    {"farside_single_integers", "false", is_boolean, "true", FARSIDE_HINT_SINGLE_INTEGERS, true},
+    {"no_locks", "false", is_boolean, "", 0, false, 0},
+    {"accumulate_ordering", "rar,raw,war,waw", is_ordering, "none", FARSIDE_HINT_ANY_ORDER, false,
+     0},
+    {"accumulate_ops", "same_op_no_op", is_ops, "", 0, false, 0},
+    {"same_size", "false", is_boolean, "", 0, true, 0},
+    {"same_disp_unit", "false", is_boolean, "", 0, true, 0},
+    {"alloc_shared_noncontig", "false", is_boolean, "true", FARSIDE_HINT_NONCONTIGUOUS, true, 0},
+    {"farside_single_integers", "false", is_boolean, "true", FARSIDE_HINT_SINGLE_INTEGERS, true, 0},
+    {"farside_adopt", "false", is_boolean, "true", 0, true, FARSIDE_WIN_ADOPT},
 };
 _Static_assert(FS_MPI_COUNT_OF(keys) == FS_MPI_HINT_KEYS, "there is one value for each key");
 
@@ -116,8 +119,10 @@ int fs_mpi_hints_read(MPI_Info info, struct fs_mpi_hints *hints, farside_win_opt
     for (size_t i = 0; i < FS_MPI_HINT_KEYS && error == MPI_SUCCESS; i++) {
         snprintf(hints->values[i], FS_MPI_HINT_LENGTH, "%s", keys[i].initial);
         error = take(hints, info, i);
-        if (strcmp(hints->values[i], keys[i].promise) == 0)
+        if (strcmp(hints->values[i], keys[i].promise) == 0) {
             options->hints |= keys[i].hint;
+            options->flags |= keys[i].flag;
+        }
     }
     return error;
 }

@@ -6,7 +6,7 @@
 
 #include "host.h"
 
-#define FS_MPI_HINT_KEYS 7
+#define FS_MPI_HINT_KEYS 8
 #define FS_MPI_HINT_LENGTH 24
 
 /* The keys that are about allocated memory, with or without a window. */

@@ -40,6 +40,14 @@ bool fs_cross_peer_is_idle(int rank)
     return false;
 }
 
+bool fs_cross_is_barred(int rank)
+{
+    /* The owner runs a like fence between setting its flag and looking for visits. */
+    atomic_thread_fence(memory_order_seq_cst);
+    return atomic_load_explicit(&fs_node_member(fs_node.member_of[rank])->moves_pages,
+                                memory_order_acquire) != 0;
+}
+
 farside_status_t fs_cross_copy(int rank, bool write, struct iovec *local, struct iovec *remote,
                                size_t count)
 {

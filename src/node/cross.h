@@ -17,6 +17,9 @@ bool fs_cross_allowed(int rank);
  */
 bool fs_cross_peer_is_idle(int rank);
 
+/* Whether `rank` is moving its pages. If not, it will wait for the visit that the caller is in. */
+bool fs_cross_is_barred(int rank);
+
 /* The two lists have `count` entries each, of pairwise equal lengths. They are consumed. */
 farside_status_t fs_cross_copy(int rank, bool write, struct iovec *local, struct iovec *remote,
                                size_t count);

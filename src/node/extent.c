@@ -64,7 +64,7 @@ farside_status_t fs_extent_map(struct fs_extent extent, void **base)
     return FARSIDE_OK;
 }
 
-static void give_back(struct fs_extent extent)
+void fs_extent_release(struct fs_extent extent)
 {
     /* The next owner counts on zeroes, so offsets whose pages stay are not used again. */
     if (fallocate(fs_node.fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, (off_t)extent.offset,
@@ -88,12 +88,12 @@ farside_status_t fs_extent_create(size_t bytes, uint64_t limit, struct fs_extent
     if (status == FARSIDE_OK)
         *extent = taken;
     else
-        give_back(taken);
+        fs_extent_release(taken);
     return status;
 }
 
 void fs_extent_destroy(struct fs_extent extent, void *base)
 {
     munmap(base, extent.bytes);
-    give_back(extent);
+    fs_extent_release(extent);
 }

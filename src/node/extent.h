@@ -21,6 +21,9 @@ farside_status_t fs_extent_create(size_t bytes, uint64_t limit, struct fs_extent
 /* Unmaps an extent, and gives its pages and offsets back. */
 void fs_extent_destroy(struct fs_extent extent, void *base);
 
+/* The same for one that is no longer mapped. */
+void fs_extent_release(struct fs_extent extent);
+
 /* Gives an extent its pages without mapping them, and grows the file to hold it. */
 farside_status_t fs_extent_allocate(struct fs_extent extent);
 

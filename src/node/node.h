@@ -46,6 +46,7 @@ struct fs_member {
 
     _Atomic uint32_t withdrawn;   /* A farside_status_t, once the member has given up. */
     _Atomic int32_t last_visitor; /* The highest of `visitors` that it has ever used. */
+    _Atomic uint32_t moves_pages; /* The kernel must not copy for neighbours now. See cross.h. */
 
     _Alignas(FS_CACHE_LINE) _Atomic uint32_t bell;      /* See bell.h. */
     _Alignas(FS_CACHE_LINE) _Atomic uint32_t heartbeat; /* Advanced by each poll of port 0. */

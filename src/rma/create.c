@@ -15,7 +15,7 @@
     (FARSIDE_HINT_NO_LOCKS | FARSIDE_HINT_NONCONTIGUOUS | FARSIDE_HINT_ANY_ORDER |                 \
      FARSIDE_HINT_SINGLE_INTEGERS)
 
-#define ALL_FLAGS (FARSIDE_WIN_COMMIT | FARSIDE_WIN_FROM_ZERO)
+#define ALL_FLAGS (FARSIDE_WIN_COMMIT | FARSIDE_WIN_FROM_ZERO | FARSIDE_WIN_ADOPT)
 
 /* What each rank tells all others of its segment. */
 struct card {
@@ -280,6 +280,8 @@ static farside_status_t provide(struct making *making, struct card *card)
     card->address = (uintptr_t)making->base;
     if (making->bytes > 0 && !is_contiguous(window))
         offer_memory(making, card);
+    if (window->flavor == FARSIDE_FLAVOR_DYNAMIC || (!allocates(making) && card->route.hidden))
+        fs_adoption_offer(window, fs_settings.adopt || (making->options.flags & FARSIDE_WIN_ADOPT));
     /* No network can register a range that starts at address 0. */
     fs_routes_prepare(window, making->base, making->base != NULL ? making->bytes : 0, &card->route);
     return FARSIDE_OK;

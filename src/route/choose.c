@@ -15,6 +15,8 @@ const struct fs_route fs_routes[FS_ROUTES] = {
     [FS_ROUTE_NIC] = {fs_nic_issue, FARSIDE_ROUTE_NATIVE, .has_lanes = true},
     [FS_ROUTE_REGIONS] = {fs_regions_issue, FARSIDE_ROUTE_MESSAGE, .has_lanes = true,
                           .batches = true, .takes_shortcuts = true},
+    [FS_ROUTE_ADOPTABLE] = {fs_adoptable_issue, FARSIDE_ROUTE_CROSS_MEMORY, .has_lanes = true,
+                            .batches = true, .takes_shortcuts = true},
 };
 
 enum reason {
@@ -22,6 +24,7 @@ enum reason {
     HEAP,
     EMPTY,
     PRIVATE,
+    ADOPTABLE,
     OFFLOAD,
     FORCED_NATIVE,
     FORCED_AM,
@@ -42,6 +45,9 @@ static const struct {
     [PRIVATE] = {FS_ROUTE_CROSS_MEMORY,
                  "the rank is on this node, but the memory is not from farside_mem_alloc, or a "
                  "ulimit keeps it from being mapped"},
+    [ADOPTABLE] = {FS_ROUTE_ADOPTABLE,
+                   "the rank is on this node, and its private memory is mapped once it has been "
+                   "adopted; FARSIDE_LOG=info says when, or why not"},
     [OFFLOAD] = {FS_ROUTE_NATIVE, "the network moves the data without the target's CPU"},
     [FORCED_NATIVE] = {FS_ROUTE_NATIVE, "FARSIDE_RMA=native"},
     [FORCED_AM] = {FS_ROUTE_MESSAGE, "FARSIDE_RMA=am"},
@@ -68,6 +74,8 @@ static enum reason choose(const struct fs_window *window, int rank,
         return FORCED_AM;
     if (rank == window->team.rank)
         return OWN;
+    if (segment->control != NULL && card->adopts && !segment->loadable)
+        return ADOPTABLE;
     if (segment->control != NULL)
         return segment->bytes == 0 ? EMPTY : segment->loadable ? HEAP : PRIVATE;
 
@@ -126,6 +134,7 @@ void fs_routes_prepare(struct fs_window *window, void *base, size_t bytes,
         }
     }
     card->forces_messages = fs_settings.rma == FS_RMA_AM;
+    card->adopts = window->candidates.may_move;
     card->nic = (uint16_t)fs_nic_choose(window, bytes);
 }
 
@@ -205,6 +214,7 @@ void fs_routes_clear(struct fs_window *window)
     } while ((view = fs_view_next(view)) != NULL);
     fs_lock(&fs_home()->lock);
     window->served = false;
+    fs_adoption_end_all(window);
     fs_inboxes_destroy(window);
     fs_revocations_clear(window);
     fs_unlock(&fs_home()->lock);

@@ -14,9 +14,15 @@
 #define LEAST_SPAN_BYTES (2 * FS_KIB)
 #define SPANS_PER_CALL 128
 
+/* If the neighbour is moving its pages, this only marks the operation as one for messages. */
 static farside_status_t copy_by_kernel(struct farside_win *view, struct fs_operation *operation)
 {
     const int rank = fs_window_job_rank(view->window, operation->rank);
+    if (fs_cross_is_barred(rank)) {
+        operation->counted_as = FARSIDE_ROUTE_MESSAGE;
+        return FARSIDE_OK;
+    }
+
     struct fs_spans spans;
     farside_status_t status = FARSIDE_OK;
     fs_spans_start(&spans, operation, view->segments[operation->rank].base);
@@ -36,11 +42,26 @@ static farside_status_t copy_by_kernel(struct farside_win *view, struct fs_opera
     return fs_window_break(view->window, status);
 }
 
+/* An owner weighs its traffic when a record comes, so one that may adopt gets the next flush. */
+static void report_copy(struct fs_lane *lane, size_t bytes)
+{
+    const struct fs_segment *segment = fs_lane_segment(lane);
+    if (!atomic_load_explicit(&segment->control->weighs_copies, memory_order_relaxed))
+        return;
+    atomic_fetch_add_explicit(&segment->control->copied_bytes, bytes, memory_order_relaxed);
+    if (segment->takes_shortcuts)
+        fs_order_note_write(lane);
+}
+
 static farside_status_t go_by_kernel(struct fs_lane *lane, struct fs_operation *operation)
 {
     fs_unlock(&lane->view->context->lock);
     const farside_status_t status = fs_visit(lane->view, operation, copy_by_kernel);
     fs_lock(&lane->view->context->lock);
+    if (status == FARSIDE_OK && operation->counted_as == FARSIDE_ROUTE_MESSAGE)
+        return fs_message_send(lane, operation);
+    if (status == FARSIDE_OK)
+        report_copy(lane, operation->bytes);
     return status;
 }
 
@@ -54,7 +75,7 @@ static farside_status_t time_one(struct fs_lane *lane, struct fs_operation *oper
         status = (way == FS_BY_RINGS ? fs_message_send : go_by_kernel)(lane, operation);
     if (status == FARSIDE_OK && way == FS_BY_RINGS)
         status = fs_order_await_landing(lane);
-    if (status == FARSIDE_OK)
+    if (status == FARSIDE_OK && operation->counted_as != FARSIDE_ROUTE_MESSAGE)
         fs_race_report(race, way, operation->bytes, fs_now_ns() - start);
     return status;
 }

@@ -15,6 +15,10 @@
 #define RETRY_SHARE 16
 #define LONGEST_RETRY_NS 1000000
 
+/* About what a record costs both ends, and each item of a row of words. */
+#define RECORD_NS 250
+#define WORD_NS 8
+
 struct parked {
     struct fs_list node;
     const struct farside_type *type; /* Retained. */
@@ -202,6 +206,14 @@ static FS_COLD bool keep_back(struct fs_inbox *inbox, const struct fs_record *re
     return true;
 }
 
+static FS_NOINLINE void meter(const struct fs_inbox *inbox, const struct fs_record *record)
+{
+    const uint64_t data_ns = record->kind == FS_KIND_WORDS
+                                 ? record->bytes / sizeof(struct fs_word_item) * WORD_NS
+                                 : fs_adoption_cost_ns(record->bytes);
+    fs_adoption_charge(inbox->origin.window, RECORD_NS + data_ns);
+}
+
 static inline bool accept_record(struct fs_link *link, const struct fs_record *record,
                                  const struct farside_type *type)
 {
@@ -213,6 +225,8 @@ static inline bool accept_record(struct fs_link *link, const struct fs_record *r
     if (FS_UNLIKELY(inbox->awaits_lock || inbox->awaits_stripe))
         return keep_back(inbox, record);
     const bool sound = run(inbox, record);
+    if (FS_UNLIKELY(inbox->is_metered))
+        meter(inbox, record);
     return FS_LIKELY(!inbox->awaits_stripe) ? sound : keep_back(inbox, record);
 }
 
@@ -288,6 +302,8 @@ static bool on_open(struct fs_link *link, const struct fs_record *record)
     *inbox = (struct fs_inbox){
         .origin = {window, .claim = {.origin = (int)name.rank, .target = window->team.rank}},
         .id = record->id,
+        .is_metered =
+            window->candidates.are_metered && fs_node_has(link->rank) && link->rank != fs_job.rank,
         .link = link,
         .segment = fs_window_self(window),
         .regions = &window->regions,

@@ -17,7 +17,8 @@ struct fs_inbox {
     struct fs_origin origin;
     uint32_t id;
     bool awaits_lock, awaits_stripe;
-    bool refusing; /* The fragments that remain of this operation are skipped. */
+    bool refusing;   /* The fragments that remain of this operation are skipped. */
+    bool is_metered; /* Its traffic counts towards adoption. See window/adoption.h. */
     struct fs_link *link;
     const struct fs_segment *segment; /* This rank's. */
     struct fs_regions *regions;

@@ -314,6 +314,10 @@ void fs_routes_revoke(struct fs_window *window)
     if (bar_visits(window))
         fs_visits_fence();
     await_visits(window);
+
+    fs_lock(&fs_home()->lock);
+    fs_adoption_end_all(window);
+    fs_unlock(&fs_home()->lock);
 }
 
 void fs_revoke_setup(void)

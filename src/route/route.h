@@ -27,7 +27,8 @@ struct fs_route_card {
     uint32_t key_bytes[FS_DRIVERS]; /* 0 if its segment is not registered with that driver. */
     uint16_t forces_messages;
     uint16_t nic;    /* The driver whose atomics it could use, or FS_DRIVER_SHM. */
-    uint32_t hidden; /* Its segment has bytes that its neighbours cannot map. */
+    uint16_t hidden; /* Its segment has bytes that its neighbours cannot map. */
+    uint16_t adopts; /* It may give those a shortcut later. */
 };
 
 /* Registers this rank's memory with the networks that could reach it natively, and fills a card. */
@@ -61,8 +62,9 @@ enum fs_route_id {
     FS_ROUTE_CROSS_MEMORY = FARSIDE_ROUTE_CROSS_MEMORY,
     FS_ROUTE_NATIVE = FARSIDE_ROUTE_NATIVE,
     FS_ROUTE_MESSAGE = FARSIDE_ROUTE_MESSAGE,
-    FS_ROUTE_NIC,     /* No segment is on it, but a window's whole accumulate family can be. */
-    FS_ROUTE_REGIONS, /* Loads and stores where a neighbour has a shortcut, and else messages. */
+    FS_ROUTE_NIC,       /* No segment is on it, but a window's whole accumulate family can be. */
+    FS_ROUTE_REGIONS,   /* Loads and stores where a neighbour has a shortcut, and else messages. */
+    FS_ROUTE_ADOPTABLE, /* The same, and else the cross-memory route. */
     FS_ROUTES
 };
 

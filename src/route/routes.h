@@ -5,7 +5,7 @@
 #include "route/lane.h"
 
 fs_issuer fs_mapped_issue, fs_cross_issue, fs_native_issue, fs_message_issue, fs_nic_issue,
-    fs_regions_issue;
+    fs_regions_issue, fs_adoptable_issue;
 
 /* Carries any operation by loads and stores. The segment starts at `base` in this process. */
 farside_status_t fs_mapped_carry(struct farside_win *view, char *base,

@@ -179,6 +179,9 @@ static inline bool serve(struct fs_inbox *inbox, const struct fs_piece *piece, s
     if (!find_or_refuse(inbox, piece, done))
         return true;
 
+    if (FS_UNLIKELY(inbox->is_metered) && piece->action == FS_ACTION_GET)
+        fs_adoption_charge(inbox->origin.window, fs_adoption_cost_ns(piece->bytes));
+
     if (piece->action == FS_ACTION_PUT)
         fs_layout_unpack(&piece->target, piece->position, piece->bytes, piece->operands,
                          fs_segment_address(inbox->segment, piece->offset));

@@ -58,3 +58,9 @@ farside_status_t fs_regions_issue(struct farside_win *view, struct fs_operation 
     farside_status_t status;
     return try_shortcut(view, operation, &status) ? status : fs_message_issue(view, operation);
 }
+
+farside_status_t fs_adoptable_issue(struct farside_win *view, struct fs_operation *operation)
+{
+    farside_status_t status;
+    return try_shortcut(view, operation, &status) ? status : fs_cross_issue(view, operation);
+}

@@ -6,6 +6,7 @@
 #include "boot/topology.h"
 #include "link/liveness.h"
 #include "link/thread.h"
+#include "memory/adopt.h"
 #include "memory/mapping.h"
 #include "node/visit.h"
 #include "node/whole.h"
@@ -22,6 +23,7 @@ static void close_lower_layers(bool keep_memory)
     fs_messages_close();
     fs_liveness_close();
     fs_failures_close();
+    fs_adopt_close();
     fs_mapping_clear(keep_memory);
     fs_heap_close(keep_memory);
     fs_whole_close();

@@ -39,12 +39,16 @@ struct fs_control {
     _Alignas(FS_CACHE_LINE) _Atomic uint32_t revoked;
     _Atomic uint32_t watched; /* The owner sleeps until a word changes. See window/watchers.h. */
     struct fs_directory directory;
+    _Atomic uint32_t weighs_copies; /* The owner wants `copied_bytes`. See window/adoption.h. */
 
     /* Only that of the window's first rank on each node is used. It counts those `watched`. */
     _Alignas(FS_CACHE_LINE) _Atomic uint32_t watchers;
 
     /* Counts the origins that have completed an epoch here. */
     _Alignas(FS_CACHE_LINE) _Atomic uint32_t completes;
+
+    /* Neighbours add what the kernel has copied for them, and the owner takes it away. */
+    _Atomic uint64_t copied_bytes;
 
     /* In rank 0's block: the fence of a small window on one node. See epoch/fence.c. */
     _Atomic uint32_t arrivals;

@@ -1,1 +1,3 @@
-core_sources += files('regions.c', 'shortcut.c', 'stats.c', 'wait.c', 'watchers.c', 'window.c')
+core_sources += files(
+  'adoption.c', 'regions.c', 'shortcut.c', 'stats.c', 'wait.c', 'watchers.c', 'window.c',
+)

@@ -162,6 +162,7 @@ static farside_status_t detach(struct fs_window *window, uint64_t start)
         struct fs_shortcut *shortcut = ((struct region *)region)->shortcut;
         erase(&regions->tree, region);
         regions->recent = (struct fs_range){0};
+        fs_adoption_end(window, range);
         if (shortcut != NULL)
             fs_shortcut_remove(window, shortcut);
         fs_pins_await(window, range);

@@ -174,6 +174,15 @@ void fs_shortcut_remove(struct fs_window *window, struct fs_shortcut *shortcut)
     store(&shortcut->state, FS_SHORTCUT_TAKEN);
 }
 
+void fs_shortcut_remove_at_once(struct fs_window *window, struct fs_shortcut *shortcut)
+{
+    if (close_entry(window, shortcut)) {
+        fs_visits_fence_expedited();
+        fs_window_outstay_visits(window, load(&shortcut->name), UINT64_MAX);
+    }
+    store(&shortcut->state, FS_SHORTCUT_TAKEN);
+}
+
 /* Visits each entry that has a range, or is being removed. */
 static void each_entry(struct fs_window *window,
                        void (*visit)(struct fs_window *window, struct fs_shortcut *entry))

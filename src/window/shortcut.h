@@ -51,7 +51,10 @@ struct fs_shortcut *fs_shortcut_add(struct fs_window *window, struct fs_range ra
 /* Takes an entry out, and waits, however long it takes, until no origin is using it. */
 void fs_shortcut_remove(struct fs_window *window, struct fs_shortcut *shortcut);
 
-/* The same for all entries of the window. */
+/* The same for a caller that can neither make progress nor let go of the context. */
+void fs_shortcut_remove_at_once(struct fs_window *window, struct fs_shortcut *shortcut);
+
+/* As fs_shortcut_remove(), for all entries of the window. */
 void fs_shortcuts_remove_all(struct fs_window *window);
 
 /* Relaxed: an origin that must see a new entry has heard of it in some other way. */

@@ -9,6 +9,7 @@
 #include "window/window.h"
 
 static struct fs_stats total;
+static _Atomic uint64_t missed_adoptions;
 
 const char *farside_route_name(farside_route_t route)
 {
@@ -48,6 +49,11 @@ void fs_stats_retire(const struct fs_stats *stats)
     }
 }
 
+void fs_stats_note_missed_adoption(void)
+{
+    fs_stats_add(&missed_adoptions, 1, true);
+}
+
 void fs_stats_print(void)
 {
     for (struct fs_window *window = NULL; (window = fs_windows_next(window)) != NULL;) {
@@ -72,4 +78,11 @@ void fs_stats_print(void)
     fprintf(stderr, "farside: rank %d%s packets=%" PRIu64 " dropped=%" PRIu64 "\n", fs_job.rank,
             routes, sent, dropped);
     memset(&total, 0, sizeof total);
+
+    const uint64_t missed = atomic_exchange_explicit(&missed_adoptions, 0, memory_order_relaxed);
+    if (missed > 0)
+        fprintf(stderr,
+                "farside: FARSIDE_ADOPT=1 would have paid for %" PRIu64
+                " of the windows and regions of rank %d\n",
+                missed, fs_job.rank);
 }

@@ -33,6 +33,9 @@ static inline void fs_stats_count(struct fs_stats *stats, farside_route_t route,
 /* Adds a view's counts to the rank's. */
 void fs_stats_retire(const struct fs_stats *stats);
 
+/* Counts a window or a region whose traffic would have paid for adopting it. */
+void fs_stats_note_missed_adoption(void);
+
 /* Prints the rank's line on stderr. All windows have been retired, and no thread polls. */
 void fs_stats_print(void);
 

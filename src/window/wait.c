@@ -115,6 +115,19 @@ void fs_window_await_visits(struct fs_window *window, uint64_t place)
     }
 }
 
+bool fs_window_outstay_visits(const struct fs_window *window, uint64_t place, uint64_t deadline_ns)
+{
+    for (int i = 0; i < window->neighbour_count; i++) {
+        const struct fs_member *member = fs_window_member(window, window->neighbours[i]);
+        for (unsigned turn = 0; fs_visits_find(member, place); turn++) {
+            if (fs_now_ns() > deadline_ns)
+                return false;
+            fs_back_off(turn);
+        }
+    }
+    return true;
+}
+
 void fs_view_glance(struct farside_win *view)
 {
     const bool slow = fs_pace_is_slow();

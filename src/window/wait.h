@@ -32,6 +32,9 @@ void fs_window_wait_endlessly(struct fs_window_wait *wait);
 /* Waits in that way until no rank of this node visits `place`. The home context is locked. */
 void fs_window_await_visits(struct fs_window *window, uint64_t place);
 
+/* The same without making progress or letting go of the context. It is false after the deadline. */
+bool fs_window_outstay_visits(const struct fs_window *window, uint64_t place, uint64_t deadline_ns);
+
 /* Makes progress if it is time for that, and starts the view's count of calls anew. */
 void fs_view_glance(struct farside_win *view);
 

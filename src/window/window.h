@@ -13,6 +13,7 @@
 #include "link/context.h"
 #include "link/failure.h"
 #include "team/team.h"
+#include "window/adoption.h"
 #include "window/regions.h"
 #include "window/segment.h"
 #include "window/stats.h"
@@ -116,6 +117,7 @@ struct fs_window {
     bool served; /* Records may name it. */
     struct fs_regions regions;
     struct fs_shortcut *shortcuts; /* The table of its own directory, or null. */
+    struct fs_candidates candidates;
     struct fs_list inboxes;
     struct fs_list in_all;
 

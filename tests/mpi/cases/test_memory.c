@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -79,6 +80,53 @@ CASE(memory, hint_commits_the_pages)
     MPI_Win_allocate(8 * MIB, 1, info, MPI_COMM_WORLD, &base, &win);
     CHECK_EQ(absent_pages(base, 8 * MIB), 0);
     MPI_Win_free(&win);
+    MPI_Info_free(&info);
+}
+
+/* Only private anonymous pages take this advice, which changes nothing until a fork. */
+static bool is_private(void *page)
+{
+    const bool takes_it = madvise(page, 1, MADV_WIPEONFORK) == 0;
+    madvise(page, 1, MADV_KEEPONFORK);
+    return takes_it;
+}
+
+CASE(memory, hint_has_a_busy_window_adopted)
+{
+    const int guard = (int)syscall(SYS_userfaultfd, 0);
+    if (guard >= 0)
+        close(guard);
+    if (guard < 0 || !job.one_node || job.ranks == 1) {
+        skip("adoption needs neighbours, and a privilege");
+        return;
+    }
+
+    MPI_Info info = info_with("farside_adopt", "true");
+    char *page = mmap(NULL, KIB, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    for (char dynamic = 0; dynamic < 2; dynamic++) {
+        MPI_Win win;
+        MPI_Aint own = 0, right;
+        if (dynamic) {
+            MPI_Win_create_dynamic(info, MPI_COMM_WORLD, &win);
+            MPI_Win_attach(win, page, KIB);
+            MPI_Get_address(page, &own);
+        } else {
+            MPI_Win_create(page, KIB, 1, info, MPI_COMM_WORLD, &win);
+        }
+        MPI_Sendrecv(&own, 1, MPI_AINT, job.left, 0, &right, 1, MPI_AINT, job.right, 0,
+                     MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+        MPI_Win_lock_all(0, win);
+        for (int i = 0; i < 2000; i++) {
+            MPI_Put(&dynamic, 1, MPI_BYTE, job.right, right, 1, MPI_BYTE, win);
+            MPI_Win_flush(job.right, win);
+        }
+        MPI_Win_unlock_all(win);
+        meet();
+        CHECK(!is_private(page));
+        MPI_Win_free(&win);
+        CHECK(is_private(page) && *page == dynamic);
+    }
+    munmap(page, KIB);
     MPI_Info_free(&info);
 }
 

@@ -156,6 +156,7 @@ CASE(calls, info_reports_the_hints_in_use)
     CHECK(hint_is(win, "accumulate_ordering", "none"));
     CHECK(hint_is(win, "same_size", "true"));
     CHECK(hint_is(win, "same_disp_unit", "false"));
+    CHECK(hint_is(win, "farside_adopt", "false"));
     CHECK(hint_is(win, "accumulate_ops", "same_op_no_op"));
     CHECK(hint_is(win, "no_locks", "false"));
     CHECK(hint_is(win, "unheard_of", ""));

@@ -1,0 +1,280 @@
+#include "window/adoption.h"
+
+#include <errno.h>
+#include <pthread.h>
+
+#include "base/log.h"
+#include "memory/adopt.h"
+#include "memory/mapping.h"
+#include "window/wait.h"
+
+/* What it costs to move a region there and back. Most of the fixed part is reading /proc. */
+#define MOVE_NS 600000
+#define MOVE_NS_PER_BYTE 2
+
+/* How long a handler waits for a neighbour's copy to end, before it leaves adoption for later. */
+#define PATIENCE_NS 2000000
+
+struct fs_candidate {
+    struct fs_range region;
+    uint64_t cost_ns;
+    bool is_decided;
+    struct fs_adoption adoption;
+    struct fs_shortcut *shortcut; /* Null unless it is adopted. */
+    struct fs_window *window;
+    struct fs_list in_adopted;
+};
+
+static struct {
+    struct fs_list adopted;
+    bool has_handlers;
+    /* A fork counts itself before it reads `windows`, and an adoption reads `forks` after that. */
+    atomic_uint windows; /* Those whose regions may move. */
+    atomic_uint forks;   /* Those that are under way. */
+} all = {.adopted = {&all.adopted, &all.adopted}};
+
+static struct fs_range addresses_of(const struct fs_candidate *candidate)
+{
+    const char *start =
+        fs_segment_address(fs_window_self(candidate->window), candidate->region.start);
+    return (struct fs_range){(uintptr_t)start, candidate->region.bytes};
+}
+
+static void say(const struct fs_candidate *candidate, const char *what, const char *why)
+{
+    fs_log(FS_LOG_INFO, "the %zu bytes at %p in window \"%s\" %s%s%s",
+           (size_t)candidate->region.bytes, (void *)(uintptr_t)addresses_of(candidate).start,
+           candidate->window->name, what, why != NULL ? ": " : "", why != NULL ? why : "");
+}
+
+static void decide(struct fs_candidate *candidate, bool is_decided)
+{
+    const struct fs_window *window = candidate->window;
+    candidate->is_decided = is_decided;
+    candidate->cost_ns = 0;
+    if (window->candidates.is_copied_to)
+        atomic_store_explicit(&fs_window_self(window)->control->weighs_copies, !is_decided,
+                              memory_order_relaxed);
+}
+
+/* ---- Keeping the kernel's copies away ------------------------------------------------------- */
+
+static void admit_copies(void)
+{
+    /* Release pairs with fs_cross_is_barred(): the pages are in place. */
+    atomic_store_explicit(&fs_node_member(fs_node.own)->moves_pages, 0, memory_order_release);
+}
+
+/*
+ * A copy holds its pages, and would go on writing to the old ones. Those of any window count, since
+ * windows can share a page. Call admit_copies() either way.
+ */
+static bool bar_copies(uint64_t deadline_ns)
+{
+    atomic_store_explicit(&fs_node_member(fs_node.own)->moves_pages, 1, memory_order_relaxed);
+    atomic_thread_fence(memory_order_seq_cst); /* It pairs with fs_cross_is_barred(). */
+    for (struct fs_window *window = NULL; (window = fs_windows_next(window)) != NULL;) {
+        if (window->candidates.is_copied_to &&
+            !fs_window_outstay_visits(window, (uint64_t)window->team.rank << 32 | window->id,
+                                      deadline_ns))
+            return false;
+    }
+    return true;
+}
+
+/* ---- Adopting and giving back --------------------------------------------------------------- */
+
+static void release(struct fs_candidate *candidate)
+{
+    bar_copies(UINT64_MAX);
+    const char *refusal = fs_adopt_release(&candidate->adoption);
+    admit_copies();
+    candidate->shortcut = NULL;
+    if (refusal != NULL)
+        say(candidate, "stay in shared memory for now", refusal);
+}
+
+static void adopt(struct fs_candidate *candidate)
+{
+    if (atomic_load_explicit(&all.forks, memory_order_seq_cst) != 0)
+        return;
+    const bool is_quiet = bar_copies(fs_now_ns() + PATIENCE_NS);
+    const char *refusal = is_quiet ? fs_adopt(addresses_of(candidate), &candidate->adoption) : NULL;
+    admit_copies();
+    decide(candidate, is_quiet);
+    if (refusal != NULL)
+        say(candidate, "are not adopted", refusal);
+    if (!is_quiet || refusal != NULL)
+        return;
+
+    struct fs_range held = candidate->adoption.range;
+    held.start -= (uintptr_t)fs_window_self(candidate->window)->base;
+    candidate->shortcut = fs_shortcut_add(candidate->window, held, candidate->adoption.place);
+    if (candidate->shortcut == NULL) {
+        say(candidate, "are not adopted", "the window has no room for another shortcut");
+        release(candidate);
+        return;
+    }
+    fs_list_append(&all.adopted, &candidate->in_adopted);
+    if (held.bytes == candidate->region.bytes)
+        say(candidate, "are adopted", NULL);
+    else
+        say(candidate, "are adopted in part", "the rest is a file's mapping, or shared already");
+}
+
+static struct fs_candidate *candidate_for(struct fs_window *window, struct fs_range region)
+{
+    struct fs_candidates *candidates = &window->candidates;
+    if (candidates->recent != NULL && candidates->recent->region.start == region.start)
+        return candidates->recent;
+
+    struct fs_candidate *candidate =
+        (struct fs_candidate *)fs_range_find(&candidates->tree, region.start, region.bytes);
+    if (candidate == NULL && (candidate = malloc(sizeof *candidate)) != NULL) {
+        *candidate = (struct fs_candidate){region, .window = window};
+        fs_list_init(&candidate->in_adopted);
+        if (tsearch(candidate, &candidates->tree, fs_range_compare) == NULL) {
+            free(candidate);
+            return NULL;
+        }
+    }
+    candidates->recent = candidate;
+    return candidate;
+}
+
+static void charge(struct fs_window *window, struct fs_range region, uint64_t cost_ns)
+{
+    struct fs_candidate *candidate = candidate_for(window, region);
+    if (candidate == NULL || candidate->is_decided)
+        return;
+
+    /* Only a sum, so relaxed. */
+    _Atomic uint64_t *copied = &fs_window_self(window)->control->copied_bytes;
+    if (atomic_load_explicit(copied, memory_order_relaxed) != 0)
+        cost_ns += fs_adoption_cost_ns(atomic_exchange_explicit(copied, 0, memory_order_relaxed));
+    candidate->cost_ns += cost_ns;
+    if (candidate->cost_ns < MOVE_NS ||
+        (candidate->cost_ns - MOVE_NS) / MOVE_NS_PER_BYTE < region.bytes)
+        return;
+
+    const struct fs_range range = addresses_of(candidate);
+    if (fs_place_of((void *)(uintptr_t)range.start, range.bytes).extent.bytes != 0) {
+        decide(candidate, true);
+    } else if (window->candidates.may_move) {
+        adopt(candidate);
+    } else {
+        decide(candidate, true);
+        fs_stats_note_missed_adoption();
+    }
+}
+
+void fs_adoption_charge(struct fs_window *window, uint64_t cost_ns)
+{
+    FS_ASSERT_HELD(&fs_home()->lock);
+    const struct fs_segment *self = fs_window_self(window);
+    const struct fs_range region =
+        self->has_regions ? window->regions.recent : (struct fs_range){0, self->bytes};
+    if (region.bytes > 0 && !window->regions.closed && window->candidates.are_metered)
+        charge(window, region, cost_ns);
+}
+
+void fs_adoption_end(struct fs_window *window, struct fs_range region)
+{
+    struct fs_candidates *candidates = &window->candidates;
+    struct fs_candidate *candidate =
+        (struct fs_candidate *)fs_range_find(&candidates->tree, region.start, region.bytes);
+    if (candidate == NULL)
+        return;
+    tdelete(candidate, &candidates->tree, fs_range_compare);
+    candidates->recent = NULL;
+    fs_list_remove(&candidate->in_adopted);
+    if (candidate->shortcut != NULL) {
+        fs_shortcut_remove(window, candidate->shortcut);
+        release(candidate);
+    }
+    free(candidate);
+}
+
+static void give_back_at_once(struct fs_candidate *candidate)
+{
+    fs_list_remove(&candidate->in_adopted);
+    fs_shortcut_remove_at_once(candidate->window, candidate->shortcut);
+    release(candidate);
+}
+
+static void forget(void *pointer)
+{
+    struct fs_candidate *candidate = pointer;
+    if (candidate->shortcut != NULL)
+        give_back_at_once(candidate);
+    free(candidate);
+}
+
+void fs_adoption_end_all(struct fs_window *window)
+{
+    FS_ASSERT_HELD(&fs_home()->lock);
+    struct fs_candidates *candidates = &window->candidates;
+    if (candidates->may_move)
+        atomic_fetch_sub_explicit(&all.windows, 1, memory_order_seq_cst);
+    else if (candidates->are_metered && candidates->is_copied_to)
+        fs_adoption_charge(window, 0); /* No record may have followed the kernel's copies. */
+    tdestroy(candidates->tree, forget);
+    *candidates = (struct fs_candidates){.is_copied_to = candidates->is_copied_to};
+}
+
+/* ---- Forks ---------------------------------------------------------------------------------- */
+
+static void before_fork(void)
+{
+    atomic_fetch_add_explicit(&all.forks, 1, memory_order_seq_cst);
+    if (atomic_load_explicit(&all.windows, memory_order_seq_cst) == 0 || fs_in_condition)
+        return;
+
+    const int saved = errno;
+    fs_lock(&fs_home()->lock);
+    FS_LIST_EACH (node, &all.adopted) {
+        struct fs_candidate *candidate = FS_CONTAINER_OF(node, struct fs_candidate, in_adopted);
+        give_back_at_once(candidate);
+        decide(candidate, false);
+    }
+    fs_unlock(&fs_home()->lock);
+    errno = saved;
+}
+
+static void after_fork_in_parent(void)
+{
+    atomic_fetch_sub_explicit(&all.forks, 1, memory_order_seq_cst);
+}
+
+static void after_fork_in_child(void)
+{
+    atomic_store_explicit(&all.windows, 0, memory_order_relaxed);
+}
+
+/* These come after those of the layer below, so that they run ahead of them. */
+static void register_handlers(void)
+{
+    all.has_handlers = fs_adopt_prepare() &&
+                       pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child) == 0;
+}
+
+void fs_adoption_offer(struct fs_window *window, bool is_wanted)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    if (window->neighbour_count == 1 || fs_settings.rma == FS_RMA_AM)
+        is_wanted = false;
+    else if (is_wanted)
+        pthread_once(&once, register_handlers);
+
+    const bool may_move = is_wanted && all.has_handlers;
+    const bool are_metered = may_move || (fs_settings.stats && fs_settings.rma != FS_RMA_AM);
+    const bool is_created = window->flavor == FARSIDE_FLAVOR_CREATED;
+    if (may_move)
+        atomic_fetch_add_explicit(&all.windows, 1, memory_order_seq_cst);
+    atomic_store_explicit(&fs_window_self(window)->control->weighs_copies,
+                          are_metered && is_created, memory_order_relaxed);
+
+    fs_lock(&fs_home()->lock);
+    window->candidates = (struct fs_candidates){are_metered, may_move, .is_copied_to = is_created};
+    fs_unlock(&fs_home()->lock);
+}
