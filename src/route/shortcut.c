@@ -46,7 +46,7 @@ static bool try_shortcut(struct farside_win *view, struct fs_operation *operatio
     const bool is_held = fs_shortcut_enter(visitor, entry, reach, &base);
     if (is_held) {
         operation->counted_as = FARSIDE_ROUTE_MAPPED;
-        *status = fs_mapped_carry(view, base, operation);
+        *status = fs_mapped_carry(view, fs_shortcut_base(view, operation->rank, base), operation);
     }
     fs_visit_end(visitor);
     fs_visitor_release(visitor);

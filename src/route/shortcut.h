@@ -31,6 +31,12 @@ static inline FS_ALWAYS_INLINE bool fs_shortcut_enter(struct fs_visitor *visitor
            place + held.bytes <= fs_whole.bytes;
 }
 
+/* The owner uses its own addresses, so that a copy within its memory can see an overlap. */
+static inline char *fs_shortcut_base(const struct farside_win *view, int rank, char *mapped)
+{
+    return FS_UNLIKELY(rank == view->window->team.rank) ? view->segments[rank].base : mapped;
+}
+
 /* Carries a block as fs_mapped_try() does, if the segment's last shortcut holds it. */
 static inline FS_ALWAYS_INLINE bool fs_shortcut_try(const struct farside_win *view,
                                                     const struct fs_segment *segment,
@@ -45,7 +51,7 @@ static inline FS_ALWAYS_INLINE bool fs_shortcut_try(const struct farside_win *vi
     char *base;
     const bool done =
         fs_shortcut_enter(visitor, entry, (struct fs_range){block->offset, block->bytes}, &base) &&
-        fs_mapped_try_at(view, segment, base, block);
+        fs_mapped_try_at(view, segment, fs_shortcut_base(view, block->rank, base), block);
     fs_visit_end(visitor);
     return done;
 }

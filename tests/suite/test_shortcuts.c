@@ -125,3 +125,16 @@ WINDOW_CASE(no_store_lands_after_any_of_many_detaches, .flavors = DYNAMIC_ON_HEA
     epoch_close(w, EPOCH_LOCK_ALL);
     free(ones);
 }
+
+WINDOW_CASE(a_put_within_the_callers_own_region_may_overlap, .flavors = DYNAMIC_ON_HEAP)
+{
+    const size_t bytes = 2 * KIB;
+    epoch_open(w, EPOCH_LOCK_ALL);
+    for (size_t round = 0; round < 3; round++) {
+        fill(w->data, bytes, round);
+        MUST(farside_put(w->win, w->rank, at(w, w->rank, WORD), w->data, bytes));
+        MUST(farside_win_flush(w->win, w->rank));
+        CHECK_FILLED(w->data + WORD, bytes, round);
+    }
+    epoch_close(w, EPOCH_LOCK_ALL);
+}
