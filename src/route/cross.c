@@ -65,18 +65,34 @@ static farside_status_t go_by_kernel(struct fs_lane *lane, struct fs_operation *
     return status;
 }
 
-/* A copy through the rings is timed until it has landed, as the kernel's has when it returns. */
-static farside_status_t time_one(struct fs_lane *lane, struct fs_operation *operation,
-                                 enum fs_way_across way, struct fs_race *race)
+static farside_status_t time_kernel(struct fs_lane *lane, struct fs_operation *operation,
+                                    struct fs_race *race)
 {
-    farside_status_t status = way == FS_BY_RINGS ? fs_order_await_landing(lane) : FARSIDE_OK;
+    const uint64_t start = fs_now_ns();
+    const farside_status_t status = go_by_kernel(lane, operation);
+    if (status == FARSIDE_OK && operation->counted_as != FARSIDE_ROUTE_MESSAGE)
+        fs_race_report(race, FS_BY_KERNEL, operation->bytes, fs_now_ns() - start);
+    return status;
+}
+
+/*
+ * A copy through the rings is timed until it has landed, as the kernel's has when it returns. The
+ * call must not depend on the neighbour, which may have stopped, so it only waits for a while.
+ */
+static farside_status_t time_rings(struct fs_lane *lane, struct fs_operation *operation,
+                                   struct fs_race *race)
+{
+    const uint64_t patience = fs_race_patience_ns(race, operation->bytes);
+    farside_status_t status = fs_order_await_landing(lane, fs_now_ns() + patience);
+    const bool is_alone = fs_order_is_idle(lane);
     const uint64_t start = fs_now_ns();
     if (status == FARSIDE_OK)
-        status = (way == FS_BY_RINGS ? fs_message_send : go_by_kernel)(lane, operation);
-    if (status == FARSIDE_OK && way == FS_BY_RINGS)
-        status = fs_order_await_landing(lane);
-    if (status == FARSIDE_OK && operation->counted_as != FARSIDE_ROUTE_MESSAGE)
-        fs_race_report(race, way, operation->bytes, fs_now_ns() - start);
+        status = fs_message_send(lane, operation);
+    if (status != FARSIDE_OK || !is_alone)
+        return status;
+
+    status = fs_order_await_landing(lane, start + patience);
+    fs_race_report(race, FS_BY_RINGS, operation->bytes, fs_now_ns() - start);
     return status;
 }
 
@@ -87,7 +103,7 @@ static farside_status_t carry_cross(struct fs_lane *lane, struct fs_operation *o
     if (lane->may_cross < 0 || (fs_order_is_trailing(lane) && operation->bytes < FS_WORTH_A_WAIT))
         return fs_message_send(lane, operation);
 
-    /* Without a progress thread, the wait for a timed copy could outlast the neighbour's polls. */
+    /* Without progress threads, the rings' time would depend on when the neighbour polls. */
     struct fs_race *race =
         &lane->races[operation->action == FS_ACTION_PUT][fs_race_class(operation->bytes)];
     enum fs_way_across way = FS_BY_RINGS;
@@ -106,7 +122,7 @@ static farside_status_t carry_cross(struct fs_lane *lane, struct fs_operation *o
     if (status != FARSIDE_OK)
         return status;
     if (is_timed)
-        return time_one(lane, operation, way, race);
+        return (way == FS_BY_KERNEL ? time_kernel : time_rings)(lane, operation, race);
     return way == FS_BY_KERNEL ? go_by_kernel(lane, operation) : fs_message_send(lane, operation);
 }
 

@@ -235,17 +235,30 @@ static bool on_held_by(struct fs_link *link, const struct fs_record *record)
     return lane == NULL || fs_record_read(record, &lane->holders, sizeof lane->holders);
 }
 
-farside_status_t fs_lane_wait(struct fs_lane_wait *wait, bool (*done)(struct fs_wait *wait))
+static farside_status_t wait_on(struct fs_lane_wait *wait, bool (*done)(struct fs_wait *wait),
+                                bool unannounced)
 {
     struct fs_lane *lane = wait->lane;
     wait->wait = fs_window_wait_for(
         lane->view, lane->rank,
         fs_order_is_granted(lane) ? "operations to complete at" : "the lock of", done);
     wait->wait.wait.inquire = inquire;
+    wait->wait.wait.unannounced = unannounced;
 
     /* If the target's refusal is what broke the window, that says more than the wait can. */
     const farside_status_t status = fs_window_wait(&wait->wait);
     return lane->error != NULL && lane->error->status == status ? fs_lane_report(lane) : status;
+}
+
+farside_status_t fs_lane_wait(struct fs_lane_wait *wait, bool (*done)(struct fs_wait *wait))
+{
+    return wait_on(wait, done, false);
+}
+
+farside_status_t fs_lane_wait_unannounced(struct fs_lane_wait *wait,
+                                          bool (*done)(struct fs_wait *wait))
+{
+    return wait_on(wait, done, true);
 }
 
 struct request_wait {

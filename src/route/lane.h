@@ -207,4 +207,8 @@ struct fs_lane_wait {
 /* As fs_window_wait(). Until the lane's claim is granted, it says that it waits for the lock. */
 farside_status_t fs_lane_wait(struct fs_lane_wait *wait, bool (*done)(struct fs_wait *wait));
 
+/* The same for a condition that can come true without a packet, such as a time. */
+farside_status_t fs_lane_wait_unannounced(struct fs_lane_wait *wait,
+                                          bool (*done)(struct fs_wait *wait));
+
 #endif

@@ -87,10 +87,26 @@ farside_status_t fs_order_confirm(struct fs_lane *lane)
                                                                             : FARSIDE_OK;
 }
 
-farside_status_t fs_order_await_landing(struct fs_lane *lane)
+struct landing_wait {
+    struct mark_wait mark;
+    uint64_t deadline_ns;
+};
+
+static bool is_reached_or_late(struct fs_wait *base)
+{
+    return is_reached(base) || fs_now_ns() > ((struct landing_wait *)base)->deadline_ns;
+}
+
+farside_status_t fs_order_await_landing(struct fs_lane *lane, uint64_t deadline_ns)
 {
     const farside_status_t status = fs_order_confirm(lane);
-    return status == FARSIDE_OK ? fs_order_await_all(lane) : status;
+    if (status != FARSIDE_OK)
+        return status;
+
+    struct landing_wait wait = {{{.lane = lane}, lane->questions.asked, lane->transfers.begun},
+                                deadline_ns};
+    fs_link_ship(lane->link);
+    return fs_lane_wait_unannounced(&wait.mark.wait, is_reached_or_late);
 }
 
 bool fs_order_is_idle(const struct fs_lane *lane)

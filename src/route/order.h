@@ -77,8 +77,11 @@ farside_status_t fs_order_confirm_puts(struct fs_lane *lane);
 /* Waits until all that the lane has sent so far is complete locally. */
 farside_status_t fs_order_await_all(struct fs_lane *lane);
 
-/* Waits until it is complete remotely. A refusal stays for the next flush to report. */
-farside_status_t fs_order_await_landing(struct fs_lane *lane);
+/*
+ * Waits until it is complete remotely, or the deadline has passed, which is no error. A refusal
+ * stays for the next flush to report.
+ */
+farside_status_t fs_order_await_landing(struct fs_lane *lane, uint64_t deadline_ns);
 
 /* Whether the lane has nothing to complete or confirm. */
 bool fs_order_is_idle(const struct fs_lane *lane);

@@ -1,8 +1,12 @@
 #include "route/race.h"
 
-#define OPENING_TURNS                                                                              \
-    6                  /* The ways alternate at first, since the earliest copies find cold pages. */
-#define ROUND_TURNS 64 /* After that, each way is timed once in this many turns. */
+/* The ways alternate at first, since the earliest copies find cold pages. */
+#define OPENING_TURNS 6
+
+/* After that, each way is timed once in this many turns. */
+#define ROUND_TURNS 64
+
+#define LEAST_PATIENCE_NS 100000
 
 enum fs_way_across fs_race_choose(struct fs_race *race, bool *is_timed)
 {
@@ -14,6 +18,11 @@ enum fs_way_across fs_race_choose(struct fs_race *race, bool *is_timed)
     if (turn < OPENING_TURNS)
         return (enum fs_way_across)(turn % 2);
     return turn % ROUND_TURNS == 0 ? (enum fs_way_across) !leader : leader;
+}
+
+uint64_t fs_race_patience_ns(const struct fs_race *race, size_t bytes)
+{
+    return LEAST_PATIENCE_NS + (uint64_t)(2 * race->costs[FS_BY_KERNEL] * (float)bytes);
 }
 
 /* Disturbances only ever add time. So a lower time is believed at once, and a higher one slowly. */

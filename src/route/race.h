@@ -32,6 +32,9 @@ static inline unsigned fs_race_class(size_t bytes)
 /* The way for the next copy. It sets `*is_timed` if the caller is to report how long that takes. */
 enum fs_way_across fs_race_choose(struct fs_race *race, bool *is_timed);
 
+/* A copy through the rings that takes longer than this has lost, and need not be awaited. */
+uint64_t fs_race_patience_ns(const struct fs_race *race, size_t bytes);
+
 void fs_race_report(struct fs_race *race, enum fs_way_across way, size_t bytes, uint64_t ns);
 
 #endif

@@ -212,7 +212,42 @@ static bool needs_a_network(void)
     return !are_near(0, 1);
 }
 
+/* The route times some of these copies, but none of the calls may depend on the target. */
+static void puts_start_while_their_target_is_stopped(void)
+{
+    enum {
+        BYTES = 4096,
+        COPIES = 8
+    };
+    static char data[COPIES][BYTES];
+    memory = COPIED;
+    begin();
+    const struct arena arena = open_arena(1, sizeof data);
+    OK(farside_win_lock_all(arena.win, 0));
+    if (rank == 0) {
+        OK(round_trip(&arena));
+        usleep(200000); /* The target falls asleep in its barrier, and so looks idle. */
+        freeze(1);
+        for (size_t i = 0; i < COPIES; i++)
+            OK(farside_put(arena.win, 1, i * BYTES, data[i], BYTES));
+        thaw(1);
+    }
+    OK(farside_team_barrier(farside_team_world()));
+    OK(farside_win_unlock_all(arena.win));
+    OK(farside_finalize());
+}
+
+static bool is_a_put_to_a_neighbour(void)
+{
+    return are_near(0, 1) && action == PUT;
+}
+
 const struct family promises[] = {
+    {FAMILY(puts_start_while_their_target_is_stopped),
+     2,
+     is_a_put_to_a_neighbour,
+     {{&action, action_names}},
+     {"put"}},
     {FAMILY(calls_that_do_not_wait_need_no_peer), 2, suits_two_ranks, {{&memory, memory_names}}},
     {FAMILY(the_kernel_copies_as_the_setting_says),
      2,
