@@ -29,11 +29,20 @@ struct fs_adopted {
     bool is_orphan;   /* The file has been closed, so the pages stay there for good. */
 };
 
+/* Some pages that a forked child must have to itself. */
+struct copy {
+    struct fs_move move;
+    struct fs_range piece;
+    int protection;
+};
+
+/* This has an initialiser, so it lies in a file's mapping and is never adopted itself. */
 static struct {
     pthread_mutex_t mutex;
     struct fs_list all;
     bool has_handlers;
-    struct fs_survey at_fork;
+    struct copy *copies; /* During a fork. */
+    size_t copy_count;
 } adopted = {.mutex = PTHREAD_MUTEX_INITIALIZER, .all = {&adopted.all, &adopted.all}};
 
 static uint64_t end_of(struct fs_range range)
@@ -213,7 +222,8 @@ static const char *move_back(struct fs_adopted *pages, const struct fs_survey *s
     for (size_t i = 0; i < survey->count; i++) {
         const struct fs_area *area = &survey->areas[i];
         is_here |= is_in_place(pages, area);
-        is_elsewhere |= starts_in_extent(pages, area) && !is_in_place(pages, area);
+        is_elsewhere |= starts_in_extent(pages, area) && !is_in_place(pages, area) &&
+                        !fs_mapping_holds(area->range.start);
     }
     const char *refusal = is_here ? hindrance(pages->move.pages, survey) : NULL;
     if (refusal != NULL)
@@ -248,10 +258,12 @@ static const char *move_back_unused(const struct fs_adopted *awaited)
     return refusal;
 }
 
-const char *fs_adopt_release(struct fs_adoption *adoption)
+const char *fs_adopt_release(struct fs_adoption *adoption, bool is_quiet)
 {
     pthread_mutex_lock(&adopted.mutex);
-    const char *refusal = --adoption->pages->users == 0 ? move_back_unused(adoption->pages) : NULL;
+    const char *refusal = NULL;
+    if (--adoption->pages->users == 0)
+        refusal = is_quiet ? move_back_unused(adoption->pages) : "a neighbour's copy has not ended";
     pthread_mutex_unlock(&adopted.mutex);
     *adoption = (struct fs_adoption){0};
     return refusal;
@@ -272,57 +284,80 @@ void fs_adopt_close(void)
 
 /*
  * Users release their pages before a fork. Those that are in the file all the same are copied into
- * their parked mappings, which the child then puts in their place.
+ * their parked mappings, which the child then puts in their place. Until then the child shares
+ * them, with whatever malloc() has put there, so it works from a list that has a mapping of its
+ * own.
  */
-static __attribute__((no_sanitize("address", "thread"))) bool
-copy_piece(struct fs_adopted *pages, struct fs_range piece, int protection)
+static bool list_piece(struct fs_adopted *pages, struct fs_range piece, int protection)
+{
+    if (adopted.copies != NULL)
+        adopted.copies[adopted.copy_count] = (struct copy){pages->move, piece, protection};
+    adopted.copy_count++;
+    return true;
+}
+
+static void list_pieces(const struct fs_survey *survey)
+{
+    adopted.copy_count = 0;
+    FS_LIST_EACH (node, &adopted.all)
+        each_piece(FS_CONTAINER_OF(node, struct fs_adopted, node), survey, list_piece);
+}
+
+static void plan_copies(void)
+{
+    struct fs_survey survey;
+    if (!fs_survey_take(&survey))
+        return;
+    list_pieces(&survey);
+    void *room = mmap(NULL, adopted.copy_count * sizeof(struct copy), PROT_READ | PROT_WRITE,
+                      MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    adopted.copy_count = 0;
+    if (room != MAP_FAILED) {
+        adopted.copies = room;
+        list_pieces(&survey);
+    }
+    free(survey.areas);
+}
+
+static __attribute__((no_sanitize("address", "thread"))) void make_copy(const struct copy *copy)
 {
     /* Sanitizers would object to a memcpy() of the bytes between the program's objects. */
-    const volatile uint64_t *from = (void *)(uintptr_t)piece.start;
-    uint64_t *to = fs_move_parked(&pages->move, piece.start);
-    for (size_t i = 0; (protection & PROT_READ) && i < piece.bytes / sizeof *to; i++)
+    const volatile uint64_t *from = (void *)(uintptr_t)copy->piece.start;
+    uint64_t *to = fs_move_parked(&copy->move, copy->piece.start);
+    for (size_t i = 0; (copy->protection & PROT_READ) && i < copy->piece.bytes / sizeof *to; i++)
         to[i] = from[i];
-    return true;
-}
-
-static bool drop_copy(struct fs_adopted *pages, struct fs_range piece, int protection)
-{
-    (void)protection;
-    madvise(fs_move_parked(&pages->move, piece.start), piece.bytes, MADV_DONTNEED);
-    return true;
-}
-
-static bool take_copy(struct fs_adopted *pages, struct fs_range piece, int protection)
-{
-    fs_move_unpark(&pages->move, piece, protection);
-    return true;
-}
-
-static void each_piece_at_fork(piece_visitor *visit)
-{
-    FS_LIST_EACH (node, &adopted.all)
-        each_piece(FS_CONTAINER_OF(node, struct fs_adopted, node), &adopted.at_fork, visit);
 }
 
 static void before_fork(void)
 {
     const int saved = errno;
     pthread_mutex_lock(&adopted.mutex);
-    if (!fs_list_empty(&adopted.all) && fs_survey_take(&adopted.at_fork))
-        each_piece_at_fork(copy_piece);
+    if (!fs_list_empty(&adopted.all))
+        plan_copies();
+    for (size_t i = 0; i < adopted.copy_count; i++)
+        make_copy(&adopted.copies[i]);
     errno = saved;
 }
 
 static void after_fork(bool in_child)
 {
     const int saved = errno;
-    each_piece_at_fork(in_child ? take_copy : drop_copy);
+    for (size_t i = 0; i < adopted.copy_count; i++) {
+        const struct copy *copy = &adopted.copies[i];
+        if (in_child)
+            fs_move_unpark(&copy->move, copy->piece, copy->protection);
+        else
+            madvise(fs_move_parked(&copy->move, copy->piece.start), copy->piece.bytes,
+                    MADV_DONTNEED);
+    }
+    if (adopted.copies != NULL)
+        munmap(adopted.copies, adopted.copy_count * sizeof(struct copy));
+    adopted.copies = NULL;
+    adopted.copy_count = 0;
     if (in_child) {
         fs_list_init(&adopted.all);
         fs_moves_close();
     }
-    free(adopted.at_fork.areas);
-    adopted.at_fork = (struct fs_survey){0};
     pthread_mutex_unlock(&adopted.mutex);
     errno = saved;
 }
@@ -337,15 +372,17 @@ static void after_fork_in_child(void)
     after_fork(true);
 }
 
-static void register_handlers(void)
+/*
+ * These are registered ahead of the heap's, and so of other libraries'. No handler then changes the
+ * pages after they have been copied, or in the child while it still shares them.
+ */
+static __attribute__((constructor(101))) void register_handlers(void)
 {
     adopted.has_handlers =
         pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child) == 0;
 }
 
-bool fs_adopt_prepare(void)
+bool fs_adopt_is_prepared(void)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, register_handlers);
     return adopted.has_handlers;
 }

@@ -20,14 +20,17 @@ struct fs_adoption {
     uint64_t place;        /* Of the first of them, in the node's file. */
 };
 
-/* Registers the handlers of fork(), once. It returns false if memory has run out. */
-bool fs_adopt_prepare(void);
+/* Whether the handlers of fork() are in place. Nothing may be adopted otherwise. */
+bool fs_adopt_is_prepared(void);
 
 /* Adopts the pages under as much of `range` as it can. It returns null, or why it has declined. */
 const char *fs_adopt(struct fs_range range, struct fs_adoption *adoption);
 
-/* No neighbour uses this share any more. It returns null, or why the pages are stranded. */
-const char *fs_adopt_release(struct fs_adoption *adoption);
+/*
+ * No neighbour uses this share any more. It returns null, or why the pages are stranded. No page
+ * moves unless `is_quiet` says that the kernel's copies have ended.
+ */
+const char *fs_adopt_release(struct fs_adoption *adoption, bool is_quiet);
 
 /* Every share has been released, and the node has not been left yet. */
 void fs_adopt_close(void);

@@ -158,6 +158,14 @@ struct fs_place fs_place_of(const void *base, size_t bytes)
     return place;
 }
 
+bool fs_mapping_holds(uint64_t address)
+{
+    pthread_mutex_lock(&mappings.mutex);
+    const bool holds = fs_range_find(&mappings.by_span, address, 1) != NULL;
+    pthread_mutex_unlock(&mappings.mutex);
+    return holds;
+}
+
 bool fs_mapping_is_cheap(uint64_t bytes)
 {
     pthread_mutex_lock(&mappings.mutex);

@@ -16,6 +16,9 @@ void fs_mapping_release(const void *address);
 /* The place of a range in a block of this rank's, or in one of these mappings. It may be empty. */
 struct fs_place fs_place_of(const void *base, size_t bytes);
 
+/* Whether an address lies in one of these mappings, which may be an idle one. */
+bool fs_mapping_holds(uint64_t address);
+
 /* Whether `bytes` more bytes of mappings would leave the application most of its `ulimit -v`. */
 bool fs_mapping_is_cheap(uint64_t bytes);
 

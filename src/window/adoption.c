@@ -15,10 +15,14 @@
 /* How long a handler waits for a neighbour's copy to end, before it leaves adoption for later. */
 #define PATIENCE_NS 2000000
 
+/* The same before pages go back. The rank serves nobody meanwhile, so this too has an end. */
+#define RETURN_PATIENCE_NS 1000000000
+
 struct fs_candidate {
     struct fs_range region;
     uint64_t cost_ns;
     bool is_decided;
+    bool is_leaving; /* A detach has closed its shortcut, and waits for the last visit. */
     struct fs_adoption adoption;
     struct fs_shortcut *shortcut; /* Null unless it is adopted. */
     struct fs_window *window;
@@ -86,8 +90,9 @@ static bool bar_copies(uint64_t deadline_ns)
 
 static void release(struct fs_candidate *candidate)
 {
-    bar_copies(UINT64_MAX);
-    const char *refusal = fs_adopt_release(&candidate->adoption);
+    fs_list_remove(&candidate->in_adopted);
+    const bool is_quiet = bar_copies(fs_now_ns() + RETURN_PATIENCE_NS);
+    const char *refusal = fs_adopt_release(&candidate->adoption, is_quiet);
     admit_copies();
     candidate->shortcut = NULL;
     if (refusal != NULL)
@@ -187,18 +192,21 @@ void fs_adoption_end(struct fs_window *window, struct fs_range region)
         return;
     tdelete(candidate, &candidates->tree, fs_range_compare);
     candidates->recent = NULL;
-    fs_list_remove(&candidate->in_adopted);
-    if (candidate->shortcut != NULL) {
+    candidate->is_leaving = true;
+    if (candidate->shortcut != NULL)
         fs_shortcut_remove(window, candidate->shortcut);
+    /* That wait lets go of the context, so a fork may have released the pages by now. */
+    if (candidate->shortcut != NULL)
         release(candidate);
-    }
     free(candidate);
 }
 
 static void give_back_at_once(struct fs_candidate *candidate)
 {
-    fs_list_remove(&candidate->in_adopted);
-    fs_shortcut_remove_at_once(candidate->window, candidate->shortcut);
+    if (candidate->is_leaving)
+        fs_shortcut_outstay(candidate->window, candidate->shortcut);
+    else
+        fs_shortcut_remove_at_once(candidate->window, candidate->shortcut);
     release(candidate);
 }
 
@@ -214,11 +222,12 @@ void fs_adoption_end_all(struct fs_window *window)
 {
     FS_ASSERT_HELD(&fs_home()->lock);
     struct fs_candidates *candidates = &window->candidates;
-    if (candidates->may_move)
-        atomic_fetch_sub_explicit(&all.windows, 1, memory_order_seq_cst);
-    else if (candidates->are_metered && candidates->is_copied_to)
+    if (!candidates->may_move && candidates->are_metered && candidates->is_copied_to)
         fs_adoption_charge(window, 0); /* No record may have followed the kernel's copies. */
     tdestroy(candidates->tree, forget);
+    /* A fork waits for the context as long as this window counts. */
+    if (candidates->may_move)
+        atomic_fetch_sub_explicit(&all.windows, 1, memory_order_seq_cst);
     *candidates = (struct fs_candidates){.is_copied_to = candidates->is_copied_to};
 }
 
@@ -254,7 +263,7 @@ static void after_fork_in_child(void)
 /* These come after those of the layer below, so that they run ahead of them. */
 static void register_handlers(void)
 {
-    all.has_handlers = fs_adopt_prepare() &&
+    all.has_handlers = fs_adopt_is_prepared() &&
                        pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child) == 0;
 }
 

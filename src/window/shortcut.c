@@ -174,11 +174,16 @@ void fs_shortcut_remove(struct fs_window *window, struct fs_shortcut *shortcut)
     store(&shortcut->state, FS_SHORTCUT_TAKEN);
 }
 
+void fs_shortcut_outstay(struct fs_window *window, struct fs_shortcut *shortcut)
+{
+    fs_window_outstay_visits(window, load(&shortcut->name), UINT64_MAX);
+}
+
 void fs_shortcut_remove_at_once(struct fs_window *window, struct fs_shortcut *shortcut)
 {
     if (close_entry(window, shortcut)) {
         fs_visits_fence_expedited();
-        fs_window_outstay_visits(window, load(&shortcut->name), UINT64_MAX);
+        fs_shortcut_outstay(window, shortcut);
     }
     store(&shortcut->state, FS_SHORTCUT_TAKEN);
 }

@@ -54,6 +54,9 @@ void fs_shortcut_remove(struct fs_window *window, struct fs_shortcut *shortcut);
 /* The same for a caller that can neither make progress nor let go of the context. */
 void fs_shortcut_remove_at_once(struct fs_window *window, struct fs_shortcut *shortcut);
 
+/* Waits in that way for the visits to a shortcut that another thread is removing. */
+void fs_shortcut_outstay(struct fs_window *window, struct fs_shortcut *shortcut);
+
 /* As fs_shortcut_remove(), for all entries of the window. */
 void fs_shortcuts_remove_all(struct fs_window *window);
 

@@ -100,6 +100,7 @@ endings = {
   'regions_of_any_shared_memory_are_mapped': ['shm-3'],
   'adopted_memory_is_reached_by_loads_and_stores': ['shm-2'],
   'statistics_say_when_adoption_would_have_paid': ['shm-2'],
+  'fork_handlers_see_pages_that_cannot_go_back_as_private': ['shm-2'],
   'finalize_gives_adopted_pages_back': ['shm-3'],
   'adoption_is_declined_without_a_full_guard': ['shm-2'],
   'a_move_that_fails_half_way_changes_nothing': ['shm-2'],

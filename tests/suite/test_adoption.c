@@ -452,6 +452,38 @@ CASE(pages_stay_where_they_are_while_any_are_pinned, .ranks = 2)
 
 /* ---- The program's own calls on its mappings ------------------------------------------------ */
 
+static unsigned char *handlers_page;
+
+static void write_before_fork(void)
+{
+    handlers_page[0] = 1;
+}
+
+static void write_in_child(void)
+{
+    handlers_page[1] = 1;
+}
+
+/* These handlers are registered before any window is, as another library's would be. */
+CASE(fork_handlers_see_pages_that_cannot_go_back_as_private, .needs = NEEDS_OWN_LAUNCH, .ranks = 2)
+{
+    if (!can_adopt())
+        return;
+    handlers_page = new_pages(2 * PAGE);
+    CHECK_EQ(pthread_atfork(write_before_fork, NULL, write_in_child), 0);
+    const struct trial t = open_on(handlers_page, 2 * PAGE, false);
+    keep_busy(&t);
+    lock_page(handlers_page);
+    const pid_t child = fork();
+    if (child == 0)
+        _exit(handlers_page[0] == 1 && handlers_page[1] == 1 ? 0 : 1);
+    int status = -1;
+    CHECK(waitpid(child, &status, 0) == child && status == 0);
+    CHECK(is_adopted(handlers_page));
+    CHECK_EQ(handlers_page[1], 0);
+    close_trial(&t);
+}
+
 CASE(pages_that_have_come_back_are_as_they_were, .ranks = 2)
 {
     if (!can_adopt())
