@@ -37,6 +37,7 @@ static struct {
     struct fs_span *hints[HINTS]; /* Blocks by a hash of their start, which saves most searches. */
     struct fs_list spares[SPARE_LISTS]; /* Freed blocks, by a hash of their size. */
     size_t spare_bytes;
+    unsigned forks; /* Those that are under way. */
 } heap = {
     .mutex = PTHREAD_MUTEX_INITIALIZER,
     .shared = FS_POOL_INIT(heap.shared, 1),
@@ -99,6 +100,16 @@ static void release_spares(void)
             release(block);
         }
     }
+}
+
+/* A fork needs a heap that keeps nothing that has been freed. */
+static void unlock_heap(void)
+{
+    if (heap.forks > 0) {
+        release_spares();
+        fs_pools_purge();
+    }
+    pthread_mutex_unlock(&heap.mutex);
 }
 
 /*
@@ -181,7 +192,7 @@ farside_status_t fs_heap_alloc(size_t bytes, size_t alignment, unsigned flags, v
         *hint_for(block->range.start) = block;
         *base = (void *)(uintptr_t)block->range.start;
     }
-    pthread_mutex_unlock(&heap.mutex);
+    unlock_heap();
     return status;
 }
 
@@ -207,7 +218,7 @@ bool fs_heap_free(void *base, bool lent)
                        (block->marks & (FREED | FS_HEAP_LENT)) == (lent ? FS_HEAP_LENT : 0);
     if (found)
         free_block(block);
-    pthread_mutex_unlock(&heap.mutex);
+    unlock_heap();
     return found;
 }
 
@@ -218,7 +229,7 @@ void fs_heap_condemn(const void *address)
     struct fs_span *block = find(address);
     if (block != NULL)
         block->marks |= CONDEMNED;
-    pthread_mutex_unlock(&heap.mutex);
+    unlock_heap();
 }
 
 bool fs_heap_find(const void *base, size_t bytes, struct fs_place *place)
@@ -232,7 +243,7 @@ bool fs_heap_find(const void *base, size_t bytes, struct fs_place *place)
         const struct fs_arena *arena = fs_pool_arena_of(block);
         *place = (struct fs_place){arena->extent, (uintptr_t)base - arena->range.start};
     }
-    pthread_mutex_unlock(&heap.mutex);
+    unlock_heap();
     return found;
 }
 
@@ -252,7 +263,7 @@ static void before_fork(void)
 {
     const int saved = errno;
     pthread_mutex_lock(&heap.mutex);
-    release_spares();
+    release_spares(); /* These find nothing, unless the fork began before Farside started. */
     fs_pools_purge();
     forking.lock = heap.has_file && fs_node.members > 1 ? fs_children_expect() : -1;
     forking.pipe[0] = forking.pipe[1] = -1;
@@ -277,7 +288,7 @@ static void after_fork(bool in_child)
             continue;
         close(forking.pipe[0]);
     }
-    pthread_mutex_unlock(&heap.mutex);
+    unlock_heap();
     errno = saved;
 }
 
@@ -303,16 +314,48 @@ static __attribute__((constructor)) void register_handlers(void)
     has_handlers = pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child) == 0;
 }
 
+/*
+ * An allocator such as jemalloc locks itself in a handler that runs before those above, so they
+ * must not call free(). These are registered after it has been used, and so run outside its own.
+ */
+static void announce_fork(void)
+{
+    const int saved = errno;
+    pthread_mutex_lock(&heap.mutex);
+    heap.forks++;
+    unlock_heap();
+    errno = saved;
+}
+
+static void end_fork_in_parent(void)
+{
+    pthread_mutex_lock(&heap.mutex);
+    heap.forks--;
+    pthread_mutex_unlock(&heap.mutex);
+}
+
+static void end_fork_in_child(void)
+{
+    heap.forks = 0;
+}
+
+static void register_outer_handlers(void)
+{
+    has_handlers &= pthread_atfork(announce_fork, end_fork_in_parent, end_fork_in_child) == 0;
+}
+
 /* ---- Opening and closing -------------------------------------------------------------------- */
 
 farside_status_t fs_heap_open(void)
 {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, register_outer_handlers);
     if (!has_handlers)
         return FS_FAIL_MEMORY("the handlers of fork()");
 
     pthread_mutex_lock(&heap.mutex);
     heap.has_file = true;
-    pthread_mutex_unlock(&heap.mutex);
+    unlock_heap();
     return FARSIDE_OK;
 }
 
@@ -348,5 +391,5 @@ void fs_heap_close(bool keep)
         if (!keep || (block->marks & FREED))
             release(block);
     }
-    pthread_mutex_unlock(&heap.mutex);
+    unlock_heap();
 }

@@ -1,4 +1,5 @@
 /* The heap, its extents, and the mappings through which a neighbour would see them. */
+#include <malloc.h>
 #include <pthread.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -294,6 +295,37 @@ Test(heap, a_child_has_its_own_copy_of_the_pages_that_were_touched)
     unsigned char *later = allocate(FS_MIB, 0, FS_HEAP_ZEROED);
     let_finish(child);
     CHECK(large[0] == 2 && large[bytes - 1] == 1 && is_all(later, FS_MIB, 0));
+}
+
+/* These stand for the handlers of an allocator, which is locked from the first to the second. */
+static size_t used_when_locked, used_when_unlocked;
+
+static void lock_allocator(void)
+{
+    used_when_locked = mallinfo2().uordblks;
+}
+
+static void unlock_allocator(void)
+{
+    used_when_unlocked = mallinfo2().uordblks;
+}
+
+Test(heap_and_allocator, a_fork_frees_nothing_while_the_allocator_is_locked, .timeout = 120)
+{
+    CHECK(pthread_atfork(lock_allocator, unlock_allocator, NULL) == 0);
+    join_with_a_neighbour();
+    static unsigned char *blocks[1000];
+    for (size_t i = 0; i < FS_COUNT_OF(blocks); i++)
+        blocks[i] = allocate(64, 0, FS_HEAP_LENT);
+    for (size_t i = 0; i < FS_COUNT_OF(blocks); i++)
+        CHECK(fs_heap_free(blocks[i], true));
+
+    const pid_t child = fork();
+    if (child == 0)
+        _exit(0);
+    CHECK(waitpid(child, NULL, 0) == child);
+    CHECK(used_when_unlocked == used_when_locked);
+    leave_the_neighbour();
 }
 
 Test(heap, a_shared_block_is_not_used_again_while_a_child_has_it)
