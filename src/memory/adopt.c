@@ -328,61 +328,77 @@ static __attribute__((no_sanitize("address", "thread"))) void make_copy(const st
         to[i] = from[i];
 }
 
+static void make_copies(void)
+{
+    for (size_t i = 0; i < adopted.copy_count; i++)
+        make_copy(&adopted.copies[i]);
+}
+
+static void take_copies(void)
+{
+    const int saved = errno;
+    for (size_t i = 0; i < adopted.copy_count; i++) {
+        const struct copy *copy = &adopted.copies[i];
+        fs_move_unpark(&copy->move, copy->piece, copy->protection);
+    }
+    errno = saved;
+}
+
+/*
+ * These two are registered ahead of the heap's handlers, and so of other libraries'. No handler
+ * then changes the pages after they have been copied, or in the child while it still shares them.
+ * They must not allocate, since an allocator's own handler may have locked it.
+ */
+static __attribute__((constructor(101))) void register_inner_handlers(void)
+{
+    adopted.has_handlers = pthread_atfork(make_copies, NULL, take_copies) == 0;
+}
+
 static void before_fork(void)
 {
     const int saved = errno;
     pthread_mutex_lock(&adopted.mutex);
     if (!fs_list_empty(&adopted.all))
         plan_copies();
-    for (size_t i = 0; i < adopted.copy_count; i++)
-        make_copy(&adopted.copies[i]);
     errno = saved;
 }
 
-static void after_fork(bool in_child)
+static void end_fork(void)
 {
-    const int saved = errno;
-    for (size_t i = 0; i < adopted.copy_count; i++) {
-        const struct copy *copy = &adopted.copies[i];
-        if (in_child)
-            fs_move_unpark(&copy->move, copy->piece, copy->protection);
-        else
-            madvise(fs_move_parked(&copy->move, copy->piece.start), copy->piece.bytes,
-                    MADV_DONTNEED);
-    }
     if (adopted.copies != NULL)
         munmap(adopted.copies, adopted.copy_count * sizeof(struct copy));
     adopted.copies = NULL;
     adopted.copy_count = 0;
-    if (in_child) {
-        fs_list_init(&adopted.all);
-        fs_moves_close();
-    }
     pthread_mutex_unlock(&adopted.mutex);
-    errno = saved;
 }
 
 static void after_fork_in_parent(void)
 {
-    after_fork(false);
+    const int saved = errno;
+    for (size_t i = 0; i < adopted.copy_count; i++) {
+        const struct copy *copy = &adopted.copies[i];
+        madvise(fs_move_parked(&copy->move, copy->piece.start), copy->piece.bytes, MADV_DONTNEED);
+    }
+    end_fork();
+    errno = saved;
 }
 
 static void after_fork_in_child(void)
 {
-    after_fork(true);
+    fs_list_init(&adopted.all);
+    fs_moves_close();
+    end_fork();
 }
 
-/*
- * These are registered ahead of the heap's, and so of other libraries'. No handler then changes the
- * pages after they have been copied, or in the child while it still shares them.
- */
-static __attribute__((constructor(101))) void register_handlers(void)
+static void register_outer_handlers(void)
 {
-    adopted.has_handlers =
+    adopted.has_handlers &=
         pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child) == 0;
 }
 
-bool fs_adopt_is_prepared(void)
+bool fs_adopt_prepare(void)
 {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, register_outer_handlers);
     return adopted.has_handlers;
 }

@@ -20,8 +20,8 @@ struct fs_adoption {
     uint64_t place;        /* Of the first of them, in the node's file. */
 };
 
-/* Whether the handlers of fork() are in place. Nothing may be adopted otherwise. */
-bool fs_adopt_is_prepared(void);
+/* Registers the handlers of fork(), once. It returns false if memory has run out. */
+bool fs_adopt_prepare(void);
 
 /* Adopts the pages under as much of `range` as it can. It returns null, or why it has declined. */
 const char *fs_adopt(struct fs_range range, struct fs_adoption *adoption);

@@ -92,7 +92,9 @@ static farside_status_t time_rings(struct fs_lane *lane, struct fs_operation *op
         return status;
 
     status = fs_order_await_landing(lane, start + patience);
-    fs_race_report(race, FS_BY_RINGS, operation->bytes, fs_now_ns() - start);
+    /* The time of a copy that has not landed only says that it is slower than the kernel's. */
+    if (fs_order_is_idle(lane) || race->costs[FS_BY_KERNEL] != 0)
+        fs_race_report(race, FS_BY_RINGS, operation->bytes, fs_now_ns() - start);
     return status;
 }
 

@@ -32,6 +32,7 @@ struct fs_candidate {
 static struct {
     struct fs_list adopted;
     bool has_handlers;
+    uint64_t deadline_ns; /* One for all the releases of a call. The home context guards it. */
     /* A fork counts itself before it reads `windows`, and an adoption reads `forks` after that. */
     atomic_uint windows; /* Those whose regions may move. */
     atomic_uint forks;   /* Those that are under way. */
@@ -88,10 +89,15 @@ static bool bar_copies(uint64_t deadline_ns)
 
 /* ---- Adopting and giving back --------------------------------------------------------------- */
 
+static void begin_releases(void)
+{
+    all.deadline_ns = fs_now_ns() + RETURN_PATIENCE_NS;
+}
+
 static void release(struct fs_candidate *candidate)
 {
     fs_list_remove(&candidate->in_adopted);
-    const bool is_quiet = bar_copies(fs_now_ns() + RETURN_PATIENCE_NS);
+    const bool is_quiet = bar_copies(all.deadline_ns);
     const char *refusal = fs_adopt_release(&candidate->adoption, is_quiet);
     admit_copies();
     candidate->shortcut = NULL;
@@ -117,6 +123,7 @@ static void adopt(struct fs_candidate *candidate)
     candidate->shortcut = fs_shortcut_add(candidate->window, held, candidate->adoption.place);
     if (candidate->shortcut == NULL) {
         say(candidate, "are not adopted", "the window has no room for another shortcut");
+        begin_releases();
         release(candidate);
         return;
     }
@@ -196,8 +203,10 @@ void fs_adoption_end(struct fs_window *window, struct fs_range region)
     if (candidate->shortcut != NULL)
         fs_shortcut_remove(window, candidate->shortcut);
     /* That wait lets go of the context, so a fork may have released the pages by now. */
-    if (candidate->shortcut != NULL)
+    if (candidate->shortcut != NULL) {
+        begin_releases();
         release(candidate);
+    }
     free(candidate);
 }
 
@@ -224,6 +233,8 @@ void fs_adoption_end_all(struct fs_window *window)
     struct fs_candidates *candidates = &window->candidates;
     if (!candidates->may_move && candidates->are_metered && candidates->is_copied_to)
         fs_adoption_charge(window, 0); /* No record may have followed the kernel's copies. */
+    if (candidates->may_move)
+        begin_releases();
     tdestroy(candidates->tree, forget);
     /* A fork waits for the context as long as this window counts. */
     if (candidates->may_move)
@@ -241,6 +252,7 @@ static void before_fork(void)
 
     const int saved = errno;
     fs_lock(&fs_home()->lock);
+    begin_releases();
     FS_LIST_EACH (node, &all.adopted) {
         struct fs_candidate *candidate = FS_CONTAINER_OF(node, struct fs_candidate, in_adopted);
         give_back_at_once(candidate);
@@ -263,7 +275,7 @@ static void after_fork_in_child(void)
 /* These come after those of the layer below, so that they run ahead of them. */
 static void register_handlers(void)
 {
-    all.has_handlers = fs_adopt_is_prepared() &&
+    all.has_handlers = fs_adopt_prepare() &&
                        pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child) == 0;
 }
 
