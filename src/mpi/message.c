@@ -72,7 +72,7 @@ static size_t translate_some(const char *rest, FILE *out)
         return strlen(term->ours);
     }
     length += length == 0;
-    fwrite(rest, 1, length, out);
+    fprintf(out, "%.*s", (int)length, rest);
     return length;
 }
 

@@ -117,7 +117,7 @@ bool fs_mpi_brief_read(MPI_Datatype handle, struct fs_mpi_brief *brief)
 
     int ints[MOST];
     MPI_Aint addresses[MOST];
-    MPI_Count larges[MOST];
+    MPI_Count larges[MOST] = {0};
     MPI_Datatype types[MOST];
     struct fs_mpi_recipe recipe = {
         .types = types, .ints = ints, .addresses = addresses, .larges = larges};

@@ -128,7 +128,7 @@ farside_status_t farside_win_notify(farside_win_t *win, int rank, farside_win_t 
     farside_status_t status = fs_window_enter(__func__, win);
     if (status != FARSIDE_OK || rank == FARSIDE_NO_RANK)
         return status;
-    uint64_t offset;
+    uint64_t offset = 0;
     if (!resolve_signal(signals, rank, signal, &offset))
         return refuse_signal(__func__, signals, rank, signal);
 

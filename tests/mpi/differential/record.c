@@ -16,6 +16,7 @@ void say(const char *format, ...)
     const size_t used = strlen(words);
     va_list arguments;
     va_start(arguments, format);
+    /* NOLINTNEXTLINE(clang-analyzer-valist.Uninitialized): wrongly, in a file built twice. */
     vsnprintf(words + used, sizeof words - used, format, arguments);
     va_end(arguments);
 }
