@@ -343,6 +343,16 @@ static void start_job(void)
         printf("TAP version 13\n# %d ranks, --seed %" PRIu64 "\n", suite.ranks, options.seed);
 }
 
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/lsan_interface.h>
+
+/* Without the last finalize, the networks' libraries are never asked to free what they hold. */
+__attribute__((visibility("default"))) int __lsan_is_turned_off(void)
+{
+    return suite.exits_unfinalized;
+}
+#endif
+
 int main(int argc, char **argv)
 {
     setvbuf(stdout, NULL, _IOLBF, 0);
