@@ -581,8 +581,10 @@ FARSIDE_API farside_status_t farside_win_create_dynamic(farside_team_t *team,
 FARSIDE_API farside_status_t farside_win_attach(farside_win_t *win, void *base, size_t bytes);
 
 /**
- * Removes the region attached at `base`. Local. No operation touches it after the call returns, so
- * the call waits for any copy or handler that is using this region just then. It can cut a long
+ * Removes the region attached at `base`. No other rank has to make a call. No operation touches
+ * the region after the call returns, so the call waits for any copy or handler that is using it
+ * just then. On the native route it also waits for the progress threads of ranks that have used the
+ * region often. It can cut a long
  * operation short. A put or a get then fails with FARSIDE_ERR_RANGE, and may be repeated. An
  * accumulate fails with FARSIDE_ERR_REGION, and breaks the window at its origin.
  */

@@ -7,6 +7,8 @@
 
 #if defined(__x86_64__)
 
+#include <emmintrin.h>
+
 /* Beyond this the data comes from memory, and the C library's streaming stores win. */
 #define MOST_LOOP_BYTES (2 * FS_MIB)
 
@@ -33,8 +35,7 @@ LOOP(copy_by_avx512, 64, "avx512f,avx512bw")
 
 void fs_copy_long(void *to, const void *from, size_t bytes)
 {
-    const bool overlap = (uintptr_t)to - (uintptr_t)from + bytes < 2 * bytes;
-    if (overlap || bytes > MOST_LOOP_BYTES || !__builtin_cpu_is("amd") ||
+    if (fs_overlap(to, from, bytes) || bytes > MOST_LOOP_BYTES || !__builtin_cpu_is("amd") ||
         !__builtin_cpu_supports("avx2"))
         memmove(to, from, bytes);
     else if (__builtin_cpu_supports("avx512bw"))
@@ -43,7 +44,26 @@ void fs_copy_long(void *to, const void *from, size_t bytes)
         copy_by_avx2(to, from, bytes);
 }
 
+void fs_copy_past_caches(void *to, const void *from, size_t bytes)
+{
+    const size_t head = -(uintptr_t)to % FS_CACHE_LINE;
+    const size_t vectors = (bytes - head) / FS_CACHE_LINE * (FS_CACHE_LINE / sizeof(__m128i));
+    __m128i *out = fs_address(to, (int64_t)head);
+    const __m128i *in = fs_address(from, (int64_t)head);
+    memcpy(to, from, head);
+#pragma GCC unroll 4
+    for (size_t i = 0; i < vectors; i++)
+        _mm_stream_si128(&out[i], _mm_loadu_si128(&in[i]));
+    memcpy((char *)&out[vectors], (const char *)&in[vectors], (bytes - head) % FS_CACHE_LINE);
+    _mm_sfence();
+}
+
 #else
+
+void fs_copy_past_caches(void *to, const void *from, size_t bytes)
+{
+    memcpy(to, from, bytes);
+}
 
 void fs_copy_long(void *to, const void *from, size_t bytes)
 {

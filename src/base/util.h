@@ -74,10 +74,21 @@ static inline void *fs_address(const void *base, int64_t offset)
     return (void *)((uintptr_t)base + (uintptr_t)offset);
 }
 
+static inline bool fs_overlap(const void *one, const void *other, size_t bytes)
+{
+    return (uintptr_t)one - (uintptr_t)other + bytes < 2 * bytes;
+}
+
 #define FS_LONG_COPY_BYTES 2048
 
 /* memmove() of at least that many bytes. */
 void fs_copy_long(void *to, const void *from, size_t bytes);
+
+/*
+ * memcpy() of at least a cache line, with stores that go past the caches where the CPU has those.
+ * They are ordered before later stores, as any others are.
+ */
+void fs_copy_past_caches(void *to, const void *from, size_t bytes);
 
 /* memmove(), with no call for a word. */
 static inline void fs_copy(void *to, const void *from, size_t bytes)

@@ -100,6 +100,11 @@ void fs_link_fail(struct fs_link *link, farside_status_t status, const char *rea
     fs_failure_report(link->rank, status, reason);
 }
 
+bool fs_link_is_cut_off(const struct fs_link *link)
+{
+    return link->failed || fs_has_failed(link->rank);
+}
+
 farside_status_t fs_link_blame(struct fs_link *link, farside_status_t status)
 {
     if (FS_LIKELY(status != FARSIDE_ERR_PEER_FAILED))

@@ -13,6 +13,7 @@
 
 #include <string.h>
 
+#include "base/race.h"
 #include "link/context.h"
 #include "link/wire.h"
 
@@ -50,6 +51,7 @@ struct fs_link {
     unsigned peer_context;
     uint32_t sent;
     bool failed;
+    struct fs_race fills[2][2]; /* For fill.c: by whether the data is dense, and by size. */
 
     /* The receiving half. */
     uint32_t received;
@@ -90,6 +92,9 @@ farside_status_t fs_link_to_waiter(struct fs_context *context, int rank, struct 
 
 /* Gives up on the link and on its peer. */
 void fs_link_fail(struct fs_link *link, farside_status_t status, const char *reason) FS_COLD;
+
+/* Whether no answer will ever come by a link. */
+bool fs_link_is_cut_off(const struct fs_link *link);
 
 /* Passes on the status of a call on the driver. If that is the peer's death, it names the rank. */
 farside_status_t fs_link_blame(struct fs_link *link, farside_status_t status);

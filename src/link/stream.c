@@ -1,5 +1,7 @@
 #include "link/stream.h"
 
+#include "link/fill.h"
+
 /* A message on shared memory goes in this many portions at least, so both ends copy at once. */
 #define PIPELINE_DEPTH 4
 
@@ -38,8 +40,8 @@ bool fs_stream_send(struct fs_stream *stream, struct fs_link *link, const struct
             link, body, fs_address(stream->buffer, stream->layout.low + (int64_t)stream->position),
             bytes, fs_loan_add_call(stream->loan));
     else
-        fs_layout_pack(&stream->layout, stream->position, bytes, stream->buffer,
-                       body + head->bytes);
+        fs_link_fill(link, body + head->bytes, &stream->layout, stream->position, bytes,
+                     stream->buffer);
     stream->position += bytes;
     return true;
 }

@@ -10,6 +10,7 @@
 #include "link/liveness.h"
 #include "link/thread.h"
 #include "node/bell.h"
+#include "node/share.h"
 
 #define POLLS_PER_LOOK 16 /* At the clock, and at everything else. */
 #define SPIN_NS 20000
@@ -141,6 +142,10 @@ static void give_way(struct waiting *waiting)
     }
 
     fs_unlock(&context->lock);
+    if (fs_share_help()) {
+        waiting->last_work = waiting->now;
+        quiet = false;
+    }
     /* A thread on its own context leaves the others alone, for as long as it can. */
     if ((quiet || context != fs_home()) && fs_contexts_poll(context))
         waiting->last_work = waiting->now;

@@ -44,6 +44,9 @@ enum fs_kind {
     FS_KIND_WHO_HOLDS,
     FS_KIND_HELD_BY,
     FS_KIND_HOLDING,
+    FS_KIND_LEASE,
+    FS_KIND_RECALL,
+    FS_KIND_RETURN,
     FS_KIND_CONTROL_END,
 
     FS_KIND_OPEN = FS_CHANNEL_RMA * FS_KINDS_PER_CHANNEL,
@@ -59,6 +62,7 @@ enum fs_kind {
     FS_KIND_ORDER,
     FS_KIND_WORDS,
     FS_KIND_NOTIFY,
+    FS_KIND_ASK_LEASE,
     FS_KIND_RMA_END,
 
     /* The handlers' channel has the same kinds, in its own range. */

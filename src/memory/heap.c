@@ -102,13 +102,17 @@ static void release_spares(void)
     }
 }
 
+static void release_all_that_is_free(void)
+{
+    release_spares();
+    fs_pools_purge();
+}
+
 /* A fork needs a heap that keeps nothing that has been freed. */
 static void unlock_heap(void)
 {
-    if (heap.forks > 0) {
-        release_spares();
-        fs_pools_purge();
-    }
+    if (heap.forks > 0)
+        release_all_that_is_free();
     pthread_mutex_unlock(&heap.mutex);
 }
 
@@ -263,8 +267,7 @@ static void before_fork(void)
 {
     const int saved = errno;
     pthread_mutex_lock(&heap.mutex);
-    release_spares(); /* These find nothing, unless the fork began before Farside started. */
-    fs_pools_purge();
+    release_all_that_is_free(); /* There is none, unless the fork began before Farside started. */
     forking.lock = heap.has_file && fs_node.members > 1 ? fs_children_expect() : -1;
     forking.pipe[0] = forking.pipe[1] = -1;
     if (heap.copied.bytes > 0 && pipe2(forking.pipe, O_CLOEXEC) != 0)
@@ -375,8 +378,7 @@ static void list_block(const void *node, VISIT visit, void *list)
 void fs_heap_close(bool keep)
 {
     pthread_mutex_lock(&heap.mutex);
-    release_spares();
-    fs_pools_purge();
+    release_all_that_is_free();
     fs_pool_retire(&heap.copied, keep ? fs_arena_detach : NULL);
     fs_pool_retire(&heap.shared, NULL);
     fs_pool_retire(&heap.private, NULL);

@@ -4,14 +4,14 @@
 #include <limits.h>
 
 #include "base/error.h"
+#include "base/lock.h"
 #include "node/bell.h"
 
 /* Longer than one turn of any polling loop, and short beside the copies in question. */
 #define HEARTBEAT_NS 1500
 
-bool fs_cross_allowed(int rank)
+static bool probe(const struct fs_member *member)
 {
-    const struct fs_member *member = fs_node_member(fs_node.member_of[rank]);
     uint64_t token = 0;
     struct iovec local = {&token, sizeof token};
     struct iovec remote = {(void *)(uintptr_t)member->token_address, sizeof token};
@@ -20,6 +20,15 @@ bool fs_cross_allowed(int rank)
     return process_vm_readv(member->pid, &local, 1, &remote, 1, 0) == sizeof token &&
            token == member->token &&
            process_vm_writev(member->pid, &local, 1, &remote, 1, 0) == sizeof token;
+}
+
+bool fs_cross_allowed(int rank)
+{
+    const int member = fs_node.member_of[rank];
+    atomic_schar *known = &fs_node.may_cross[member];
+    if (atomic_load_explicit(known, memory_order_relaxed) == 0)
+        atomic_store_explicit(known, probe(fs_node_member(member)) ? 1 : -1, memory_order_relaxed);
+    return atomic_load_explicit(known, memory_order_relaxed) > 0;
 }
 
 bool fs_cross_peer_is_idle(int rank)
@@ -40,12 +49,47 @@ bool fs_cross_peer_is_idle(int rank)
     return false;
 }
 
-bool fs_cross_is_barred(int rank)
+/* Each side stores its own word and then loads the other's, so all four are seq_cst. */
+bool fs_cross_begin(struct fs_visitor *visitor, int rank)
 {
-    /* The owner runs a like fence between setting its flag and looking for visits. */
-    atomic_thread_fence(memory_order_seq_cst);
-    return atomic_load_explicit(&fs_node_member(fs_node.member_of[rank])->moves_pages,
-                                memory_order_acquire) != 0;
+    const int member = fs_node.member_of[rank];
+    atomic_store_explicit(&visitor->copying, member + 1, memory_order_seq_cst);
+    return atomic_load_explicit(&fs_node_member(member)->moves_pages, memory_order_seq_cst) == 0;
+}
+
+void fs_cross_end(struct fs_visitor *visitor)
+{
+    atomic_store_explicit(&visitor->copying, 0, memory_order_release);
+}
+
+static bool copies_here(const struct fs_member *member)
+{
+    const int last = atomic_load_explicit(&member->last_visitor, memory_order_seq_cst);
+    for (int slot = 0; slot <= last; slot++) {
+        if (atomic_load_explicit(&member->visitors[slot].copying, memory_order_seq_cst) ==
+            fs_node.own + 1)
+            return !fs_node_member_is_gone(member);
+    }
+    return false;
+}
+
+bool fs_cross_bar(uint64_t deadline_ns)
+{
+    atomic_store_explicit(&fs_node_member(fs_node.own)->moves_pages, 1, memory_order_seq_cst);
+    for (int member = 0; member < fs_node.members; member++) {
+        for (unsigned turn = 0; copies_here(fs_node_member(member)); turn++) {
+            if (fs_now_ns() > deadline_ns)
+                return false;
+            fs_back_off(turn);
+        }
+    }
+    return true;
+}
+
+void fs_cross_admit(void)
+{
+    /* Release pairs with fs_cross_begin(): the pages are in place. */
+    atomic_store_explicit(&fs_node_member(fs_node.own)->moves_pages, 0, memory_order_release);
 }
 
 farside_status_t fs_cross_copy(int rank, bool write, struct iovec *local, struct iovec *remote,

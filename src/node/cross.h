@@ -2,13 +2,11 @@
 #ifndef FS_NODE_CROSS_H
 #define FS_NODE_CROSS_H
 
-#include <farside.h>
 #include <sys/uio.h>
 
-/*
- * Whether the kernel permits such copies with `rank`, and its process id means the same here. The
- * answer costs a system call, so keep it.
- */
+#include "node/node.h"
+
+/* Whether the kernel permits such copies with `rank`, and its process id means the same here. */
 bool fs_cross_allowed(int rank);
 
 /*
@@ -17,8 +15,19 @@ bool fs_cross_allowed(int rank);
  */
 bool fs_cross_peer_is_idle(int rank);
 
-/* Whether `rank` is moving its pages. If not, it will wait for the visit that the caller is in. */
-bool fs_cross_is_barred(int rank);
+/*
+ * Announces copies with `rank`, and returns whether they may go ahead. They may not while it moves
+ * its pages, since a copy holds the old ones. Call fs_cross_end() either way.
+ */
+bool fs_cross_begin(struct fs_visitor *visitor, int rank);
+void fs_cross_end(struct fs_visitor *visitor);
+
+/*
+ * Turns later copies with this rank away, and waits for those that have begun, without making
+ * progress. It is false after the deadline. Call fs_cross_admit() either way.
+ */
+bool fs_cross_bar(uint64_t deadline_ns);
+void fs_cross_admit(void);
 
 /* The two lists have `count` entries each, of pairwise equal lengths. They are consumed. */
 farside_status_t fs_cross_copy(int rank, bool write, struct iovec *local, struct iovec *remote,

@@ -66,7 +66,10 @@ static farside_status_t prepare(struct joining *joining, struct card *card)
     joining->cpus = calloc(ranks, sizeof *joining->cpus);
     joining->leaders = calloc(ranks, sizeof *joining->leaders);
     fs_node.member_of = calloc(ranks, sizeof *fs_node.member_of);
-    if (!joining->cards || !joining->cpus || !joining->leaders || !fs_node.member_of)
+    fs_node.may_cross = calloc(ranks, sizeof *fs_node.may_cross);
+    fs_node.rank = fs_job.rank;
+    if (!joining->cards || !joining->cpus || !joining->leaders || !fs_node.member_of ||
+        !fs_node.may_cross)
         return FS_FAIL_MEMORY("the table of ranks");
 
     if (getrandom(&fs_node.token, sizeof fs_node.token, 0) != sizeof fs_node.token)
@@ -230,5 +233,6 @@ void fs_node_leave(void)
         close(fs_node.fd);
     fs_bell_close();
     free(fs_node.member_of);
+    free((void *)fs_node.may_cross);
     fs_node = (struct fs_node_state){.fd = -1};
 }

@@ -35,6 +35,20 @@ struct fs_door {
 
 struct fs_visitor {
     _Alignas(FS_CACHE_LINE) _Atomic uint64_t place;
+    _Atomic int32_t copying; /* One more than the member that the kernel copies to or from, or 0. */
+};
+
+/* A neighbour's long copy, of which the member may take a share. See share.h. */
+struct fs_board {
+    /* The low half is the first unit that nobody has taken, and the high half is past the last. */
+    _Alignas(FS_CACHE_LINE) _Atomic uint64_t cursor;
+    _Atomic uint64_t seen_ns; /* When the origin last took a piece, by the coarse clock. */
+    char *own, *theirs;       /* The copy's ends, in the member's process and in the origin's. */
+    size_t bytes;
+    int origin; /* Its rank in the job. */
+    bool to_helper;
+    atomic_bool is_taken, has_failed;
+    _Atomic uint32_t returned; /* The units that the member has taken, and finished with. */
 };
 
 struct fs_member {
@@ -50,6 +64,7 @@ struct fs_member {
 
     _Alignas(FS_CACHE_LINE) _Atomic uint32_t bell;      /* See bell.h. */
     _Alignas(FS_CACHE_LINE) _Atomic uint32_t heartbeat; /* Advanced by each poll of port 0. */
+    struct fs_board board;
     struct fs_door doors[FS_MAX_PORTS];
     struct fs_visitor visitors[FS_VISITORS];
 };
@@ -63,10 +78,12 @@ struct fs_node_header {
 
 struct fs_node_state {
     int fd;
-    int leader;          /* The job's rank that made the file. It names the node. */
-    int members, own;    /* The number of member slots, and this rank's. */
-    int *member_of;      /* By rank in the job: a slot, or -1 for a rank elsewhere. */
-    bool oversubscribed; /* Some rank on this host has to share this one's CPU. */
+    int rank;                /* This one's, in the job. */
+    int leader;              /* The job's rank that made the file. It names the node. */
+    int members, own;        /* The number of member slots, and this rank's. */
+    int *member_of;          /* By rank in the job: a slot, or -1 for a rank elsewhere. */
+    atomic_schar *may_cross; /* For cross.c, by slot: 1, -1, or 0 if that is unknown. */
+    bool oversubscribed;     /* Some rank on this host has to share this one's CPU. */
     uint64_t token;
     struct fs_node_header *header;
 };

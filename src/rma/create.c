@@ -218,6 +218,7 @@ static farside_status_t fill_segments(const struct making *making)
     if (status != FARSIDE_OK)
         return status;
 
+    fs_window_self(window)->control->base = fs_window_self(window)->base;
     struct fs_control *of_node = fs_window_segment(window, window->neighbours[0])->control;
     window->node_lock = &of_node->node_lock;
     window->view.watchers = &of_node->watchers;

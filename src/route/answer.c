@@ -1,5 +1,6 @@
 #include "route/answer.h"
 
+#include "link/fill.h"
 #include "link/offer.h"
 #include "link/stream.h"
 
@@ -65,8 +66,8 @@ void fs_answer_get(struct fs_inbox *inbox, const struct fs_piece *piece)
 {
     const char *target = fs_segment_address(inbox->segment, piece->offset);
     if (piece->bytes <= FS_COPIED_GET_BYTES) {
-        fs_layout_pack(&piece->target, piece->position, piece->bytes, target,
-                       fs_link_post(inbox->link, FS_KIND_DATA, inbox->id, piece->bytes));
+        fs_link_fill(inbox->link, fs_link_post(inbox->link, FS_KIND_DATA, inbox->id, piece->bytes),
+                     &piece->target, piece->position, piece->bytes, target);
         return;
     }
 

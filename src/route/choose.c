@@ -3,6 +3,7 @@
 #include "link/thread.h"
 #include "route/inbox.h"
 #include "route/routes.h"
+#include "route/tenant.h"
 #include "route/types.h"
 
 const struct fs_route fs_routes[FS_ROUTES] = {
@@ -13,10 +14,11 @@ const struct fs_route fs_routes[FS_ROUTES] = {
     [FS_ROUTE_MESSAGE] = {fs_message_issue, FARSIDE_ROUTE_MESSAGE, .has_lanes = true,
                           .batches = true},
     [FS_ROUTE_NIC] = {fs_nic_issue, FARSIDE_ROUTE_NATIVE, .has_lanes = true},
-    [FS_ROUTE_REGIONS] = {fs_regions_issue, FARSIDE_ROUTE_MESSAGE, .has_lanes = true,
+    [FS_ROUTE_REGIONS] = {fs_shortcut_issue, FARSIDE_ROUTE_MESSAGE, .has_lanes = true,
                           .batches = true, .takes_shortcuts = true},
-    [FS_ROUTE_ADOPTABLE] = {fs_adoptable_issue, FARSIDE_ROUTE_CROSS_MEMORY, .has_lanes = true,
+    [FS_ROUTE_ADOPTABLE] = {fs_shortcut_issue, FARSIDE_ROUTE_CROSS_MEMORY, .has_lanes = true,
                             .batches = true, .takes_shortcuts = true},
+    [FS_ROUTE_LEASED] = {fs_leased_issue, FARSIDE_ROUTE_NATIVE, .has_lanes = true},
 };
 
 enum reason {
@@ -30,6 +32,7 @@ enum reason {
     FORCED_AM,
     DYNAMIC,
     DYNAMIC_NEARBY,
+    DYNAMIC_NATIVE,
     NO_OFFLOAD,
     NO_RMA,
     NO_KEY
@@ -53,7 +56,10 @@ static const struct {
     [FORCED_AM] = {FS_ROUTE_MESSAGE, "FARSIDE_RMA=am"},
     [DYNAMIC] = {FS_ROUTE_MESSAGE, "only the target knows the regions of a dynamic window"},
     [DYNAMIC_NEARBY] = {FS_ROUTE_REGIONS, "only the target knows the regions of a dynamic window, "
-                                          "but those in memory that Farside gave out are mapped"},
+                                          "but those in memory that Farside gave out are mapped, "
+                                          "and the kernel can copy long blocks to the rest"},
+    [DYNAMIC_NATIVE] = {FS_ROUTE_LEASED, "the network reaches the regions of a dynamic window that "
+                                         "are used often, and messages reach the rest"},
     [NO_OFFLOAD] = {FS_ROUTE_MESSAGE, "the driver only emulates RMA on this network"},
     [NO_RMA] = {FS_ROUTE_MESSAGE, "the driver has no RMA on this network"},
     [NO_KEY] = {FS_ROUTE_MESSAGE, "the rank has not registered the memory with the network"},
@@ -68,8 +74,12 @@ static enum reason choose(const struct fs_window *window, int rank,
                           const struct fs_route_card *card)
 {
     const struct fs_segment *segment = fs_window_segment(window, rank);
+    const enum fs_driver_id id = fs_transport.driver_of[fs_window_job_rank(window, rank)];
+    const struct fs_domain *domain = fs_transport.domains[id];
+    if (segment->has_regions && segment->control != NULL)
+        return fs_settings.rma != FS_RMA_AM ? DYNAMIC_NEARBY : DYNAMIC;
     if (segment->has_regions)
-        return segment->control != NULL && fs_settings.rma != FS_RMA_AM ? DYNAMIC_NEARBY : DYNAMIC;
+        return fs_domain_is_native(domain) ? DYNAMIC_NATIVE : DYNAMIC;
     if (fs_settings.rma == FS_RMA_AM)
         return FORCED_AM;
     if (rank == window->team.rank)
@@ -79,8 +89,6 @@ static enum reason choose(const struct fs_window *window, int rank,
     if (segment->control != NULL)
         return segment->bytes == 0 ? EMPTY : segment->loadable ? HEAP : PRIVATE;
 
-    const enum fs_driver_id id = fs_transport.driver_of[fs_window_job_rank(window, rank)];
-    const struct fs_domain *domain = fs_transport.domains[id];
     if (!fs_domain_is_native(domain))
         return domain->capabilities.max_rma > 0 ? NO_OFFLOAD : NO_RMA;
     if (card->key_bytes[id] == 0)
@@ -214,6 +222,7 @@ void fs_routes_clear(struct fs_window *window)
     } while ((view = fs_view_next(view)) != NULL);
     fs_lock(&fs_home()->lock);
     window->served = false;
+    fs_leases_clear(window);
     fs_adoption_end_all(window);
     fs_inboxes_destroy(window);
     fs_revocations_clear(window);
@@ -232,4 +241,5 @@ void fs_routes_setup(void)
     fs_types_setup();
     fs_notify_setup();
     fs_revoke_setup();
+    fs_tenants_setup();
 }

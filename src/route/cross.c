@@ -1,31 +1,45 @@
 /*
  * The cross-memory route reaches a neighbour's private memory. The kernel copies long blocks if the
- * neighbour is busy, or if that has proved quicker (race.h). Everything else goes as messages.
+ * neighbour is busy, or if that has proved quicker (base/race.h). Everything else goes as messages.
  */
 #include "node/cross.h"
 
 #include "link/thread.h"
+#include "node/share.h"
 #include "route/order.h"
 #include "route/routes.h"
+#include "route/shortcut.h"
 #include "route/spans.h"
 
 /* The kernel pins pages for each span of each call, so its copies pay only for long ones. */
 #define LEAST_BUSY_BYTES (16 * FS_KIB) /* From here on, it spares a neighbour that is busy. */
-#define LEAST_SPAN_BYTES (2 * FS_KIB)
+#define LEAST_SHARED_BYTES (64 * FS_KIB)
 #define SPANS_PER_CALL 128
 
-/* If the neighbour is moving its pages, this only marks the operation as one for messages. */
-static farside_status_t copy_by_kernel(struct farside_win *view, struct fs_operation *operation)
+enum way {
+    BY_KERNEL,
+    BY_RINGS
+};
+
+static farside_status_t copy_part(const struct fs_shared_copy *copy, size_t start, size_t bytes)
+{
+    return fs_cross_copy(copy->rank, copy->write, &(struct iovec){copy->local + start, bytes},
+                         &(struct iovec){copy->remote + start, bytes}, 1);
+}
+
+static farside_status_t copy_spans(struct farside_win *view, struct fs_operation *operation)
 {
     const int rank = fs_window_job_rank(view->window, operation->rank);
-    if (fs_cross_is_barred(rank)) {
-        operation->counted_as = FARSIDE_ROUTE_MESSAGE;
-        return FARSIDE_OK;
-    }
-
+    const bool write = operation->action == FS_ACTION_PUT;
+    const bool shares = fs_spans_typical_bytes(operation) >= LEAST_SHARED_BYTES;
     struct fs_spans spans;
     farside_status_t status = FARSIDE_OK;
     fs_spans_start(&spans, operation, view->segments[operation->rank].base);
+    while (shares && spans.left > 0 && status == FARSIDE_OK) {
+        const struct fs_span span = fs_spans_next(&spans, SIZE_MAX);
+        status = fs_share(
+            &(struct fs_shared_copy){rank, write, span.local, span.remote, span.bytes, copy_part});
+    }
     while (spans.left > 0 && status == FARSIDE_OK) {
         struct iovec local[SPANS_PER_CALL];
         struct iovec remote[SPANS_PER_CALL];
@@ -35,33 +49,81 @@ static farside_status_t copy_by_kernel(struct farside_win *view, struct fs_opera
             local[count] = (struct iovec){span.local, span.bytes};
             remote[count] = (struct iovec){span.remote, span.bytes};
         }
-        status = fs_cross_copy(rank, operation->action == FS_ACTION_PUT, local, remote, count);
+        status = fs_cross_copy(rank, write, local, remote, count);
     }
     if (status == FARSIDE_ERR_PEER_FAILED)
         fs_failure_report(rank, status, "its process has exited");
     return fs_window_break(view->window, status);
 }
 
-/* An owner weighs its traffic when a record comes, so one that may adopt gets the next flush. */
-static void report_copy(struct fs_lane *lane, size_t bytes)
+/* It does nothing while the neighbour is moving its pages. */
+static farside_status_t copy_by_kernel(struct farside_win *view, struct fs_operation *operation,
+                                       struct fs_visitor *visitor)
 {
-    const struct fs_segment *segment = fs_lane_segment(lane);
-    if (!atomic_load_explicit(&segment->control->weighs_copies, memory_order_relaxed))
+    farside_status_t status = FARSIDE_OK;
+    if (fs_cross_begin(visitor, fs_window_job_rank(view->window, operation->rank))) {
+        operation->counted_as = FARSIDE_ROUTE_CROSS_MEMORY;
+        status = copy_spans(view, operation);
+    }
+    fs_cross_end(visitor);
+    return status;
+}
+
+/* An entry for the private region of a dynamic window in which an operation starts, or null. */
+static const struct fs_shortcut *find_region(const struct farside_win *view,
+                                             const struct fs_operation *operation)
+{
+    struct fs_control *control = view->segments[operation->rank].control;
+    return fs_directory_find(&control->directories[FS_PRIVATE_RANGES],
+                             fs_operation_reach(operation).start);
+}
+
+/* As fs_visit(), but it does nothing unless one region holds the whole operation. */
+static farside_status_t visit_region(struct farside_win *view, struct fs_operation *operation)
+{
+    const struct fs_shortcut *entry = find_region(view, operation);
+    if (entry == NULL)
+        return FARSIDE_OK;
+
+    struct fs_visitor *visitor = fs_visitor_acquire();
+    const struct fs_range held = fs_shortcut_visit(visitor, entry, true);
+    const struct fs_range reach = fs_operation_reach(operation);
+    const farside_status_t status = fs_range_holds(&held, reach.start, reach.bytes)
+                                        ? copy_by_kernel(view, operation, visitor)
+                                        : FARSIDE_OK;
+    fs_visit_end(visitor);
+    fs_visitor_release(visitor);
+    return status;
+}
+
+/* An owner weighs its traffic when a record comes, so one that may adopt gets the next flush. */
+static void report_copy(struct fs_lane *lane, const struct fs_operation *operation)
+{
+    struct fs_control *control = fs_lane_segment(lane)->control;
+    const uint32_t weighing = atomic_load_explicit(&control->weighing, memory_order_relaxed);
+    if (weighing == FS_WEIGHS_NOTHING)
         return;
-    atomic_fetch_add_explicit(&segment->control->copied_bytes, bytes, memory_order_relaxed);
-    if (segment->takes_shortcuts)
+    atomic_store_explicit(&control->copied_at, fs_operation_reach(operation).start,
+                          memory_order_relaxed);
+    atomic_fetch_add_explicit(&control->copied_bytes, operation->bytes, memory_order_relaxed);
+    if (weighing == FS_WEIGHS_SOON)
         fs_order_note_write(lane);
 }
 
+/* What the kernel has not copied still counts as a message afterwards, and goes as one. */
 static farside_status_t go_by_kernel(struct fs_lane *lane, struct fs_operation *operation)
 {
-    fs_unlock(&lane->view->context->lock);
-    const farside_status_t status = fs_visit(lane->view, operation, copy_by_kernel);
-    fs_lock(&lane->view->context->lock);
+    struct farside_win *view = lane->view;
+    operation->counted_as = FARSIDE_ROUTE_MESSAGE;
+    fs_unlock(&view->context->lock);
+    const farside_status_t status = fs_lane_segment(lane)->has_regions
+                                        ? visit_region(view, operation)
+                                        : fs_visit(view, operation, copy_by_kernel);
+    fs_lock(&view->context->lock);
     if (status == FARSIDE_OK && operation->counted_as == FARSIDE_ROUTE_MESSAGE)
         return fs_message_send(lane, operation);
     if (status == FARSIDE_OK)
-        report_copy(lane, operation->bytes);
+        report_copy(lane, operation);
     return status;
 }
 
@@ -71,7 +133,7 @@ static farside_status_t time_kernel(struct fs_lane *lane, struct fs_operation *o
     const uint64_t start = fs_now_ns();
     const farside_status_t status = go_by_kernel(lane, operation);
     if (status == FARSIDE_OK && operation->counted_as != FARSIDE_ROUTE_MESSAGE)
-        fs_race_report(race, FS_BY_KERNEL, operation->bytes, fs_now_ns() - start);
+        fs_race_report(race, BY_KERNEL, operation->bytes, fs_now_ns() - start);
     return status;
 }
 
@@ -92,53 +154,60 @@ static farside_status_t time_rings(struct fs_lane *lane, struct fs_operation *op
         return status;
 
     status = fs_order_await_landing(lane, start + patience);
-    /* The time of a copy that has not landed only says that it is slower than the kernel's. */
-    if (fs_order_is_idle(lane) || race->costs[FS_BY_KERNEL] != 0)
-        fs_race_report(race, FS_BY_RINGS, operation->bytes, fs_now_ns() - start);
+    if (fs_order_is_idle(lane))
+        fs_race_report(race, BY_RINGS, operation->bytes, fs_now_ns() - start);
+    else
+        fs_race_report_late(race, operation->bytes, fs_now_ns() - start);
     return status;
 }
 
 static farside_status_t carry_cross(struct fs_lane *lane, struct fs_operation *operation)
 {
-    if (lane->may_cross == 0)
-        lane->may_cross = fs_cross_allowed(lane->link->rank) ? 1 : -1;
-    if (lane->may_cross < 0 || (fs_order_is_trailing(lane) && operation->bytes < FS_WORTH_A_WAIT))
+    if (!fs_cross_allowed(lane->link->rank) ||
+        (fs_order_is_trailing(lane) && operation->bytes < FS_WORTH_A_WAIT))
         return fs_message_send(lane, operation);
 
     /* Without progress threads, the rings' time would depend on when the neighbour polls. */
     struct fs_race *race =
-        &lane->races[operation->action == FS_ACTION_PUT][fs_race_class(operation->bytes)];
-    enum fs_way_across way = FS_BY_RINGS;
+        &lane->races[operation->action == FS_ACTION_PUT]
+                    [fs_race_class(operation->bytes, FS_LEAST_KERNEL_BYTES, FS_LANE_RACES)];
+    enum way way = BY_RINGS;
     bool is_timed = false;
     if (fs_settings.cross_memory == FS_CROSS_MEMORY_ALWAYS)
-        way = FS_BY_KERNEL;
+        way = BY_KERNEL;
     else if (fs_thread_is_running())
-        way = fs_race_choose(race, &is_timed);
+        way = (enum way)fs_race_choose(race, &is_timed);
 
-    if (way == FS_BY_RINGS && (is_timed || operation->bytes >= LEAST_BUSY_BYTES) &&
+    if (way == BY_RINGS && (is_timed || operation->bytes >= LEAST_BUSY_BYTES) &&
         !fs_cross_peer_is_idle(lane->link->rank)) {
-        way = FS_BY_KERNEL;
+        way = BY_KERNEL;
         is_timed = false;
     }
-    const farside_status_t status = way == FS_BY_KERNEL ? fs_order_await_records(lane) : FARSIDE_OK;
+    const farside_status_t status = way == BY_KERNEL ? fs_order_await_records(lane) : FARSIDE_OK;
     if (status != FARSIDE_OK)
         return status;
     if (is_timed)
-        return (way == FS_BY_KERNEL ? time_kernel : time_rings)(lane, operation, race);
-    return way == FS_BY_KERNEL ? go_by_kernel(lane, operation) : fs_message_send(lane, operation);
+        return (way == BY_KERNEL ? time_kernel : time_rings)(lane, operation, race);
+    return way == BY_KERNEL ? go_by_kernel(lane, operation) : fs_message_send(lane, operation);
 }
 
 static FS_NOINLINE farside_status_t issue_long(struct farside_win *view,
                                                struct fs_operation *operation)
 {
-    const bool suits = !fs_action_is_atomic(operation->action) &&
-                       fs_settings.cross_memory != FS_CROSS_MEMORY_NEVER &&
-                       fs_spans_typical_bytes(operation) >= LEAST_SPAN_BYTES;
-    return suits ? fs_lane_issue(view, operation, carry_cross) : fs_message_issue(view, operation);
+    const bool suits =
+        !fs_action_is_atomic(operation->action) &&
+        fs_settings.cross_memory != FS_CROSS_MEMORY_NEVER &&
+        fs_spans_typical_bytes(operation) >= FS_LEAST_KERNEL_BYTES &&
+        operation->rank != view->window->team.rank &&
+        (!view->segments[operation->rank].has_regions || find_region(view, operation) != NULL);
+    if (!suits)
+        return fs_message_issue(view, operation);
+    operation->counted_as = FARSIDE_ROUTE_CROSS_MEMORY;
+    return fs_lane_issue(view, operation, carry_cross);
 }
 
 farside_status_t fs_cross_issue(struct farside_win *view, struct fs_operation *operation)
 {
-    return operation->bytes < FS_RACE_LEAST_BYTES ? fs_message_issue(view, operation)
-                                                  : issue_long(view, operation);
+    return operation->bytes <= FS_LEAST_KERNEL_BYTES ? fs_message_issue(view, operation)
+                                                     : issue_long(view, operation);
 }

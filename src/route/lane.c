@@ -4,6 +4,7 @@
 
 #include "base/table.h"
 #include "route/order.h"
+#include "route/tenant.h"
 #include "route/transfer.h"
 
 /* Answers to a neighbour should fit its ring. Over a network they should fill the pipe. */
@@ -27,7 +28,7 @@ static struct directory *directory_of(const struct fs_link *link)
     return (struct directory *)link->attachments[FS_ATTACH_LANES];
 }
 
-static struct fs_lane *lane_by_id(const struct fs_link *link, uint32_t id)
+struct fs_lane *fs_lane_by_id(const struct fs_link *link, uint32_t id)
 {
     return directory_of(link) != NULL ? fs_table_find(&directory_of(link)->table, id) : NULL;
 }
@@ -66,6 +67,7 @@ farside_status_t fs_lane_open(struct farside_win *view, int rank, struct fs_lane
     lane->questions.room = fs_node_has(link->rank) ? RING_PACKETS * link->max_body : NETWORK_ROOM;
     fs_list_init(&lane->questions.tasks);
     fs_list_init(&lane->transfers.list);
+    fs_list_init(&lane->tenancy.recalled);
     fs_list_init(&lane->in_busy);
 
     const struct fs_window_name name = {view->segments[rank].id, (uint32_t)view->window->team.rank};
@@ -143,7 +145,7 @@ static void settle_first(struct fs_lane *lane)
 
 static bool on_data(struct fs_link *link, const struct fs_record *record)
 {
-    struct fs_lane *lane = lane_by_id(link, record->id);
+    struct fs_lane *lane = fs_lane_by_id(link, record->id);
     struct fs_question *question = lane != NULL ? lane->questions.first : NULL;
     if (question == NULL || record->bytes - 1 >= question->left)
         return false;
@@ -186,7 +188,7 @@ static FS_COLD void keep_refusal(struct fs_lane *lane, farside_status_t status,
 
 static bool on_done(struct fs_link *link, const struct fs_record *record)
 {
-    struct fs_lane *lane = lane_by_id(link, record->id);
+    struct fs_lane *lane = fs_lane_by_id(link, record->id);
     if (lane == NULL || lane->questions.first == NULL)
         return false;
 
@@ -231,34 +233,21 @@ static void inquire(struct fs_wait *base)
 
 static bool on_held_by(struct fs_link *link, const struct fs_record *record)
 {
-    struct fs_lane *lane = lane_by_id(link, record->id);
+    struct fs_lane *lane = fs_lane_by_id(link, record->id);
     return lane == NULL || fs_record_read(record, &lane->holders, sizeof lane->holders);
 }
 
-static farside_status_t wait_on(struct fs_lane_wait *wait, bool (*done)(struct fs_wait *wait),
-                                bool unannounced)
+farside_status_t fs_lane_wait(struct fs_lane_wait *wait, bool (*done)(struct fs_wait *wait))
 {
     struct fs_lane *lane = wait->lane;
     wait->wait = fs_window_wait_for(
         lane->view, lane->rank,
         fs_order_is_granted(lane) ? "operations to complete at" : "the lock of", done);
     wait->wait.wait.inquire = inquire;
-    wait->wait.wait.unannounced = unannounced;
 
     /* If the target's refusal is what broke the window, that says more than the wait can. */
     const farside_status_t status = fs_window_wait(&wait->wait);
     return lane->error != NULL && lane->error->status == status ? fs_lane_report(lane) : status;
-}
-
-farside_status_t fs_lane_wait(struct fs_lane_wait *wait, bool (*done)(struct fs_wait *wait))
-{
-    return wait_on(wait, done, false);
-}
-
-farside_status_t fs_lane_wait_unannounced(struct fs_lane_wait *wait,
-                                          bool (*done)(struct fs_wait *wait))
-{
-    return wait_on(wait, done, true);
 }
 
 struct request_wait {
@@ -305,6 +294,7 @@ static void destroy_lane(struct fs_lane *lane)
     for (struct fs_question *question; (question = questions->spare) != NULL; free(question))
         questions->spare = question->next;
     fs_transfers_clear(lane);
+    fs_tenancy_clear(lane);
     fs_table_remove(&directory_of(lane->link)->table, lane->id);
     free(lane->error);
     free(lane);

@@ -11,7 +11,6 @@
 #include "link/offer.h"
 #include "link/request.h"
 #include "route/protocol.h"
-#include "route/race.h"
 #include "route/route.h"
 
 /* What a question costs the target to keep, beyond the data of its answer. */
@@ -52,9 +51,20 @@ struct fs_transfers {
     struct fs_list list; /* Oldest first. */
     uint64_t begun;
     size_t count;
-    struct fs_remote_key *key;
-    struct fs_endpoint *endpoint; /* The key's. */
+    struct fs_remote_key *key;    /* To the whole segment. */
+    struct fs_endpoint *endpoint; /* That key's, or its leases'. Null if it has had neither. */
 };
+
+/* Only tenant.c uses this. */
+struct fs_tenancy {
+    void *tree; /* Of fs_lease. */
+    struct fs_list recalled;
+    unsigned misses;  /* Since it last asked. */
+    uint8_t refusals; /* In a row. */
+    bool is_asking;
+};
+
+#define FS_LANE_RACES 7
 
 struct fs_lane {
     struct fs_link *link;
@@ -64,12 +74,12 @@ struct fs_lane {
     struct fs_questions questions;
     struct fs_dues dues;
     struct fs_transfers transfers;
+    struct fs_tenancy tenancy;
     size_t loans; /* Transfers and offers that use the application's buffers in place. */
 
-    struct fs_error *error; /* A refusal, for the next flush to report. */
-    uint64_t holders;       /* Of the target's lock, when it last said. */
-    signed char may_cross;  /* For cross.c: whether the kernel allows copies, or 0 if unknown. */
-    struct fs_race races[2][FS_RACE_CLASSES]; /* For cross.c too: of gets, and of puts. */
+    struct fs_error *error;                 /* A refusal, for the next flush to report. */
+    uint64_t holders;                       /* Of the target's lock, when it last said. */
+    struct fs_race races[2][FS_LANE_RACES]; /* For cross.c: of gets, and of puts. */
 
     bool is_stirred; /* It is in `busy`, and among the `busy_lanes` of a segment with shortcuts. */
     struct fs_list in_busy;
@@ -98,6 +108,9 @@ static inline struct fs_lane *fs_lane_find(const struct farside_win *view, int r
     FS_ASSERT_HELD(&view->context->lock);
     return view->lanes != NULL ? view->lanes->at[rank] : NULL;
 }
+
+/* The lane that a record names, or null. */
+struct fs_lane *fs_lane_by_id(const struct fs_link *link, uint32_t id);
 
 farside_status_t fs_lane_open(struct farside_win *view, int rank, struct fs_lane **opened);
 
@@ -206,9 +219,5 @@ struct fs_lane_wait {
 
 /* As fs_window_wait(). Until the lane's claim is granted, it says that it waits for the lock. */
 farside_status_t fs_lane_wait(struct fs_lane_wait *wait, bool (*done)(struct fs_wait *wait));
-
-/* The same for a condition that can come true without a packet, such as a time. */
-farside_status_t fs_lane_wait_unannounced(struct fs_lane_wait *wait,
-                                          bool (*done)(struct fs_wait *wait));
 
 #endif

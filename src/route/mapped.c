@@ -1,7 +1,9 @@
 /* The mapped route: the target's memory is in this process too, so operations are plain copies. */
 #include "route/mapped.h"
 
+#include "node/share.h"
 #include "route/routes.h"
+#include "route/spans.h"
 
 static farside_status_t update_signal(const struct farside_win *view,
                                       const struct fs_striped *striped,
@@ -53,6 +55,38 @@ static farside_status_t update(const struct farside_win *view, char *base,
     return accumulate(view, &striped, operation);
 }
 
+struct shared_copy {
+    struct fs_shared_copy base;
+    char *mapped; /* The target, in this process. */
+};
+
+static farside_status_t copy_part(const struct fs_shared_copy *base, size_t start, size_t bytes)
+{
+    char *mapped = ((const struct shared_copy *)base)->mapped + start;
+    char *local = base->local + start;
+    fs_copy(base->write ? mapped : local, base->write ? local : mapped, bytes);
+    return FARSIDE_OK;
+}
+
+static FS_NOINLINE void copy_long_spans(const struct farside_win *view, char *base,
+                                        const struct fs_operation *operation)
+{
+    char *own_base = view->segments[operation->rank].control->base;
+    struct fs_spans spans;
+    for (fs_spans_start(&spans, operation, base); spans.left > 0;) {
+        const struct fs_span span = fs_spans_next(&spans, SIZE_MAX);
+        const int64_t offset = (int64_t)((uintptr_t)span.remote - (uintptr_t)base);
+        const struct shared_copy copy = {{fs_window_job_rank(view->window, operation->rank),
+                                          operation->action == FS_ACTION_PUT, span.local,
+                                          fs_address(own_base, offset), span.bytes, copy_part},
+                                         span.remote};
+        if (fs_overlap(span.local, span.remote, span.bytes))
+            copy_part(&copy.base, 0, span.bytes);
+        else
+            fs_share(&copy.base);
+    }
+}
+
 farside_status_t fs_mapped_carry(struct farside_win *view, char *base,
                                  const struct fs_operation *operation)
 {
@@ -61,7 +95,10 @@ farside_status_t fs_mapped_carry(struct farside_win *view, char *base,
 
     const struct fs_layout *layouts = operation->layouts;
     char *target = fs_address(base, (int64_t)operation->offset);
-    if (layouts == NULL)
+    if (FS_UNLIKELY(operation->bytes >= FS_LEAST_SHARED_BYTES) &&
+        fs_spans_typical_bytes(operation) >= FS_LEAST_SHARED_BYTES)
+        copy_long_spans(view, base, operation);
+    else if (layouts == NULL)
         fs_mapped_copy(base, operation);
     else if (operation->action == FS_ACTION_PUT)
         fs_layout_copy(&layouts[FS_SOURCE], operation->source, &layouts[FS_TARGET], target,
@@ -72,8 +109,10 @@ farside_status_t fs_mapped_carry(struct farside_win *view, char *base,
     return FARSIDE_OK;
 }
 
-static farside_status_t carry_mapped(struct farside_win *view, struct fs_operation *operation)
+static farside_status_t carry_mapped(struct farside_win *view, struct fs_operation *operation,
+                                     struct fs_visitor *visitor)
 {
+    (void)visitor;
     return fs_mapped_carry(view, view->segments[operation->rank].base, operation);
 }
 
@@ -82,5 +121,5 @@ farside_status_t fs_mapped_issue(struct farside_win *view, struct fs_operation *
     /* A visit also gives the thread the slot that its later ones use inline. */
     if (FS_UNLIKELY(!(view->segments[operation->rank].open_gate & FS_GATE_PLAIN)))
         return fs_visit(view, operation, carry_mapped);
-    return carry_mapped(view, operation);
+    return carry_mapped(view, operation, NULL);
 }

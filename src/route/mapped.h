@@ -7,6 +7,9 @@
 #include "node/visit.h"
 #include "route/route.h"
 
+/* From this length on a copy outgrows one core's cache, and a target that waits takes a share. */
+#define FS_LEAST_SHARED_BYTES (2 * FS_MIB)
+
 static inline FS_ALWAYS_INLINE void fs_mapped_copy(char *base, const struct fs_operation *block)
 {
     if (block->action == FS_ACTION_PUT)
@@ -16,14 +19,16 @@ static inline FS_ALWAYS_INLINE void fs_mapped_copy(char *base, const struct fs_o
 }
 
 /*
- * Carries a block if it is a put, a get, or short and in a free stripe. Returns whether it did. The
- * segment starts at `base` in this process.
+ * Carries a block unless it is long or its stripe is held, and returns whether it did. The segment
+ * starts at `base` in this process.
  */
 static inline FS_ALWAYS_INLINE bool fs_mapped_try_at(const struct farside_win *view,
                                                      const struct fs_segment *segment, char *base,
                                                      const struct fs_operation *block)
 {
     if (!fs_action_is_atomic(block->action)) {
+        if (FS_UNLIKELY(block->bytes >= FS_LEAST_SHARED_BYTES))
+            return false;
         fs_mapped_copy(base, block);
         return true;
     }

@@ -152,7 +152,7 @@ static void name_target(struct sending *sending)
     }
 }
 
-/* Origins have no keys to regions, so for a long copy they offer their own buffer instead. */
+/* An origin that has no lease on a region offers its own buffer for a long copy instead. */
 static struct fs_offer make_offer(const struct fs_lane *lane, const struct fs_operation *operation)
 {
     if (operation->bytes <= FS_RENDEZVOUS_BYTES || operation->layouts != NULL ||

@@ -5,6 +5,7 @@
 #include "route/order.h"
 #include "route/routes.h"
 #include "route/spans.h"
+#include "route/tenant.h"
 #include "route/transfer.h"
 
 #define MOST_TRANSFERS 256
@@ -47,7 +48,7 @@ static bool suits(const struct fs_lane *lane, const struct fs_operation *operati
 }
 
 static farside_status_t copy_span(struct fs_lane *lane, struct fs_operation *operation,
-                                  struct fs_span span)
+                                  const struct fs_lease *lease, struct fs_span span)
 {
     const bool staged = !fs_may_lend();
     const bool put = operation->action == FS_ACTION_PUT;
@@ -67,7 +68,8 @@ static farside_status_t copy_span(struct fs_lane *lane, struct fs_operation *ope
         fs_order_note_put(lane);
 
     const struct fs_link *link = lane->link;
-    const struct fs_remote remote = {lane->transfers.key, (uintptr_t)span.remote};
+    const struct fs_remote remote = {lease != NULL ? lease->key : lane->transfers.key,
+                                     (uintptr_t)span.remote};
     void *local = staged ? transfer->stage : span.local;
     struct fs_completion *completion = fs_loan_add_call(&transfer->loan);
     return fs_transfer_end(
@@ -75,23 +77,62 @@ static farside_status_t copy_span(struct fs_lane *lane, struct fs_operation *ope
                       : link->driver->get(link->endpoint, remote, local, span.bytes, completion));
 }
 
-static farside_status_t carry_native(struct fs_lane *lane, struct fs_operation *operation)
+/* The lease is null unless the target has regions. */
+static farside_status_t copy_spans(struct fs_lane *lane, struct fs_operation *operation,
+                                   const struct fs_lease *lease)
 {
-    if (!suits(lane, operation)) {
-        operation->counted_as = FARSIDE_ROUTE_MESSAGE;
-        return fs_message_send(lane, operation);
-    }
-
     const size_t most =
         fs_min(capabilities_of(lane)->max_rma, fs_may_lend() ? SIZE_MAX : STAGE_BYTES);
     struct fs_spans spans;
+    farside_status_t status = FARSIDE_OK;
     fs_spans_start(&spans, operation, fs_lane_segment(lane)->base);
-    farside_status_t status = fs_order_await_records(lane);
     while (spans.left > 0 && status == FARSIDE_OK)
-        status = copy_span(lane, operation, fs_spans_next(&spans, most));
+        status = copy_span(lane, operation, lease, fs_spans_next(&spans, most));
     if (status == FARSIDE_OK && operation->paired)
         status = fs_order_await_copies(lane);
     return fs_window_break(lane->view->window, status);
+}
+
+static farside_status_t send_instead(struct fs_lane *lane, struct fs_operation *operation)
+{
+    operation->counted_as = FARSIDE_ROUTE_MESSAGE;
+    return fs_message_send(lane, operation);
+}
+
+static farside_status_t carry_native(struct fs_lane *lane, struct fs_operation *operation)
+{
+    if (!suits(lane, operation))
+        return send_instead(lane, operation);
+    const farside_status_t status = fs_order_await_records(lane);
+    return status == FARSIDE_OK ? copy_spans(lane, operation, NULL) : status;
+}
+
+static farside_status_t carry_leased(struct fs_lane *lane, struct fs_operation *operation)
+{
+    if (!suits(lane, operation))
+        return send_instead(lane, operation);
+
+    /* The owner may be in a detach while it holds the lock, so no lease is in use in this wait. */
+    const struct fs_range reach = fs_operation_reach(operation);
+    farside_status_t status =
+        fs_lease_find(lane, reach) != NULL ? fs_order_await_records(lane) : FARSIDE_OK;
+    if (status != FARSIDE_OK)
+        return status;
+
+    struct fs_lease *lease = fs_lease_find(lane, reach);
+    if (lease == NULL) {
+        fs_lease_note_miss(lane, reach.start);
+        return send_instead(lane, operation);
+    }
+    lease->users++;
+    status = copy_spans(lane, operation, lease);
+    lease->users--;
+    return status;
+}
+
+farside_status_t fs_leased_issue(struct farside_win *view, struct fs_operation *operation)
+{
+    return fs_lane_issue(view, operation, carry_leased);
 }
 
 farside_status_t fs_native_issue(struct farside_win *view, struct fs_operation *operation)

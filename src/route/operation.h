@@ -2,6 +2,7 @@
 #ifndef FS_ROUTE_OPERATION_H
 #define FS_ROUTE_OPERATION_H
 
+#include "base/range.h"
 #include "datatype/type.h"
 
 /* The values travel. */
@@ -87,6 +88,16 @@ static inline struct fs_layout fs_operation_layout(const struct fs_operation *op
 {
     return operation->layouts != NULL ? operation->layouts[role]
                                       : fs_block_layout(operation->element, operation->bytes);
+}
+
+/* The offsets that it may touch in the target's segment, gaps included. */
+static inline struct fs_range fs_operation_reach(const struct fs_operation *operation)
+{
+    if (operation->layouts == NULL)
+        return (struct fs_range){operation->offset, operation->bytes};
+    const struct fs_layout *target = &operation->layouts[FS_TARGET];
+    return (struct fs_range){operation->offset + (uint64_t)target->low,
+                             (uint64_t)target->high - (uint64_t)target->low};
 }
 
 /* Which of the caller's buffers a put or a get uses. */

@@ -94,6 +94,7 @@ struct landing_wait {
 
 static bool is_reached_or_late(struct fs_wait *base)
 {
+    base->unannounced = true;
     return is_reached(base) || fs_now_ns() > ((struct landing_wait *)base)->deadline_ns;
 }
 
@@ -106,7 +107,7 @@ farside_status_t fs_order_await_landing(struct fs_lane *lane, uint64_t deadline_
     struct landing_wait wait = {{{.lane = lane}, lane->questions.asked, lane->transfers.begun},
                                 deadline_ns};
     fs_link_ship(lane->link);
-    return fs_lane_wait_unannounced(&wait.mark.wait, is_reached_or_late);
+    return fs_lane_wait(&wait.mark.wait, is_reached_or_late);
 }
 
 bool fs_order_is_idle(const struct fs_lane *lane)
@@ -120,7 +121,7 @@ bool fs_order_is_idle(const struct fs_lane *lane)
 farside_status_t fs_order_await_copies(struct fs_lane *lane)
 {
     /* A message that is sent in place is a transfer too, but keeps its place among the records. */
-    const bool native = lane->transfers.key != NULL;
+    const bool native = lane->transfers.endpoint != NULL;
     const farside_status_t status = fs_order_confirm_puts(lane);
     if (status != FARSIDE_OK)
         return status;

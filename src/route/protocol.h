@@ -11,6 +11,7 @@
  *     FS_KIND_RENDEZVOUS  a put or get of one block: a fragment's head, and an offer
  *     FS_KIND_ORDER       has the target fence between the stores before and after it
  *     FS_KIND_NOTIFY      updates a signal in another window: an fs_notification
+ *     FS_KIND_ASK_LEASE   a 64-bit offset in the region that is wanted: see window/lease.h
  *     FS_KIND_FLUSH       asks for an answer, which brings any refusal of an earlier write
  *     FS_KIND_LANE_CUE    a cue that has to stay behind the operations
  *     FS_KIND_LOCK        a claim, as a 32-bit fs_hold; FS_KIND_UNLOCK releases it

@@ -13,21 +13,12 @@
 #include "route/order.h"
 #include "route/routes.h"
 
-/* A rank that has died cannot answer, and may have left puts in the sockets. They get this long. */
-#define DRAIN_NS 200000000
-
-/* Whether no answer will ever come by a link. */
-static bool is_cut_off(const struct fs_link *link)
-{
-    return link->failed || fs_has_failed(link->rank);
-}
-
 /* ---- The origin's buffers ------------------------------------------------------------------- */
 
 static bool has_no_loans(struct fs_wait *wait)
 {
     struct fs_lane *lane = ((struct fs_lane_wait *)wait)->lane;
-    if (lane->loans > 0 && is_cut_off(lane->link))
+    if (lane->loans > 0 && fs_link_is_cut_off(lane->link))
         fs_lane_withdraw_offers(lane);
     return lane->loans == 0;
 }
@@ -72,13 +63,13 @@ static FS_COLD farside_status_t refuse_visit(struct fs_window *window, int rank)
                                rank, farside_status_name(cause)));
 }
 
-farside_status_t fs_visit(struct farside_win *view, struct fs_operation *operation, fs_issuer *copy)
+farside_status_t fs_visit(struct farside_win *view, struct fs_operation *operation, fs_copier *copy)
 {
     const struct fs_segment *segment = &view->segments[operation->rank];
     struct fs_visitor *visitor = fs_visitor_acquire();
     const bool allowed = fs_visit_begin(visitor, fs_segment_place(segment, operation->rank),
                                         &segment->control->revoked);
-    const farside_status_t status = allowed ? copy(view, operation) : FARSIDE_OK;
+    const farside_status_t status = allowed ? copy(view, operation, visitor) : FARSIDE_OK;
     fs_visit_end(visitor);
     fs_visitor_release(visitor);
     return allowed ? status : refuse_visit(view->window, operation->rank);
@@ -168,7 +159,7 @@ static bool let_go(struct fs_chore *chore)
 {
     struct letting_go *going = (struct letting_go *)chore;
     for (struct farside_win *view = &going->window->view; view != NULL; view = fs_view_next(view)) {
-        if (!is_cut_off(going->link) && !is_quiet(view, (int)going->revocation.owner))
+        if (!fs_link_is_cut_off(going->link) && !is_quiet(view, (int)going->revocation.owner))
             return false;
     }
     answer(going);
@@ -242,20 +233,6 @@ static const struct fs_domain *exposure_to(const struct fs_window *window, int r
     return window->keys[id].registration != NULL ? fs_transport.domains[id] : NULL;
 }
 
-struct revoking {
-    struct fs_window_wait wait;
-    uint64_t drained_ns; /* When what a lost rank had sent can be taken to have arrived. */
-};
-
-static bool has_let_go(struct fs_wait *base)
-{
-    const struct revoking *revoking = (struct revoking *)base;
-    const struct fs_link *link = fs_home()->links[base->awaited];
-    base->unannounced = link == NULL || is_cut_off(link);
-    return fs_window_segment(revoking->wait.window, revoking->wait.rank)->has_let_go ||
-           (base->unannounced && fs_now_ns() >= revoking->drained_ns);
-}
-
 static void revoke_keys(struct fs_window *window)
 {
     const int ranks = window->team.ranks;
@@ -274,18 +251,14 @@ static void revoke_keys(struct fs_window *window)
      * An adapter refuses a key that has been withdrawn, so there the wait may give up: asking only
      * spares the connection that refusal. A library that emulates RMA would still touch the memory.
      */
-    const uint64_t drained_ns = fs_now_ns() + DRAIN_NS;
+    const uint64_t since_ns = fs_now_ns();
     for (int rank = 0; rank < ranks; rank++) {
         const struct fs_domain *domain = exposure_to(window, rank);
-        struct revoking revoking = {fs_window_wait_for(&window->view, rank,
-                                                       "its memory, which can still be reached by",
-                                                       has_let_go),
-                                    drained_ns};
-        revoking.wait.wait.roster = NULL;
-        if (domain != NULL && domain->capabilities.offload)
-            fs_wait(&revoking.wait.wait);
-        else if (domain != NULL)
-            fs_window_wait_endlessly(&revoking.wait);
+        if (domain != NULL)
+            fs_window_await_letting_go(window, rank,
+                                       fs_home()->links[fs_window_job_rank(window, rank)],
+                                       &fs_window_segment(window, rank)->has_let_go, since_ns,
+                                       !domain->capabilities.offload);
     }
     fs_error_mute(muted);
 }
@@ -300,6 +273,7 @@ void fs_routes_revoke(struct fs_window *window)
     fs_regions_close(&window->regions);
     if (self->revocable)
         revoke_keys(window);
+    fs_leases_recall(window, FS_EVERYWHERE);
     fs_pins_await(window, FS_EVERYWHERE);
     fs_unlock(&fs_home()->lock);
 

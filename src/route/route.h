@@ -63,8 +63,9 @@ enum fs_route_id {
     FS_ROUTE_NATIVE = FARSIDE_ROUTE_NATIVE,
     FS_ROUTE_MESSAGE = FARSIDE_ROUTE_MESSAGE,
     FS_ROUTE_NIC,       /* No segment is on it, but a window's whole accumulate family can be. */
-    FS_ROUTE_REGIONS,   /* Loads and stores where a neighbour has a shortcut, and else messages. */
-    FS_ROUTE_ADOPTABLE, /* The same, and else the cross-memory route. */
+    FS_ROUTE_REGIONS,   /* A neighbour's shortcuts, and else the cross-memory route. */
+    FS_ROUTE_ADOPTABLE, /* The same on a created window, which reports the cross-memory route. */
+    FS_ROUTE_LEASED,    /* The native route where the lane has a lease, and else messages. */
     FS_ROUTES
 };
 

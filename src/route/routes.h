@@ -5,7 +5,7 @@
 #include "route/lane.h"
 
 fs_issuer fs_mapped_issue, fs_cross_issue, fs_native_issue, fs_message_issue, fs_nic_issue,
-    fs_regions_issue, fs_adoptable_issue;
+    fs_shortcut_issue, fs_leased_issue;
 
 /* Carries any operation by loads and stores. The segment starts at `base` in this process. */
 farside_status_t fs_mapped_carry(struct farside_win *view, char *base,
@@ -14,9 +14,12 @@ farside_status_t fs_mapped_carry(struct farside_win *view, char *base,
 /* Sends any operation as messages, and waits while the link has no room. */
 farside_status_t fs_message_send(struct fs_lane *lane, struct fs_operation *operation);
 
+typedef farside_status_t fs_copier(struct farside_win *view, struct fs_operation *operation,
+                                   struct fs_visitor *visitor);
+
 /* Runs `copy` on a neighbour's segment, unless the neighbour has taken its memory back. */
 farside_status_t fs_visit(struct farside_win *view, struct fs_operation *operation,
-                          fs_issuer *copy);
+                          fs_copier *copy);
 
 /* The driver whose atomics this rank could use, or FS_DRIVER_SHM for none. It has registered. */
 enum fs_driver_id fs_nic_choose(const struct fs_window *window, size_t own_bytes);

@@ -3,6 +3,7 @@
  * origin could not have known is refused and reported. Anything else is malformed, and is dropped.
  */
 #include "atomic/atomic.h"
+#include "link/fill.h"
 #include "route/answer.h"
 
 /* ---- Checks --------------------------------------------------------------------------------- */
@@ -139,6 +140,38 @@ static size_t update(struct fs_inbox *inbox, const struct fs_piece *piece, size_
     return status == FARSIDE_OK ? bytes : many.done;
 }
 
+/* As update(), and answers with the old values. It may lower `*bytes` to what fits one record. */
+static size_t fetch(struct fs_inbox *inbox, const struct fs_piece *piece, size_t done,
+                    size_t *bytes)
+{
+    struct fs_link *link = inbox->link;
+    const size_t unit = fs_predefined_types[piece->target.type->element].bytes;
+    if (*bytes > link->max_body)
+        *bytes = link->max_body / unit * unit;
+    void *result = fs_link_post(link, FS_KIND_DATA, inbox->id, *bytes);
+    const size_t updated = update(inbox, piece, done, *bytes, result);
+    if (FS_UNLIKELY(updated < *bytes))
+        fs_link_trim(link, result, updated);
+    return updated;
+}
+
+/* The same through a buffer, so that the link can choose how to fill the record. */
+static FS_NOINLINE size_t fetch_staged(struct fs_inbox *inbox, const struct fs_piece *piece,
+                                       size_t done, size_t *bytes)
+{
+    _Alignas(FS_CACHE_LINE) char stage[2 * FS_PACKET_MIN];
+    struct fs_link *link = inbox->link;
+    const size_t unit = fs_predefined_types[piece->target.type->element].bytes;
+    *bytes = fs_min(*bytes, fs_min(sizeof stage, link->max_body) / unit * unit);
+    const size_t updated = update(inbox, piece, done, *bytes, stage);
+    if (updated > 0) {
+        const struct fs_layout block = fs_block_layout(FS_ELEMENT_BYTE, updated);
+        fs_link_fill(link, fs_link_post(link, FS_KIND_DATA, inbox->id, updated), &block, 0, updated,
+                     stage);
+    }
+    return updated;
+}
+
 /* It starts at `done`, and returns how far it has got. */
 static size_t serve_update(struct fs_inbox *inbox, const struct fs_piece *piece, size_t done)
 {
@@ -146,24 +179,14 @@ static size_t serve_update(struct fs_inbox *inbox, const struct fs_piece *piece,
     if (FS_UNLIKELY(inbox->error != NULL) && piece->action == FS_ACTION_SIGNAL)
         return piece->bytes;
 
-    struct fs_link *link = inbox->link;
-    while (done < piece->bytes) {
-        void *result = NULL;
-        size_t bytes = piece->bytes - done;
-        if (fs_action_fetches(piece->action)) {
-            const size_t unit = fs_predefined_types[piece->target.type->element].bytes;
-            if (bytes > link->max_body)
-                bytes = link->max_body / unit * unit;
-            result = fs_link_post(link, FS_KIND_DATA, inbox->id, bytes);
-        }
-
-        const size_t updated = update(inbox, piece, done, bytes, result);
-        done += updated;
-        if (FS_UNLIKELY(updated < bytes)) {
-            if (result != NULL)
-                fs_link_trim(link, result, updated);
-            break;
-        }
+    for (size_t bytes = 0, updated = 0; done < piece->bytes && updated == bytes; done += updated) {
+        bytes = piece->bytes - done;
+        if (!fs_action_fetches(piece->action))
+            updated = update(inbox, piece, done, bytes, NULL);
+        else if (fs_link_weighs_fill(inbox->link, bytes))
+            updated = fetch_staged(inbox, piece, done, &bytes);
+        else
+            updated = fetch(inbox, piece, done, &bytes);
     }
     return done;
 }

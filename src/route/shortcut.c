@@ -1,8 +1,22 @@
-/* The routes to a neighbour that may have shortcuts. What no shortcut holds takes the usual way. */
+/* The way to a neighbour that may have shortcuts. What none holds takes the cross-memory route. */
 #include "route/shortcut.h"
 
 #include "route/order.h"
 #include "route/routes.h"
+
+/* This many fences cost about as much as the one that the owner would have the kernel run. */
+#define FENCED_VISITS 256
+
+/* It picks entries by sampling, so those that are used most lose their fences first. */
+static bool needs_fence(struct fs_shortcut *entry)
+{
+    static FS_THREAD_LOCAL unsigned fenced;
+    if (atomic_load_explicit(&entry->state, memory_order_relaxed) & FS_SHORTCUT_UNFENCED)
+        return false;
+    if (++fenced % FENCED_VISITS == 0)
+        fs_shortcut_unfence(entry);
+    return true;
+}
 
 /*
  * Puts and gets have no order among themselves, so they may pass records that don't trail. The rest
@@ -18,15 +32,6 @@ static bool may_pass_lane(struct farside_win *view, const struct fs_operation *o
     return may;
 }
 
-static struct fs_range reach_of(const struct fs_operation *operation)
-{
-    if (operation->layouts == NULL)
-        return (struct fs_range){operation->offset, operation->bytes};
-    const struct fs_layout *target = &operation->layouts[FS_TARGET];
-    return (struct fs_range){operation->offset + (uint64_t)target->low,
-                             (uint64_t)target->high - (uint64_t)target->low};
-}
-
 /* Returns whether it has carried the operation, or has failed in the attempt. */
 static bool try_shortcut(struct farside_win *view, struct fs_operation *operation,
                          farside_status_t *status)
@@ -34,8 +39,9 @@ static bool try_shortcut(struct farside_win *view, struct fs_operation *operatio
     struct fs_segment *segment = &view->segments[operation->rank];
     if (!fs_segment_has_shortcuts(segment))
         return false;
-    const struct fs_range reach = reach_of(operation);
-    struct fs_shortcut *entry = fs_directory_find(&segment->control->directory, reach.start);
+    const struct fs_range reach = fs_operation_reach(operation);
+    struct fs_shortcut *entry =
+        fs_directory_find(&segment->control->directories[FS_MAPPED_RANGES], reach.start);
     if (entry == NULL || (!fs_route_is_at_rest(segment) && !may_pass_lane(view, operation)))
         return false;
     /* Release passes on what fs_directory_find() has seen of the whole file's mapping. */
@@ -43,7 +49,7 @@ static bool try_shortcut(struct farside_win *view, struct fs_operation *operatio
 
     char *base;
     struct fs_visitor *visitor = fs_visitor_acquire();
-    const bool is_held = fs_shortcut_enter(visitor, entry, reach, &base);
+    const bool is_held = fs_shortcut_enter(visitor, entry, needs_fence(entry), reach, &base);
     if (is_held) {
         operation->counted_as = FARSIDE_ROUTE_MAPPED;
         *status = fs_mapped_carry(view, fs_shortcut_base(view, operation->rank, base), operation);
@@ -53,13 +59,7 @@ static bool try_shortcut(struct farside_win *view, struct fs_operation *operatio
     return is_held;
 }
 
-farside_status_t fs_regions_issue(struct farside_win *view, struct fs_operation *operation)
-{
-    farside_status_t status;
-    return try_shortcut(view, operation, &status) ? status : fs_message_issue(view, operation);
-}
-
-farside_status_t fs_adoptable_issue(struct farside_win *view, struct fs_operation *operation)
+farside_status_t fs_shortcut_issue(struct farside_win *view, struct fs_operation *operation)
 {
     farside_status_t status;
     return try_shortcut(view, operation, &status) ? status : fs_cross_issue(view, operation);

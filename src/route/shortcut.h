@@ -10,25 +10,35 @@
 
 static inline bool fs_segment_has_shortcuts(const struct fs_segment *segment)
 {
-    return segment->takes_shortcuts && !fs_directory_is_empty(&segment->control->directory);
+    return segment->takes_shortcuts &&
+           !fs_directory_is_empty(&segment->control->directories[FS_MAPPED_RANGES]);
+}
+
+/* Begins a visit, which the caller ends either way. It gives what the entry holds, if anything. */
+static inline FS_ALWAYS_INLINE struct fs_range
+fs_shortcut_visit(struct fs_visitor *visitor, const struct fs_shortcut *entry, bool fences)
+{
+    fs_visit_announce(visitor, atomic_load_explicit(&entry->name, memory_order_relaxed));
+    if (fences)
+        fs_full_fence();
+    const uint64_t state = atomic_load_explicit(&entry->state, memory_order_acquire);
+    const bool is_open = state & (fences ? FS_SHORTCUT_VISITED : FS_SHORTCUT_UNFENCED);
+    return (struct fs_range){atomic_load_explicit(&entry->start, memory_order_relaxed),
+                             is_open ? state >> FS_SHORTCUT_SHIFT : 0};
 }
 
 /*
- * Begins a visit, which the caller ends either way. If the entry holds the range, it sets `*base`
- * to where the segment would start in this process, and returns true.
+ * The same for a mapped range. If the entry holds `range`, it sets `*base` to where the segment
+ * would start in this process, and returns true.
  */
 static inline FS_ALWAYS_INLINE bool fs_shortcut_enter(struct fs_visitor *visitor,
-                                                      const struct fs_shortcut *entry,
+                                                      const struct fs_shortcut *entry, bool fences,
                                                       struct fs_range range, char **base)
 {
-    fs_visit_announce(visitor, atomic_load_explicit(&entry->name, memory_order_relaxed));
-    const uint64_t state = atomic_load_explicit(&entry->state, memory_order_acquire);
-    const uint64_t start = atomic_load_explicit(&entry->start, memory_order_relaxed);
+    const struct fs_range held = fs_shortcut_visit(visitor, entry, fences);
     const uint64_t place = atomic_load_explicit(&entry->place, memory_order_relaxed);
-    const struct fs_range held = {start, state >> FS_SHORTCUT_SHIFT};
-    *base = fs_address(fs_whole.base, (int64_t)(place - start));
-    return (state & FS_SHORTCUT_VISITED) && fs_range_holds(&held, range.start, range.bytes) &&
-           place + held.bytes <= fs_whole.bytes;
+    *base = fs_address(fs_whole.base, (int64_t)(place - held.start));
+    return fs_range_holds(&held, range.start, range.bytes) && place + held.bytes <= fs_whole.bytes;
 }
 
 /* The owner uses its own addresses, so that a copy within its memory can see an overlap. */
@@ -50,7 +60,8 @@ static inline FS_ALWAYS_INLINE bool fs_shortcut_try(const struct farside_win *vi
 
     char *base;
     const bool done =
-        fs_shortcut_enter(visitor, entry, (struct fs_range){block->offset, block->bytes}, &base) &&
+        fs_shortcut_enter(visitor, entry, false, (struct fs_range){block->offset, block->bytes},
+                          &base) &&
         fs_mapped_try_at(view, segment, fs_shortcut_base(view, block->rank, base), block);
     fs_visit_end(visitor);
     return done;

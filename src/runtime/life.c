@@ -10,6 +10,7 @@
 #include "base/trace.h"
 #include "boot/boot.h"
 #include "link/liveness.h"
+#include "node/share.h"
 #include "rma/rma.h"
 #include "route/route.h"
 #include "runtime/layers.h"
@@ -67,8 +68,8 @@ farside_status_t farside_progress(void)
 {
     if (FS_UNLIKELY(current_phase() != RUNNING))
         return FS_FAIL(FARSIDE_ERR_STATE, "%s: Farside is not running", __func__);
-    if (!fs_in_handler)
-        fs_contexts_poll(NULL);
+    if (!fs_in_handler && !fs_contexts_poll(NULL))
+        fs_share_help();
     return FARSIDE_OK;
 }
 

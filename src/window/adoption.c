@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "memory/adopt.h"
 #include "memory/mapping.h"
+#include "node/cross.h"
 #include "window/wait.h"
 
 /* What it costs to move a region there and back. Most of the fixed part is reading /proc. */
@@ -32,7 +33,6 @@ struct fs_candidate {
 static struct {
     struct fs_list adopted;
     bool has_handlers;
-    uint64_t deadline_ns; /* One for all the releases of a call. The home context guards it. */
     /* A fork counts itself before it reads `windows`, and an adoption reads `forks` after that. */
     atomic_uint windows; /* Those whose regions may move. */
     atomic_uint forks;   /* Those that are under way. */
@@ -52,54 +52,34 @@ static void say(const struct fs_candidate *candidate, const char *what, const ch
            candidate->window->name, what, why != NULL ? ": " : "", why != NULL ? why : "");
 }
 
+static void set_weighing(const struct fs_window *window, bool weighs)
+{
+    const enum fs_weighing how = window->candidates.may_move ? FS_WEIGHS_SOON : FS_WEIGHS_LATER;
+    atomic_store_explicit(&fs_window_self(window)->control->weighing,
+                          weighs ? how : FS_WEIGHS_NOTHING, memory_order_relaxed);
+}
+
 static void decide(struct fs_candidate *candidate, bool is_decided)
 {
-    const struct fs_window *window = candidate->window;
     candidate->is_decided = is_decided;
     candidate->cost_ns = 0;
-    if (window->candidates.is_copied_to)
-        atomic_store_explicit(&fs_window_self(window)->control->weighs_copies, !is_decided,
-                              memory_order_relaxed);
-}
-
-/* ---- Keeping the kernel's copies away ------------------------------------------------------- */
-
-static void admit_copies(void)
-{
-    /* Release pairs with fs_cross_is_barred(): the pages are in place. */
-    atomic_store_explicit(&fs_node_member(fs_node.own)->moves_pages, 0, memory_order_release);
-}
-
-/*
- * A copy holds its pages, and would go on writing to the old ones. Those of any window count, since
- * windows can share a page. Call admit_copies() either way.
- */
-static bool bar_copies(uint64_t deadline_ns)
-{
-    atomic_store_explicit(&fs_node_member(fs_node.own)->moves_pages, 1, memory_order_relaxed);
-    atomic_thread_fence(memory_order_seq_cst); /* It pairs with fs_cross_is_barred(). */
-    for (struct fs_window *window = NULL; (window = fs_windows_next(window)) != NULL;) {
-        if (window->candidates.is_copied_to &&
-            !fs_window_outstay_visits(window, (uint64_t)window->team.rank << 32 | window->id,
-                                      deadline_ns))
-            return false;
-    }
-    return true;
+    if (!fs_window_self(candidate->window)->has_regions)
+        set_weighing(candidate->window, !is_decided);
 }
 
 /* ---- Adopting and giving back --------------------------------------------------------------- */
 
-static void begin_releases(void)
+/* All the releases of one call share this deadline. */
+static uint64_t return_deadline_ns(void)
 {
-    all.deadline_ns = fs_now_ns() + RETURN_PATIENCE_NS;
+    return fs_now_ns() + RETURN_PATIENCE_NS;
 }
 
-static void release(struct fs_candidate *candidate)
+static void release(struct fs_candidate *candidate, uint64_t deadline_ns)
 {
     fs_list_remove(&candidate->in_adopted);
-    const bool is_quiet = bar_copies(all.deadline_ns);
-    const char *refusal = fs_adopt_release(&candidate->adoption, is_quiet);
-    admit_copies();
+    const char *refusal = fs_adopt_release(&candidate->adoption, fs_cross_bar(deadline_ns));
+    fs_cross_admit();
     candidate->shortcut = NULL;
     if (refusal != NULL)
         say(candidate, "stay in shared memory for now", refusal);
@@ -109,9 +89,9 @@ static void adopt(struct fs_candidate *candidate)
 {
     if (atomic_load_explicit(&all.forks, memory_order_seq_cst) != 0)
         return;
-    const bool is_quiet = bar_copies(fs_now_ns() + PATIENCE_NS);
+    const bool is_quiet = fs_cross_bar(fs_now_ns() + PATIENCE_NS);
     const char *refusal = is_quiet ? fs_adopt(addresses_of(candidate), &candidate->adoption) : NULL;
-    admit_copies();
+    fs_cross_admit();
     decide(candidate, is_quiet);
     if (refusal != NULL)
         say(candidate, "are not adopted", refusal);
@@ -123,8 +103,7 @@ static void adopt(struct fs_candidate *candidate)
     candidate->shortcut = fs_shortcut_add(candidate->window, held, candidate->adoption.place);
     if (candidate->shortcut == NULL) {
         say(candidate, "are not adopted", "the window has no room for another shortcut");
-        begin_releases();
-        release(candidate);
+        release(candidate, return_deadline_ns());
         return;
     }
     fs_list_append(&all.adopted, &candidate->in_adopted);
@@ -160,10 +139,6 @@ static void charge(struct fs_window *window, struct fs_range region, uint64_t co
     if (candidate == NULL || candidate->is_decided)
         return;
 
-    /* Only a sum, so relaxed. */
-    _Atomic uint64_t *copied = &fs_window_self(window)->control->copied_bytes;
-    if (atomic_load_explicit(copied, memory_order_relaxed) != 0)
-        cost_ns += fs_adoption_cost_ns(atomic_exchange_explicit(copied, 0, memory_order_relaxed));
     candidate->cost_ns += cost_ns;
     if (candidate->cost_ns < MOVE_NS ||
         (candidate->cost_ns - MOVE_NS) / MOVE_NS_PER_BYTE < region.bytes)
@@ -180,14 +155,38 @@ static void charge(struct fs_window *window, struct fs_range region, uint64_t co
     }
 }
 
+static void charge_copies(struct fs_window *window)
+{
+    struct fs_control *control = fs_window_self(window)->control;
+    if (window->regions.closed ||
+        atomic_load_explicit(&control->copied_bytes, memory_order_relaxed) == 0)
+        return;
+    const uint64_t bytes =
+        atomic_exchange_explicit(&control->copied_bytes, 0, memory_order_relaxed);
+    const struct fs_range *region = fs_range_find(
+        &window->regions.tree, atomic_load_explicit(&control->copied_at, memory_order_relaxed), 1);
+    if (region != NULL)
+        charge(window, *region, fs_adoption_cost_ns(bytes));
+}
+
 void fs_adoption_charge(struct fs_window *window, uint64_t cost_ns)
 {
     FS_ASSERT_HELD(&fs_home()->lock);
     const struct fs_segment *self = fs_window_self(window);
     const struct fs_range region =
         self->has_regions ? window->regions.recent : (struct fs_range){0, self->bytes};
-    if (region.bytes > 0 && !window->regions.closed && window->candidates.are_metered)
+    if (window->regions.closed || !window->candidates.are_metered)
+        return;
+    if (region.bytes > 0)
         charge(window, region, cost_ns);
+    charge_copies(window);
+}
+
+void fs_adoption_tally(struct fs_window *window)
+{
+    FS_ASSERT_HELD(&fs_home()->lock);
+    if (window->candidates.are_metered && !window->candidates.may_move)
+        charge_copies(window);
 }
 
 void fs_adoption_end(struct fs_window *window, struct fs_range region)
@@ -203,43 +202,35 @@ void fs_adoption_end(struct fs_window *window, struct fs_range region)
     if (candidate->shortcut != NULL)
         fs_shortcut_remove(window, candidate->shortcut);
     /* That wait lets go of the context, so a fork may have released the pages by now. */
-    if (candidate->shortcut != NULL) {
-        begin_releases();
-        release(candidate);
-    }
+    if (candidate->shortcut != NULL)
+        release(candidate, return_deadline_ns());
     free(candidate);
 }
 
-static void give_back_at_once(struct fs_candidate *candidate)
+static void give_back_at_once(struct fs_candidate *candidate, uint64_t deadline_ns)
 {
     if (candidate->is_leaving)
         fs_shortcut_outstay(candidate->window, candidate->shortcut);
     else
         fs_shortcut_remove_at_once(candidate->window, candidate->shortcut);
-    release(candidate);
-}
-
-static void forget(void *pointer)
-{
-    struct fs_candidate *candidate = pointer;
-    if (candidate->shortcut != NULL)
-        give_back_at_once(candidate);
-    free(candidate);
+    release(candidate, deadline_ns);
 }
 
 void fs_adoption_end_all(struct fs_window *window)
 {
-    FS_ASSERT_HELD(&fs_home()->lock);
     struct fs_candidates *candidates = &window->candidates;
-    if (!candidates->may_move && candidates->are_metered && candidates->is_copied_to)
-        fs_adoption_charge(window, 0); /* No record may have followed the kernel's copies. */
-    if (candidates->may_move)
-        begin_releases();
-    tdestroy(candidates->tree, forget);
+    fs_adoption_tally(window);
+    const uint64_t deadline_ns = candidates->may_move ? return_deadline_ns() : 0;
+    FS_LIST_EACH (node, &all.adopted) {
+        struct fs_candidate *candidate = FS_CONTAINER_OF(node, struct fs_candidate, in_adopted);
+        if (candidate->window == window && !candidate->is_leaving)
+            give_back_at_once(candidate, deadline_ns);
+    }
+    tdestroy(candidates->tree, free);
     /* A fork waits for the context as long as this window counts. */
     if (candidates->may_move)
         atomic_fetch_sub_explicit(&all.windows, 1, memory_order_seq_cst);
-    *candidates = (struct fs_candidates){.is_copied_to = candidates->is_copied_to};
+    *candidates = (struct fs_candidates){0};
 }
 
 /* ---- Forks ---------------------------------------------------------------------------------- */
@@ -252,10 +243,10 @@ static void before_fork(void)
 
     const int saved = errno;
     fs_lock(&fs_home()->lock);
-    begin_releases();
+    const uint64_t deadline_ns = return_deadline_ns();
     FS_LIST_EACH (node, &all.adopted) {
         struct fs_candidate *candidate = FS_CONTAINER_OF(node, struct fs_candidate, in_adopted);
-        give_back_at_once(candidate);
+        give_back_at_once(candidate, deadline_ns);
         decide(candidate, false);
     }
     fs_unlock(&fs_home()->lock);
@@ -289,13 +280,11 @@ void fs_adoption_offer(struct fs_window *window, bool is_wanted)
 
     const bool may_move = is_wanted && all.has_handlers;
     const bool are_metered = may_move || (fs_settings.stats && fs_settings.rma != FS_RMA_AM);
-    const bool is_created = window->flavor == FARSIDE_FLAVOR_CREATED;
     if (may_move)
         atomic_fetch_add_explicit(&all.windows, 1, memory_order_seq_cst);
-    atomic_store_explicit(&fs_window_self(window)->control->weighs_copies,
-                          are_metered && is_created, memory_order_relaxed);
 
     fs_lock(&fs_home()->lock);
-    window->candidates = (struct fs_candidates){are_metered, may_move, .is_copied_to = is_created};
+    window->candidates = (struct fs_candidates){.are_metered = are_metered, may_move};
+    set_weighing(window, are_metered);
     fs_unlock(&fs_home()->lock);
 }

@@ -17,7 +17,6 @@ struct fs_candidates {
     /* These are constant once the window is made. */
     bool are_metered; /* Traffic is weighed, if only for FARSIDE_STATS. */
     bool may_move;
-    bool is_copied_to; /* Neighbours may reach the segment by the kernel's copies. */
 
     void *tree;                  /* The regions that have had traffic. */
     struct fs_candidate *recent; /* The last of them, or null. */
@@ -34,6 +33,10 @@ static inline uint64_t fs_adoption_cost_ns(uint64_t bytes)
 
 /* Charges traffic to the region that was last served, and adopts that if the time has come. */
 void fs_adoption_charge(struct fs_window *window, uint64_t cost_ns);
+
+/* Before a region goes: counts for FARSIDE_STATS the kernel's copies that no record has followed.
+ */
+void fs_adoption_tally(struct fs_window *window);
 
 /* Gives back the pages of a region that has been detached. It may let go of the context. */
 void fs_adoption_end(struct fs_window *window, struct fs_range region);

@@ -29,6 +29,13 @@ struct fs_node_lock {
     _Alignas(FS_CACHE_LINE) _Atomic uint64_t sleeping_writers;
 };
 
+/* What the owner wants to know of the kernel's copies. See window/adoption.h. */
+enum fs_weighing {
+    FS_WEIGHS_NOTHING,
+    FS_WEIGHS_LATER, /* It reads `copied_bytes` when a record happens to come. */
+    FS_WEIGHS_SOON   /* It may adopt, so it needs a record to come. */
+};
+
 struct fs_control {
     _Alignas(FS_CACHE_LINE) struct fs_turnstile lock;
 
@@ -38,8 +45,9 @@ struct fs_control {
     /* The owner sets this when it takes its memory back. See node/visit.h. */
     _Alignas(FS_CACHE_LINE) _Atomic uint32_t revoked;
     _Atomic uint32_t watched; /* The owner sleeps until a word changes. See window/watchers.h. */
-    struct fs_directory directory;
-    _Atomic uint32_t weighs_copies; /* The owner wants `copied_bytes`. See window/adoption.h. */
+    char *base;               /* Of the segment, in the owner's process. */
+    struct fs_directory directories[FS_DIRECTORIES];
+    _Atomic uint32_t weighing; /* An fs_weighing. */
 
     /* Only that of the window's first rank on each node is used. It counts those `watched`. */
     _Alignas(FS_CACHE_LINE) _Atomic uint32_t watchers;
@@ -47,8 +55,11 @@ struct fs_control {
     /* Counts the origins that have completed an epoch here. */
     _Alignas(FS_CACHE_LINE) _Atomic uint32_t completes;
 
-    /* Neighbours add what the kernel has copied for them, and the owner takes it away. */
-    _Atomic uint64_t copied_bytes;
+    /*
+     * Neighbours add what the kernel has copied for them, and note the last offset. The owner takes
+     * the sum away, and charges it to the region at that offset. Both are estimates, so relaxed.
+     */
+    _Atomic uint64_t copied_bytes, copied_at;
 
     /* In rank 0's block: the fence of a small window on one node. See epoch/fence.c. */
     _Atomic uint32_t arrivals;

@@ -1,3 +1,3 @@
 core_sources += files(
-  'adoption.c', 'regions.c', 'shortcut.c', 'stats.c', 'wait.c', 'watchers.c', 'window.c',
+  'adoption.c', 'lease.c', 'regions.c', 'shortcut.c', 'stats.c', 'wait.c', 'watchers.c', 'window.c',
 )

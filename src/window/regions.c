@@ -6,7 +6,7 @@
 
 struct region {
     struct fs_range range;
-    struct fs_shortcut *shortcut; /* Null unless neighbours can map it. */
+    struct fs_shortcut *shortcut; /* Null unless neighbours can reach it by themselves. */
 };
 
 /* One address can be attached with no bytes any number of times. */
@@ -138,6 +138,8 @@ farside_status_t fs_regions_add(struct fs_window *window, struct fs_range range)
         const struct fs_place place = fs_place_of((void *)(uintptr_t)range.start, range.bytes);
         if (place.extent.bytes != 0)
             region->shortcut = fs_shortcut_add(window, range, place.extent.offset + place.offset);
+        else if (range.bytes > FS_LEAST_KERNEL_BYTES)
+            region->shortcut = fs_shortcut_add(window, range, FS_SHORTCUT_PRIVATE);
     }
     return FARSIDE_OK;
 }
@@ -160,11 +162,13 @@ static farside_status_t detach(struct fs_window *window, uint64_t start)
     if (region != NULL && region->start == start) {
         const struct fs_range range = *region;
         struct fs_shortcut *shortcut = ((struct region *)region)->shortcut;
+        fs_adoption_tally(window);
         erase(&regions->tree, region);
         regions->recent = (struct fs_range){0};
         fs_adoption_end(window, range);
         if (shortcut != NULL)
             fs_shortcut_remove(window, shortcut);
+        fs_leases_recall(window, range);
         fs_pins_await(window, range);
         return FARSIDE_OK;
     }

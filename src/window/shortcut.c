@@ -41,7 +41,16 @@ static bool claim(struct fs_shortcut *entry, uint64_t state, uint64_t offset)
            atomic_compare_exchange_strong_explicit(&entry->state, &state,
                                                    state | FS_SHORTCUT_VISITED,
                                                    memory_order_seq_cst, memory_order_acquire) ||
-           state == (before | FS_SHORTCUT_VISITED);
+           (state & ~(uint64_t)FS_SHORTCUT_UNFENCED) == (before | FS_SHORTCUT_VISITED);
+}
+
+void fs_shortcut_unfence(struct fs_shortcut *entry)
+{
+    uint64_t state = load(&entry->state);
+    if (state >> FS_SHORTCUT_SHIFT != 0)
+        atomic_compare_exchange_strong_explicit(&entry->state, &state,
+                                                state | FS_SHORTCUT_VISITED | FS_SHORTCUT_UNFENCED,
+                                                memory_order_seq_cst, memory_order_relaxed);
 }
 
 static struct fs_shortcut *search(struct fs_shortcut *table, size_t home, uint64_t offset)
@@ -80,10 +89,16 @@ struct fs_shortcut *fs_directory_find(struct fs_directory *directory, uint64_t o
 
 /* ---- The owner ------------------------------------------------------------------------------ */
 
-static struct fs_directory *own_directory(const struct fs_window *window)
+static struct fs_directory *own_directory(const struct fs_window *window,
+                                          enum fs_directory_kind kind)
 {
     FS_ASSERT_HELD(&fs_home()->lock);
-    return &fs_window_self(window)->control->directory;
+    return &fs_window_self(window)->control->directories[kind];
+}
+
+static enum fs_directory_kind kind_of(uint64_t place)
+{
+    return place == FS_SHORTCUT_PRIVATE ? FS_PRIVATE_RANGES : FS_MAPPED_RANGES;
 }
 
 static bool is_free(const struct fs_shortcut *entry)
@@ -92,7 +107,7 @@ static bool is_free(const struct fs_shortcut *entry)
 }
 
 /* Its pages come as its entries are used. */
-static bool make_table(struct fs_window *window)
+static bool make_table(struct fs_window *window, enum fs_directory_kind kind)
 {
     void *table;
     const bool muted = fs_error_mute(true);
@@ -104,30 +119,30 @@ static bool make_table(struct fs_window *window)
 
     struct fs_place place;
     fs_heap_find(table, TABLE_BYTES, &place);
-    window->shortcuts = table;
-    atomic_store_explicit(&own_directory(window)->table, place.extent.offset + place.offset,
+    window->shortcuts[kind] = table;
+    atomic_store_explicit(&own_directory(window, kind)->table, place.extent.offset + place.offset,
                           memory_order_release);
     return true;
 }
 
-/* Sets `*number` to a number that no other entry of the window has. */
-static struct fs_shortcut *find_room(struct fs_window *window, struct fs_range range,
-                                     size_t *number)
+/* Sets `*number` to a number that no other entry of the directory has. */
+static struct fs_shortcut *find_room(struct fs_window *window, enum fs_directory_kind kind,
+                                     struct fs_range range, size_t *number)
 {
-    struct fs_directory *directory = own_directory(window);
+    struct fs_directory *directory = own_directory(window, kind);
     *number = TABLE_ENTRIES;
     if (is_free(&directory->first))
         return &directory->first;
-    if (window->shortcuts == NULL && !make_table(window))
+    if (window->shortcuts[kind] == NULL && !make_table(window, kind))
         return NULL;
 
     const unsigned level = (fs_log2_ceil(range.bytes) + 1) & ~1U;
     const size_t home = home_of(level, range.start >> level);
     for (size_t probe = 0; probe < PROBES; probe++) {
         *number = (home + probe) % TABLE_ENTRIES;
-        if (is_free(&window->shortcuts[*number])) {
+        if (is_free(&window->shortcuts[kind][*number])) {
             store(&directory->levels, load(&directory->levels) | UINT64_C(1) << level);
-            return &window->shortcuts[*number];
+            return &window->shortcuts[kind][*number];
         }
     }
     return NULL;
@@ -135,68 +150,81 @@ static struct fs_shortcut *find_room(struct fs_window *window, struct fs_range r
 
 struct fs_shortcut *fs_shortcut_add(struct fs_window *window, struct fs_range range, uint64_t place)
 {
+    const enum fs_directory_kind kind = kind_of(place);
     size_t number;
-    struct fs_shortcut *entry = window->regions.closed ? NULL : find_room(window, range, &number);
+    struct fs_shortcut *entry =
+        window->regions.closed ? NULL : find_room(window, kind, range, &number);
     if (entry == NULL)
         return NULL;
 
     /* Two names are alike only by rare chance, and a removal then waits a little longer. */
-    store(&entry->name,
-          (fs_segment_place(fs_window_self(window), window->team.rank) ^ (uint64_t)number << 46) |
-              UINT64_C(1) << 63);
+    const uint64_t segment = fs_segment_place(fs_window_self(window), window->team.rank);
+    store(&entry->name, (segment ^ (number * FS_DIRECTORIES + kind) << 45) | UINT64_C(1) << 63);
     store(&entry->start, range.start);
     store(&entry->place, place);
     atomic_store_explicit(&entry->state, range.bytes << FS_SHORTCUT_SHIFT | FS_SHORTCUT_TAKEN,
                           memory_order_release);
-    struct fs_directory *directory = own_directory(window);
+    struct fs_directory *directory = own_directory(window, kind);
     store(&directory->count, load(&directory->count) + 1);
     return entry;
 }
 
-/* Returns whether any origin has used the entry. */
-static bool close_entry(struct fs_window *window, struct fs_shortcut *entry)
+/* Returns the entry's last state. */
+static uint64_t close_entry(struct fs_window *window, struct fs_shortcut *entry)
 {
     const uint64_t state = atomic_exchange_explicit(&entry->state, LEAVING, memory_order_seq_cst);
-    struct fs_directory *directory = own_directory(window);
+    struct fs_directory *directory = own_directory(window, kind_of(load(&entry->place)));
     if (state >> FS_SHORTCUT_SHIFT != 0)
         store(&directory->count, load(&directory->count) - 1);
     if (fs_directory_is_empty(directory))
         store(&directory->levels, 0);
+    return state;
+}
+
+/* Returns whether there can be visits. If so, each that may go on shows in its slot. */
+static bool close_and_fence(struct fs_window *window, struct fs_shortcut *entry)
+{
+    const uint64_t state = close_entry(window, entry);
+    if (state & FS_SHORTCUT_UNFENCED)
+        fs_visits_fence_expedited();
+    else if (state & FS_SHORTCUT_VISITED)
+        fs_full_fence();
     return state & FS_SHORTCUT_VISITED;
 }
 
 void fs_shortcut_remove(struct fs_window *window, struct fs_shortcut *shortcut)
 {
-    if (close_entry(window, shortcut)) {
-        fs_visits_fence_expedited();
+    if (close_and_fence(window, shortcut))
         fs_window_await_visits(window, load(&shortcut->name));
-    }
     store(&shortcut->state, FS_SHORTCUT_TAKEN);
 }
 
 void fs_shortcut_outstay(struct fs_window *window, struct fs_shortcut *shortcut)
 {
-    fs_window_outstay_visits(window, load(&shortcut->name), UINT64_MAX);
+    for (int i = 0; i < window->neighbour_count; i++) {
+        const struct fs_member *member = fs_window_member(window, window->neighbours[i]);
+        for (unsigned turn = 0; fs_visits_find(member, load(&shortcut->name)); turn++)
+            fs_back_off(turn);
+    }
 }
 
 void fs_shortcut_remove_at_once(struct fs_window *window, struct fs_shortcut *shortcut)
 {
-    if (close_entry(window, shortcut)) {
-        fs_visits_fence_expedited();
+    if (close_and_fence(window, shortcut))
         fs_shortcut_outstay(window, shortcut);
-    }
     store(&shortcut->state, FS_SHORTCUT_TAKEN);
 }
 
 /* Visits each entry that has a range, or is being removed. */
-static void each_entry(struct fs_window *window,
+static void each_entry(struct fs_window *window, enum fs_directory_kind kind,
                        void (*visit)(struct fs_window *window, struct fs_shortcut *entry))
 {
-    if (!is_free(&own_directory(window)->first))
-        visit(window, &own_directory(window)->first);
-    for (size_t i = 0; window->shortcuts != NULL && i < TABLE_ENTRIES; i++) {
-        if (!is_free(&window->shortcuts[i]))
-            visit(window, &window->shortcuts[i]);
+    struct fs_shortcut *table = window->shortcuts[kind];
+    if (!is_free(&own_directory(window, kind)->first))
+        visit(window, &own_directory(window, kind)->first);
+    for (size_t i = 0; table != NULL && i < TABLE_ENTRIES; i++) {
+        if (!is_free(&table[i]))
+            visit(window, &table[i]);
     }
 }
 
@@ -212,9 +240,12 @@ static void await_entry(struct fs_window *window, struct fs_shortcut *entry)
 
 void fs_shortcuts_remove_all(struct fs_window *window)
 {
-    if (fs_window_self(window)->control == NULL || fs_directory_is_empty(own_directory(window)))
-        return;
-    each_entry(window, close_for_good);
-    fs_visits_fence_expedited();
-    each_entry(window, await_entry);
+    for (enum fs_directory_kind kind = 0; kind < FS_DIRECTORIES; kind++) {
+        if (fs_window_self(window)->control == NULL ||
+            fs_directory_is_empty(own_directory(window, kind)))
+            continue;
+        each_entry(window, kind, close_for_good);
+        fs_visits_fence_expedited();
+        each_entry(window, kind, await_entry);
+    }
 }

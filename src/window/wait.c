@@ -12,6 +12,9 @@
 #define OFTEN 2
 #define SELDOM 16
 
+/* A rank that has died cannot answer, and may have left puts in the sockets. They get this long. */
+#define DRAIN_NS 200000000
+
 uint64_t fs_window_holders(const struct fs_window *window, int rank)
 {
     const struct fs_turnstile *lock = &fs_window_segment(window, rank)->control->lock;
@@ -115,17 +118,32 @@ void fs_window_await_visits(struct fs_window *window, uint64_t place)
     }
 }
 
-bool fs_window_outstay_visits(const struct fs_window *window, uint64_t place, uint64_t deadline_ns)
+struct letting_go_wait {
+    struct fs_window_wait wait;
+    const struct fs_link *link;
+    const bool *has_answered;
+    uint64_t drained_ns;
+};
+
+static bool has_let_go(struct fs_wait *base)
 {
-    for (int i = 0; i < window->neighbour_count; i++) {
-        const struct fs_member *member = fs_window_member(window, window->neighbours[i]);
-        for (unsigned turn = 0; fs_visits_find(member, place); turn++) {
-            if (fs_now_ns() > deadline_ns)
-                return false;
-            fs_back_off(turn);
-        }
-    }
-    return true;
+    const struct letting_go_wait *wait = (struct letting_go_wait *)base;
+    base->unannounced = wait->link == NULL || fs_link_is_cut_off(wait->link);
+    return *wait->has_answered || (base->unannounced && fs_now_ns() >= wait->drained_ns);
+}
+
+void fs_window_await_letting_go(struct fs_window *window, int rank, const struct fs_link *link,
+                                const bool *has_answered, uint64_t since_ns, bool endless)
+{
+    struct letting_go_wait wait = {fs_window_wait_for(&window->view, rank,
+                                                      "its memory, which can still be reached by",
+                                                      has_let_go),
+                                   link, has_answered, since_ns + DRAIN_NS};
+    wait.wait.wait.roster = NULL;
+    if (endless)
+        fs_window_wait_endlessly(&wait.wait);
+    else
+        fs_wait(&wait.wait.wait);
 }
 
 void fs_view_glance(struct farside_win *view)

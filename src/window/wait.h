@@ -32,8 +32,12 @@ void fs_window_wait_endlessly(struct fs_window_wait *wait);
 /* Waits in that way until no rank of this node visits `place`. The home context is locked. */
 void fs_window_await_visits(struct fs_window *window, uint64_t place);
 
-/* The same without making progress or letting go of the context. It is false after the deadline. */
-bool fs_window_outstay_visits(const struct fs_window *window, uint64_t place, uint64_t deadline_ns);
+/*
+ * Waits until `rank`, which can reach this rank's memory natively, has answered a request to stop
+ * that was sent at `since_ns`; or until it is cut off. `link` is the one to it, and may be null.
+ */
+void fs_window_await_letting_go(struct fs_window *window, int rank, const struct fs_link *link,
+                                const bool *has_answered, uint64_t since_ns, bool endless);
 
 /* Makes progress if it is time for that, and starts the view's count of calls anew. */
 void fs_view_glance(struct farside_win *view);

@@ -90,6 +90,7 @@ farside_status_t fs_window_create(const struct farside_team *team, farside_flavo
     fs_list_init(&window->epoch.granting.node);
     fs_list_init(&window->regions.pins);
     fs_list_init(&window->inboxes);
+    fs_list_init(&window->leases.all);
 
     fs_lock(&fs_home()->lock);
     fs_list_append(&windows.all, &window->in_all);
@@ -157,8 +158,10 @@ static void release_memory(const struct fs_window *window)
         return;
     if (window->memory != NULL && !window->keeps_memory)
         fs_heap_free(window->memory, false);
-    if (window->shortcuts != NULL)
-        fs_heap_free(window->shortcuts, false);
+    for (int kind = 0; kind < FS_DIRECTORIES; kind++) {
+        if (window->shortcuts[kind] != NULL)
+            fs_heap_free(window->shortcuts[kind], false);
+    }
     if (fs_window_self(window)->control != NULL)
         fs_heap_free(fs_window_self(window)->control, false);
 }

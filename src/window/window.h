@@ -14,6 +14,7 @@
 #include "link/failure.h"
 #include "team/team.h"
 #include "window/adoption.h"
+#include "window/lease.h"
 #include "window/regions.h"
 #include "window/segment.h"
 #include "window/stats.h"
@@ -116,7 +117,8 @@ struct fs_window {
     /* These are guarded by the home context. */
     bool served; /* Records may name it. */
     struct fs_regions regions;
-    struct fs_shortcut *shortcuts; /* The table of its own directory, or null. */
+    struct fs_shortcut *shortcuts[FS_DIRECTORIES]; /* The tables of its own, or null. */
+    struct fs_leases leases;
     struct fs_candidates candidates;
     struct fs_list inboxes;
     struct fs_list in_all;

@@ -78,11 +78,11 @@ matrix = [
   ['cross-never-2', '', 1, 2, ['FARSIDE_CROSS_MEMORY=never'], ['--flavor=malloc']],
   ['adopt-3', '', 1, 3, ['FARSIDE_ADOPT=1'], own_memory],
   ['ucx-3', 'ucx', 1, 3, ucx, remote_flavors],
-  ['ucx-native-2', 'ucx', 2, 2, [ucx, native], ['--flavor=allocated', '--flavor=malloc']],
+  ['ucx-native-2', 'ucx', 2, 2, [ucx, native], remote_flavors],
   ['ucx-unthreaded-2', 'ucx', 2, 2, [ucx, unthreaded], ['--single', '--flavor=allocated']],
   ['ucx-hosts-4', 'ucx', 2, 4, shm_and_ucx, []],
   ['ofi-2', 'ofi', 2, 2, ofi, remote_flavors],
-  ['ofi-native-hosts-3', 'ofi', 2, 3, [shm_and_ofi, native], ['--flavor=malloc']],
+  ['ofi-native-hosts-3', 'ofi', 2, 3, [shm_and_ofi, native], own_memory],
 ]
 
 # These finalize, need a setting or take long. Each has a launch to itself, on the rows named.
@@ -98,6 +98,8 @@ endings = {
   'finalize_stops_in_any_open_epoch': ['am-5', 'ucx-hosts-4', 'ofi-native-hosts-3'],
   'statistics_count_each_operation_on_its_route': ['shm-2', 'ucx-hosts-4', 'ofi-native-hosts-3'],
   'regions_of_any_shared_memory_are_mapped': ['shm-3'],
+  'private_regions_are_copied_to_without_their_owner':
+    ['cross-always-2', 'ucx-native-2', 'ofi-native-hosts-3'],
   'adopted_memory_is_reached_by_loads_and_stores': ['shm-2'],
   'statistics_say_when_adoption_would_have_paid': ['shm-2'],
   'fork_handlers_see_pages_that_cannot_go_back_as_private': ['shm-2'],
@@ -181,7 +183,7 @@ if get_option('b_sanitize') == 'thread'
   foreach row : [
     ['shm', 1, [], ['--flavor=allocated', '--flavor=dynamic*']],
     ['ucx', 2, ucx, ['--flavor=allocated']],
-    ['ofi', 2, [ofi, native], ['--flavor=malloc']],
+    ['ofi', 2, [ofi, native], own_memory],
   ]
     if row[0] == 'shm' or row[0] in driver_modules
       test('races-' + row[0], launch,

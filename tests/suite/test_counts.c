@@ -152,7 +152,11 @@ CASE(every_form_of_an_operation_counts_alike, .needs = NEEDS_OWN_LAUNCH,
         farside_win_t *view;
         MUST(farside_win_view(w->win, ctx, &view));
         epoch_open(w, EPOCH_LOCK_ALL);
-        MUST(farside_win_flush(w->win, w->right));
+        /* Where there are leases, each view's first put earns one. */
+        const struct transfer first = {w, PUT, 1, source, result};
+        issue_and_flush(first, PLAIN, view);
+        issue_and_flush(first, THROUGH_A_VIEW, view);
+        count_since(w, &last);
         for (enum action action = PUT; action < ACTIONS; action++) {
             for (size_t i = 0; i < COUNT_OF(counts); i++)
                 compare_forms((struct transfer){w, action, counts[i], source, result}, view, &last);

@@ -7,11 +7,12 @@
 /* The test beds have no hardware that offloads RMA, so a native route has to be asked for. */
 static farside_route_t expected_route(const struct window *w, int rank)
 {
-    if (w->flavor == DYNAMIC || setting_is("FARSIDE_RMA", "am"))
+    const bool near = shares_memory(farside_team_world_rank(w->team, rank));
+    if ((w->flavor == DYNAMIC && near) || setting_is("FARSIDE_RMA", "am"))
         return FARSIDE_ROUTE_MESSAGE;
     if (rank == w->rank)
         return FARSIDE_ROUTE_MAPPED;
-    if (shares_memory(farside_team_world_rank(w->team, rank)))
+    if (near)
         return w->flavor == ON_MALLOC ? FARSIDE_ROUTE_CROSS_MEMORY : FARSIDE_ROUTE_MAPPED;
     return setting_is("FARSIDE_RMA", "native") ? FARSIDE_ROUTE_NATIVE : FARSIDE_ROUTE_MESSAGE;
 }
@@ -62,6 +63,7 @@ CASE(statistics_count_each_operation_on_its_route, .needs = NEEDS_OWN_LAUNCH,
 {
     size_t operations[ROUTES] = {0};
     size_t bytes[ROUTES] = {0};
+    const int right = (suite.rank + 1) % suite.ranks;
     unsigned char *buffer = new_zeroed(64 * KIB);
     for (unsigned flavor = 1; flavor < ALL_FLAVORS; flavor <<= 1) {
         struct window *w = window_open((struct window_spec){.flavor = flavor, .bytes = MIB});
@@ -76,8 +78,17 @@ CASE(statistics_count_each_operation_on_its_route, .needs = NEEDS_OWN_LAUNCH,
 
         const farside_route_t atomics =
             route == FARSIDE_ROUTE_NATIVE ? FARSIDE_ROUTE_MESSAGE : route;
-        operations[route] += 2;
-        bytes[route] += WORD + 64 * KIB;
+        /* A region's first put earns a lease, and its long copies are cross-memory. */
+        const bool has_regions = flavor == DYNAMIC;
+        const farside_route_t put = has_regions ? FARSIDE_ROUTE_MESSAGE : route;
+        const farside_route_t get =
+            has_regions && route == FARSIDE_ROUTE_MESSAGE && shares_memory(right)
+                ? FARSIDE_ROUTE_CROSS_MEMORY
+                : route;
+        operations[put]++;
+        bytes[put] += WORD;
+        operations[get]++;
+        bytes[get] += 64 * KIB;
         operations[atomics]++;
         bytes[atomics] += WORD;
     }

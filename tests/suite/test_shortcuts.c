@@ -1,4 +1,6 @@
-/* Neighbours reach a dynamic window's regions by loads and stores, if Farside gave the memory out.
+/*
+ * Origins reach a dynamic window's regions without their owner: by loads and stores if Farside gave
+ * the memory out, and else by the kernel's copies or the network's.
  */
 #include "harness/statistics.h"
 #include "harness/suite.h"
@@ -62,6 +64,44 @@ CASE(regions_of_any_shared_memory_are_mapped, .needs = NEEDS_OWN_LAUNCH, .ranks 
     window_close(w);
 }
 
+/* It is for a launch in which long copies to private memory never go as messages by choice. */
+CASE(private_regions_are_copied_to_without_their_owner, .needs = NEEDS_OWN_LAUNCH, .ranks = 2,
+     .prepare = ask_for_statistics)
+{
+    const size_t regions = 100, piece = 5 * KIB;
+    struct window *w = window_open((struct window_spec){DYNAMIC, .bytes = regions * piece});
+    const bool near = shares_memory(w->right);
+    unsigned char *buffer = new_zeroed(2 * piece);
+    MUST(farside_win_detach(w->win, w->data));
+    for (size_t i = 0; i < regions; i++)
+        MUST(farside_win_attach(w->win, w->data + i * piece, piece));
+
+    epoch_open(w, EPOCH_LOCK_ALL);
+    for (size_t i = 0; i < regions; i++) {
+        fill(buffer, piece, i);
+        MUST(farside_put(w->win, w->right, at(w, w->right, i * piece), buffer, piece));
+        MUST(farside_win_flush(w->win, w->right));
+    }
+    const farside_route_t route = near ? FARSIDE_ROUTE_CROSS_MEMORY : FARSIDE_ROUTE_NATIVE;
+    const uint64_t before = count_on(w, route);
+    for (size_t i = 0; i < regions; i++) {
+        MUST(farside_get(w->win, w->right, at(w, w->right, i * piece), buffer, piece));
+        MUST(farside_win_flush(w->win, w->right));
+        CHECK_FILLED(buffer, piece, i);
+    }
+    CHECK_EQ(count_on(w, route) - before, regions);
+
+    /* No one region holds this get. */
+    MUST(farside_get(w->win, w->right, at(w, w->right, 0), buffer, 2 * piece));
+    epoch_close(w, EPOCH_LOCK_ALL);
+    CHECK_FILLED(buffer + piece, piece, 1);
+    CHECK_EQ(count_on(w, route) - before, regions);
+    for (size_t i = 1; i < regions; i++)
+        MUST(farside_win_detach(w->win, w->data + i * piece));
+    window_close(w);
+    free(buffer);
+}
+
 /* The fixture's word goes by messages, and the flag would take a shortcut. */
 WINDOW_CASE(a_shortcut_overtakes_no_ordered_message, .flavors = DYNAMIC, .ranks = 2)
 {
@@ -95,10 +135,10 @@ WINDOW_CASE(a_shortcut_overtakes_no_ordered_message, .flavors = DYNAMIC, .ranks 
 }
 
 /* The origin never stops, and entries are used again at once for other memory. */
-WINDOW_CASE(no_store_lands_after_any_of_many_detaches, .flavors = DYNAMIC_ON_HEAP, .ranks = 2,
-            .bytes = 4 * KIB)
+WINDOW_CASE(no_store_lands_after_any_of_many_detaches, .flavors = ANY_DYNAMIC, .ranks = 2,
+            .bytes = 16 * KIB)
 {
-    const size_t piece = KIB, rounds = scaled(w, 40000);
+    const size_t piece = w->is_on_heap ? KIB : 3 * KIB, rounds = scaled(w, 40000);
     MUST(farside_win_detach(w->win, w->data));
     MUST(farside_win_attach(w->win, w->data, WORD));
     unsigned char *ones = memset(new_zeroed(piece), 1, piece);

@@ -12,7 +12,7 @@
 #include "../job.h"
 
 #define MOST_AXES 5
-#define MOST_KNOWN 8
+#define MOST_KNOWN 9
 
 struct axis {
     unsigned *choice;         /* Set before the family's functions run. */

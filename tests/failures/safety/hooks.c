@@ -1,6 +1,10 @@
 #include "hooks.h"
 
+#include <dlfcn.h>
+#include <errno.h>
+#include <linux/futex.h>
 #include <pthread.h>
+#include <stdarg.h>
 #include <stdatomic.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
@@ -57,12 +61,14 @@ int clock_gettime(clockid_t clock, struct timespec *time)
 /* ---- What leaves the process ---------------------------------------------------------------- */
 
 void (*_Atomic before_kernel_copy)(void);
+void (*_Atomic before_sleep)(void);
+_Atomic bool kernel_refuses;
 
-static _Atomic uint64_t sends, sent_bytes, kernel_copies;
+static _Atomic uint64_t sends, sent_bytes, kernel_copies, wakes;
 
 struct output output_so_far(void)
 {
-    return (struct output){sends, sent_bytes, kernel_copies};
+    return (struct output){sends, sent_bytes, kernel_copies, wakes};
 }
 
 static ssize_t count_sent(ssize_t bytes)
@@ -84,21 +90,26 @@ ssize_t sendmsg(int socket, const struct msghdr *message, int flags)
     return count_sent(syscall(SYS_sendmsg, socket, message, flags));
 }
 
-static void announce_copy(const struct iovec *local)
+/* Returns whether the copy may go ahead. */
+static bool announce_copy(const struct iovec *local)
 {
     if (local->iov_len < LONG_COPY_BYTES)
-        return;
+        return true;
     kernel_copies++;
     void (*hook)(void) = before_kernel_copy;
     if (hook != NULL)
         hook();
+    if (kernel_refuses)
+        errno = EPERM;
+    return !kernel_refuses;
 }
 
 ssize_t process_vm_readv(pid_t pid, const struct iovec *local, unsigned long local_count,
                          const struct iovec *remote, unsigned long remote_count,
                          unsigned long flags)
 {
-    announce_copy(local);
+    if (!announce_copy(local))
+        return -1;
     return syscall(SYS_process_vm_readv, pid, local, local_count, remote, remote_count, flags);
 }
 
@@ -106,8 +117,29 @@ ssize_t process_vm_writev(pid_t pid, const struct iovec *local, unsigned long lo
                           const struct iovec *remote, unsigned long remote_count,
                           unsigned long flags)
 {
-    announce_copy(local);
+    if (!announce_copy(local))
+        return -1;
     return syscall(SYS_process_vm_writev, pid, local, local_count, remote, remote_count, flags);
+}
+
+long syscall(long number, ...)
+{
+    static long (*_Atomic real)(long, ...);
+    if (real == NULL)
+        real = (long (*)(long, ...))(uintptr_t)dlsym(RTLD_NEXT, "syscall");
+
+    long a[6];
+    va_list arguments;
+    va_start(arguments, number);
+    for (int i = 0; i < 6; i++)
+        a[i] = va_arg(arguments, long);
+    va_end(arguments);
+
+    void (*hook)(void) = before_sleep;
+    if (number == SYS_futex && (int)a[1] == FUTEX_WAIT && hook != NULL)
+        hook();
+    wakes += number == SYS_futex && (int)a[1] == FUTEX_WAKE;
+    return real(number, a[0], a[1], a[2], a[3], a[4], a[5]);
 }
 
 /* NOLINTEND(readability-inconsistent-declaration-parameter-name) */

@@ -1,4 +1,5 @@
-/* Stands between the process and the C library, for the clock, sockets and the kernel's copies. */
+/* Stands between the process and the C library, for the clock, sockets, futexes and the kernel's
+ * copies. */
 #ifndef TESTS_SAFETY_HOOKS_H
 #define TESTS_SAFETY_HOOKS_H
 
@@ -14,10 +15,17 @@ void hasten_clock(bool hastened);
 /* Runs before each long copy to or from another process, unless it is null. */
 extern void (*_Atomic before_kernel_copy)(void);
 
+/* Makes those copies fail, as in a sandbox. */
+extern _Atomic bool kernel_refuses;
+
+/* Runs before Farside sleeps on a futex that other processes share, unless it is null. */
+extern void (*_Atomic before_sleep)(void);
+
 /* What this process has done so far. */
 struct output {
     uint64_t sends, sent_bytes; /* On sockets. */
     uint64_t kernel_copies;     /* The long ones. */
+    uint64_t wakes;             /* On such a futex. */
 };
 
 struct output output_so_far(void);

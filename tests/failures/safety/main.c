@@ -6,7 +6,8 @@
  */
 #include "family.h"
 
-extern const struct family abandoning[], revoking[], accumulating[], counting[], promises[];
+extern const struct family abandoning[], revoking[], accumulating[], counting[], promises[],
+    lending[], waking[];
 
 static int strength_of(const char *cover)
 {
@@ -20,8 +21,8 @@ static int strength_of(const char *cover)
 
 int main(int argc, char **argv)
 {
-    static const struct family *const groups[] = {abandoning, revoking, accumulating,
-                                                  counting,   promises, NULL};
+    static const struct family *const groups[] = {abandoning, revoking, accumulating, counting,
+                                                  promises,   lending,  waking,       NULL};
     if (argc < 3 || strength_of(argv[1]) < 0 || strncmp(argv[2], "--hosts=", 8) != 0) {
         fprintf(stderr, "usage: safety known|values|pairs|triples|all --hosts=N [NAME...]\n");
         return 2;

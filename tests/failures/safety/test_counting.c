@@ -26,7 +26,7 @@ static struct output output_of_a_run(const struct arena *arena)
     }
     const struct output after = output_so_far();
     return (struct output){after.sends - before.sends, after.sent_bytes - before.sent_bytes,
-                           after.kernel_copies - before.kernel_copies};
+                           after.kernel_copies - before.kernel_copies, after.wakes - before.wakes};
 }
 
 /* A stray credit or acknowledgement is within the slack. */
@@ -74,7 +74,7 @@ static bool is_seen_by_the_kernel(void)
 {
     const bool near = are_near(0, 1);
     return traffic_fits(near) && shape != HUGE &&
-           (!near || (memory == COPIED && is_copy() && shape >= STRIDED));
+           (!near || (is_copied() && is_copy() && shape >= STRIDED));
 }
 
 const struct family counting[] = {

@@ -24,7 +24,7 @@ static void make_local_calls(const struct arena *arena, farside_team_t *team)
     OK(farside_win_set_name(arena->win, "renamed"));
     OK(farside_win_sync(arena->win));
     OK(farside_progress());
-    if (memory == ATTACHED) {
+    if (is_attached()) {
         OK(farside_win_attach(arena->win, &word, sizeof word));
         OK(farside_win_detach(arena->win, &word));
     }
@@ -75,15 +75,14 @@ static void the_kernel_copies_as_the_setting_says(void)
     OK(farside_win_fence(arena.win, 0));
     OK(rank == 0 ? issue(&arena, &operation, NULL) : FARSIDE_OK);
     OK(farside_win_fence(arena.win, FARSIDE_MODE_NOSUCCEED));
-    CHECK((output_so_far().kernel_copies > 0) ==
-          (rank == 0 && memory == COPIED && shape >= STRIDED));
+    CHECK((output_so_far().kernel_copies > 0) == (rank == 0 && is_copied() && shape >= STRIDED));
     OK(farside_finalize());
 }
 
 static bool is_a_copy_to_a_neighbour(void)
 {
-    return are_near(0, 1) && (memory == COPIED || memory == SENT) &&
-           (action == PUT || action == GET) && shape != HUGE;
+    return are_near(0, 1) && (is_copied() || memory == SENT) && (action == PUT || action == GET) &&
+           shape != HUGE;
 }
 
 static bool never(void *unused)

@@ -86,7 +86,7 @@ static farside_status_t issue_and_stop(const struct arena *arena, const struct o
 static void stop_in_the_copy(const struct arena *arena, const struct operation *operation)
 {
     uint64_t *buffer = action == GET ? operation->result : operation->source;
-    if (memory == COPIED)
+    if (is_copied())
         before_kernel_copy = stop_once;
     else
         set_trap(&buffer[operation->span / WORD / 2], stop_once);
@@ -193,7 +193,7 @@ static bool release_suits_the_memory(void)
     case FREE_AND_RENEW:
         return is_mappable();
     case DETACH:
-        return memory == ATTACHED;
+        return is_attached();
     default:
         return !is_mappable();
     }
@@ -203,7 +203,7 @@ static bool can_be_revoked(void)
 {
     const bool near = are_near(OWNER, ORIGIN);
     const bool origin_copies =
-        near && (is_mappable() || (memory == COPIED && is_copy() && shape >= STRIDED));
+        near && (is_mappable() || (is_copied() && is_copy() && shape >= STRIDED));
     return traffic_fits(near) && release_suits_the_memory() &&
            moment != (origin_copies ? UNDER_WAY : MID_COPY);
 }
@@ -299,7 +299,7 @@ static void a_dropped_message_gets_a_warning(void)
 static bool is_a_plain_release(void)
 {
     return traffic_fits(are_near(OWNER, ORIGIN)) &&
-           (release == FREE || (release == DETACH && memory == ATTACHED));
+           (release == FREE || (release == DETACH && is_attached()));
 }
 
 const struct family revoking[] = {
@@ -313,8 +313,9 @@ const struct family revoking[] = {
       {&moment, moment_names}},
      {"sent/get/huge/free/under_way", "sent/put/huge/free/under_way",
       "attached/put/huge/detach/under_way", "attached/get/huge/free/under_way",
-      "copied/put/long/free/late", "copied/get/long/finalize/mid_copy",
-      "mem_alloc/put/long/renew/late", "mem_alloc/put/word/free/mid_copy"}},
+      "copied/put/long/free/late", "attached_copied/put/long/detach/mid_copy",
+      "copied/get/long/finalize/mid_copy", "mem_alloc/put/long/renew/late",
+      "mem_alloc/put/word/free/mid_copy"}},
     {FAMILY(detach_waits_for_no_other_region),
      2,
      is_a_long_put_or_get,

@@ -7,8 +7,8 @@ enum memory memory;
 enum action action;
 enum shape shape;
 
-const char *const memory_names[] = {"allocated", "shared",   "mem_alloc", "copied",
-                                    "sent",      "attached", NULL};
+const char *const memory_names[] = {"allocated", "shared",   "mem_alloc",       "copied",
+                                    "sent",      "attached", "attached_copied", NULL};
 const char *const action_names[] = {
     "put", "get", "accumulate", "get_accumulate", "compare_and_swap", "put_signal", "am_put", NULL};
 const char *const shape_names[] = {"word", "short", "strided", "long", "huge", NULL};
@@ -16,12 +16,22 @@ const char *const shape_names[] = {"word", "short", "strided", "long", "huge", N
 bool traffic_fits(bool near)
 {
     return (action != COMPARE_AND_SWAP || shape == ONE_WORD) && (memory != SHARED || hosts == 1) &&
-           (memory != COPIED || near);
+           (!is_copied() || near);
 }
 
 bool is_mappable(void)
 {
     return memory == ALLOCATED || memory == SHARED || memory == MEM_ALLOC;
+}
+
+bool is_attached(void)
+{
+    return memory == ATTACHED || memory == ATTACHED_COPIED;
+}
+
+bool is_copied(void)
+{
+    return memory == COPIED || memory == ATTACHED_COPIED;
 }
 
 bool is_copy(void)
@@ -33,7 +43,7 @@ bool is_copy(void)
 
 void begin_traffic(void)
 {
-    CHECK(setenv("FARSIDE_CROSS_MEMORY", memory == COPIED ? "always" : "never", 1) == 0);
+    CHECK(setenv("FARSIDE_CROSS_MEMORY", is_copied() ? "always" : "never", 1) == 0);
     begin();
 }
 
@@ -50,7 +60,7 @@ static struct arena open_on(enum memory kind, int owner, size_t bytes)
     } else if (kind == MEM_ALLOC) {
         OK(farside_mem_alloc(own, 0, &base));
         OK(farside_win_create(world, memset(base, 0, own), own, 1, NULL, &arena.win));
-    } else if (kind == ATTACHED) {
+    } else if (kind == ATTACHED || kind == ATTACHED_COPIED) {
         base = new_buffer(bytes);
         arena.start = (uintptr_t)base;
         OK(farside_win_create_dynamic(world, NULL, &arena.win));

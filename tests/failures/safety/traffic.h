@@ -12,9 +12,10 @@ extern enum memory {
     ALLOCATED,
     SHARED,
     MEM_ALLOC,
-    COPIED, /* Private memory, which a neighbour reaches by the kernel's copies if it can. */
-    SENT,   /* Private memory, which a neighbour reaches by messages alone. */
-    ATTACHED
+    COPIED,   /* Private memory, which a neighbour reaches by the kernel's copies if it can. */
+    SENT,     /* Private memory, which a neighbour reaches by messages alone. */
+    ATTACHED, /* As SENT and COPIED, on a dynamic window. */
+    ATTACHED_COPIED
 } memory;
 
 extern enum action {
@@ -42,6 +43,10 @@ bool traffic_fits(bool near);
 
 /* Whether neighbours can load and store the chosen memory. */
 bool is_mappable(void);
+
+/* Whether it is a region, and whether neighbours have the kernel copy to it. */
+bool is_attached(void);
+bool is_copied(void);
 
 /* Whether the chosen action is a copy, with no arithmetic. */
 bool is_copy(void);

@@ -91,6 +91,23 @@ Test(copy, long_ones_agree_with_memmove)
     for_seeds(500, copy_as_memmove_does);
 }
 
+Test(copy, past_the_caches_it_writes_exactly_its_bytes)
+{
+    _Alignas(FS_CACHE_LINE) unsigned char to[5 * FS_CACHE_LINE], expected[sizeof to],
+        from[sizeof to];
+    for (size_t i = 0; i < sizeof from; i++)
+        from[i] = (unsigned char)(1 + i % 251);
+    for (size_t start = 0; start <= FS_CACHE_LINE; start++) {
+        for (size_t bytes = FS_CACHE_LINE; start + bytes < sizeof to; bytes++) {
+            memset(to, 0, sizeof to);
+            memset(expected, 0, sizeof to);
+            fs_copy_past_caches(to + start, from + bytes % 2, bytes);
+            memcpy(expected + start, from + bytes % 2, bytes);
+            CHECK(memcmp(to, expected, sizeof to) == 0);
+        }
+    }
+}
+
 Test(lock, loses_no_update, .timeout = 120)
 {
     pthread_t threads[4];

@@ -1,0 +1,160 @@
+#include "node/share.h"
+
+#include "base/error.h"
+#include "base/lock.h"
+#include "base/log.h"
+#include "base/patience.h"
+#include "node/bell.h"
+#include "node/cross.h"
+#include "node/visit.h"
+
+/* A cursor counts these. */
+#define UNIT_BYTES (32 * FS_KIB)
+
+/* A piece is this share of what is left, so that the two ranks finish at about the same time. */
+#define PIECE_DIVISOR 3
+#define MOST_HELPER_UNITS 32
+
+/* An origin that has taken no piece for this long may have died, and its process id been reused. */
+#define FRESH_NS 1000000000
+
+#define TURNS_PER_CHECK 1024
+
+struct piece {
+    size_t start, bytes;
+    uint32_t units;
+};
+
+/* Acquire pairs with the release in post(). The board can't change until the piece is returned. */
+static bool take(struct fs_board *board, bool from_back, struct piece *piece)
+{
+    uint64_t cursor = atomic_load_explicit(&board->cursor, memory_order_relaxed);
+    while (fs_share_is_open(cursor)) {
+        const uint32_t front = (uint32_t)cursor;
+        const uint32_t back = (uint32_t)(cursor >> 32);
+        uint32_t units = (back - front + PIECE_DIVISOR - 1) / PIECE_DIVISOR;
+        if (from_back)
+            units = (uint32_t)fs_min(units, MOST_HELPER_UNITS);
+        const uint64_t next = from_back ? cursor - ((uint64_t)units << 32) : cursor + units;
+        if (atomic_compare_exchange_weak_explicit(&board->cursor, &cursor, next,
+                                                  memory_order_acquire, memory_order_relaxed)) {
+            const size_t start = (from_back ? back - units : front) * UNIT_BYTES;
+            *piece = (struct piece){start, fs_min(units * UNIT_BYTES, board->bytes - start), units};
+            return true;
+        }
+    }
+    return false;
+}
+
+/* ---- The helper ----------------------------------------------------------------------------- */
+
+static bool copy_piece(const struct fs_board *board, struct piece piece)
+{
+    if (!fs_cross_allowed(board->origin))
+        return false;
+
+    struct iovec own = {board->own + piece.start, piece.bytes};
+    struct iovec theirs = {board->theirs + piece.start, piece.bytes};
+    struct fs_visitor *visitor = fs_visitor_acquire();
+    const bool muted = fs_error_mute(true);
+    const bool is_copied =
+        fs_cross_begin(visitor, board->origin) &&
+        fs_cross_copy(board->origin, !board->to_helper, &own, &theirs, 1) == FARSIDE_OK;
+    fs_cross_end(visitor);
+    fs_error_mute(muted);
+    fs_visitor_release(visitor);
+    return is_copied;
+}
+
+bool fs_share_take_piece(void)
+{
+    struct fs_board *board = &fs_node_member(fs_node.own)->board;
+    struct piece piece;
+    if (fs_settings.cross_memory == FS_CROSS_MEMORY_NEVER ||
+        atomic_load_explicit(&board->has_failed, memory_order_relaxed) ||
+        !take(board, true, &piece))
+        return false;
+
+    const uint64_t seen_ns = atomic_load_explicit(&board->seen_ns, memory_order_relaxed);
+    if (fs_coarse_ns() - seen_ns > FRESH_NS || !copy_piece(board, piece))
+        atomic_store_explicit(&board->has_failed, true, memory_order_relaxed);
+    /* Release pairs with await_helper(), and passes on the data and the failure. */
+    atomic_fetch_add_explicit(&board->returned, piece.units, memory_order_release);
+    return true;
+}
+
+/* ---- The origin ----------------------------------------------------------------------------- */
+
+static uint32_t units_of(const struct fs_shared_copy *copy)
+{
+    return (uint32_t)((copy->bytes + UNIT_BYTES - 1) / UNIT_BYTES);
+}
+
+static bool post(struct fs_member *member, const struct fs_shared_copy *copy)
+{
+    struct fs_board *board = &member->board;
+    if (atomic_load_explicit(&board->is_taken, memory_order_relaxed) ||
+        atomic_exchange_explicit(&board->is_taken, true, memory_order_acquire))
+        return false;
+
+    board->origin = fs_node.rank;
+    board->to_helper = copy->write;
+    board->own = copy->remote;
+    board->theirs = copy->local;
+    board->bytes = copy->bytes;
+    atomic_store_explicit(&board->seen_ns, fs_coarse_ns(), memory_order_relaxed);
+    atomic_store_explicit(&board->returned, 0, memory_order_relaxed);
+    atomic_store_explicit(&board->has_failed, false, memory_order_relaxed);
+    atomic_store_explicit(&board->cursor, (uint64_t)units_of(copy) << 32, memory_order_release);
+    /* A helper that is just falling asleep may miss this, which loses nothing but its help. */
+    fs_bell_ring(member);
+    return true;
+}
+
+/* Returns whether the helper has copied all the `units` that it took. */
+static bool await_helper(const struct fs_member *member, int rank, uint32_t units)
+{
+    const struct fs_board *board = &member->board;
+    uint64_t since = 0;
+    bool warned = false;
+    for (unsigned turn = 1; atomic_load_explicit(&board->returned, memory_order_acquire) != units;
+         turn++) {
+        fs_back_off(turn);
+        if (turn % TURNS_PER_CHECK != 0)
+            continue;
+        if (fs_node_member_is_gone(member))
+            return false;
+        since = since != 0 ? since : fs_now_ns();
+        if (fs_patience_after(fs_now_ns() - since, &warned) == FS_WARN_NOW)
+            fs_log(FS_LOG_WARN,
+                   "a long copy has waited %.0f s for its buffer, which is in the middle of a copy "
+                   "by rank %d of the job",
+                   (double)(fs_now_ns() - since) / 1e9, rank);
+    }
+    return !atomic_load_explicit(&board->has_failed, memory_order_relaxed);
+}
+
+farside_status_t fs_share(const struct fs_shared_copy *copy)
+{
+    /* A rank with a time limit lends nothing, since it could not stop waiting for it. */
+    struct fs_member *member = fs_node_member(fs_node.member_of[copy->rank]);
+    if (fs_node.oversubscribed || fs_settings.timeout_ns != 0 || copy->rank == fs_node.rank ||
+        fs_settings.cross_memory == FS_CROSS_MEMORY_NEVER || !fs_cross_allowed(copy->rank) ||
+        !post(member, copy))
+        return copy->copy(copy, 0, copy->bytes);
+
+    /* After a failure it still takes the pieces, so that the helper finds none. */
+    struct fs_board *board = &member->board;
+    farside_status_t status = FARSIDE_OK;
+    uint32_t own_units = 0;
+    for (struct piece piece; take(board, false, &piece); own_units += piece.units) {
+        atomic_store_explicit(&board->seen_ns, fs_coarse_ns(), memory_order_relaxed);
+        if (status == FARSIDE_OK)
+            status = copy->copy(copy, piece.start, piece.bytes);
+    }
+
+    const bool is_whole = await_helper(member, copy->rank, units_of(copy) - own_units);
+    atomic_store_explicit(&board->is_taken, false, memory_order_release);
+    const size_t rest = fs_min(own_units * UNIT_BYTES, copy->bytes);
+    return is_whole || status != FARSIDE_OK ? status : copy->copy(copy, rest, copy->bytes - rest);
+}

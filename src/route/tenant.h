@@ -1,0 +1,31 @@
+/* The origin's side of leases (window/lease.h). A lane holds its own, and its context guards them.
+ */
+#ifndef FS_ROUTE_TENANT_H
+#define FS_ROUTE_TENANT_H
+
+#include "route/lane.h"
+
+struct fs_lease {
+    struct fs_lease_name name;
+    struct fs_remote_key *key;
+    unsigned users; /* Operations that may still begin transfers with it. They wait for no lock. */
+
+    /* These are in use once it has been recalled. */
+    struct fs_lane *lane;
+    struct fs_chore returning;
+    struct fs_list in_recalled;
+    bool is_flushed;
+    uint64_t last_transfer;
+};
+
+void fs_tenants_setup(void);
+
+/* The lease that holds all of a range, or null. */
+struct fs_lease *fs_lease_find(struct fs_lane *lane, struct fs_range range);
+
+/* Notes an operation that has none, and may ask for one. Send the operation's records next. */
+void fs_lease_note_miss(struct fs_lane *lane, uint64_t offset);
+
+void fs_tenancy_clear(struct fs_lane *lane);
+
+#endif

@@ -1,0 +1,46 @@
+/*
+ * A lease lets an origin on another node reach one region of a dynamic window with the network's
+ * own puts and gets. This is the owner's side, which the home context guards.
+ *
+ * The origin asks with FS_KIND_ASK_LEASE. The owner registers the region, and answers
+ * FS_KIND_LEASE. Before the region goes, the owner sends FS_KIND_RECALL to each holder. That
+ * answers FS_KIND_RETURN once the transfers that it had begun have landed. The first three have the
+ * lane's id, and the last has the window's.
+ */
+#ifndef FS_WINDOW_LEASE_H
+#define FS_WINDOW_LEASE_H
+
+#include "base/list.h"
+#include "base/range.h"
+
+/* The body of all but the request. A lease's key follows it, and a refusal has none. */
+struct fs_lease_name {
+    struct fs_range range;
+    uint64_t number; /* No other registration of the window has had it. */
+    uint32_t window; /* The owner's id for it. */
+    uint32_t holder; /* Among those of the region. */
+};
+
+struct fs_leases {
+    void *tree;         /* The regions that are registered, and still attached. */
+    struct fs_list all; /* Those, and the ones that are being recalled. */
+    size_t count;
+    uint64_t made;
+};
+
+struct fs_link;
+struct fs_window;
+
+void fs_leases_setup(void);
+
+/* Answers the request of a lane from the window's `rank`, for the region that has `offset`. */
+void fs_lease_grant(struct fs_window *window, struct fs_link *link, uint32_t lane, int rank,
+                    uint64_t offset);
+
+/* Takes back the leases on a range, however long that takes. It may let go of the context. */
+void fs_leases_recall(struct fs_window *window, struct fs_range range);
+
+/* Withdraws all registrations, once no origin will use them again. */
+void fs_leases_clear(struct fs_window *window);
+
+#endif
