@@ -85,9 +85,9 @@ typedef enum farside_thread_level {
 } farside_thread_level_t;
 
 /**
- * The caller's own way to start a job, in place of PMIx. The functions return 0 on success. They
- * run only inside the farside_init() that starts Farside and the first farside_finalize() after it,
- * on the calling thread.
+ * The caller's own way to start a job, in place of a launcher. The functions return 0 on success.
+ * They run only inside the farside_init() that starts Farside and the first farside_finalize()
+ * after it, on the calling thread.
  */
 typedef struct farside_bootstrap {
     size_t size;
@@ -111,7 +111,7 @@ typedef enum farside_init_flag {
 typedef struct farside_init_options {
     size_t size;
     farside_thread_level_t thread_level;
-    /** Null starts through PMIx, or as a job of one rank where there is no launcher. */
+    /** Null starts through PMIx or PMI, or as a job of one rank where there is no launcher. */
     const farside_bootstrap_t *bootstrap;
     /**
      * Called at least every few milliseconds while a call waits for another rank to act, or while

@@ -21,7 +21,7 @@ extern "C" {
 typedef struct farside_topology_info {
     size_t size;
     const char *host;
-    const char *start; /**< How the job started: "pmix", "singleton" or "caller". */
+    const char *start; /**< How the job started: "pmix", "pmi", "singleton" or "caller". */
     unsigned packages;
     unsigned numa_nodes;
     unsigned cpus; /**< Hardware threads. */

@@ -33,6 +33,7 @@ library_options = {
   'link_args': [
     '-Wl,--version-script=' + meson.current_source_dir() / 'farside.map',
     '-Wl,-z,initfirst', # For the handlers of fork(), in memory/heap.c.
+    '-Wl,-z,nodelete', # For the handler of exit(), in boot/pmi.c.
   ],
   'link_depends': 'farside.map',
   'version': meson.project_version(),

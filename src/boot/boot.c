@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/log.h"
+#include "base/patience.h"
 #include "base/sized.h"
 #include "boot/source.h"
 
@@ -86,6 +87,9 @@ farside_status_t fs_boot_open(const farside_bootstrap_t *bootstrap)
     if (bootstrap != NULL) {
         source = &caller_source;
         status = open_caller(bootstrap, &job);
+    } else if (fs_launcher_has_pmi()) {
+        source = &fs_pmi_source;
+        status = fs_pmi_open(&job);
     } else if (fs_launcher_has_pmix()) {
         source = &fs_pmix_source;
         status = fs_pmix_open(&job);
@@ -136,9 +140,37 @@ void fs_boot_set_check(farside_status_t (*function)(void))
     check = function;
 }
 
-farside_status_t fs_boot_check(void)
+farside_status_t fs_boot_check_wait(uint64_t waited, bool *warned)
 {
-    return check != NULL ? check() : FARSIDE_OK;
+    const farside_status_t status = check != NULL ? check() : FARSIDE_OK;
+    if (status != FARSIDE_OK)
+        return status;
+
+    const enum fs_patience patience = fs_patience_after(waited, warned);
+    if (patience == FS_GIVE_UP)
+        return FS_FAIL(FARSIDE_ERR_TIMEOUT,
+                       "not all %d ranks reached farside_init() or farside_finalize() within "
+                       "%g s (FARSIDE_TIMEOUT)",
+                       fs_job.ranks, (double)fs_settings.timeout_ns / 1e9);
+    if (patience == FS_WARN_NOW)
+        fs_log(FS_LOG_WARN,
+               "farside_init() or farside_finalize() has waited %.0f s for all %d ranks to meet at "
+               "the launcher",
+               (double)waited / 1e9, fs_job.ranks);
+    return FARSIDE_OK;
+}
+
+farside_status_t fs_boot_mismatch(int rank, size_t sent, size_t expected)
+{
+    return FS_FAIL(FARSIDE_ERR_MISMATCH,
+                   "rank %d sent %zu bytes of start-up data, not %zu; do all ranks run the same "
+                   "release of Farside?",
+                   rank, sent, expected);
+}
+
+bool fs_boot_lasts(void)
+{
+    return source != &fs_pmi_source;
 }
 
 farside_status_t fs_boot_barrier(void)

@@ -1,6 +1,7 @@
 /*
  * Start-up: who is in the job, and a slow way to talk before any driver is up. The source is the
- * caller's bootstrap, PMIx, or nothing for a job of one rank. Only init and finalize call this.
+ * caller's bootstrap, PMIx, PMI, or nothing for a job of one rank. Only init and finalize call
+ * this.
  */
 #ifndef FS_BOOT_BOOT_H
 #define FS_BOOT_BOOT_H
@@ -11,13 +12,13 @@
 
 struct fs_job {
     int rank, ranks;
-    const char *source; /* "pmix", "singleton" or "caller". */
+    const char *source; /* "pmix", "pmi", "singleton" or "caller". */
 };
 
 /* Valid between fs_boot_open() and fs_boot_close(). */
 extern FS_HIDDEN struct fs_job fs_job;
 
-/* `bootstrap` may be null. A launcher that has no PMIx is refused. */
+/* `bootstrap` may be null. A launcher that has neither PMIx nor PMI is refused. */
 farside_status_t fs_boot_open(const farside_bootstrap_t *bootstrap);
 void fs_boot_close(void);
 
@@ -29,6 +30,9 @@ void fs_boot_disconnect(void);
  * status other than FARSIDE_OK ends the wait, and no other can follow.
  */
 void fs_boot_set_check(farside_status_t (*function)(void));
+
+/* Whether the source is sure to be there at finalize. A host MPI may have closed PMI's socket. */
+bool fs_boot_lasts(void);
 
 farside_status_t fs_boot_barrier(void);
 

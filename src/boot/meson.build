@@ -1,4 +1,6 @@
-core_sources += files('boot.c', 'launcher.c', 'pmix.c', 'pmix_names.c', 'presence.c', 'topology.c')
+core_sources += files(
+  'boot.c', 'launcher.c', 'pmi.c', 'pmix.c', 'pmix_names.c', 'presence.c', 'topology.c',
+)
 
 # PMIx is loaded when needed, not linked. The run path lets dlopen() find the one built against.
 pmix = dependency('pmix', version: '>=3.2')

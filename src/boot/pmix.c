@@ -18,13 +18,11 @@
 #include <string.h>
 
 #include "base/error.h"
-#include "base/log.h"
 #include "base/patience.h"
 #include "boot/presence.h"
 #include "boot/source.h"
 
 #define LIBRARY "libpmix.so.2"
-#define NS_PER_SECOND 1000000000
 #define LOOK_NS 500000000
 
 struct fs_pmix_calls fs_pmix;
@@ -142,26 +140,6 @@ static bool is_answered_by(uint64_t end_ns)
     return result == 0;
 }
 
-farside_status_t fs_pmix_check_wait(uint64_t waited, bool *warned)
-{
-    const farside_status_t status = fs_boot_check();
-    if (status != FARSIDE_OK)
-        return status;
-
-    const enum fs_patience patience = fs_patience_after(waited, warned);
-    if (patience == FS_GIVE_UP)
-        return FS_FAIL(FARSIDE_ERR_TIMEOUT,
-                       "not all %d ranks reached farside_init() or farside_finalize() within "
-                       "%g s (FARSIDE_TIMEOUT)",
-                       fs_job.ranks, (double)fs_settings.timeout_ns / NS_PER_SECOND);
-    if (patience == FS_WARN_NOW)
-        fs_log(FS_LOG_WARN,
-               "farside_init() or farside_finalize() has waited %.0f s for all %d ranks to meet at "
-               "the launcher",
-               (double)waited / NS_PER_SECOND, fs_job.ranks);
-    return FARSIDE_OK;
-}
-
 static farside_status_t await_answer(void)
 {
     const uint64_t start = fs_now_ns();
@@ -171,7 +149,7 @@ static farside_status_t await_answer(void)
     for (uint64_t waited = 0;
          status == FARSIDE_OK && !is_answered_by(start + fs_min(waited + LOOK_NS, limit));) {
         waited = fs_now_ns() - start;
-        status = fs_pmix_check_wait(waited, &warned);
+        status = fs_boot_check_wait(waited, &warned);
     }
     return status;
 }
@@ -211,12 +189,7 @@ static farside_status_t fetch(int rank, const char *key, size_t bytes, void *par
     if (sent == bytes)
         memcpy(part, value->data.bo.bytes, bytes);
     free_value(value);
-    if (sent != bytes)
-        return FS_FAIL(FARSIDE_ERR_MISMATCH,
-                       "rank %d sent %zu bytes of start-up data, not %zu; do all ranks run the "
-                       "same release of Farside?",
-                       rank, sent, bytes);
-    return FARSIDE_OK;
+    return sent == bytes ? FARSIDE_OK : fs_boot_mismatch(rank, sent, bytes);
 }
 
 static farside_status_t allgather(const void *mine, size_t bytes, void *all)

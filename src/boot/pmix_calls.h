@@ -5,7 +5,7 @@
 #include <farside.h>
 #include <pmix.h>
 
-#include "base/patience.h"
+#include "boot/source.h"
 
 #define FS_PMIX_CALLS(X)                                                                           \
     X(Init) X(Finalize) X(Put) X(Commit) X(Fence_nb) X(Get) X(Publish) X(Lookup) X(Error_string)
@@ -17,17 +17,11 @@ extern struct fs_pmix_calls {
 
 farside_status_t fs_pmix_fail(const char *what, pmix_status_t code);
 
-/*
- * Judges a wait for other ranks that has lasted `waited` nanoseconds. The time limit is kept here,
- * because few launchers honour PMIX_TIMEOUT.
- */
-farside_status_t fs_pmix_check_wait(uint64_t waited, bool *warned);
-
 /* One turn of a wait that has to ask again and again. */
 static inline farside_status_t fs_pmix_pause(uint64_t start, bool *warned)
 {
     nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
-    return fs_pmix_check_wait(fs_now_ns() - start, warned);
+    return fs_boot_check_wait(fs_now_ns() - start, warned);
 }
 
 /* Whether the launcher has a name service. Slurm has none. */

@@ -307,7 +307,7 @@ farside_status_t farside_finalize(void)
     if (!life.finalize_has_begun && meet(&error)) {
         /* The bootstrap's barrier keeps this rank's connections open until all have met. */
         fs_boot_set_check(look_for_losses);
-        if (life.is_stopping && !life.has_lost_bootstrap)
+        if (life.is_stopping && !life.has_lost_bootstrap && fs_boot_lasts())
             keep_unless_lost(&error, fs_boot_barrier());
         else
             part(&error);

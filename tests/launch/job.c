@@ -4,7 +4,7 @@
  *
  * `job FOLDER` starts from a bootstrap of its own, on PMI_RANK, PMI_SIZE and files in that folder.
  * The rank that VICTIM names is killed once the job has started. RESTARTS makes Farside stop and
- * start again that often. A job that has finalized needs no exit handlers.
+ * start again that often. A job that has finalized needs no exit handlers, except under PMI.
  */
 #include <farside.h>
 #include <limits.h>
@@ -89,6 +89,7 @@ int main(int argc, char **argv)
                                           .arg = argv[1]};
         options.bootstrap = &bootstrap;
     }
+    signal(SIGUSR1, SIG_IGN); /* Hydra announces a death with it. */
     check(farside_init(&options));
     for (int left = number_in("RESTARTS"); left > 0; left--) {
         count_greetings();
@@ -107,5 +108,7 @@ int main(int argc, char **argv)
 
     printf("rank %d of %d, %d on its host, greeted by %d\n", rank, ranks, near, greetings);
     fflush(stdout);
+    if (argc == 1 && getenv("PMI_FD") != NULL)
+        return EXIT_SUCCESS;
     _exit(EXIT_SUCCESS);
 }

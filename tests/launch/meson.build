@@ -9,7 +9,9 @@ launch_options = {
 }
 
 test('start', find_program('test_start'), suite: 'launch', kwargs: launch_options)
-foreach launcher, suites : {'openmpi': [], 'prterun': ['full'], 'srun': ['full']}
+foreach launcher, suites : {
+  'openmpi': [], 'hydra': [], 'prterun': ['full'], 'srun': ['full'], 'srun-pmi2': ['full'],
+}
   test(launcher, find_program('test_launcher'),
     args: launcher,
     suite: ['launch'] + suites,

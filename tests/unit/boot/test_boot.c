@@ -91,6 +91,8 @@ Test(boot, one_rank_needs_no_pmix_under_any_launcher)
     setenv("SLURM_STEP_NUM_TASKS", "1", 1);
     setenv("SLURM_NTASKS", "8", 1); /* As in a batch script, which is one process. */
     setenv("PMIX_NAMESPACE", "", 1);
+    setenv("PALS_RANKID", "0", 1);
+    setenv("PALS_LOCAL_SIZE", "1", 1);
     cr_assert_eq(fs_boot_open(NULL), FARSIDE_OK);
     expect_job("singleton", 0, 1);
 }
@@ -98,8 +100,12 @@ Test(boot, one_rank_needs_no_pmix_under_any_launcher)
 Test(boot, launchers_without_pmix_are_refused_with_the_fix)
 {
     static const char *const cases[][3] = {
-        {"PMI_SIZE", "2", "start it with prterun"},
-        {"PMI_PORT", "h1:1", "start it with prterun"},
+        {"PMI_SIZE", "2", "with PMI_FD left open"},
+        {"PMI_PORT", "h1:1", "without -pmi-port"},
+        {"PALS_RANKID", "0", "start it with mpiexec --pmi=pmix"},
+        {"PALS_RANKID", "7", "start it with mpiexec --pmi=pmix"},
+        {"PALS_LOCAL_SIZE", "2", "start it with mpiexec --pmi=pmix"},
+        {"ALPS_APP_PE", "1", "a launcher that has PMIx"},
         {"SLURM_STEP_NUM_TASKS", "16", "start it with srun --mpi=pmix"},
         {"OMPI_COMM_WORLD_SIZE", "3", "PMIX_* variables"},
     };
