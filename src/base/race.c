@@ -66,7 +66,7 @@ uint64_t fs_race_patience_ns(const struct fs_race *race, size_t bytes)
     return LEAST_PATIENCE_NS + (uint64_t)(2 * race->costs[0] * (float)bytes);
 }
 
-/* Its time only says that it is slower than way 0, so it means nothing before that has one. */
+/* Such a turn is only known to be slower than way 0, which says nothing until way 0 is timed. */
 void fs_race_report_late(struct fs_race *race, size_t bytes, uint64_t ns)
 {
     if (race->costs[0] != 0)

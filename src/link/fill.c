@@ -2,11 +2,9 @@
 
 #define STAGE_BYTES (8 * FS_KIB)
 
-/*
- * Only the sender's half is timed. Reading from memory costs the neighbour about as much as this
- * share of it more than reading from a cache that is just as quick to write.
+/* Only the sender is timed. The neighbour then has to read memory, for which this adds a quarter.
  */
-#define READER_SHARE 4
+#define SURCHARGE_DIVISOR 4
 
 enum way {
     THROUGH_CACHES,
@@ -51,6 +49,6 @@ void fs_link_fill(struct fs_link *link, char *body, const struct fs_layout *layo
     if (is_timed) {
         fs_full_fence();
         const uint64_t ns = fs_now_ns() - start;
-        fs_race_report(race, way, bytes, way == PAST_CACHES ? ns + ns / READER_SHARE : ns);
+        fs_race_report(race, way, bytes, way == PAST_CACHES ? ns + ns / SURCHARGE_DIVISOR : ns);
     }
 }

@@ -51,6 +51,7 @@ struct fs_link {
     unsigned peer_context;
     uint32_t sent;
     bool failed;
+    bool has_run_dry; /* It is cut off, and what its peer had sent has had time to arrive. */
     struct fs_race fills[2][2]; /* For fill.c: by whether the data is dense, and by size. */
 
     /* The receiving half. */

@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/lock.h"
 #include "node/bell.h"
+#include "node/visit.h"
 
 /* Longer than one turn of any polling loop, and short beside the copies in question. */
 #define HEARTBEAT_NS 1500
@@ -64,13 +65,8 @@ void fs_cross_end(struct fs_visitor *visitor)
 
 static bool copies_here(const struct fs_member *member)
 {
-    const int last = atomic_load_explicit(&member->last_visitor, memory_order_seq_cst);
-    for (int slot = 0; slot <= last; slot++) {
-        if (atomic_load_explicit(&member->visitors[slot].copying, memory_order_seq_cst) ==
-            fs_node.own + 1)
-            return !fs_node_member_is_gone(member);
-    }
-    return false;
+    return fs_visits_copy_with(member, fs_node_member(fs_node.own)) &&
+           !fs_node_member_is_gone(member);
 }
 
 bool fs_cross_bar(uint64_t deadline_ns)
@@ -92,8 +88,7 @@ void fs_cross_admit(void)
     atomic_store_explicit(&fs_node_member(fs_node.own)->moves_pages, 0, memory_order_release);
 }
 
-farside_status_t fs_cross_copy(int rank, bool write, struct iovec *local, struct iovec *remote,
-                               size_t count)
+int fs_cross_try(int rank, bool write, struct iovec *local, struct iovec *remote, size_t count)
 {
     pid_t pid = fs_node_member(fs_node.member_of[rank])->pid;
 
@@ -102,11 +97,8 @@ farside_status_t fs_cross_copy(int rank, bool write, struct iovec *local, struct
         size_t entries = fs_min(count - first, IOV_MAX);
         ssize_t moved = (write ? process_vm_writev : process_vm_readv)(pid, local + first, entries,
                                                                        remote + first, entries, 0);
-        if (moved < 0 && errno == ESRCH)
-            return FS_FAIL(FARSIDE_ERR_PEER_FAILED, "rank %d has died", rank);
         if (moved <= 0)
-            return FS_FAIL_ERRNO(write ? "write to a neighbour's window"
-                                       : "read from a neighbour's window");
+            return moved < 0 ? errno : EFAULT;
 
         size_t left = (size_t)moved;
         for (; first < count && left >= local[first].iov_len; first++)
@@ -117,5 +109,16 @@ farside_status_t fs_cross_copy(int rank, bool write, struct iovec *local, struct
             remote[first] = (struct iovec){(char *)remote[first].iov_base + left, rest};
         }
     }
-    return FARSIDE_OK;
+    return 0;
+}
+
+farside_status_t fs_cross_copy(int rank, bool write, struct iovec *local, struct iovec *remote,
+                               size_t count)
+{
+    errno = fs_cross_try(rank, write, local, remote, count);
+    if (errno == ESRCH)
+        return FS_FAIL(FARSIDE_ERR_PEER_FAILED, "rank %d has died", rank);
+    return errno == 0 ? FARSIDE_OK
+                      : FS_FAIL_ERRNO(write ? "write to a neighbour's window"
+                                            : "read from a neighbour's window");
 }

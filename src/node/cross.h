@@ -33,4 +33,7 @@ void fs_cross_admit(void);
 farside_status_t fs_cross_copy(int rank, bool write, struct iovec *local, struct iovec *remote,
                                size_t count);
 
+/* The same, but it only returns 0 or a value of errno. */
+int fs_cross_try(int rank, bool write, struct iovec *local, struct iovec *remote, size_t count);
+
 #endif

@@ -1,6 +1,5 @@
 #include "node/share.h"
 
-#include "base/error.h"
 #include "base/lock.h"
 #include "base/log.h"
 #include "base/patience.h"
@@ -48,39 +47,38 @@ static bool take(struct fs_board *board, bool from_back, struct piece *piece)
 
 /* ---- The helper ----------------------------------------------------------------------------- */
 
-static bool copy_piece(const struct fs_board *board, struct piece piece)
+static bool copy_piece(const struct fs_board *board, struct piece piece, struct fs_visitor *visitor)
 {
-    if (!fs_cross_allowed(board->origin))
+    const uint64_t seen_ns = atomic_load_explicit(&board->seen_ns, memory_order_relaxed);
+    if (fs_coarse_ns() - seen_ns > FRESH_NS || !fs_cross_allowed(board->origin))
         return false;
 
     struct iovec own = {board->own + piece.start, piece.bytes};
     struct iovec theirs = {board->theirs + piece.start, piece.bytes};
-    struct fs_visitor *visitor = fs_visitor_acquire();
-    const bool muted = fs_error_mute(true);
-    const bool is_copied =
-        fs_cross_begin(visitor, board->origin) &&
-        fs_cross_copy(board->origin, !board->to_helper, &own, &theirs, 1) == FARSIDE_OK;
+    const bool is_copied = fs_cross_begin(visitor, board->origin) &&
+                           fs_cross_try(board->origin, !board->to_helper, &own, &theirs, 1) == 0;
     fs_cross_end(visitor);
-    fs_error_mute(muted);
-    fs_visitor_release(visitor);
     return is_copied;
 }
 
 bool fs_share_take_piece(void)
 {
     struct fs_board *board = &fs_node_member(fs_node.own)->board;
-    struct piece piece;
     if (fs_settings.cross_memory == FS_CROSS_MEMORY_NEVER ||
-        atomic_load_explicit(&board->has_failed, memory_order_relaxed) ||
-        !take(board, true, &piece))
+        atomic_load_explicit(&board->has_failed, memory_order_relaxed))
         return false;
 
-    const uint64_t seen_ns = atomic_load_explicit(&board->seen_ns, memory_order_relaxed);
-    if (fs_coarse_ns() - seen_ns > FRESH_NS || !copy_piece(board, piece))
+    /* Getting a slot can mean a wait, which an origin must not have to share. */
+    struct fs_visitor *visitor = fs_visitor_acquire();
+    struct piece piece;
+    const bool is_taken = take(board, true, &piece);
+    if (is_taken && !copy_piece(board, piece, visitor))
         atomic_store_explicit(&board->has_failed, true, memory_order_relaxed);
     /* Release pairs with await_helper(), and passes on the data and the failure. */
-    atomic_fetch_add_explicit(&board->returned, piece.units, memory_order_release);
-    return true;
+    if (is_taken)
+        atomic_fetch_add_explicit(&board->returned, piece.units, memory_order_release);
+    fs_visitor_release(visitor);
+    return is_taken;
 }
 
 /* ---- The origin ----------------------------------------------------------------------------- */

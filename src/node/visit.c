@@ -111,12 +111,25 @@ void fs_visits_fence_expedited(void)
         fs_visits_fence();
 }
 
+bool fs_visits_copy_with(const struct fs_member *member, const struct fs_member *other)
+{
+    const int last = atomic_load_explicit(&member->last_visitor, memory_order_seq_cst);
+    for (int slot = 0; slot <= last; slot++) {
+        if (atomic_load_explicit(&member->visitors[slot].copying, memory_order_seq_cst) ==
+            other - fs_node_member(0) + 1)
+            return true;
+    }
+    return false;
+}
+
+/* A piece of its copy that a thread of this rank has taken can outlast a visitor that dies. */
 bool fs_visits_find(const struct fs_member *member, uint64_t place)
 {
     const int last = atomic_load_explicit(&member->last_visitor, memory_order_seq_cst);
     for (int slot = 0; slot <= last; slot++) {
         if (atomic_load_explicit(&member->visitors[slot].place, memory_order_acquire) == place)
-            return !fs_node_member_is_gone(member);
+            return !fs_node_member_is_gone(member) ||
+                   fs_visits_copy_with(fs_node_member(fs_node.own), member);
     }
     return false;
 }

@@ -3,8 +3,8 @@
  *
  * The visitor stores the name of the place in its own slot, loads the owner's flag, and copies only
  * if that is clear. The owner sets the flag, and waits until no slot names the place. Each side's
- * store has to be visible before its load. Visits are frequent, so they run no fence for that: the
- * owner has the kernel run one on every CPU instead.
+ * store has to be visible before its load. Most visits are frequent, so they run no fence for that:
+ * the owner has the kernel run one on every CPU instead.
  */
 #ifndef FS_NODE_VISIT_H
 #define FS_NODE_VISIT_H
@@ -48,6 +48,9 @@ void fs_visits_fence(void);
 /* The same in microseconds, for visits by ranks on which fs_visits_expedite() has succeeded. */
 void fs_visits_fence_expedited(void);
 bool fs_visits_expedite(void);
+
+/* Whether the kernel may be copying for `member`, to or from `other`. See cross.h. */
+bool fs_visits_copy_with(const struct fs_member *member, const struct fs_member *other);
 
 /* Whether a member that is still running is inside a visit to `place`. */
 bool fs_visits_find(const struct fs_member *member, uint64_t place);

@@ -110,7 +110,8 @@ static void report_copy(struct fs_lane *lane, const struct fs_operation *operati
         fs_order_note_write(lane);
 }
 
-/* What the kernel has not copied still counts as a message afterwards, and goes as one. */
+/* Only copy_by_kernel() changes `counted_as` back, which shows whether a message is still needed.
+ */
 static farside_status_t go_by_kernel(struct fs_lane *lane, struct fs_operation *operation)
 {
     struct farside_win *view = lane->view;

@@ -112,7 +112,10 @@ static farside_status_t carry_leased(struct fs_lane *lane, struct fs_operation *
     if (!suits(lane, operation))
         return send_instead(lane, operation);
 
-    /* The owner may be in a detach while it holds the lock, so no lease is in use in this wait. */
+    /*
+     * This may wait for the owner to release the window's lock, while the owner waits in a detach
+     * for the lease. So the lease is taken into use only afterwards.
+     */
     const struct fs_range reach = fs_operation_reach(operation);
     farside_status_t status =
         fs_lease_find(lane, reach) != NULL ? fs_order_await_records(lane) : FARSIDE_OK;

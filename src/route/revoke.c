@@ -4,8 +4,9 @@
  *
  * Answers and records are simply dropped or refused from then on. What cannot be stopped is waited
  * for, with no time limit: a driver's use of a buffer in place, a neighbour's copy that has begun,
- * and the native operations of other nodes. Those nodes are sent FS_KIND_REVOKE, which breaks their
- * window too, and they answer with FS_KIND_REVOKED once they have none under way.
+ * the leases on its regions, and the native operations of other nodes. Those nodes are sent
+ * FS_KIND_REVOKE, which breaks their window too, and they answer with FS_KIND_REVOKED once they
+ * have none under way.
  */
 #include "link/liveness.h"
 #include "memory/heap.h"

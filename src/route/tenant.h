@@ -8,7 +8,7 @@
 struct fs_lease {
     struct fs_lease_name name;
     struct fs_remote_key *key;
-    unsigned users; /* Operations that may still begin transfers with it. They wait for no lock. */
+    unsigned users; /* Operations that may still begin transfers with it. */
 
     /* These are in use once it has been recalled. */
     struct fs_lane *lane;

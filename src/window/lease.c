@@ -4,8 +4,12 @@
 #include "link/receive.h"
 #include "window/wait.h"
 
-/* Each takes pinned pages, and an entry in the adapter's tables. */
-#define MOST_LEASED_REGIONS 4096
+/*
+ * Registering pins every page, and holds up the handler that does it. So a long region is leased
+ * in parts, as they are used. Each part also takes an entry in the adapter's tables.
+ */
+#define PART_BYTES (16 * FS_MIB)
+#define MOST_PARTS 4096
 
 struct holder {
     struct fs_link *link;
@@ -17,7 +21,8 @@ struct holder {
 struct leased {
     struct fs_range range;
     uint64_t number;
-    struct fs_list in_all;
+    struct fs_list in_recalled;
+    unsigned waiters; /* The threads that wait for its holders. The last one frees it. */
     struct fs_registration *registrations[FS_DRIVERS];
     struct holder *holders;
     uint32_t count;
@@ -29,37 +34,40 @@ static struct fs_lease_name name_of(const struct fs_window *window, const struct
     return (struct fs_lease_name){leased->range, leased->number, window->id, holder};
 }
 
-static void destroy(struct fs_leases *leases, struct leased *leased)
+static void destroy(void *pointer)
 {
+    struct leased *leased = pointer;
     for (enum fs_driver_id id = FS_DRIVER_UCX; id < FS_DRIVERS; id++) {
         struct fs_domain *domain = fs_transport.domains[id];
         if (leased->registrations[id] != NULL)
             domain->driver->deregister_memory(domain, leased->registrations[id]);
     }
-    fs_list_remove(&leased->in_all);
-    leases->count--;
     free(leased->holders);
     free(leased);
 }
 
 /* ---- Granting ------------------------------------------------------------------------------- */
 
-static struct leased *find_or_add(struct fs_leases *leases, struct fs_range region)
+static struct fs_range part_of(struct fs_range region, uint64_t offset)
+{
+    const uint64_t skipped = (offset - region.start) / PART_BYTES * PART_BYTES;
+    return (struct fs_range){region.start + skipped, fs_min(region.bytes - skipped, PART_BYTES)};
+}
+
+static struct leased *find_or_add(struct fs_leases *leases, struct fs_range part)
 {
     /* One that only overlaps is of a region that another thread is detaching. */
-    struct leased *leased =
-        (struct leased *)fs_range_find(&leases->tree, region.start, region.bytes);
+    struct leased *leased = (struct leased *)fs_range_find(&leases->tree, part.start, part.bytes);
     if (leased != NULL)
-        return memcmp(&leased->range, &region, sizeof region) == 0 ? leased : NULL;
-    if (leases->count == MOST_LEASED_REGIONS || (leased = malloc(sizeof *leased)) == NULL)
+        return memcmp(&leased->range, &part, sizeof part) == 0 ? leased : NULL;
+    if (leases->count == MOST_PARTS || (leased = malloc(sizeof *leased)) == NULL)
         return NULL;
 
-    *leased = (struct leased){region, .number = ++leases->made};
+    *leased = (struct leased){part, .number = ++leases->made};
     if (tsearch(leased, &leases->tree, fs_range_compare) == NULL) {
         free(leased);
         return NULL;
     }
-    fs_list_append(&leases->all, &leased->in_all);
     leases->count++;
     return leased;
 }
@@ -93,7 +101,8 @@ void fs_lease_grant(struct fs_window *window, struct fs_link *link, uint32_t lan
     FS_ASSERT_HELD(&fs_home()->lock);
     const struct fs_range *region =
         window->regions.closed ? NULL : fs_range_find(&window->regions.tree, offset, 1);
-    struct leased *leased = region != NULL ? find_or_add(&window->leases, *region) : NULL;
+    struct leased *leased =
+        region != NULL ? find_or_add(&window->leases, part_of(*region, offset)) : NULL;
     const struct fs_registration *key = leased != NULL ? register_for(leased, link) : NULL;
     if (key == NULL || !add_holder(leased, (struct holder){link, lane, rank, false})) {
         memset(fs_link_post(link, FS_KIND_LEASE, lane, sizeof(struct fs_lease_name)), 0,
@@ -109,7 +118,6 @@ void fs_lease_grant(struct fs_window *window, struct fs_link *link, uint32_t lan
 
 /* ---- Recalling ------------------------------------------------------------------------------ */
 
-/* Those that are being recalled come first in the list. */
 static bool on_return(struct fs_link *link, const struct fs_record *record)
 {
     struct fs_lease_name name;
@@ -120,8 +128,8 @@ static bool on_return(struct fs_link *link, const struct fs_record *record)
     const struct fs_window *window = fs_window_find_any(record->id);
     if (window == NULL)
         return true;
-    FS_LIST_EACH (node, &window->leases.all) {
-        const struct leased *leased = FS_CONTAINER_OF(node, struct leased, in_all);
+    FS_LIST_EACH (node, &window->leases.recalled) {
+        const struct leased *leased = FS_CONTAINER_OF(node, struct leased, in_recalled);
         if (leased->number != name.number)
             continue;
         if (name.holder >= leased->count || leased->holders[name.holder].link != link)
@@ -135,43 +143,56 @@ static bool on_return(struct fs_link *link, const struct fs_record *record)
 static void recall(struct fs_window *window, struct leased *leased)
 {
     tdelete(leased, &window->leases.tree, fs_range_compare);
-    fs_list_remove(&leased->in_all);
-    fs_list_append(window->leases.all.next, &leased->in_all);
+    window->leases.count--;
+    fs_list_append(&window->leases.recalled, &leased->in_recalled);
     for (uint32_t i = 0; i < leased->count; i++) {
         const struct holder *holder = &leased->holders[i];
         const struct fs_lease_name name = name_of(window, leased, i);
         memcpy(fs_link_post(holder->link, FS_KIND_RECALL, holder->lane, sizeof name), &name,
                sizeof name);
-        fs_link_ship(holder->link);
     }
-
-    const uint64_t since_ns = fs_now_ns();
-    for (uint32_t i = 0; i < leased->count; i++) {
-        const struct holder *holder = &leased->holders[i];
-        fs_window_await_letting_go(window, holder->rank, holder->link, &holder->has_returned,
-                                   since_ns, true);
-    }
-    destroy(&window->leases, leased);
 }
 
+static struct leased *find_recalled(const struct fs_leases *leases, struct fs_range range,
+                                    uint64_t newest)
+{
+    FS_LIST_EACH (node, &leases->recalled) {
+        struct leased *leased = FS_CONTAINER_OF(node, struct leased, in_recalled);
+        if (leased->number <= newest && fs_range_compare(&leased->range, &range) == 0)
+            return leased;
+    }
+    return NULL;
+}
+
+/* During its waits, other threads may recall the same range, or attach it and lease it anew. */
 void fs_leases_recall(struct fs_window *window, struct fs_range range)
 {
     FS_ASSERT_HELD(&fs_home()->lock);
-    /* Another thread may attach the range again during a wait, and lease it anew. */
-    const uint64_t newest = window->leases.made;
-    for (struct leased *leased; (leased = (struct leased *)fs_range_find(
-                                     &window->leases.tree, range.start, range.bytes)) != NULL &&
-                                leased->number <= newest;)
-        recall(window, leased);
+    struct fs_leases *leases = &window->leases;
+    for (struct fs_range *found; (found = fs_range_find(&leases->tree, range.start, range.bytes));)
+        recall(window, (struct leased *)found);
+    if (fs_list_empty(&leases->recalled))
+        return;
+
+    const uint64_t newest = leases->made, since_ns = fs_now_ns();
+    for (struct leased *leased; (leased = find_recalled(leases, range, newest)) != NULL;) {
+        leased->waiters++;
+        for (uint32_t i = 0; i < leased->count; i++) {
+            const struct holder *holder = &leased->holders[i];
+            fs_window_await_letting_go(window, holder->rank, holder->link, &holder->has_returned,
+                                       since_ns, true);
+        }
+        fs_list_remove(&leased->in_recalled);
+        if (--leased->waiters == 0)
+            destroy(leased);
+    }
 }
 
 void fs_leases_clear(struct fs_window *window)
 {
-    FS_LIST_EACH (node, &window->leases.all) {
-        struct leased *leased = FS_CONTAINER_OF(node, struct leased, in_all);
-        tdelete(leased, &window->leases.tree, fs_range_compare);
-        destroy(&window->leases, leased);
-    }
+    FS_ASSERT(fs_list_empty(&window->leases.recalled));
+    tdestroy(window->leases.tree, destroy);
+    window->leases.tree = NULL;
 }
 
 void fs_leases_setup(void)

@@ -2,10 +2,10 @@
  * A lease lets an origin on another node reach one region of a dynamic window with the network's
  * own puts and gets. This is the owner's side, which the home context guards.
  *
- * The origin asks with FS_KIND_ASK_LEASE. The owner registers the region, and answers
- * FS_KIND_LEASE. Before the region goes, the owner sends FS_KIND_RECALL to each holder. That
- * answers FS_KIND_RETURN once the transfers that it had begun have landed. The first three have the
- * lane's id, and the last has the window's.
+ * The origin asks with FS_KIND_ASK_LEASE. The owner registers the region, or a part of a long one,
+ * and answers FS_KIND_LEASE. Before the region goes, the owner sends FS_KIND_RECALL to each holder.
+ * That answers FS_KIND_RETURN once the transfers that it had begun have landed. The `id` of that
+ * last record is the owner's for the window, and that of the others is the lane's.
  */
 #ifndef FS_WINDOW_LEASE_H
 #define FS_WINDOW_LEASE_H
@@ -22,9 +22,9 @@ struct fs_lease_name {
 };
 
 struct fs_leases {
-    void *tree;         /* The regions that are registered, and still attached. */
-    struct fs_list all; /* Those, and the ones that are being recalled. */
-    size_t count;
+    void *tree;   /* The registered parts of regions that are still attached, */
+    size_t count; /* and how many those are. */
+    struct fs_list recalled;
     uint64_t made;
 };
 

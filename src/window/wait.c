@@ -120,19 +120,26 @@ void fs_window_await_visits(struct fs_window *window, uint64_t place)
 
 struct letting_go_wait {
     struct fs_window_wait wait;
-    const struct fs_link *link;
+    struct fs_link *link;
     const bool *has_answered;
     uint64_t drained_ns;
 };
 
 static bool has_let_go(struct fs_wait *base)
 {
-    const struct letting_go_wait *wait = (struct letting_go_wait *)base;
-    base->unannounced = wait->link == NULL || fs_link_is_cut_off(wait->link);
-    return *wait->has_answered || (base->unannounced && fs_now_ns() >= wait->drained_ns);
+    struct letting_go_wait *wait = (struct letting_go_wait *)base;
+    struct fs_link *link = wait->link;
+    if (*wait->has_answered)
+        return true;
+    base->unannounced = link == NULL || fs_link_is_cut_off(link);
+    if (!base->unannounced)
+        wait->drained_ns = fs_now_ns() + DRAIN_NS;
+    else if (link != NULL && fs_now_ns() >= wait->drained_ns)
+        link->has_run_dry = true;
+    return link != NULL ? link->has_run_dry : fs_now_ns() >= wait->drained_ns;
 }
 
-void fs_window_await_letting_go(struct fs_window *window, int rank, const struct fs_link *link,
+void fs_window_await_letting_go(struct fs_window *window, int rank, struct fs_link *link,
                                 const bool *has_answered, uint64_t since_ns, bool endless)
 {
     struct letting_go_wait wait = {fs_window_wait_for(&window->view, rank,

@@ -35,8 +35,9 @@ void fs_window_await_visits(struct fs_window *window, uint64_t place);
 /*
  * Waits until `rank`, which can reach this rank's memory natively, has answered a request to stop
  * that was sent at `since_ns`; or until it is cut off. `link` is the one to it, and may be null.
+ * Unless the wait is `endless`, the time limit ends it too.
  */
-void fs_window_await_letting_go(struct fs_window *window, int rank, const struct fs_link *link,
+void fs_window_await_letting_go(struct fs_window *window, int rank, struct fs_link *link,
                                 const bool *has_answered, uint64_t since_ns, bool endless);
 
 /* Makes progress if it is time for that, and starts the view's count of calls anew. */

@@ -90,7 +90,7 @@ farside_status_t fs_window_create(const struct farside_team *team, farside_flavo
     fs_list_init(&window->epoch.granting.node);
     fs_list_init(&window->regions.pins);
     fs_list_init(&window->inboxes);
-    fs_list_init(&window->leases.all);
+    fs_list_init(&window->leases.recalled);
 
     fs_lock(&fs_home()->lock);
     fs_list_append(&windows.all, &window->in_all);

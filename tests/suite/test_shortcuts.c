@@ -102,6 +102,27 @@ CASE(private_regions_are_copied_to_without_their_owner, .needs = NEEDS_OWN_LAUNC
     free(buffer);
 }
 
+/* Where there are leases, each covers only a part of such a region. */
+WINDOW_CASE(every_part_of_a_long_region_is_reached, .flavors = DYNAMIC, .ranks = 2,
+            .bytes = 40 * MIB)
+{
+    const size_t step = 4 * MIB, piece = 8 * KIB;
+    unsigned char *buffer = new_zeroed(piece);
+    epoch_open(w, EPOCH_LOCK_ALL);
+    for (size_t round = 0; round < 3; round++) {
+        for (size_t edge = step; edge < w->bytes; edge += step) {
+            fill(buffer, piece, edge);
+            MUST(farside_put(w->win, w->right, at(w, w->right, edge - round * piece / 4), buffer,
+                             piece));
+            MUST(farside_win_flush(w->win, w->right));
+        }
+    }
+    epoch_close(w, EPOCH_LOCK_ALL);
+    for (size_t edge = step; edge < w->bytes; edge += step)
+        CHECK_FILLED(w->data + edge - piece / 2, piece, edge);
+    free(buffer);
+}
+
 /* The fixture's word goes by messages, and the flag would take a shortcut. */
 WINDOW_CASE(a_shortcut_overtakes_no_ordered_message, .flavors = DYNAMIC, .ranks = 2)
 {
