@@ -5,8 +5,6 @@
 
 #include "report.h"
 
-#define COPY_TEXT(field, text) snprintf((field), sizeof(field), "%s", (text))
-
 struct stretches {
     struct stretch *items;
     size_t count;
@@ -20,15 +18,26 @@ void require(farside_status_t status)
     exit(EXIT_FAILURE);
 }
 
-/* Never returns null, even for no items. */
-static void *resize(void *items, size_t count, size_t size)
+void *resize(void *items, size_t count, size_t size)
 {
-    items = reallocarray(items, count + 1, size);
+    items = reallocarray(items, count > 0 ? count : 1, size);
     if (items == NULL) {
         fputs("farside-info: out of memory\n", stderr);
         exit(EXIT_FAILURE);
     }
     return items;
+}
+
+static int compare_numbers(const void *left, const void *right)
+{
+    return (*(const double *)left > *(const double *)right) -
+           (*(const double *)left < *(const double *)right);
+}
+
+double median_of(double *numbers, size_t count)
+{
+    qsort(numbers, count, sizeof *numbers, compare_numbers);
+    return numbers[count / 2];
 }
 
 static bool continues(const struct stretch *last, const struct stretch *next)
@@ -80,7 +89,7 @@ static struct stretches find_routes(void)
 }
 
 /* Each rank puts its list into rank 0's, behind those of the lower ranks. */
-static void gather_routes(struct report *report)
+void gather_routes(struct report *report)
 {
     farside_team_t *world = farside_team_world();
     struct stretches own = find_routes();
@@ -118,7 +127,6 @@ void gather_report(struct report *report)
     COPY_TEXT(place.binding, report->topology.binding);
     report->places = resize(NULL, (size_t)farside_ranks(), sizeof place);
     require(farside_team_allgather(farside_team_world(), &place, sizeof place, report->places));
-    gather_routes(report);
     if (farside_rank() != 0)
         return;
 

@@ -3,14 +3,15 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "report.h"
+#include "check.h"
 
 static const char usage[] =
-    "Usage: farside-info [--json]\n"
+    "Usage: farside-info [--json | --check]\n"
     "Prints Farside's version, this machine's topology, the drivers and the settings.\n"
     "Started by a launcher, it also prints the route from each rank to each other.\n"
     "\n"
     "  --json     print one JSON object\n"
+    "  --check    try every route, time it, and name what is set up badly\n"
     "  --version  print only the version\n"
     "  --help     print this text\n";
 
@@ -24,10 +25,12 @@ static int finish_output(void)
 
 int main(int argc, char **argv)
 {
-    bool json = false;
+    bool json = false, checks = false;
     for (int i = 1; i < argc; i++) {
         if (strcmp(argv[i], "--json") == 0) {
             json = true;
+        } else if (strcmp(argv[i], "--check") == 0) {
+            checks = true;
         } else if (strcmp(argv[i], "--version") == 0) {
             printf("Farside %s\n", farside_version());
             return finish_output();
@@ -40,13 +43,21 @@ int main(int argc, char **argv)
         }
     }
 
+    if (json && checks) {
+        fprintf(stderr, "farside-info: --check has no JSON form\n%s", usage);
+        return 2;
+    }
+
     require(farside_init(NULL));
     struct report report;
     gather_report(&report);
-    if (farside_rank() == 0)
+    const bool is_sound = !checks || check(&report);
+    if (!checks)
+        gather_routes(&report);
+    if (!checks && farside_rank() == 0)
         (json ? print_json : print_text)(&report);
-    int status = finish_output();
+    const int status = finish_output();
     free_report(&report);
     require(farside_finalize());
-    return status;
+    return is_sound ? status : EXIT_FAILURE;
 }

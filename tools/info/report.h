@@ -4,6 +4,8 @@
 
 #include <farside_info.h>
 
+#define COPY_TEXT(field, text) snprintf((field), sizeof(field), "%s", (text))
+
 /* Where one rank runs. */
 struct place {
     char host[72];
@@ -28,14 +30,24 @@ struct report {
     size_t stretch_count;
 };
 
-/* Collective. It ends the process on a failure. The report is valid until farside_finalize(). */
+/* Both are collective, and end the process on a failure. A report lasts until farside_finalize().
+ */
 void gather_report(struct report *report);
+void gather_routes(struct report *report);
 void free_report(struct report *report);
 
+/* The first prints all but the routes. */
+void print_facts(const struct report *report);
 void print_text(const struct report *report);
 void print_json(const struct report *report);
 
 /* Ends the process with the library's message, unless the status is FARSIDE_OK. */
 void require(farside_status_t status);
+
+/* As reallocarray(), but it never returns null, even for no items. */
+void *resize(void *items, size_t count, size_t size);
+
+/* It sorts them. There is at least one. */
+double median_of(double *numbers, size_t count);
 
 #endif

@@ -82,7 +82,7 @@ static void print_routes(const struct report *report)
     }
 }
 
-void print_text(const struct report *report)
+void print_facts(const struct report *report)
 {
     printf("Farside %s\n", farside_version());
     print_topology(&report->topology);
@@ -92,5 +92,10 @@ void print_text(const struct report *report)
     printf("\nSettings\n");
     for (size_t i = 0; i < farside_setting_count(); i++)
         print_setting(&report->settings[i]);
+}
+
+void print_text(const struct report *report)
+{
+    print_facts(report);
     print_routes(report);
 }
