@@ -275,12 +275,20 @@ static void list_devices(void)
         return;
     }
 
-    int count = hwloc_get_nbobjs_by_type(topology, HWLOC_OBJ_OS_DEVICE);
+    const int count = hwloc_get_nbobjs_by_type(topology, HWLOC_OBJ_OS_DEVICE) +
+                      hwloc_get_nbobjs_by_type(topology, HWLOC_OBJ_PCI_DEVICE);
     devices.list = count > 0 ? calloc((size_t)count, sizeof *devices.list) : NULL;
     hwloc_obj_t object = NULL;
     while (devices.list != NULL && (object = hwloc_get_next_osdev(topology, object)) != NULL) {
         struct device *device = &devices.list[devices.count++];
         snprintf(device->name, sizeof device->name, "%s", object->name ? object->name : "");
+        device->distance = measure_distance(topology, object);
+    }
+    while (devices.list != NULL && (object = hwloc_get_next_pcidev(topology, object)) != NULL) {
+        const struct hwloc_pcidev_attr_s *pci = &object->attr->pcidev;
+        struct device *device = &devices.list[devices.count++];
+        snprintf(device->name, sizeof device->name, "%04x:%02x:%02x.%x", pci->domain, pci->bus,
+                 pci->dev, pci->func);
         device->distance = measure_distance(topology, object);
     }
     hwloc_topology_destroy(topology);
@@ -294,10 +302,11 @@ unsigned fs_topology_distance(const char *device)
     devices.listed = true;
     pthread_mutex_unlock(&devices_lock);
 
-    size_t length = strcspn(device, ":"); /* UCX appends the port. */
     for (size_t i = 0; i < devices.count; i++) {
-        const char *name = devices.list[i].name;
-        if (strlen(name) == length && memcmp(name, device, length) == 0)
+        const size_t length = strlen(devices.list[i].name);
+        /* UCX appends the port. */
+        if (strncmp(devices.list[i].name, device, length) == 0 &&
+            strchr(":", device[length]) != NULL)
             return devices.list[i].distance;
     }
     return UINT_MAX;

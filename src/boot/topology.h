@@ -38,8 +38,8 @@ bool fs_topology_oversubscribed(const struct fs_cpus *ranks, size_t count);
 void fs_topology_place(void *base, size_t bytes);
 
 /*
- * How far a network device ("mlx5_0", "eth0") is from this process's CPUs. Lower is nearer, and
- * all devices that hwloc doesn't know are equally far: UINT_MAX. Thread-safe.
+ * How far a network device ("mlx5_0", "eth0", "0000:41:00.0") is from this process's CPUs. Lower is
+ * nearer, and all devices that hwloc doesn't know are equally far: UINT_MAX. Thread-safe.
  */
 unsigned fs_topology_distance(const char *device);
 

@@ -23,6 +23,7 @@ struct fs_context {
     void *discard;          /* Takes the batches of failed links. */
     uint64_t batches;       /* Counts those that the application has opened. */
     uint64_t sent, dropped; /* Packets, and malformed packets or records. */
+    uint64_t traffic;       /* Counts the packets from other nodes, but for pings. */
     bool polling;
     bool handlers_due; /* Active messages are waiting for their handlers. */
     bool in_use;       /* Guarded by the home context's lock. */

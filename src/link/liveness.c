@@ -30,6 +30,7 @@ static bool on_notice(struct fs_link *link, const struct fs_record *record)
     char reason[64];
     switch (record->id) {
     case FS_NOTICE_PING:
+        link->context->traffic--;
         return true;
     case FS_NOTICE_LOSS:
         if (notice.rank >= (uint32_t)fs_job.ranks || notice.status == FARSIDE_OK ||

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "boot/boot.h"
 #include "link/failure.h"
+#include "transport/shm/driver.h"
 
 /* No driver has this many packets in flight, so one further ahead is not genuine. */
 #define MOST_AHEAD 65536
@@ -177,6 +178,7 @@ static void on_packet(void *arg, const void *packet, size_t bytes)
     const char *records = (const char *)packet + sizeof header;
     if (FS_UNLIKELY(link == NULL))
         return;
+    context->traffic += link->driver != &fs_shm_driver;
     if (FS_UNLIKELY(header.sequence != link->received)) {
         keep_early(link, header.sequence, records, bytes - sizeof header);
         return;

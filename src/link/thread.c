@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <pthread.h>
 #include <signal.h>
+#include <sys/prctl.h>
 
 #include "base/error.h"
 #include "link/liveness.h"
@@ -12,7 +13,6 @@
 #define TICK_NS 1000000       /* The longest that a batch stays open, or that a poller is missed. */
 #define LINGER_NS 20000000    /* How long the ticks go on after the last batch. */
 #define RETRY_NS 50000        /* When a context was locked. */
-#define UNWATCHED_NS 2000000  /* For a port that has no descriptor. */
 #define SLEEP_NS 200000000    /* Otherwise. */
 #define ATTENDED_GAP_NS 20000 /* An application that polls this often answers sooner by itself. */
 #define ATTENDED_POLLS 4      /* Fewer say nothing of how often it polls. */
@@ -24,10 +24,27 @@
 #define STAY_NS 5000
 #define STAY_ON_NETWORK_NS 20000
 
+/* A port that can't wake the thread is polled more seldom, the longer its last traffic is past. */
+#define NAP_DIVISOR 64
+#define SHORTEST_NAP_NS 50000
+#define LONGEST_NAP_NS 2000000
+#define TIMER_SLACK_NS 5000
+
+/*
+ * Some providers have a descriptor that no packet signals. A packet that the thread finds only when
+ * its time runs out raises its doubt by this much, and one that wakes it lowers it by 1.
+ */
+#define DOUBT_PER_MISS 4
+#define MOST_DOUBT 16
+
 /* What the thread remembers of a context. */
 struct history {
     unsigned polls;
     uint64_t polls_at, batches, batches_at, worked_at;
+    uint64_t traffic, traffic_at;
+    nfds_t first_fd, fds; /* The network's descriptors that it has just slept on. */
+    bool has_slept_through, has_been_woken;
+    unsigned doubt; /* Unless it is 0, the descriptors are not relied on. */
 };
 
 /* One pass over the contexts decides how to sleep. */
@@ -62,19 +79,42 @@ static void sleep_at_most(struct pass *pass, uint64_t ns)
     pass->timeout_ns = fs_min(pass->timeout_ns, ns);
 }
 
-static void arm_ports(const struct fs_context *context, struct pass *pass)
+static void note_traffic(const struct fs_context *context, struct history *history, uint64_t now)
 {
+    if (history->traffic != context->traffic) {
+        history->traffic = context->traffic;
+        history->traffic_at = now;
+    }
+}
+
+/* It follows the first poll after a sleep, which has found traffic. */
+static void judge_descriptors(struct history *history)
+{
+    if (history->has_slept_through)
+        history->doubt = (unsigned)fs_min(history->doubt + DOUBT_PER_MISS, MOST_DOUBT);
+    else if (history->has_been_woken && history->doubt > 0)
+        history->doubt--;
+}
+
+static void arm_ports(const struct fs_context *context, struct history *history, struct pass *pass)
+{
+    const uint64_t nap = fs_min(
+        fs_max((pass->now - history->traffic_at) / NAP_DIVISOR, SHORTEST_NAP_NS), LONGEST_NAP_NS);
+    history->first_fd = pass->count;
+    if (history->doubt > 0)
+        sleep_at_most(pass, nap);
     for (enum fs_driver_id id = FS_DRIVER_SHM; id < FS_DRIVERS; id++) {
         struct fs_port *port = context->ports[id];
         if (port == NULL)
             continue;
         if (port->wake_fd < 0)
-            sleep_at_most(pass, UNWATCHED_NS);
+            sleep_at_most(pass, nap);
         else if (!port->domain->driver->arm(port))
             sleep_at_most(pass, 0);
         else if (id != FS_DRIVER_SHM) /* All of those share the first descriptor. */
             pass->fds[pass->count++] = (struct pollfd){port->wake_fd, POLLIN, 0};
     }
+    history->fds = pass->count - history->first_fd;
 }
 
 static bool may_stay(const struct history *history, const struct pass *pass)
@@ -94,13 +134,17 @@ static void serve(struct fs_context *context, struct history *history, struct pa
         return;
     }
 
+    note_traffic(context, history, pass->now);
     const bool worked = fs_context_poll(context);
+    if (history->traffic != context->traffic)
+        judge_descriptors(history);
+    note_traffic(context, history, pass->now);
     if (worked)
         history->worked_at = fs_now_ns();
     if (worked || may_stay(history, pass))
         sleep_at_most(pass, 0);
     else
-        arm_ports(context, pass);
+        arm_ports(context, history, pass);
     sleep_at_most(pass, fs_chores_nap(context, pass->now));
     history->polls = atomic_load_explicit(&context->polls, memory_order_relaxed);
 
@@ -114,10 +158,27 @@ static void serve(struct fs_context *context, struct history *history, struct pa
     fs_unlock(&context->lock);
 }
 
+static void sleep_and_note(struct pass *pass, unsigned contexts)
+{
+    const struct timespec timeout = fs_timespec(pass->timeout_ns);
+    const int ready = pass->timeout_ns > 0 ? ppoll(pass->fds, pass->count, &timeout, NULL) : -1;
+    if (ready > 0 && pass->fds[0].revents != 0)
+        fs_bell_drain();
+
+    for (unsigned i = 0; i < contexts; i++) {
+        struct history *history = &thread.histories[i];
+        history->has_slept_through = ready == 0 && history->fds > 0;
+        history->has_been_woken = false;
+        for (; history->fds > 0; history->fds--)
+            history->has_been_woken |= pass->fds[history->first_fd + history->fds - 1].revents != 0;
+    }
+}
+
 static void *run(void *unused)
 {
     struct pass pass;
     fs_on_progress_thread = true;
+    prctl(PR_SET_TIMERSLACK, (unsigned long)TIMER_SLACK_NS);
     while (!atomic_load_explicit(&thread.stopping, memory_order_acquire)) {
         if (fs_transport.networked)
             fs_liveness_check_if_due();
@@ -130,11 +191,7 @@ static void *run(void *unused)
         unsigned count = atomic_load_explicit(&fs_contexts.count, memory_order_acquire);
         for (unsigned i = 0; i < count; i++)
             serve(fs_contexts.at[i], &thread.histories[i], &pass);
-
-        struct timespec timeout = fs_timespec(pass.timeout_ns);
-        if (pass.timeout_ns > 0 && ppoll(pass.fds, pass.count, &timeout, NULL) > 0 &&
-            pass.fds[0].revents != 0)
-            fs_bell_drain();
+        sleep_and_note(&pass, count);
     }
     return unused;
 }

@@ -21,7 +21,7 @@
 
 /* A module exports one `const struct fs_driver` by this name, and is built with the library. */
 #define FS_DRIVER_SYMBOL "fs_driver_module"
-#define FS_DRIVER_ABI 1
+#define FS_DRIVER_ABI 2
 
 /* Every driver can lend a packet buffer of this size. */
 #define FS_PACKET_MIN 4096
@@ -29,6 +29,7 @@
 /* What a module may use of the library, which it is not linked to. */
 struct fs_services {
     int rank, ranks;
+    int place; /* Among the ranks of its node, which take turns at the node's adapters. */
     /* Records why a call is about to return an error, as FS_FAIL does. */
     void (*error)(const char *format, ...) FS_PRINTF(1);
     void (*log)(enum fs_log_level level, const char *format, ...) FS_PRINTF(2);
@@ -48,6 +49,7 @@ struct fs_capabilities {
     size_t max_packet; /* The most that lend() offers. */
     size_t max_tail;   /* The most that send() takes as a tail; 0 if it takes none. */
     size_t max_rma;    /* The most for one put or get; 0 if the driver has no RMA. */
+    bool is_adapter;   /* It is a fast network, and not TCP or shared memory. */
     bool offload;      /* Put and get are known to complete without the target's CPU. */
     unsigned atomics;  /* Bit n: atomic() does fs_driver_atomic n on 4 and 8 bytes. */
     struct fs_cost send, put, get;

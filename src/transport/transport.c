@@ -237,6 +237,40 @@ static farside_status_t explain_unreachable(const struct choosing *choosing, int
     return FS_FAIL(FARSIDE_ERR_UNREACHABLE, "no driver reaches rank %d. %s", rank, text);
 }
 
+/* The kernel calls a port of a verbs adapter "4: ACTIVE" once it has a network. */
+static bool host_has_live_adapter(void)
+{
+    glob_t found;
+    bool is_live = false;
+    if (glob("/sys/class/{infiniband/*/ports/*/state,cxi/*}", GLOB_BRACE, NULL, &found) != 0)
+        return false;
+    for (size_t i = 0; i < found.gl_pathc && !is_live; i++) {
+        FILE *state = fopen(found.gl_pathv[i], "re");
+        is_live = strstr(found.gl_pathv[i], "/cxi/") != NULL || (state && fgetc(state) == '4');
+        if (state != NULL)
+            (void)fclose(state);
+    }
+    globfree(&found);
+    return is_live;
+}
+
+/* The first rank of each node speaks for it, unless the user has picked the network. */
+static void warn_of_tcp(enum fs_driver_id id)
+{
+    static const char *const choices[] = {"FARSIDE_TRANSPORT", "UCX_TLS", "UCX_NET_DEVICES",
+                                          "FI_PROVIDER"};
+    const struct fs_capabilities *can = &fs_transport.domains[id]->capabilities;
+    for (size_t i = 0; i < FS_COUNT_OF(choices); i++) {
+        if (getenv(choices[i]) != NULL)
+            return;
+    }
+    if (fs_node.own == 0 && !can->is_adapter && host_has_live_adapter())
+        fs_log(FS_LOG_WARN,
+               "this node has a network adapter, but reaches other ranks by %s; farside-info "
+               "--check says more, and setting FARSIDE_TRANSPORT silences this",
+               can->device);
+}
+
 static farside_status_t open_network(struct choosing *choosing)
 {
     farside_status_t status = FARSIDE_OK;
@@ -257,6 +291,8 @@ static farside_status_t open_network(struct choosing *choosing)
     for (enum fs_driver_id id = FS_DRIVER_SHM; id < FS_DRIVERS; id++) {
         if (!used[id])
             close_driver(id, &choosing->ports[id]);
+        else if (id != FS_DRIVER_SHM)
+            warn_of_tcp(id);
     }
     return fs_boot_agree(status);
 }
@@ -292,6 +328,7 @@ farside_status_t fs_transport_open(const struct fs_receiver *receiver,
 {
     services.rank = fs_job.rank;
     services.ranks = fs_job.ranks;
+    services.place = fs_node.members > 1 ? fs_node.own : fs_job.rank;
 
     struct choosing choosing = {.receiver = receiver, .ports = ports};
     farside_status_t status = open_all(&choosing);

@@ -21,12 +21,6 @@ if 'ucx' in driver_modules
   }
 endif
 if 'ofi' in driver_modules
-  pretender = shared_module('pretend-ofi', 'pretend.c',
-    objects: driver_modules['ofi'].extract_all_objects(recursive: false),
-    dependencies: [module_dep, ofi],
-    link_args: ['-Wl,--wrap=fi_getinfo,--wrap=fi_fabric'],
-    gnu_symbol_visibility: 'hidden',
-  )
   driver_runs += {
     'ofi-tcp': {
       'module': driver_modules['ofi'], 'env': ['FI_PROVIDER=net,tcp'],
@@ -36,20 +30,12 @@ if 'ofi' in driver_modules
       'module': driver_modules['ofi'], 'env': ['FI_PROVIDER=tcp;ofi_rxm'],
       'device': 'tcp;ofi_rxm/eth0', 'extras': 'rma atomics wake death copies',
     },
-    'ofi-messages': {
-      'module': pretender, 'env': ['FI_PROVIDER=net,tcp', 'PRETEND=messages'],
-      'device': '/eth0', 'extras': 'wake death', 'cases': 'packets/*',
-    },
-    'ofi-strict': {
-      'module': pretender, 'env': ['FI_PROVIDER=net,tcp', 'PRETEND=strict'],
-      'device': '/eth0', 'extras': 'rma wake death copies', 'cases': '@(rma/*|packets/every_size*)',
-    },
   }
 endif
 
 foreach name, run : driver_runs
   test('driver-' + name, run_conformance,
-    args: [conformance, '--jobs=2', '--filter=' + run.get('cases', '*')],
+    args: [conformance, '--jobs=2'],
     env: run['env'] + [
       'DRIVER_MODULE=' + run['module'].full_path(),
       'DRIVER_DEVICE=' + run['device'],

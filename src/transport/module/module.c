@@ -101,6 +101,12 @@ static bool can_lock(size_t bytes)
     return locked;
 }
 
+bool fs_net_is_omni_path(const char *device)
+{
+    return strncmp(device, "hfi1", strlen("hfi1")) == 0 ||
+           strncmp(device, "qib", strlen("qib")) == 0;
+}
+
 bool fs_net_may_use_adapter(const char *device)
 {
     if (can_lock(ADAPTER_BYTES))

@@ -25,6 +25,10 @@ uint64_t fs_net_host_id(void);
  */
 void fs_net_find_address(const char *adapter, const char *port, struct sockaddr_in *address);
 
+/* Whether a verbs device is Omni-Path's or its forerunner's, on which verbs are a slow emulation.
+ */
+bool fs_net_is_omni_path(const char *device);
+
 /* The number that a file of sysfs starts with, or 0. */
 double fs_net_read_number(const char *path);
 

@@ -1,6 +1,6 @@
 /*
- * Registration, in every mode that a provider may require. Providers that pin pages cache their
- * registrations, and drop them when the memory is unmapped, so nothing is cached here.
+ * Registration, in every mode that a provider may require. Those that need local buffers registered
+ * cache them, and drop them when the memory is unmapped, so nothing is cached here.
  */
 #include <string.h>
 

@@ -2,7 +2,7 @@ ofi = dependency('libfabric', version: '>=1.17', required: get_option('ofi'), in
 if ofi.found()
   driver_modules += {
     'ofi': shared_module('farside-ofi',
-      'driver.c', 'memory.c', 'operation.c', 'port.c', 'provider.c', 'wait.c',
+      'candidate.c', 'driver.c', 'memory.c', 'operation.c', 'port.c', 'provider.c', 'wait.c',
       name_prefix: '',
       dependencies: [module_dep, ofi],
       gnu_symbol_visibility: 'hidden',

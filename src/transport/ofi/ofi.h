@@ -24,6 +24,7 @@ struct fs_ofi_domain {
     struct fs_driver driver; /* The module's, less the calls that the provider can't serve. */
     struct fi_info *info;
     bool loopback;               /* It reaches only this host. */
+    bool is_deaf;                /* Its descriptor would never wake a sleeper. */
     unsigned receives;           /* The buffers that a port keeps posted. */
     struct fs_ofi_access shared; /* Holds what peers may reach. The first port runs on it. */
     _Atomic(struct fs_ofi_port *) first; /* Released by its opening, and acquired by its users. */
@@ -130,6 +131,8 @@ bool fs_ofi_disconnected(int error);
 
 /* port.c */
 
+int fs_ofi_port_open(struct fs_ofi_domain *domain, const struct fs_receiver *receiver,
+                     struct fs_ofi_port **result);
 farside_status_t fs_ofi_open_port(struct fs_domain *base, const struct fs_receiver *receiver,
                                   struct fs_port **result);
 void fs_ofi_close_port(struct fs_port *base);

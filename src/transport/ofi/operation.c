@@ -38,6 +38,12 @@ static void *buffer_descriptor(const struct fs_ofi_op *op)
     return op->net.buffer != NULL ? fs_ofi_descriptor(op->net.buffer->pin) : NULL;
 }
 
+/* opx takes any array for a region, so one that has no descriptor is left out. */
+static void **unless_empty(void **descriptors)
+{
+    return descriptors[0] != NULL ? descriptors : NULL;
+}
+
 /* Failure */
 
 bool fs_ofi_disconnected(int error)
@@ -64,7 +70,7 @@ static ssize_t post_packet(struct fs_ofi_op *op)
                             {op->net.data, op->net.bytes}};
     void *descriptors[] = {buffer_descriptor(op), NULL};
     struct fi_msg message = {.msg_iov = parts,
-                             .desc = descriptors,
+                             .desc = unless_empty(descriptors),
                              .iov_count = op->net.bytes > 0 ? 2 : 1,
                              .addr = endpoint_of(op)->address,
                              .context = &op->context};
@@ -115,7 +121,7 @@ static ssize_t post_transfer(struct fs_ofi_op *op)
 
     struct fi_rma_iov remote = {remote_address(op), op->part, op->net.remote.key->key};
     struct fi_msg_rma message = {.msg_iov = &local,
-                                 .desc = &descriptor,
+                                 .desc = unless_empty(&descriptor),
                                  .iov_count = 1,
                                  .addr = endpoint_of(op)->address,
                                  .rma_iov = &remote,
@@ -134,16 +140,27 @@ static ssize_t post_atomic(struct fs_ofi_op *op)
 
     struct fid_ep *ep = port_of(op)->ep;
     void *descriptor = buffer_descriptor(op);
-    fi_addr_t peer = endpoint_of(op)->address;
-    uint64_t key = op->net.remote.key->key;
-    enum fi_datatype type = op->net.bytes == sizeof(uint32_t) ? FI_UINT32 : FI_UINT64;
+    void **descriptors = unless_empty(&descriptor);
+    const struct fi_ioc operand = {&words->operand, 1}, expected = {&words->expected, 1};
+    struct fi_ioc old = {&words->old, 1};
+    const struct fi_rma_ioc remote = {remote_address(op), 1, op->net.remote.key->key};
+    const struct fi_msg_atomic message = {.msg_iov = &operand,
+                                          .desc = descriptors,
+                                          .iov_count = 1,
+                                          .addr = endpoint_of(op)->address,
+                                          .rma_iov = &remote,
+                                          .rma_iov_count = 1,
+                                          .datatype = op->net.bytes == sizeof(uint32_t) ? FI_UINT32
+                                                                                        : FI_UINT64,
+                                          .op = fs_ofi_atomic_ops[op->net.atomic],
+                                          .context = &op->context};
+
+    /* Without this flag, cxi would keep the new value in the adapter. */
+    const uint64_t flags = FI_COMPLETION | FI_DELIVERY_COMPLETE;
     if (op->net.atomic == FS_DRIVER_COMPARE_AND_SWAP)
-        return fi_compare_atomic(ep, &words->operand, 1, descriptor, &words->expected, descriptor,
-                                 &words->old, descriptor, peer, remote_address(op), key, type,
-                                 FI_CSWAP, &op->context);
-    return fi_fetch_atomic(ep, &words->operand, 1, descriptor, &words->old, descriptor, peer,
-                           remote_address(op), key, type, fs_ofi_atomic_ops[op->net.atomic],
-                           &op->context);
+        return fi_compare_atomicmsg(ep, &message, &expected, descriptors, 1, &old, descriptors, 1,
+                                    flags);
+    return fi_fetch_atomicmsg(ep, &message, &old, descriptors, 1, flags);
 }
 
 static ssize_t post_rma(struct fs_ofi_op *op)

@@ -143,8 +143,10 @@ static int open_endpoint(struct fs_ofi_port *port)
     struct fi_info *info = fs_ofi_domain_of(port)->info;
     struct fi_av_attr table = {.type = FI_AV_TABLE, .count = (size_t)fs_net_services.ranks};
 
-    int error = fs_ofi_wait_open(&port->wait, info, port->access.fabric, port->access.domain,
-                                 port->net.lifelines.events);
+    int error = fs_ofi_domain_of(port)->is_deaf
+                    ? fs_ofi_wait_open_polled(&port->wait, port->access.domain)
+                    : fs_ofi_wait_open(&port->wait, info, port->access.fabric, port->access.domain,
+                                       port->net.lifelines.events);
     if (error == 0)
         error = fi_av_open(port->access.domain, &table, &port->av, NULL);
     if (error == 0)
@@ -229,8 +231,8 @@ static int open_parts(struct fs_ofi_port *port)
     return error == 0 ? publish_address(port) : error;
 }
 
-farside_status_t fs_ofi_open_port(struct fs_domain *base, const struct fs_receiver *receiver,
-                                  struct fs_port **result)
+int fs_ofi_port_open(struct fs_ofi_domain *domain, const struct fs_receiver *receiver,
+                     struct fs_ofi_port **result)
 {
     static const struct fs_net_backend plain = {
         .start = fs_ofi_start, .poll = poll_port, .arm = arm_port, .wake = wake_port};
@@ -244,20 +246,34 @@ farside_status_t fs_ofi_open_port(struct fs_domain *base, const struct fs_receiv
 
     struct fs_ofi_port *port = calloc(1, sizeof *port);
     if (port == NULL)
-        return FS_NET_FAIL_MEMORY("a libfabric port");
-    bool pins = fs_ofi_needs((struct fs_ofi_domain *)base, FI_MR_LOCAL);
-    fs_net_port_init(&port->net, base, pins ? &pinning : &plain, sizeof(struct fs_ofi_op),
-                     receiver);
+        return -FI_ENOMEM;
+    fs_net_port_init(&port->net, &domain->base,
+                     fs_ofi_needs(domain, FI_MR_LOCAL) ? &pinning : &plain,
+                     sizeof(struct fs_ofi_op), receiver);
     port->wait = FS_OFI_WAIT_CLOSED;
 
-    int error = open_parts(port);
+    const int error = open_parts(port);
     if (error != 0) {
         fs_ofi_close_port(&port->net.base);
-        return FS_NET_FAIL(FARSIDE_ERR_TRANSPORT, "cannot open a libfabric endpoint on %s: %s%s",
-                           base->capabilities.device, fi_strerror(-error),
-                           pins ? fs_net_lock_limit() : "");
+        return error;
     }
     port->net.base.wake_fd = port->wait.fd;
+    *result = port;
+    return 0;
+}
+
+farside_status_t fs_ofi_open_port(struct fs_domain *base, const struct fs_receiver *receiver,
+                                  struct fs_port **result)
+{
+    struct fs_ofi_domain *domain = (struct fs_ofi_domain *)base;
+    struct fs_ofi_port *port;
+    const int error = fs_ofi_port_open(domain, receiver, &port);
+    if (error != 0)
+        return FS_NET_FAIL(
+            error == -FI_ENOMEM && !fs_ofi_needs(domain, FI_MR_LOCAL) ? FARSIDE_ERR_NO_MEMORY
+                                                                      : FARSIDE_ERR_TRANSPORT,
+            "cannot open a libfabric endpoint on %s: %s%s", base->capabilities.device,
+            fi_strerror(-error), fs_ofi_needs(domain, FI_MR_LOCAL) ? fs_net_lock_limit() : "");
     *result = &port->net.base;
     return FARSIDE_OK;
 }

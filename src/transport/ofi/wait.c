@@ -8,7 +8,6 @@
 #include <sys/timerfd.h>
 #include <unistd.h>
 
-#define QUEUE_ENTRIES 4096
 #define FIRST_RETRY_NS 100000
 #define LAST_RETRY_NS 50000000
 
@@ -57,22 +56,32 @@ static int open_descriptors(struct fs_ofi_wait *wait, int queue_fd, int other_fd
     return ready ? 0 : -errno;
 }
 
+/* No size is given, since on cxi that would bound the adapter's own queue, whose overflow aborts.
+ */
+static struct fi_cq_attr queue_for(enum fi_wait_obj object)
+{
+    return (struct fi_cq_attr){.format = FI_CQ_FORMAT_MSG, .wait_obj = object};
+}
+
+int fs_ofi_wait_open_polled(struct fs_ofi_wait *wait, struct fid_domain *domain)
+{
+    struct fi_cq_attr queue = queue_for(FI_WAIT_NONE);
+    wait->cq = NULL;
+    return fi_cq_open(domain, &queue, &wait->cq, NULL);
+}
+
 int fs_ofi_wait_open(struct fs_ofi_wait *wait, const struct fi_info *info,
                      struct fid_fabric *fabric, struct fid_domain *domain, int other_fd)
 {
-    struct fi_cq_attr queue = {
-        .size = QUEUE_ENTRIES, .format = FI_CQ_FORMAT_MSG, .wait_obj = FI_WAIT_FD};
+    struct fi_cq_attr queue = queue_for(FI_WAIT_FD);
 #if FI_MAJOR_VERSION < 2
     open_set(wait, info, fabric, &queue);
 #else
     (void)info;
     (void)fabric;
 #endif
-    if (fi_cq_open(domain, &queue, &wait->cq, NULL) != 0) {
-        wait->cq = NULL;
-        queue.wait_obj = FI_WAIT_NONE;
-        return fi_cq_open(domain, &queue, &wait->cq, NULL);
-    }
+    if (fi_cq_open(domain, &queue, &wait->cq, NULL) != 0)
+        return fs_ofi_wait_open_polled(wait, domain);
 
     int queue_fd;
     if (queue.wait_obj == FI_WAIT_NONE || fi_control(&wait->cq->fid, FI_GETWAIT, &queue_fd) != 0)

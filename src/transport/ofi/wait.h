@@ -21,6 +21,8 @@ struct fs_ofi_wait {
 /* `fd` also shows `other_fd`, unless that is -1. After a failure, the caller still closes it. */
 int fs_ofi_wait_open(struct fs_ofi_wait *wait, const struct fi_info *info,
                      struct fid_fabric *fabric, struct fid_domain *domain, int other_fd);
+/* The same with no descriptor. */
+int fs_ofi_wait_open_polled(struct fs_ofi_wait *wait, struct fid_domain *domain);
 void fs_ofi_wait_close(struct fs_ofi_wait *wait);
 
 /*

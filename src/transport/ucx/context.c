@@ -68,7 +68,9 @@ static enum medium medium_of(const struct resource *resource)
         return MEDIUM_LOOPBACK;
     for (size_t i = 0; i < FS_COUNT_OF(known); i++)
         if (strcmp(resource->transport, known[i].transport) == 0)
-            return known[i].medium;
+            return known[i].medium == MEDIUM_RDMA && fs_net_is_omni_path(resource->device)
+                       ? MEDIUM_DATAGRAM
+                       : known[i].medium;
     return MEDIUM_LOCAL;
 }
 
@@ -286,6 +288,7 @@ static void describe(const struct resource *best, struct fs_capabilities *capabi
         .max_packet = SEGMENT_PACKET,
         .max_tail = SEGMENT_TAIL,
         .max_rma = MAX_RMA,
+        .is_adapter = best->medium >= MEDIUM_DATAGRAM,
         .offload = best->medium == MEDIUM_RDMA,
         .atomics = (1U << (FS_DRIVER_COMPARE_AND_SWAP + 1)) - 1,
     };
@@ -342,6 +345,7 @@ farside_status_t fs_ucx_context_open(struct fs_ucx_domain *domain)
                            ucs_status_string(result));
     }
     domain->request_bytes = attributes.request_size;
+    domain->is_deaf = strcmp(inventory.best->transport, "srd") == 0;
     domain->reach = reach_of(&inventory);
     describe(inventory.best, &domain->base.capabilities);
     return FARSIDE_OK;

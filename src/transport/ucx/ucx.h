@@ -19,6 +19,7 @@ struct fs_ucx_domain {
     struct fs_domain base;
     ucp_context_h context;
     size_t request_bytes;
+    bool is_deaf; /* A worker can be armed, but no packet would wake it. */
     struct fs_ucx_reach reach;
 };
 

@@ -327,6 +327,8 @@ static ucs_status_t open_worker(struct port *port)
         result = ucp_worker_get_efd(port->worker, &port->net.base.wake_fd);
     if (result == UCS_OK)
         result = open_lifelines(port);
+    if (domain_of(&port->net)->is_deaf)
+        port->net.base.wake_fd = -1;
     return result == UCS_OK ? publish_address(port) : result;
 }
 
