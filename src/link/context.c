@@ -24,6 +24,7 @@ static void destroy(struct fs_context *context)
     }
     FS_LIST_EACH (node, &context->all)
         fs_link_destroy(FS_CONTAINER_OF(node, struct fs_link, in_all));
+    fs_pool_clear(&context->transfers);
     free(context->links);
     free(context->discard);
     free(context);
@@ -133,19 +134,6 @@ bool fs_context_release(struct fs_context *context)
     context->in_use = false;
     fs_unlock(&fs_home()->lock);
     return lent;
-}
-
-farside_status_t fs_context_loopback(struct fs_context *context, enum fs_driver_id id,
-                                     struct fs_endpoint **endpoint)
-{
-    FS_ASSERT_HELD(&context->lock);
-    const struct fs_port *home = fs_home()->ports[id];
-    farside_status_t status = FARSIDE_OK;
-    if (context->loopbacks[id] == NULL)
-        status = home->domain->driver->connect(context->ports[id], home->address,
-                                               home->address_bytes, NULL, &context->loopbacks[id]);
-    *endpoint = context->loopbacks[id];
-    return status;
 }
 
 void fs_chore_add(struct fs_context *context, struct fs_chore *chore)

@@ -7,6 +7,7 @@
 
 #include "base/list.h"
 #include "base/lock.h"
+#include "base/pool.h"
 #include "node/node.h"
 #include "transport/transport.h"
 
@@ -14,16 +15,16 @@ struct fs_context {
     _Alignas(FS_CACHE_LINE) struct fs_lock lock;
     unsigned index; /* 0 for home. */
     struct fs_port *ports[FS_DRIVERS];
-    struct fs_endpoint *loopbacks[FS_DRIVERS];
     struct fs_link **links; /* By rank, made on first use. */
     struct fs_list all;     /* Every link. */
     struct fs_list open;    /* Links with a batch that has not left. */
     struct fs_list backlog; /* Links with queued tasks. */
     struct fs_list chores;
-    void *discard;          /* Takes the batches of failed links. */
-    uint64_t batches;       /* Counts those that the application has opened. */
-    uint64_t sent, dropped; /* Packets, and malformed packets or records. */
-    uint64_t traffic;       /* Counts the packets from other nodes, but for pings. */
+    struct fs_pool transfers; /* For src/route. */
+    void *discard;            /* Takes the batches of failed links. */
+    uint64_t batches;         /* Counts those that the application has opened. */
+    uint64_t sent, dropped;   /* Packets, and malformed packets or records. */
+    uint64_t traffic;         /* Counts the packets from other nodes, but for pings. */
     bool polling;
     bool handlers_due; /* Active messages are waiting for their handlers. */
     bool in_use;       /* Guarded by the home context's lock. */
@@ -79,10 +80,6 @@ void fs_chore_add(struct fs_context *context, struct fs_chore *chore);
 
 /* How long a thread may sleep without neglecting the context's chores. */
 uint64_t fs_chores_nap(const struct fs_context *context, uint64_t now);
-
-/* An endpoint to this rank's own registered memory. */
-farside_status_t fs_context_loopback(struct fs_context *context, enum fs_driver_id id,
-                                     struct fs_endpoint **endpoint);
 
 /* Polls each context but `except` that no other thread holds. */
 bool fs_contexts_poll(const struct fs_context *except);

@@ -70,7 +70,7 @@ farside_status_t fs_link_open(struct fs_context *context, int rank, struct fs_li
 
     farside_status_t status =
         context->index == 0 || port->address_bytes <= link->max_body
-            ? fs_transport_connect(port, rank, link, &link->endpoint)
+            ? fs_transport_connect(fs_transport.driver_of[rank], port, rank, link, &link->endpoint)
             : FS_FAIL(FARSIDE_ERR_LIMIT, "a context's address of %zu bytes does not fit a packet",
                       port->address_bytes);
     if (status != FARSIDE_OK) {
@@ -91,6 +91,18 @@ farside_status_t fs_link_to_waiter(struct fs_context *context, int rank, struct 
     farside_status_t status = fs_link_to(context, rank, link);
     if (FS_UNLIKELY(status != FARSIDE_OK))
         fs_failure_report(rank, status, farside_last_error());
+    return status;
+}
+
+farside_status_t fs_link_detour(struct fs_link *link, enum fs_driver_id id,
+                                struct fs_endpoint **endpoint)
+{
+    FS_ASSERT_HELD(&link->context->lock);
+    const farside_status_t status = link->detours[id] == NULL
+                                        ? fs_transport_connect(id, link->context->ports[id],
+                                                               link->rank, link, &link->detours[id])
+                                        : FARSIDE_OK;
+    *endpoint = link->detours[id];
     return status;
 }
 

@@ -43,6 +43,7 @@ struct fs_link {
     struct fs_list queues[FS_CHANNELS];
     struct fs_context *context;
     struct fs_endpoint *endpoint;
+    struct fs_endpoint *detours[FS_DRIVERS];
     const struct fs_driver *driver;
     size_t max_body;
     size_t max_tail;      /* 0 unless memory may be lent, and that is worth more than a copy. */
@@ -90,6 +91,10 @@ static inline farside_status_t fs_link_to(struct fs_context *context, int rank,
 
 /* The same for a message that `rank` will wait for. A failure counts as a loss, so it is told. */
 farside_status_t fs_link_to_waiter(struct fs_context *context, int rank, struct fs_link **link);
+
+/* An endpoint to the registered memory of a neighbour, or of this rank, through a network. */
+farside_status_t fs_link_detour(struct fs_link *link, enum fs_driver_id id,
+                                struct fs_endpoint **endpoint);
 
 /* Gives up on the link and on its peer. */
 void fs_link_fail(struct fs_link *link, farside_status_t status, const char *reason) FS_COLD;

@@ -8,6 +8,7 @@
 #include "base/list.h"
 #include "base/range.h"
 #include "node/node.h"
+#include "node/whole.h"
 
 /*
  * Unused mappings linger, since the next window often lies in the same arena. One is only a view of
@@ -18,6 +19,13 @@
 
 /* The share of `ulimit -v` that mappings may take where they are only quicker, and not needed. */
 #define CHEAP_DIVISOR 8
+
+/*
+ * The kernel limits a process to some 65,000 mappings. So on a node of more ranks than this, or
+ * from this many on, one wide mapping of the file serves for all further extents.
+ */
+#define FEW_MEMBERS 4
+#define FEW_MAPPINGS 64
 
 struct fs_mapping {
     struct fs_extent extent;
@@ -30,7 +38,9 @@ static struct {
     pthread_mutex_t mutex;
     void *by_extent, *by_span; /* Two trees of the same mappings. */
     struct fs_list idle;
-    size_t idle_count, idle_bytes, bytes;
+    size_t idle_count, idle_bytes, count, bytes;
+    struct fs_extent wide; /* It is empty if there is to be no such mapping. */
+    bool knows_wide;
 } mappings = {.mutex = PTHREAD_MUTEX_INITIALIZER, .idle = {&mappings.idle, &mappings.idle}};
 
 static int compare_extents(const void *left, const void *right)
@@ -42,6 +52,7 @@ static void forget(void *pointer)
 {
     struct fs_mapping *mapping = pointer;
     tdelete(&mapping->span, &mappings.by_span, fs_range_compare);
+    mappings.count--;
     mappings.bytes -= mapping->span.bytes;
     free(mapping);
 }
@@ -84,7 +95,10 @@ static farside_status_t map(struct fs_extent extent, struct fs_mapping **mapped)
     }
     mapping->extent = extent;
     mapping->span = (struct fs_range){(uintptr_t)base, extent.bytes};
+    mappings.count++;
     mappings.bytes += extent.bytes;
+    if (extent.offset == 0)
+        madvise(base, extent.bytes, MADV_DONTDUMP); /* A dump would fill in all its holes. */
     if (tsearch(&mapping->span, &mappings.by_span, fs_range_compare) == NULL ||
         tsearch(mapping, &mappings.by_extent, compare_extents) == NULL) {
         unmap(mapping);
@@ -94,11 +108,16 @@ static farside_status_t map(struct fs_extent extent, struct fs_mapping **mapped)
     return FARSIDE_OK;
 }
 
-farside_status_t fs_mapping_acquire(struct fs_place place, void **address)
+static uint64_t cheap_bytes(void)
+{
+    struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
+    getrlimit(RLIMIT_AS, &limit);
+    return limit.rlim_cur / CHEAP_DIVISOR;
+}
+
+static farside_status_t use(struct fs_place place, void **address)
 {
     farside_status_t status = FARSIDE_OK;
-    pthread_mutex_lock(&mappings.mutex);
-
     struct fs_mapping **known = tfind(&place.extent, &mappings.by_extent, compare_extents);
     struct fs_mapping *mapping = known != NULL ? *known : NULL;
     if (mapping == NULL)
@@ -109,16 +128,34 @@ farside_status_t fs_mapping_acquire(struct fs_place place, void **address)
         mapping->users++;
         *address = (void *)(uintptr_t)(mapping->span.start + place.offset);
     }
-
-    pthread_mutex_unlock(&mappings.mutex);
     return status;
 }
 
-static uint64_t cheap_bytes(void)
+/* Under `ulimit -v` there is none, since its addresses would count against the program. */
+static bool use_wide(struct fs_place place, void **address)
 {
-    struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
-    getrlimit(RLIMIT_AS, &limit);
-    return limit.rlim_cur / CHEAP_DIVISOR;
+    if (fs_node.members <= FEW_MEMBERS && mappings.count < FEW_MAPPINGS)
+        return false;
+    if (!mappings.knows_wide && cheap_bytes() == RLIM_INFINITY / CHEAP_DIVISOR)
+        mappings.wide.bytes = fs_whole_reach();
+    mappings.knows_wide = true;
+    if (place.extent.offset + place.extent.bytes > mappings.wide.bytes)
+        return false;
+
+    const bool muted = fs_error_mute(true);
+    if (use((struct fs_place){mappings.wide, place.extent.offset + place.offset}, address) !=
+        FARSIDE_OK)
+        mappings.wide.bytes = 0;
+    fs_error_mute(muted);
+    return mappings.wide.bytes != 0;
+}
+
+farside_status_t fs_mapping_acquire(struct fs_place place, void **address)
+{
+    pthread_mutex_lock(&mappings.mutex);
+    const farside_status_t status = use_wide(place, address) ? FARSIDE_OK : use(place, address);
+    pthread_mutex_unlock(&mappings.mutex);
+    return status;
 }
 
 void fs_mapping_release(const void *address)
@@ -129,7 +166,8 @@ void fs_mapping_release(const void *address)
     pthread_mutex_lock(&mappings.mutex);
     struct fs_mapping *mapping = FS_CONTAINER_OF(
         fs_range_find(&mappings.by_span, (uintptr_t)address, 1), struct fs_mapping, span);
-    if (--mapping->users == 0) {
+    /* The wide one would push all others out, and is soon needed again, so it never idles. */
+    if (mapping->extent.offset != 0 && --mapping->users == 0) {
         fs_list_append(&mappings.idle, &mapping->link);
         mappings.idle_count++;
         mappings.idle_bytes += mapping->span.bytes;
@@ -179,4 +217,6 @@ void fs_mapping_clear(bool keep)
     trim_idle(0, 0);
     tdestroy(mappings.by_extent, keep ? forget : unmap);
     mappings.by_extent = NULL;
+    mappings.wide.bytes = 0;
+    mappings.knows_wide = false;
 }

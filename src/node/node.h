@@ -22,8 +22,8 @@ _Static_assert(ATOMIC_INT_LOCK_FREE == 2 && ATOMIC_LLONG_LOCK_FREE == 2,
 
 /* Where senders find a port. */
 struct fs_door {
-    /* Rings that the port has not seen yet: a stack of file offsets, pushed by their senders. */
-    _Alignas(FS_CACHE_LINE) _Atomic uint64_t new_rings;
+    /* A stack of the rings that the port is to start polling. See transport/shm/watch.h. */
+    _Alignas(FS_CACHE_LINE) _Atomic uint64_t announced;
     /* Set by the progress thread before it sleeps, and cleared by whoever wakes it. */
     _Atomic uint32_t listening;
     /* Set by fs_bell_nudge(), and cleared by the next poll. */

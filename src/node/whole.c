@@ -23,15 +23,19 @@ struct fs_whole fs_whole;
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static atomic_int state;
 
-static enum state map(void)
+uint64_t fs_whole_reach(void)
 {
     struct sysinfo machine = {0};
     struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
     sysinfo(&machine);
     getrlimit(RLIMIT_AS, &limit);
     const uint64_t memory = (machine.totalram + machine.totalswap) * machine.mem_unit;
-    const uint64_t bytes = fs_min(TIMES_MEMORY * memory, limit.rlim_cur / LIMIT_DIVISOR);
+    return fs_min(TIMES_MEMORY * memory, limit.rlim_cur / LIMIT_DIVISOR);
+}
 
+static enum state map(void)
+{
+    const uint64_t bytes = fs_whole_reach();
     if (!fs_visits_expedite())
         return UNAVAILABLE;
     void *base = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fs_node.fd, 0);

@@ -15,6 +15,9 @@ struct fs_whole {
 /* Valid once fs_whole_open() has returned true on some thread that this one has heard from. */
 extern FS_HIDDEN struct fs_whole fs_whole;
 
+/* How much of the file such a mapping may cover. */
+uint64_t fs_whole_reach(void);
+
 /* Returns whether there is such a mapping, and this rank's visits can be ended quickly. */
 bool fs_whole_open(void);
 void fs_whole_close(void);

@@ -71,15 +71,15 @@ static farside_status_t copy_part(const struct fs_shared_copy *base, size_t star
 static FS_NOINLINE void copy_long_spans(const struct farside_win *view, char *base,
                                         const struct fs_operation *operation)
 {
-    char *own_base = view->segments[operation->rank].control->base;
+    const struct fs_segment *segment = &view->segments[operation->rank];
     struct fs_spans spans;
     for (fs_spans_start(&spans, operation, base); spans.left > 0;) {
         const struct fs_span span = fs_spans_next(&spans, SIZE_MAX);
-        const int64_t offset = (int64_t)((uintptr_t)span.remote - (uintptr_t)base);
-        const struct shared_copy copy = {{fs_window_job_rank(view->window, operation->rank),
-                                          operation->action == FS_ACTION_PUT, span.local,
-                                          fs_address(own_base, offset), span.bytes, copy_part},
-                                         span.remote};
+        const uint64_t offset = (uintptr_t)span.remote - (uintptr_t)base;
+        const struct shared_copy copy = {
+            {fs_window_job_rank(view->window, operation->rank), operation->action == FS_ACTION_PUT,
+             span.local, fs_segment_owners_address(segment, offset), span.bytes, copy_part},
+            span.remote};
         if (fs_overlap(span.local, span.remote, span.bytes))
             copy_part(&copy.base, 0, span.bytes);
         else

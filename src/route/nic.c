@@ -1,9 +1,8 @@
 /*
  * The accumulate family on the network's own atomics. These are atomic only against each other, so
- * a window uses them for every origin or for none, and the owner goes through its own port. They
- * have no order. So they serve a window that has FARSIDE_HINT_SINGLE_INTEGERS and
- * FARSIDE_HINT_ANY_ORDER, where one driver reaches all ranks natively. Ranks that share a node are
- * faster with the CPU's.
+ * a window uses them for every origin or for none, and the owner and its neighbours go through the
+ * network too. They have no order. So they serve a window that has FARSIDE_HINT_SINGLE_INTEGERS and
+ * FARSIDE_HINT_ANY_ORDER, where one driver reaches all other nodes natively.
  */
 #include "atomic/kernel.h"
 #include "datatype/cursor.h"
@@ -22,10 +21,12 @@ enum fs_driver_id fs_nic_choose(const struct fs_window *window, size_t own_bytes
         window->flavor == FARSIDE_FLAVOR_DYNAMIC)
         return FS_DRIVER_SHM;
 
-    enum fs_driver_id id = fs_transport.driver_of[fs_window_job_rank(window, team->rank == 0)];
+    enum fs_driver_id id = FS_DRIVER_SHM;
     for (int rank = 0; rank < team->ranks; rank++) {
-        if (rank != team->rank && fs_transport.driver_of[fs_window_job_rank(window, rank)] != id)
+        const enum fs_driver_id its = fs_transport.driver_of[fs_window_job_rank(window, rank)];
+        if (its != FS_DRIVER_SHM && id != FS_DRIVER_SHM && its != id)
             return FS_DRIVER_SHM;
+        id = its != FS_DRIVER_SHM ? its : id;
     }
     const struct fs_domain *domain = fs_transport.domains[id];
     const bool usable = fs_domain_is_native(domain) &&
@@ -66,7 +67,7 @@ static farside_status_t start(struct fs_lane *lane, struct fs_operation *operati
         return status;
 
     struct fs_endpoint *endpoint = lane->transfers.endpoint;
-    const char *target = fs_segment_address(fs_lane_segment(lane), operation->offset);
+    const char *target = fs_segment_owners_address(fs_lane_segment(lane), operation->offset);
     const struct fs_remote remote = {lane->transfers.key,
                                      (uintptr_t)integer_of(operation, FS_TARGET, target)};
     transfer->result = result;
@@ -136,10 +137,10 @@ static farside_status_t carry_nic(struct fs_lane *lane, struct fs_operation *ope
         update.expected = load(operation->expected, operation->bytes);
     }
 
-    /* The caller's own segment is mapped, so no flush will look at this lane. */
+    /* No flush will look at the lane to a segment that is mapped. */
     status = start(lane, operation, update, result);
-    const bool own = lane->rank == lane->view->window->team.rank;
-    return status == FARSIDE_OK && own ? fs_order_await_copies(lane) : status;
+    return status == FARSIDE_OK && !fs_lane_segment(lane)->has_lanes ? fs_order_await_copies(lane)
+                                                                     : status;
 }
 
 farside_status_t fs_nic_issue(struct farside_win *view, struct fs_operation *operation)

@@ -227,10 +227,10 @@ static bool on_revoked(struct fs_link *link, const struct fs_record *record)
 /* The domain through which `rank` can reach this rank's memory natively, or null. */
 static const struct fs_domain *exposure_to(const struct fs_window *window, int rank)
 {
-    /* The network's atomics take this rank to its own memory by that way too. */
-    const enum fs_driver_id id = rank == window->team.rank
-                                     ? window->nic
-                                     : fs_transport.driver_of[fs_window_job_rank(window, rank)];
+    /* The network's atomics take this node's ranks to the memory by that way too. */
+    const int job_rank = fs_window_job_rank(window, rank);
+    const enum fs_driver_id id =
+        fs_node_has(job_rank) ? window->nic : fs_transport.driver_of[job_rank];
     return window->keys[id].registration != NULL ? fs_transport.domains[id] : NULL;
 }
 

@@ -2,6 +2,22 @@
 
 #include "link/thread.h"
 
+/* Transfers with no longer a stage than this are used again, so a short one allocates nothing. */
+#define POOLED_STAGE_BYTES 256
+
+static bool is_pooled(size_t stage_bytes)
+{
+    return stage_bytes == FS_IN_PLACE || stage_bytes <= POOLED_STAGE_BYTES;
+}
+
+static struct fs_transfer *allocate(struct fs_lane *lane, size_t stage_bytes)
+{
+    struct fs_pool *pool = &lane->view->context->transfers;
+    pool->object_size = sizeof(struct fs_transfer) + POOLED_STAGE_BYTES;
+    return is_pooled(stage_bytes) ? fs_pool_get(pool)
+                                  : malloc(sizeof(struct fs_transfer) + stage_bytes);
+}
+
 static void on_ended(struct fs_loan *loan)
 {
     struct fs_transfer *transfer = (struct fs_transfer *)loan;
@@ -21,7 +37,10 @@ static void on_ended(struct fs_loan *loan)
         memcpy(transfer->result, transfer->stage, transfer->stage_bytes);
     fs_list_remove(&transfer->node);
     fs_request_release(transfer->request);
-    free(transfer);
+    if (lane != NULL && is_pooled(transfer->stage_bytes))
+        fs_pool_put(&lane->view->context->transfers, transfer);
+    else
+        free(transfer);
 }
 
 farside_status_t fs_transfer_begin(struct fs_lane *lane, struct fs_operation *operation,
@@ -31,7 +50,7 @@ farside_status_t fs_transfer_begin(struct fs_lane *lane, struct fs_operation *op
     FS_ASSERT(!in_place || fs_may_lend());
     if (operation != NULL && !fs_lane_make_request(lane, operation))
         return FS_FAIL_MEMORY("a request");
-    struct fs_transfer *transfer = malloc(sizeof *transfer + (in_place ? 0 : stage_bytes));
+    struct fs_transfer *transfer = allocate(lane, stage_bytes);
     if (transfer == NULL)
         return FS_FAIL_MEMORY("a transfer");
 
@@ -68,10 +87,9 @@ static farside_status_t unpack_key(struct fs_lane *lane)
     struct fs_transfers *transfers = &lane->transfers;
     enum fs_driver_id id = fs_transport.driver_of[lane->link->rank];
     transfers->endpoint = lane->link->endpoint;
-    if (lane->rank == window->team.rank) {
+    if (id == FS_DRIVER_SHM) {
         id = window->nic;
-        farside_status_t status =
-            fs_context_loopback(lane->view->context, id, &transfers->endpoint);
+        farside_status_t status = fs_link_detour(lane->link, id, &transfers->endpoint);
         if (status != FARSIDE_OK)
             return status;
     }

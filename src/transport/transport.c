@@ -353,14 +353,14 @@ void fs_transport_close(void)
     fs_transport = (struct fs_transport){0};
 }
 
-farside_status_t fs_transport_connect(struct fs_port *port, int rank, void *owner,
-                                      struct fs_endpoint **endpoint)
+farside_status_t fs_transport_connect(enum fs_driver_id id, struct fs_port *port, int rank,
+                                      void *owner, struct fs_endpoint **endpoint)
 {
     struct fs_shm_address neighbour = {(uint32_t)fs_node.member_of[rank], 0};
     uint32_t bytes = sizeof neighbour;
     const void *address = &neighbour;
-    if (!fs_node_has(rank))
-        address = address_of(fs_transport.driver_of[rank], rank, &bytes);
+    if (id != FS_DRIVER_SHM)
+        address = address_of(id, rank, &bytes);
     return port->domain->driver->connect(port, address, bytes, owner, endpoint);
 }
 

@@ -28,9 +28,9 @@ farside_status_t fs_transport_open(const struct fs_receiver *receiver,
 /* All ports are closed. */
 void fs_transport_close(void);
 
-/* Connects `port`, which belongs to the driver for `rank`, to the first port of that rank. */
-farside_status_t fs_transport_connect(struct fs_port *port, int rank, void *owner,
-                                      struct fs_endpoint **endpoint);
+/* Connects a port of a driver that `rank` has open to that rank's first port. */
+farside_status_t fs_transport_connect(enum fs_driver_id id, struct fs_port *port, int rank,
+                                      void *owner, struct fs_endpoint **endpoint);
 
 struct fs_driver_facts {
     struct fs_capabilities capabilities;

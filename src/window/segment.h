@@ -91,6 +91,13 @@ static inline char *fs_segment_address(const struct fs_segment *segment, uint64_
     return fs_address(segment->base, (int64_t)offset);
 }
 
+/* The same in the owner's process, even if this one maps the segment. */
+static inline char *fs_segment_owners_address(const struct fs_segment *segment, uint64_t offset)
+{
+    return fs_address(segment->control != NULL ? segment->control->base : segment->base,
+                      (int64_t)offset);
+}
+
 /* Whether `bytes` bytes of `element` at `offset` are what FARSIDE_HINT_SINGLE_INTEGERS allows. */
 static inline bool fs_segment_has_single_integer(const struct fs_segment *segment, uint64_t offset,
                                                  enum fs_element element, size_t bytes)

@@ -18,6 +18,7 @@ suite_program = executable('suite',
     'test_contexts.c',
     'test_counts.c',
     'test_credits.c',
+    'test_crowd.c',
     'test_dynamic.c',
     'test_eager.c',
     'test_failure.c',
@@ -79,6 +80,8 @@ matrix = [
   ['adopt-3', '', 1, 3, ['FARSIDE_ADOPT=1'], own_memory],
   ['ucx-3', 'ucx', 1, 3, ucx, remote_flavors],
   ['ucx-native-2', 'ucx', 2, 2, [ucx, native], remote_flavors],
+  ['ucx-native-hosts-3', 'ucx', 2, 3, [shm_and_ucx, native],
+    ['--flavor=allocated', '--flavor=malloc', 'atomicity', 'ops']],
   ['ucx-unthreaded-2', 'ucx', 2, 2, [ucx, unthreaded], ['--single', '--flavor=allocated']],
   ['ucx-hosts-4', 'ucx', 2, 4, shm_and_ucx, []],
   ['ofi-2', 'ofi', 2, 2, ofi, remote_flavors],
@@ -106,7 +109,8 @@ endings = {
   'finalize_gives_adopted_pages_back': ['shm-3'],
   'adoption_is_declined_without_a_full_guard': ['shm-2'],
   'a_move_that_fails_half_way_changes_nothing': ['shm-2'],
-  'hinted_atomics_and_long_dynamic_copies_go_natively': ['ucx-native-2'],
+  'hinted_atomics_go_natively_from_every_rank': ['ucx-native-2', 'ucx-native-hosts-3'],
+  'long_dynamic_copies_go_natively': ['ucx-native-2'],
   'every_form_of_an_operation_counts_alike': ['shm-2', 'ucx-hosts-4', 'ofi-native-hosts-3'],
   'lock_put_and_unlock_take_one_round_trip': ['ucx-hosts-4', 'ofi-2'],
   'empty_regions_come_and_go_in_any_order': ['shm-1'],
@@ -160,6 +164,14 @@ foreach row : matrix
       suite: 'full', timeout: 900, kwargs: common,
     )
   endif
+endforeach
+
+foreach ranks, suite : {'24': 'suite', '128': 'full'}
+  test('suite-shm-' + ranks + '-crowd', launch,
+    args: ['--tap', '--timeout', '0', '--ranks', ranks, 'FARSIDE_TRANSPORT=shm', suite_program,
+      'a_crowded_node_costs_each_rank_little'],
+    suite: suite, protocol: 'tap', timeout: 900, is_parallel: false,
+  )
 endforeach
 
 # With no launcher: as a job of one, and as ranks that bring their own bootstrap and idle callback.

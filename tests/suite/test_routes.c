@@ -108,24 +108,42 @@ CASE(statistics_count_each_operation_on_its_route, .needs = NEEDS_OWN_LAUNCH,
     }
 }
 
-/* It is for a launch with the native route, atomics in its driver, and one rank on each node. */
-CASE(hinted_atomics_and_long_dynamic_copies_go_natively, .needs = NEEDS_OWN_LAUNCH,
+static void expect_native_counts(size_t operations, size_t bytes)
+{
+    char text[1024];
+    char expected[128];
+    finalize_and_capture_stderr(text, sizeof text);
+    snprintf(expected, sizeof expected, " native ops=%zu bytes=%zu message ops=0 ", operations,
+             bytes);
+    CHECK_THAT(strstr(text, expected) != NULL, "lacks \"%s\": %s", expected, text);
+}
+
+/* It is for a launch on several hosts with the native route, and atomics in its driver. */
+CASE(hinted_atomics_go_natively_from_every_rank, .needs = NEEDS_OWN_LAUNCH,
      .prepare = ask_for_statistics)
 {
     const unsigned hints = FARSIDE_HINT_SINGLE_INTEGERS | FARSIDE_HINT_ANY_ORDER;
-    struct window *w = window_open(
-        (struct window_spec){.flavor = ALLOCATED,
-                             .bytes = KIB,
-                             .options = {.size = sizeof(farside_win_options_t), .hints = hints}});
-    epoch_open(w, EPOCH_LOCK_ALL);
-    fetch_word(w, w->right, 0, FARSIDE_OP_SUM, 1);
-    fetch_word(w, w->rank, 0, FARSIDE_OP_SUM, 1);
-    epoch_close(w, EPOCH_LOCK_ALL);
-    CHECK_EQ(w->words[0], 2);
-    window_close(w);
+    const enum flavor flavors[] = {ALLOCATED, ON_MALLOC};
+    const size_t rounds = 50, each = rounds * (size_t)suite.ranks;
+    for (size_t i = 0; i < COUNT_OF(flavors); i++) {
+        struct window *w = window_open((struct window_spec){
+            flavors[i], .bytes = KIB,
+            .options = {.size = sizeof(farside_win_options_t), .hints = hints}});
+        epoch_open(w, EPOCH_LOCK_ALL);
+        for (size_t call = 0; call < each; call++)
+            add_one(w, (int)(call % (size_t)w->ranks), 0);
+        epoch_close(w, EPOCH_LOCK_ALL);
+        CHECK_EQ(w->words[0], each);
+        window_close(w);
+    }
+    expect_native_counts(COUNT_OF(flavors) * each, COUNT_OF(flavors) * each * WORD);
+}
 
+/* It is for a launch with the native route, and one rank on each node. */
+CASE(long_dynamic_copies_go_natively, .needs = NEEDS_OWN_LAUNCH, .prepare = ask_for_statistics)
+{
     unsigned char *buffer = memset(new_zeroed(2 * MIB), 7, MIB);
-    w = window_open((struct window_spec){.flavor = DYNAMIC, .bytes = MIB});
+    struct window *w = window_open((struct window_spec){.flavor = DYNAMIC, .bytes = MIB});
     epoch_open(w, EPOCH_LOCK_ALL);
     MUST(farside_put(w->win, w->right, at(w, w->right, 0), buffer, MIB));
     MUST(farside_win_flush(w->win, w->right));
@@ -134,10 +152,5 @@ CASE(hinted_atomics_and_long_dynamic_copies_go_natively, .needs = NEEDS_OWN_LAUN
     CHECK_EACH_BYTE(buffer, 7, 2 * MIB);
     window_close(w);
     free(buffer);
-
-    char text[1024];
-    char expected[128];
-    finalize_and_capture_stderr(text, sizeof text);
-    snprintf(expected, sizeof expected, " native ops=4 bytes=%zu message ops=0 ", 2 * (WORD + MIB));
-    CHECK_THAT(strstr(text, expected) != NULL, "lacks \"%s\": %s", expected, text);
+    expect_native_counts(2, 2 * MIB);
 }

@@ -4,29 +4,46 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
+#include "base/assert.h"
 #include "base/error.h"
 #include "base/list.h"
 #include "boot/topology.h"
 #include "node/bell.h"
 #include "node/commit.h"
 #include "node/extent.h"
-#include "transport/shm/ring.h"
+#include "transport/shm/watch.h"
 
-/* Rings shrink on a crowded node, so that one to every neighbour fits in this. */
-#define RINGS_BYTES (4 * FS_MIB)
-#define MIN_BULK_BYTES (32 * FS_KIB)
-#define MAX_BULK_BYTES (256 * FS_KIB)
-#define FIRST_RING_BYTES (16 * FS_KIB) /* What is committed at first. It doubles on demand. */
+/*
+ * A ring is committed as it is needed. Each of a port's may grow to an equal share of the first
+ * amount, so a node's total grows with its ranks and not with their pairs. Busy ones borrow from
+ * the second amount, and give that back once they have rested.
+ */
+#define SHARED_OUT_BYTES (1536 * FS_KIB)
+#define LENDABLE_BYTES (512 * FS_KIB)
+#define REST_NS 100000000
+
+#define LEAST_SHARE_BYTES (12 * FS_KIB) /* It holds two packets of the usual size. */
+#define FIRST_RING_BYTES (16 * FS_KIB)  /* What is committed at first. It doubles on demand. */
+#define LEAST_BULK_BYTES (64 * FS_KIB)
+#define MOST_BULK_BYTES (256 * FS_KIB)
+#define LEAST_CELLS 16
+#define MOST_CELLS 64
 #define PACKETS_PER_RING 8
 #define PACKETS_PER_POLL 16
 
-_Static_assert(sizeof(struct fs_ring) + FS_PACKET_MIN <= FIRST_RING_BYTES,
-               "a new ring takes a packet of the usual size");
+/* An empty ring is no longer watched once the port has looked this often at its other ones. */
+#define IDLE_LOOKS 512
 
 struct domain {
     struct fs_domain base;
-    size_t bulk_bytes, ring_bytes;
-    atomic_uint doors_used; /* Relaxed: it only has to give distinct numbers. */
+    struct fs_ring_shape shape;
+    size_t ring_bytes, share_bytes; /* Whole pages. */
+    atomic_uint doors_used;         /* Relaxed: it only has to give distinct numbers. */
+};
+
+struct inbound {
+    struct fs_ring_receiver receiver;
+    uint32_t idle_looks;
 };
 
 struct port {
@@ -35,17 +52,22 @@ struct port {
     struct fs_receiver receiver;
     struct fs_member *member;
     struct fs_door *door;
-    struct fs_ring_receiver *inbound;
-    size_t inbound_count;
+    struct inbound *inbound;
+    uint32_t *watched; /* Numbers of those. */
+    uint32_t inbound_count, watched_count;
     struct fs_list endpoints;
+    size_t lent_bytes;
+    uint64_t review_ns;             /* When it may next look for borrowers that have rested. */
     bool starved, told_of_starving; /* A ring could not grow to hold a packet. */
 };
 
 struct endpoint {
     struct fs_endpoint base;
     struct fs_ring_sender sender;
-    uint64_t offset;          /* Of the ring in the node's file. */
-    size_t committed;         /* Whole pages, from the ring's start. */
+    uint64_t offset;  /* Of the ring in the node's file. */
+    size_t committed; /* Whole pages, from the ring's start. */
+    uint32_t sent_at_review;
+    bool has_open_packet;
     struct fs_member *member; /* The receiver's. */
     struct fs_door *door;
     struct fs_list link;
@@ -63,13 +85,19 @@ static farside_status_t open_domain(const struct fs_services *services, struct f
     if (domain == NULL)
         return FS_FAIL_MEMORY("the shm driver");
 
-    size_t share = RINGS_BYTES >> fs_log2_ceil((uint64_t)fs_node.members);
-    domain->bulk_bytes = fs_min(fs_max(share, MIN_BULK_BYTES), MAX_BULK_BYTES);
-    domain->ring_bytes = fs_align_up(sizeof(struct fs_ring) + domain->bulk_bytes, fs_page_bytes());
+    const size_t page = fs_page_bytes();
+    const size_t share = fs_max(SHARED_OUT_BYTES / (size_t)fs_node.members, LEAST_SHARE_BYTES);
+    const size_t nominal = fs_min((size_t)1 << fs_log2_ceil(share), MOST_BULK_BYTES);
+    domain->shape = (struct fs_ring_shape){
+        (uint32_t)fs_min(fs_max(nominal / FS_KIB, LEAST_CELLS), MOST_CELLS),
+        (uint32_t)fs_min(fs_max(2 * nominal, LEAST_BULK_BYTES), MOST_BULK_BYTES)};
+    domain->ring_bytes =
+        fs_align_up(fs_ring_head_bytes(domain->shape) + domain->shape.bulk_bytes, page);
+    domain->share_bytes = fs_min(fs_align_up(share, page), domain->ring_bytes);
     domain->base.driver = &fs_shm_driver;
     domain->base.capabilities = (struct fs_capabilities){
         .device = "memfd",
-        .max_packet = domain->bulk_bytes / PACKETS_PER_RING,
+        .max_packet = fs_max(nominal / PACKETS_PER_RING, FS_PACKET_MIN),
         .send = {.overhead_ns = 20, .latency_ns = 120, .bytes_per_us = 20000},
     };
     *opened = &domain->base;
@@ -114,7 +142,8 @@ static void close_port(struct fs_port *base)
         free(endpoint);
     }
     for (size_t i = 0; i < port->inbound_count; i++)
-        munmap(port->inbound[i].ring, domain_of(base)->ring_bytes);
+        munmap(port->inbound[i].receiver.ring, domain_of(base)->ring_bytes);
+    free(port->watched);
     free(port->inbound);
     free(port);
 }
@@ -135,7 +164,13 @@ static const char *unreachable(struct fs_port *port, const void *address, size_t
 
 static size_t usable_in(const struct domain *domain, size_t committed)
 {
-    return fs_min(committed - sizeof(struct fs_ring), domain->bulk_bytes);
+    return fs_min(committed - fs_ring_head_bytes(domain->shape), domain->shape.bulk_bytes);
+}
+
+static void drop_uncommitted(const struct domain *domain, const struct endpoint *endpoint,
+                             char *ring)
+{
+    madvise(ring + endpoint->committed, domain->ring_bytes - endpoint->committed, MADV_REMOVE);
 }
 
 static farside_status_t create_ring(const struct domain *domain, struct endpoint *endpoint)
@@ -148,16 +183,46 @@ static farside_status_t create_ring(const struct domain *domain, struct endpoint
         return status;
 
     endpoint->offset = extent.offset;
-    endpoint->committed = fs_align_up(FIRST_RING_BYTES, fs_page_bytes());
+    endpoint->committed =
+        fs_min(fs_align_up(FIRST_RING_BYTES, fs_page_bytes()), domain->share_bytes);
+    drop_uncommitted(domain, endpoint, ring); /* Making the extent has left its last page. */
     fs_topology_place(ring, domain->ring_bytes);
     status = fs_commit(ring, endpoint->committed);
     if (status != FARSIDE_OK) {
         fs_extent_destroy(extent, ring);
         return status;
     }
-    endpoint->sender =
-        fs_ring_init(ring, domain->bulk_bytes, usable_in(domain, endpoint->committed));
+    endpoint->sender = fs_ring_init(ring, domain->shape, usable_in(domain, endpoint->committed));
     return FARSIDE_OK;
+}
+
+static size_t borrowed_at(const struct domain *domain, size_t committed)
+{
+    return committed - fs_min(committed, domain->share_bytes);
+}
+
+/* Takes back what rings have borrowed that are empty, and have sent nothing since the last look. */
+static void review_borrowers(struct port *port)
+{
+    const struct domain *domain = domain_of(&port->base);
+    const uint64_t now = fs_coarse_ns();
+    if (now < port->review_ns)
+        return;
+    port->review_ns = now + REST_NS;
+
+    FS_LIST_EACH (node, &port->endpoints) {
+        struct endpoint *endpoint = FS_CONTAINER_OF(node, struct endpoint, link);
+        struct fs_ring_sender *sender = &endpoint->sender;
+        const bool has_rested = endpoint->sent_at_review == sender->sent;
+        endpoint->sent_at_review = sender->sent;
+        if (endpoint->committed <= domain->share_bytes || !has_rested ||
+            endpoint->has_open_packet || !fs_ring_catch_up(sender))
+            continue;
+        port->lent_bytes -= borrowed_at(domain, endpoint->committed);
+        endpoint->committed = domain->share_bytes;
+        sender->usable = usable_in(domain, endpoint->committed);
+        drop_uncommitted(domain, endpoint, (char *)sender->ring);
+    }
 }
 
 /*
@@ -168,15 +233,20 @@ static FS_COLD bool grow_ring(struct endpoint *endpoint, size_t bytes)
 {
     struct port *port = (struct port *)endpoint->base.port;
     const struct domain *domain = domain_of(&port->base);
+    if (port->lent_bytes == LENDABLE_BYTES)
+        review_borrowers(port);
     const size_t before = endpoint->committed;
     size_t after = 2 * before;
     while (usable_in(domain, after) < bytes)
         after *= 2;
-    if (after >= domain->bulk_bytes)
+    if (after >= domain->shape.bulk_bytes)
         after = domain->ring_bytes;
+    after = fs_min(after, fs_max(before, domain->share_bytes) + LENDABLE_BYTES - port->lent_bytes);
 
     const bool muted = fs_error_mute(true);
-    if (fs_commit((char *)endpoint->sender.ring + before, after - before) == FARSIDE_OK) {
+    if (after > before &&
+        fs_commit((char *)endpoint->sender.ring + before, after - before) == FARSIDE_OK) {
+        port->lent_bytes += borrowed_at(domain, after) - borrowed_at(domain, before);
         endpoint->committed = after;
         endpoint->sender.usable = usable_in(domain, after);
     }
@@ -211,16 +281,11 @@ static farside_status_t connect_port(struct fs_port *base, const void *address, 
     endpoint->door = &endpoint->member->doors[peer.door];
     fs_list_append(&port->endpoints, &endpoint->link);
 
-    /* Release publishes the ring; pairs with the acquire in adopt_rings(). */
     struct fs_ring *ring = endpoint->sender.ring;
     ring->sender_member = port->address.member;
     ring->sender_port = port->address.door;
-    uint64_t top = atomic_load_explicit(&endpoint->door->new_rings, memory_order_relaxed);
-    do
-        ring->next_new = top;
-    while (!atomic_compare_exchange_weak_explicit(&endpoint->door->new_rings, &top,
-                                                  endpoint->offset, memory_order_release,
-                                                  memory_order_relaxed));
+    atomic_init(&ring->is_watched, 1);
+    fs_ring_announce(ring, endpoint->door, endpoint->offset);
 
     *connected = &endpoint->base;
     return FARSIDE_OK;
@@ -229,21 +294,22 @@ static farside_status_t connect_port(struct fs_port *base, const void *address, 
 /* Batches are kept short, so that the receiver works on one while the sender fills the next. */
 static void *lend(struct fs_endpoint *base, size_t least, size_t *capacity)
 {
-    struct fs_ring_sender *sender = &((struct endpoint *)base)->sender;
+    struct endpoint *endpoint = (struct endpoint *)base;
+    struct fs_ring_sender *sender = &endpoint->sender;
     *capacity = fs_max(least, FS_PACKET_MIN);
-    if (FS_UNLIKELY(fs_ring_is_cramped(sender, *capacity)) &&
-        !grow_ring((struct endpoint *)base, *capacity))
+    if (FS_UNLIKELY(fs_ring_is_cramped(sender, *capacity)) && !grow_ring(endpoint, *capacity))
         return NULL;
 
     void *buffer = fs_ring_lend(sender, *capacity);
-    if (FS_LIKELY(buffer != NULL) ||
-        atomic_load_explicit(&sender->ring->sender_waits, memory_order_seq_cst))
-        return buffer;
-
-    /* Ask to be woken, and look again; pairs with the fence in drain(). */
-    atomic_store_explicit(&sender->ring->sender_waits, 1, memory_order_seq_cst);
-    fs_full_fence();
-    return fs_ring_lend(sender, *capacity);
+    if (FS_UNLIKELY(buffer == NULL) &&
+        !atomic_load_explicit(&sender->ring->sender_waits, memory_order_seq_cst)) {
+        /* Ask to be woken, and look again; pairs with the fence in drain(). */
+        atomic_store_explicit(&sender->ring->sender_waits, 1, memory_order_seq_cst);
+        fs_full_fence();
+        buffer = fs_ring_lend(sender, *capacity);
+    }
+    endpoint->has_open_packet = buffer != NULL;
+    return buffer;
 }
 
 static farside_status_t send_packet(struct fs_endpoint *base, size_t bytes, const void *tail,
@@ -252,38 +318,54 @@ static farside_status_t send_packet(struct fs_endpoint *base, size_t bytes, cons
     (void)tail, (void)tail_bytes, (void)completion;
     struct endpoint *endpoint = (struct endpoint *)base;
     fs_ring_push(&endpoint->sender, bytes);
+    endpoint->has_open_packet = false;
     fs_full_fence();
+    struct fs_ring *ring = endpoint->sender.ring;
+    if (FS_UNLIKELY(fs_ring_start_watch(ring)))
+        fs_ring_announce(ring, endpoint->door, fs_ring_entry_of(ring->number));
     fs_bell_ring_door(endpoint->member, endpoint->door);
     return FARSIDE_OK;
 }
 
-static farside_status_t adopt_ring(struct port *port, uint64_t offset, uint64_t *next)
+/* A new ring gets the last number. */
+static farside_status_t adopt_ring(struct port *port, uint64_t offset)
 {
     const struct domain *domain = domain_of(&port->base);
-    struct fs_ring_receiver *inbound =
-        realloc(port->inbound, (port->inbound_count + 1) * sizeof *inbound);
-    if (inbound == NULL)
+    struct inbound *inbound = reallocarray(port->inbound, port->inbound_count + 1, sizeof *inbound);
+    if (inbound != NULL)
+        port->inbound = inbound;
+    uint32_t *watched = reallocarray(port->watched, port->inbound_count + 1, sizeof *watched);
+    if (watched != NULL)
+        port->watched = watched;
+    if (inbound == NULL || watched == NULL)
         return FS_FAIL_MEMORY("a neighbour's ring");
-    port->inbound = inbound;
 
     void *ring = NULL;
     farside_status_t status = fs_extent_map((struct fs_extent){offset, domain->ring_bytes}, &ring);
     if (status != FARSIDE_OK)
         return status;
-    inbound[port->inbound_count++] =
-        (struct fs_ring_receiver){ring, domain->bulk_bytes, FS_COUNTER_START};
-    *next = ((struct fs_ring *)ring)->next_new;
+    ((struct fs_ring *)ring)->number = port->inbound_count;
+    inbound[port->inbound_count++].receiver = fs_ring_adopt(ring, domain->shape);
     return FARSIDE_OK;
 }
 
-static FS_COLD void adopt_rings(struct port *port)
+static FS_NOINLINE void watch_announced(struct port *port)
 {
-    farside_status_t status = FARSIDE_OK;
-    uint64_t offset = atomic_exchange_explicit(&port->door->new_rings, 0, memory_order_acquire);
-    while (offset != 0 && status == FARSIDE_OK)
-        status = adopt_ring(port, offset, &offset);
-    if (status != FARSIDE_OK)
-        port->receiver.failure(port->receiver.arg, NULL, status, farside_last_error());
+    uint64_t entry = atomic_exchange_explicit(&port->door->announced, 0, memory_order_acquire);
+    while (entry != 0) {
+        const farside_status_t status =
+            fs_ring_entry_is_new(entry) ? adopt_ring(port, entry) : FARSIDE_OK;
+        if (status != FARSIDE_OK) {
+            port->receiver.failure(port->receiver.arg, NULL, status, farside_last_error());
+            return;
+        }
+        const uint32_t number =
+            fs_ring_entry_is_new(entry) ? port->inbound_count - 1 : (uint32_t)(entry >> 1);
+        FS_ASSERT(number < port->inbound_count && port->watched_count < port->inbound_count);
+        port->watched[port->watched_count++] = number;
+        port->inbound[number].idle_looks = 0;
+        entry = port->inbound[number].receiver.ring->next_announced;
+    }
 }
 
 static FS_COLD void wake_sender(struct fs_ring *ring)
@@ -323,6 +405,17 @@ static FS_COLD void report_starving(struct port *port)
                            "out of shared memory for a message");
 }
 
+/* Returns whether a packet has come meanwhile, which keeps the ring among those watched. */
+static FS_NOINLINE bool let_rest(struct port *port, uint32_t place)
+{
+    struct inbound *inbound = &port->inbound[port->watched[place]];
+    inbound->idle_looks = 0;
+    if (!fs_ring_end_watch(&inbound->receiver))
+        return true;
+    port->watched[place] = port->watched[--port->watched_count];
+    return false;
+}
+
 static bool progress(struct fs_port *base)
 {
     struct port *port = (struct port *)base;
@@ -330,8 +423,8 @@ static bool progress(struct fs_port *base)
         uint32_t beat = atomic_load_explicit(&port->member->heartbeat, memory_order_relaxed);
         atomic_store_explicit(&port->member->heartbeat, beat + 1, memory_order_relaxed);
     }
-    if (FS_UNLIKELY(atomic_load_explicit(&port->door->new_rings, memory_order_relaxed) != 0))
-        adopt_rings(port);
+    if (FS_UNLIKELY(atomic_load_explicit(&port->door->announced, memory_order_relaxed) != 0))
+        watch_announced(port);
     if (FS_UNLIKELY(port->starved))
         report_starving(port);
 
@@ -339,8 +432,15 @@ static bool progress(struct fs_port *base)
     bool worked = false;
     if (FS_UNLIKELY(atomic_load_explicit(&port->door->nudged, memory_order_relaxed)))
         worked = atomic_exchange_explicit(&port->door->nudged, 0, memory_order_seq_cst);
-    for (size_t i = 0; i < port->inbound_count; i++)
-        worked |= drain(port, &port->inbound[i]);
+    for (uint32_t i = port->watched_count; i-- > 0;) {
+        struct inbound *inbound = &port->inbound[port->watched[i]];
+        if (drain(port, &inbound->receiver)) {
+            inbound->idle_looks = 0;
+            worked = true;
+        } else if (FS_UNLIKELY((inbound->idle_looks += port->watched_count - 1) > IDLE_LOOKS)) {
+            worked |= let_rest(port, i);
+        }
+    }
     return worked;
 }
 
@@ -351,12 +451,12 @@ static bool arm(struct fs_port *base)
     fs_full_fence();
 
     size_t bytes;
-    for (size_t i = 0; i < port->inbound_count; i++) {
-        if (fs_ring_peek(&port->inbound[i], &bytes) != NULL)
+    for (uint32_t i = 0; i < port->watched_count; i++) {
+        if (fs_ring_peek(&port->inbound[port->watched[i]].receiver, &bytes) != NULL)
             return false;
     }
     return !port->starved &&
-           atomic_load_explicit(&port->door->new_rings, memory_order_seq_cst) == 0 &&
+           atomic_load_explicit(&port->door->announced, memory_order_seq_cst) == 0 &&
            !atomic_load_explicit(&port->door->nudged, memory_order_seq_cst);
 }
 

@@ -16,7 +16,6 @@
 
 #include "base/util.h"
 
-#define FS_RING_CELLS 64
 #define FS_CELL_BYTES 120
 #define FS_RING_SHORT_LAPS 64
 
@@ -30,9 +29,12 @@ struct fs_cell {
 };
 
 struct fs_ring {
-    /* Written by the sender before it announces the ring. */
-    uint64_t next_new; /* The file offset of the next ring in the door's stack, or 0. */
+    /* Written by the sender before it announces the ring. See watch.h for the first. */
+    uint64_t next_announced;
     uint32_t sender_member, sender_port;
+
+    _Atomic uint32_t is_watched;
+    uint32_t number; /* The receiver's for it. It is set before `is_watched` is first cleared. */
 
     /* Set by a sender that found no room, and cleared by the receiver when it rings back. */
     _Atomic uint32_t sender_waits;
@@ -41,19 +43,30 @@ struct fs_ring {
     _Alignas(2 * FS_CACHE_LINE) _Atomic uint32_t cells_done;
     _Atomic uint64_t bulk_done;
 
-    /* Written by the sender. */
-    _Alignas(2 * FS_CACHE_LINE) struct fs_cell cells[FS_RING_CELLS];
-    char bulk[];
+    /* Written by the sender. The bulk area follows the cells. */
+    _Alignas(2 * FS_CACHE_LINE) struct fs_cell cells[];
 };
 
-_Static_assert(sizeof(struct fs_cell) == 128, "a cell is a pair of cache lines");
-_Static_assert(offsetof(struct fs_ring, bulk) % FS_CACHE_LINE == 0, "packets start on a line");
+/* Both are powers of two. */
+struct fs_ring_shape {
+    uint32_t cells, bulk_bytes;
+};
 
-/* The private state of each end. `bulk_bytes` is a power of two. */
+/* Where the bulk area starts. */
+static inline size_t fs_ring_head_bytes(struct fs_ring_shape shape)
+{
+    return sizeof(struct fs_ring) + shape.cells * sizeof(struct fs_cell);
+}
+
+_Static_assert(sizeof(struct fs_cell) == 128, "a cell is a pair of cache lines");
+
+/* The private state of each end. */
 struct fs_ring_sender {
     struct fs_ring *ring;
+    char *bulk;
     size_t bulk_bytes;
-    size_t usable;                /* The start of the bulk area. Its owner may raise this. */
+    uint32_t cell_mask;
+    size_t usable; /* The start of the bulk area. It may rise, and fall while the ring is empty. */
     uint32_t sent, cells_done;    /* `cells_done` and `bulk_done` are the last values seen. */
     uint64_t position, bulk_done; /* `position` is where the lent buffer starts. */
     unsigned short_laps;
@@ -61,24 +74,37 @@ struct fs_ring_sender {
 
 struct fs_ring_receiver {
     struct fs_ring *ring;
+    const char *bulk;
     size_t bulk_bytes;
-    uint32_t received;
+    uint32_t cell_mask, received;
 };
 
+static inline struct fs_ring_receiver fs_ring_adopt(struct fs_ring *ring,
+                                                    struct fs_ring_shape shape)
+{
+    return (struct fs_ring_receiver){ring, (char *)ring + fs_ring_head_bytes(shape),
+                                     shape.bulk_bytes, shape.cells - 1, FS_COUNTER_START};
+}
+
 /* The ring is zeroed. */
-static inline struct fs_ring_sender fs_ring_init(struct fs_ring *ring, size_t bulk_bytes,
+static inline struct fs_ring_sender fs_ring_init(struct fs_ring *ring, struct fs_ring_shape shape,
                                                  size_t usable)
 {
-    for (size_t i = 0; i < FS_RING_CELLS; i++)
+    for (size_t i = 0; i < shape.cells; i++)
         atomic_init(&ring->cells[i].sequence, FS_COUNTER_START);
     atomic_init(&ring->cells_done, FS_COUNTER_START);
-    return (struct fs_ring_sender){ring, bulk_bytes, usable, .sent = FS_COUNTER_START,
+    return (struct fs_ring_sender){ring,
+                                   (char *)ring + fs_ring_head_bytes(shape),
+                                   shape.bulk_bytes,
+                                   shape.cells - 1,
+                                   usable,
+                                   .sent = FS_COUNTER_START,
                                    .cells_done = FS_COUNTER_START};
 }
 
 static inline bool fs_ring_has_room(const struct fs_ring_sender *sender, uint64_t end)
 {
-    return sender->sent - sender->cells_done < FS_RING_CELLS &&
+    return sender->sent - sender->cells_done <= sender->cell_mask &&
            end - sender->bulk_done <= sender->bulk_bytes;
 }
 
@@ -125,14 +151,14 @@ static inline void *fs_ring_lend(struct fs_ring_sender *sender, size_t bytes)
             return NULL;
     }
     sender->position = start;
-    return sender->ring->bulk + (start & (sender->bulk_bytes - 1));
+    return sender->bulk + (start & (sender->bulk_bytes - 1));
 }
 
 /* Publishes the first `bytes` bytes of the lent buffer, which holds at least FS_CELL_BYTES. */
 static inline void fs_ring_push(struct fs_ring_sender *sender, size_t bytes)
 {
-    struct fs_cell *cell = &sender->ring->cells[sender->sent % FS_RING_CELLS];
-    const char *packet = sender->ring->bulk + (sender->position & (sender->bulk_bytes - 1));
+    struct fs_cell *cell = &sender->ring->cells[sender->sent & sender->cell_mask];
+    const char *packet = sender->bulk + (sender->position & (sender->bulk_bytes - 1));
     const size_t first_line = FS_CACHE_LINE - offsetof(struct fs_cell, packet);
 
     if (bytes <= FS_CELL_BYTES) {
@@ -152,7 +178,7 @@ static inline void fs_ring_push(struct fs_ring_sender *sender, size_t bytes)
 /* The oldest packet, or null. It lasts until fs_ring_pop(). */
 static inline const void *fs_ring_peek(const struct fs_ring_receiver *receiver, size_t *bytes)
 {
-    const struct fs_cell *cell = &receiver->ring->cells[receiver->received % FS_RING_CELLS];
+    const struct fs_cell *cell = &receiver->ring->cells[receiver->received & receiver->cell_mask];
     if (atomic_load_explicit(&cell->sequence, memory_order_acquire) != receiver->received + 1)
         return NULL;
 
@@ -162,13 +188,13 @@ static inline const void *fs_ring_peek(const struct fs_ring_receiver *receiver, 
 
     size_t offset = cell->position & (receiver->bulk_bytes - 1);
     *bytes = fs_min(*bytes, receiver->bulk_bytes - offset);
-    return receiver->ring->bulk + offset;
+    return receiver->bulk + offset;
 }
 
 static inline void fs_ring_pop(struct fs_ring_receiver *receiver)
 {
     struct fs_ring *ring = receiver->ring;
-    const struct fs_cell *cell = &ring->cells[receiver->received % FS_RING_CELLS];
+    const struct fs_cell *cell = &ring->cells[receiver->received & receiver->cell_mask];
     if (cell->bytes > FS_CELL_BYTES)
         atomic_store_explicit(&ring->bulk_done,
                               cell->position + fs_align_up(cell->bytes, FS_CACHE_LINE),

@@ -6,6 +6,7 @@
 #include "base/lock.h"
 #include "transport/shm/ring.h"
 
+#define CELLS 64
 #define BULK_BYTES (8 * FS_KIB)
 #define STRESS_PACKETS 200000
 
@@ -14,11 +15,12 @@ static struct fs_ring_receiver receiver;
 
 static void make_ring(void)
 {
-    size_t bytes = sizeof(struct fs_ring) + BULK_BYTES;
+    const struct fs_ring_shape shape = {CELLS, BULK_BYTES};
+    size_t bytes = fs_ring_head_bytes(shape) + BULK_BYTES;
     struct fs_ring *ring = aligned_alloc(_Alignof(struct fs_ring), bytes);
     CHECK(ring != NULL);
-    sender = fs_ring_init(memset(ring, 0, bytes), BULK_BYTES, BULK_BYTES);
-    receiver = (struct fs_ring_receiver){ring, BULK_BYTES, FS_COUNTER_START};
+    sender = fs_ring_init(memset(ring, 0, bytes), shape, BULK_BYTES);
+    receiver = fs_ring_adopt(ring, shape);
 }
 
 static void free_ring(void)
@@ -63,12 +65,12 @@ Test(ring, every_length_arrives_once)
 
 Test(ring, short_packets_are_limited_by_the_cells)
 {
-    for (size_t i = 0; i < FS_RING_CELLS; i++)
+    for (size_t i = 0; i < CELLS; i++)
         CHECK(try_send(i, 8, 8));
-    for (size_t i = 0; i < (size_t)3 * FS_RING_CELLS; i++) {
+    for (size_t i = 0; i < (size_t)3 * CELLS; i++) {
         CHECK(!try_send(0, 8, 8));
         CHECK(try_receive(i, 8));
-        CHECK(try_send(FS_RING_CELLS + i, 8, 8));
+        CHECK(try_send(CELLS + i, 8, 8));
     }
 }
 
@@ -122,7 +124,7 @@ Test(ring, a_ring_that_cannot_grow_keeps_to_its_usable_part)
     sender.usable = BULK_BYTES / 2;
     for_seeds(200, interleave);
     for (size_t i = sender.usable; i < BULK_BYTES; i++)
-        CHECK(sender.ring->bulk[i] == 0);
+        CHECK(sender.bulk[i] == 0);
 }
 
 Test(ring, packets_in_flight_or_a_long_one_ask_for_more)

@@ -153,6 +153,28 @@ Test(shm_driver, a_ring_takes_memory_only_as_its_traffic_grows)
     cr_assert_eq(received, sent);
 }
 
+/* A ring that the target does not watch has to be announced, which shows in its door. */
+Test(shm_driver, an_idle_port_watches_one_ring_and_misses_nothing_on_the_others)
+{
+    struct fs_endpoint *endpoints[100];
+    const struct fs_door *door = &fs_node_member(fs_node.own)->doors[1];
+    for (size_t i = 0; i < FS_COUNT_OF(endpoints); i++)
+        OK(driver->connect(origin, target->address, target->address_bytes, NULL, &endpoints[i]));
+
+    size_t announced = 0;
+    for (size_t i = 0; i < FS_COUNT_OF(endpoints); i++) {
+        for (int poll = 0; poll < 2000; poll++)
+            driver->progress(target);
+        endpoint = endpoints[i];
+        cr_assert(try_send_bytes(sizeof sent));
+        announced += atomic_load(&door->announced) != 0;
+        cr_assert_not(driver->arm(target));
+        cr_assert(driver->progress(target));
+        cr_assert_eq(received, sent);
+    }
+    cr_assert_geq(announced, FS_COUNT_OF(endpoints) - 1);
+}
+
 /* To this rank, it looks as if others were about to take all of the machine's memory. */
 static void run_short_of_memory(void)
 {
