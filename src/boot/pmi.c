@@ -6,6 +6,7 @@
  * A host MPI may use the same socket, and the launcher closes it at the first "finalize" from
  * either. So Farside sends that only when the process exits, and needs no launcher to stop.
  */
+#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
@@ -18,8 +19,8 @@
 #include "base/error.h"
 #include "boot/source.h"
 
-/* Every launcher allows a value of 1,024 characters, and a byte takes two. */
-#define PART_BYTES 480
+/* Slurm reads lines of at most 1,024 characters, and a byte takes two. */
+#define PART_BYTES 384
 #define LINE_BYTES 2048
 #define NAME_BYTES 257
 
@@ -210,6 +211,12 @@ static farside_status_t introduce(void)
     return FARSIDE_OK;
 }
 
+/* Hydra may have inherited Slurm's variable, but it also sets one of its own. */
+static bool is_slurm(void)
+{
+    return getenv("PMI_JOBID") != NULL && getenv("MPI_LOCALNRANKS") == NULL;
+}
+
 bool fs_pmi_is_connected(void)
 {
     return pmi.socket >= 0;
@@ -221,6 +228,10 @@ farside_status_t fs_pmi_open(struct fs_job *job)
     if (rank < 0 || rank >= ranks)
         return FS_FAIL(FARSIDE_ERR_LAUNCH, "the launcher says that this is rank %ld of %ld", rank,
                        ranks);
+    if (is_slurm() && dlsym(RTLD_DEFAULT, "PMPI_Init") != NULL)
+        return FS_FAIL(FARSIDE_ERR_LAUNCH,
+                       "srun --mpi=pmi2 serves one library in a process, and this one has MPI too; "
+                       "start it with srun --mpi=pmix, or give farside_init() a bootstrap");
     job->rank = (int)rank;
     job->ranks = (int)ranks;
 

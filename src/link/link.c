@@ -117,6 +117,13 @@ bool fs_link_is_cut_off(const struct fs_link *link)
     return link->failed || fs_has_failed(link->rank);
 }
 
+bool fs_link_has_run_dry(struct fs_link *link)
+{
+    if (link->cut_off_ns == 0 && fs_link_is_cut_off(link))
+        link->cut_off_ns = fs_now_ns();
+    return link->cut_off_ns != 0 && fs_now_ns() >= link->cut_off_ns + FS_DRAIN_NS;
+}
+
 farside_status_t fs_link_blame(struct fs_link *link, farside_status_t status)
 {
     if (FS_LIKELY(status != FARSIDE_ERR_PEER_FAILED))

@@ -52,7 +52,7 @@ struct fs_link {
     unsigned peer_context;
     uint32_t sent;
     bool failed;
-    bool has_run_dry; /* It is cut off, and what its peer had sent has had time to arrive. */
+    uint64_t cut_off_ns;        /* When fs_link_has_run_dry() first found it cut off, or 0. */
     struct fs_race fills[2][2]; /* For fill.c: by whether the data is dense, and by size. */
 
     /* The receiving half. */
@@ -101,6 +101,14 @@ void fs_link_fail(struct fs_link *link, farside_status_t status, const char *rea
 
 /* Whether no answer will ever come by a link. */
 bool fs_link_is_cut_off(const struct fs_link *link);
+
+/*
+ * Whether it is cut off, and the puts that a dead peer may have left in the sockets have had time
+ * to arrive. That time starts at the first call that finds it cut off.
+ */
+bool fs_link_has_run_dry(struct fs_link *link);
+
+#define FS_DRAIN_NS 200000000
 
 /* Passes on the status of a call on the driver. If that is the peer's death, it names the rank. */
 farside_status_t fs_link_blame(struct fs_link *link, farside_status_t status);

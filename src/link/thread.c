@@ -31,11 +31,11 @@
 #define TIMER_SLACK_NS 5000
 
 /*
- * Some providers have a descriptor that no packet signals. A packet that the thread finds only when
- * its time runs out raises its doubt by this much, and one that wakes it lowers it by 1.
+ * Some providers have a descriptor that no packet signals. It has missed a packet if the thread
+ * finds that only when its time runs out. Any descriptor does so now and then by chance, so it is
+ * given up only after this many misses in a row.
  */
-#define DOUBT_PER_MISS 4
-#define MOST_DOUBT 16
+#define MOST_MISSES 2
 
 /* What the thread remembers of a context. */
 struct history {
@@ -44,7 +44,7 @@ struct history {
     uint64_t traffic, traffic_at;
     nfds_t first_fd, fds; /* The network's descriptors that it has just slept on. */
     bool has_slept_through, has_been_woken;
-    unsigned doubt; /* Unless it is 0, the descriptors are not relied on. */
+    unsigned misses;
 };
 
 /* One pass over the contexts decides how to sleep. */
@@ -87,13 +87,13 @@ static void note_traffic(const struct fs_context *context, struct history *histo
     }
 }
 
-/* It follows the first poll after a sleep, which has found traffic. */
+/* The first poll after a sleep has found traffic. This notes whether the descriptors showed it. */
 static void judge_descriptors(struct history *history)
 {
-    if (history->has_slept_through)
-        history->doubt = (unsigned)fs_min(history->doubt + DOUBT_PER_MISS, MOST_DOUBT);
-    else if (history->has_been_woken && history->doubt > 0)
-        history->doubt--;
+    if (history->has_slept_through && history->misses < MOST_MISSES)
+        history->misses++;
+    else if (history->has_been_woken)
+        history->misses = 0;
 }
 
 static void arm_ports(const struct fs_context *context, struct history *history, struct pass *pass)
@@ -101,7 +101,7 @@ static void arm_ports(const struct fs_context *context, struct history *history,
     const uint64_t nap = fs_min(
         fs_max((pass->now - history->traffic_at) / NAP_DIVISOR, SHORTEST_NAP_NS), LONGEST_NAP_NS);
     history->first_fd = pass->count;
-    if (history->doubt > 0)
+    if (history->misses == MOST_MISSES)
         sleep_at_most(pass, nap);
     for (enum fs_driver_id id = FS_DRIVER_SHM; id < FS_DRIVERS; id++) {
         struct fs_port *port = context->ports[id];

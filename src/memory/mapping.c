@@ -21,8 +21,8 @@
 #define CHEAP_DIVISOR 8
 
 /*
- * The kernel limits a process to some 65,000 mappings. So on a node of more ranks than this, or
- * from this many on, one wide mapping of the file serves for all further extents.
+ * The kernel limits a process to some 65,000 mappings. So on a node of more than FEW_MEMBERS, or
+ * once there are FEW_MAPPINGS, one wide mapping of the file serves for all further extents.
  */
 #define FEW_MEMBERS 4
 #define FEW_MAPPINGS 64
@@ -46,6 +46,12 @@ static struct {
 static int compare_extents(const void *left, const void *right)
 {
     return memcmp(left, right, sizeof(struct fs_extent));
+}
+
+/* The file starts with the node's header, so no other mapping here has that offset. */
+static bool is_wide(struct fs_extent extent)
+{
+    return extent.offset == 0;
 }
 
 static void forget(void *pointer)
@@ -97,7 +103,7 @@ static farside_status_t map(struct fs_extent extent, struct fs_mapping **mapped)
     mapping->span = (struct fs_range){(uintptr_t)base, extent.bytes};
     mappings.count++;
     mappings.bytes += extent.bytes;
-    if (extent.offset == 0)
+    if (is_wide(extent))
         madvise(base, extent.bytes, MADV_DONTDUMP); /* A dump would fill in all its holes. */
     if (tsearch(&mapping->span, &mappings.by_span, fs_range_compare) == NULL ||
         tsearch(mapping, &mappings.by_extent, compare_extents) == NULL) {
@@ -122,7 +128,7 @@ static farside_status_t use(struct fs_place place, void **address)
     struct fs_mapping *mapping = known != NULL ? *known : NULL;
     if (mapping == NULL)
         status = map(place.extent, &mapping);
-    else if (mapping->users == 0)
+    else if (mapping->users == 0 && !is_wide(mapping->extent))
         leave_idle(mapping);
     if (status == FARSIDE_OK) {
         mapping->users++;
@@ -167,7 +173,7 @@ void fs_mapping_release(const void *address)
     struct fs_mapping *mapping = FS_CONTAINER_OF(
         fs_range_find(&mappings.by_span, (uintptr_t)address, 1), struct fs_mapping, span);
     /* The wide one would push all others out, and is soon needed again, so it never idles. */
-    if (mapping->extent.offset != 0 && --mapping->users == 0) {
+    if (--mapping->users == 0 && !is_wide(mapping->extent)) {
         fs_list_append(&mappings.idle, &mapping->link);
         mappings.idle_count++;
         mappings.idle_bytes += mapping->span.bytes;
@@ -212,10 +218,15 @@ bool fs_mapping_is_cheap(uint64_t bytes)
     return bytes <= cheap_bytes();
 }
 
+static void unmap_unless_used(void *pointer)
+{
+    (((struct fs_mapping *)pointer)->users > 0 ? forget : unmap)(pointer);
+}
+
 void fs_mapping_clear(bool keep)
 {
     trim_idle(0, 0);
-    tdestroy(mappings.by_extent, keep ? forget : unmap);
+    tdestroy(mappings.by_extent, keep ? unmap_unless_used : unmap);
     mappings.by_extent = NULL;
     mappings.wide.bytes = 0;
     mappings.knows_wide = false;

@@ -122,7 +122,8 @@ bool fs_visits_copy_with(const struct fs_member *member, const struct fs_member 
     return false;
 }
 
-/* A piece of its copy that a thread of this rank has taken can outlast a visitor that dies. */
+/* A dead visitor still counts while a thread of this rank is in the middle of a piece of its copy.
+ */
 bool fs_visits_find(const struct fs_member *member, uint64_t place)
 {
     const int last = atomic_load_explicit(&member->last_visitor, memory_order_seq_cst);

@@ -52,7 +52,7 @@ bool fs_visits_expedite(void);
 /* Whether the kernel may be copying for `member`, to or from `other`. See cross.h. */
 bool fs_visits_copy_with(const struct fs_member *member, const struct fs_member *other);
 
-/* Whether a member that is still running is inside a visit to `place`. */
+/* Whether a visit to `place` by a member can still touch it. */
 bool fs_visits_find(const struct fs_member *member, uint64_t place);
 
 #endif

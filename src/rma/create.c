@@ -283,8 +283,7 @@ static farside_status_t provide(struct making *making, struct card *card)
         offer_memory(making, card);
     if (window->flavor == FARSIDE_FLAVOR_DYNAMIC || (!allocates(making) && card->route.hidden))
         fs_adoption_offer(window, fs_settings.adopt || (making->options.flags & FARSIDE_WIN_ADOPT));
-    /* No network can register a range that starts at address 0. */
-    fs_routes_prepare(window, making->base, making->base != NULL ? making->bytes : 0, &card->route);
+    fs_routes_prepare(window, making->base, making->bytes, &card->route);
     return FARSIDE_OK;
 }
 

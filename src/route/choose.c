@@ -125,7 +125,9 @@ void fs_routes_prepare(struct fs_window *window, void *base, size_t bytes,
 {
     for (enum fs_driver_id id = FS_DRIVER_UCX; id < FS_DRIVERS; id++) {
         struct fs_domain *domain = fs_transport.domains[id];
-        if (bytes == 0 || !fs_domain_is_native(domain) || !is_reached_by(window, id))
+        /* No network can register a range that starts at address 0. */
+        if (bytes == 0 || base == NULL || !fs_domain_is_native(domain) ||
+            !is_reached_by(window, id))
             continue;
 
         struct fs_registration *registration;

@@ -137,7 +137,7 @@ static farside_status_t carry_nic(struct fs_lane *lane, struct fs_operation *ope
         update.expected = load(operation->expected, operation->bytes);
     }
 
-    /* No flush will look at the lane to a segment that is mapped. */
+    /* No flush will look at the lane to a segment that is mapped, so this waits. */
     status = start(lane, operation, update, result);
     return status == FARSIDE_OK && !fs_lane_segment(lane)->has_lanes ? fs_order_await_copies(lane)
                                                                      : status;

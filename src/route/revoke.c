@@ -240,7 +240,9 @@ static void revoke_keys(struct fs_window *window)
     const bool muted = fs_error_mute(true);
     for (int rank = 0; rank < ranks; rank++) {
         const int job_rank = fs_window_job_rank(window, rank);
-        struct fs_link *link;
+        struct fs_link *link = fs_home()->links[job_rank];
+        if (link != NULL)
+            fs_link_has_run_dry(link); /* So the dead ranks' times run together. */
         if (exposure_to(window, rank) != NULL && !fs_has_failed(job_rank) &&
             fs_link_to_waiter(fs_home(), job_rank, &link) == FARSIDE_OK)
             post(link, FS_KIND_REVOKE, fs_window_segment(window, rank)->id,

@@ -201,7 +201,8 @@ static inline farside_status_t fs_route_complete_views(struct farside_win *view,
 /* After an attempt to complete them: whether operations on `rank` might land all the same. */
 static inline bool fs_route_has_strays(const struct fs_window *window, int rank)
 {
-    return FS_UNLIKELY(fs_window_fault(window) != FARSIDE_OK) && fs_route_may_defer(window, rank);
+    return FS_UNLIKELY(fs_window_fault(window) != FARSIDE_OK) &&
+           (fs_route_may_defer(window, rank) || window->nic != FS_DRIVER_SHM);
 }
 
 /* ---- Abandon -------------------------------------------------------------------------------- */

@@ -150,6 +150,7 @@ static void recall(struct fs_window *window, struct leased *leased)
         const struct fs_lease_name name = name_of(window, leased, i);
         memcpy(fs_link_post(holder->link, FS_KIND_RECALL, holder->lane, sizeof name), &name,
                sizeof name);
+        fs_link_has_run_dry(holder->link); /* So the dead holders' times run together. */
     }
 }
 

@@ -12,9 +12,6 @@
 #define OFTEN 2
 #define SELDOM 16
 
-/* A rank that has died cannot answer, and may have left puts in the sockets. They get this long. */
-#define DRAIN_NS 200000000
-
 uint64_t fs_window_holders(const struct fs_window *window, int rank)
 {
     const struct fs_turnstile *lock = &fs_window_segment(window, rank)->control->lock;
@@ -122,21 +119,15 @@ struct letting_go_wait {
     struct fs_window_wait wait;
     struct fs_link *link;
     const bool *has_answered;
-    uint64_t drained_ns;
+    uint64_t drained_ns; /* For a rank that has no link. */
 };
 
 static bool has_let_go(struct fs_wait *base)
 {
-    struct letting_go_wait *wait = (struct letting_go_wait *)base;
-    struct fs_link *link = wait->link;
-    if (*wait->has_answered)
-        return true;
-    base->unannounced = link == NULL || fs_link_is_cut_off(link);
-    if (!base->unannounced)
-        wait->drained_ns = fs_now_ns() + DRAIN_NS;
-    else if (link != NULL && fs_now_ns() >= wait->drained_ns)
-        link->has_run_dry = true;
-    return link != NULL ? link->has_run_dry : fs_now_ns() >= wait->drained_ns;
+    const struct letting_go_wait *wait = (struct letting_go_wait *)base;
+    base->unannounced = wait->link == NULL || fs_link_is_cut_off(wait->link);
+    return *wait->has_answered ||
+           (wait->link != NULL ? fs_link_has_run_dry(wait->link) : fs_now_ns() >= wait->drained_ns);
 }
 
 void fs_window_await_letting_go(struct fs_window *window, int rank, struct fs_link *link,
@@ -145,7 +136,7 @@ void fs_window_await_letting_go(struct fs_window *window, int rank, struct fs_li
     struct letting_go_wait wait = {fs_window_wait_for(&window->view, rank,
                                                       "its memory, which can still be reached by",
                                                       has_let_go),
-                                   link, has_answered, since_ns + DRAIN_NS};
+                                   link, has_answered, since_ns + FS_DRAIN_NS};
     wait.wait.wait.roster = NULL;
     if (endless)
         fs_window_wait_endlessly(&wait.wait);

@@ -165,7 +165,11 @@ static int insert(struct fs_ofi_candidates *candidates, struct fs_ofi_candidate 
     return 0;
 }
 
-/* It adds the providers that are lean, or else the others, and says if it has passed any over. */
+/*
+ * Providers with FS_OFI_LEAN need hints of their own. This adds either those or the others, and
+ * sets
+ * `*has_passed` if the answer had some of the other kind.
+ */
 static int add(struct fs_ofi_candidates *candidates, uint64_t capabilities, bool lean,
                bool *has_passed)
 {

@@ -14,9 +14,9 @@
 #include "transport/shm/watch.h"
 
 /*
- * A ring is committed as it is needed. Each of a port's may grow to an equal share of the first
- * amount, so a node's total grows with its ranks and not with their pairs. Busy ones borrow from
- * the second amount, and give that back once they have rested.
+ * A ring is committed as it is needed. Each of a port's may grow to an equal share of
+ * SHARED_OUT_BYTES, so a node's total grows with its ranks and not with their pairs. Busy ones
+ * borrow from LENDABLE_BYTES. When that has run out, those that have rested give theirs back.
  */
 #define SHARED_OUT_BYTES (1536 * FS_KIB)
 #define LENDABLE_BYTES (512 * FS_KIB)
@@ -31,7 +31,7 @@
 #define PACKETS_PER_RING 8
 #define PACKETS_PER_POLL 16
 
-/* An empty ring is no longer watched once the port has looked this often at its other ones. */
+/* A ring stops being watched after this many empty polls, divided by the number of others. */
 #define IDLE_LOOKS 512
 
 struct domain {
@@ -53,7 +53,7 @@ struct port {
     struct fs_member *member;
     struct fs_door *door;
     struct inbound *inbound;
-    uint32_t *watched; /* Numbers of those. */
+    uint32_t *watched; /* The indices in `inbound` of the rings that it polls. */
     uint32_t inbound_count, watched_count;
     struct fs_list endpoints;
     size_t lent_bytes;
@@ -327,7 +327,7 @@ static farside_status_t send_packet(struct fs_endpoint *base, size_t bytes, cons
     return FARSIDE_OK;
 }
 
-/* A new ring gets the last number. */
+/* Appends a new ring to `inbound`. */
 static farside_status_t adopt_ring(struct port *port, uint64_t offset)
 {
     const struct domain *domain = domain_of(&port->base);
@@ -405,7 +405,7 @@ static FS_COLD void report_starving(struct port *port)
                            "out of shared memory for a message");
 }
 
-/* Returns whether a packet has come meanwhile, which keeps the ring among those watched. */
+/* Returns whether a packet has come meanwhile. */
 static FS_NOINLINE bool let_rest(struct port *port, uint32_t place)
 {
     struct inbound *inbound = &port->inbound[port->watched[place]];
@@ -413,7 +413,9 @@ static FS_NOINLINE bool let_rest(struct port *port, uint32_t place)
     if (!fs_ring_end_watch(&inbound->receiver))
         return true;
     port->watched[place] = port->watched[--port->watched_count];
-    return false;
+
+    /* A sender that is about to announce the ring might stop, and leave earlier packets unseen. */
+    return drain(port, &inbound->receiver);
 }
 
 static bool progress(struct fs_port *base)

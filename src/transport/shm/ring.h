@@ -29,12 +29,12 @@ struct fs_cell {
 };
 
 struct fs_ring {
-    /* Written by the sender before it announces the ring. See watch.h for the first. */
-    uint64_t next_announced;
+    /* Written by the sender before it announces the ring. */
+    uint64_t next_announced; /* The next entry of the door's stack: see watch.h. */
     uint32_t sender_member, sender_port;
 
     _Atomic uint32_t is_watched;
-    uint32_t number; /* The receiver's for it. It is set before `is_watched` is first cleared. */
+    uint32_t number; /* Its index at the receiver, which sets this before it clears `is_watched`. */
 
     /* Set by a sender that found no room, and cleared by the receiver when it rings back. */
     _Atomic uint32_t sender_waits;
