@@ -197,8 +197,12 @@ static farside_status_t allgather(const void *mine, size_t bytes, void *all)
     if (uses_names)
         return fs_pmix_names_allgather(self.nspace, mine, bytes, all);
 
+    /*
+     * The key is long on purpose. PMIx 4.2's ds12 store loses a rank's later values after an entry
+     * of the same size as its own end marker, which has 24 bytes at most for key and value.
+     */
     pmix_key_t key;
-    snprintf(key, sizeof key, "farside.%u", rounds++);
+    snprintf(key, sizeof key, "farside.start-up.exchange.%u", rounds++);
     pmix_value_t value = {.type = PMIX_BYTE_OBJECT, .data.bo = {(char *)mine, bytes}};
     pmix_status_t code = fs_pmix.Put(PMIX_GLOBAL, key, &value);
     if (code == PMIX_SUCCESS)
