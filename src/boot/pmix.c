@@ -199,7 +199,7 @@ static farside_status_t allgather(const void *mine, size_t bytes, void *all)
 
     /*
      * The key is long on purpose. PMIx 4.2's ds12 store loses a rank's later values after an entry
-     * of the same size as its own end marker, which has 24 bytes at most for key and value.
+     * of the same size as its own end marker, which has 23 bytes of key and value.
      */
     pmix_key_t key;
     snprintf(key, sizeof key, "farside.start-up.exchange.%u", rounds++);

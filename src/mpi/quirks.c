@@ -120,11 +120,12 @@ void fs_mpi_greet_if_needed(void)
                                 MPI_STATUS_IGNORE);
 }
 
-/* MPICH 5.0 crashes if it runs out of context ids for a window, but not for a communicator. */
+/*
+ * MPICH 5.0 and Open MPI 5.0 crash, at once or in MPI_Finalize, if they run out of context ids for
+ * a window. They survive the same shortage for a communicator.
+ */
 int fs_mpi_check_room_for_window(MPI_Comm self)
 {
-    if (fs_mpi_host()->is_open_mpi)
-        return MPI_SUCCESS;
     MPI_Comm probe;
     const int error = fs_mpi_host()->Comm_dup(self, &probe);
     return error == MPI_SUCCESS ? fs_mpi_host()->Comm_free(&probe) : error;
