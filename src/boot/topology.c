@@ -278,6 +278,7 @@ static void list_devices(void)
     const int count = hwloc_get_nbobjs_by_type(topology, HWLOC_OBJ_OS_DEVICE) +
                       hwloc_get_nbobjs_by_type(topology, HWLOC_OBJ_PCI_DEVICE);
     devices.list = count > 0 ? calloc((size_t)count, sizeof *devices.list) : NULL;
+    devices.count = 0;
     hwloc_obj_t object = NULL;
     while (devices.list != NULL && (object = hwloc_get_next_osdev(topology, object)) != NULL) {
         struct device *device = &devices.list[devices.count++];

@@ -157,6 +157,7 @@ static void recall(struct fs_window *window, struct leased *leased)
 static struct leased *find_recalled(const struct fs_leases *leases, struct fs_range range,
                                     uint64_t newest)
 {
+    /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): a lease leaves the list before it is freed. */
     FS_LIST_EACH (node, &leases->recalled) {
         struct leased *leased = FS_CONTAINER_OF(node, struct leased, in_recalled);
         if (leased->number <= newest && fs_range_compare(&leased->range, &range) == 0)

@@ -63,7 +63,7 @@ static void check_windows_take_few_mappings(void)
     for (size_t i = 0; i < WINDOWS; i++)
         MUST(farside_win_allocate(suite.world, 8 * MIB, 1, NULL, &base, &wins[i]));
     const size_t added = count_mappings() - before;
-    CHECK_THAT(added < 4 * WINDOWS, "%d windows took %zu mappings", WINDOWS, added);
+    CHECK_THAT(added / WINDOWS < 4, "%d windows took %zu mappings", WINDOWS, added);
     for (size_t i = 0; i < WINDOWS; i++)
         MUST(farside_win_free(wins[i]));
 }

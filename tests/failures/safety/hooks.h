@@ -12,6 +12,9 @@
  */
 void hasten_clock(bool hastened);
 
+/* Clang refuses a plain NULL for an atomic pointer to a function. */
+#define NO_HOOK ((void (*)(void))NULL)
+
 /* Runs before each long copy to or from another process, unless it is null. */
 extern void (*_Atomic before_kernel_copy)(void);
 

@@ -53,7 +53,7 @@ static void await_stopped_borrower(void)
 
 static void falter_once(void)
 {
-    before_kernel_copy = NULL;
+    before_kernel_copy = NO_HOOK;
     kernel_refuses = fate == IS_REFUSED;
     stop_here();
 }
@@ -61,7 +61,7 @@ static void falter_once(void)
 /* The origin stays in its first piece until the owner has taken one. */
 static void await_helper(void)
 {
-    before_kernel_copy = NULL;
+    before_kernel_copy = NO_HOOK;
     if (fate != IS_REFUSED) {
         await_stopped_borrower();
         return;

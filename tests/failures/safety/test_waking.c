@@ -15,7 +15,7 @@ static const char *const completion_names[] = {"flush", "flush_all", "unlock", "
 
 static void stop_once(void)
 {
-    before_sleep = NULL;
+    before_sleep = NO_HOOK;
     stop_here();
 }
 
