@@ -61,6 +61,7 @@ static int check(const struct order *order)
     return order->unit > UINT32_MAX ? UNIT_IS_TOO_LARGE : MPI_SUCCESS;
 }
 
+/* Open MPI survives a lack of room for a proxy, so there the question can wait for a refusal. */
 static int create_proxy(MPI_Comm self, MPI_Win *proxy)
 {
     /* Making a window is collective on its communicator, so threads take turns with ours. */
@@ -70,11 +71,15 @@ static int create_proxy(MPI_Comm self, MPI_Win *proxy)
     MPI_Win made = MPI_WIN_NULL;
     int error = MPI_SUCCESS;
     pthread_mutex_lock(&turn);
-    if (fs_mpi_check_room_for_window(self) != MPI_SUCCESS)
-        error = FS_MPI_REFUSE(MPI_ERR_OTHER, "the host MPI refused a handle for one more window");
-    else if (fs_mpi_host()->Win_allocate(0, 1, MPI_INFO_NULL, self, &base, &made) != MPI_SUCCESS)
+    bool has_room = fs_mpi_host()->is_open_mpi || fs_mpi_has_room_for_window(self);
+    if (has_room &&
+        fs_mpi_host()->Win_allocate(0, 1, MPI_INFO_NULL, self, &base, &made) != MPI_SUCCESS) {
         error = PROXY_WAS_REFUSED;
+        has_room = fs_mpi_has_room_for_window(self);
+    }
     pthread_mutex_unlock(&turn);
+    if (!has_room)
+        return FS_MPI_REFUSE(MPI_ERR_OTHER, "the host MPI refused a handle for one more window");
     if (error == MPI_SUCCESS)
         *proxy = made;
     return error;

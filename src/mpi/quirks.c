@@ -121,12 +121,12 @@ void fs_mpi_greet_if_needed(void)
 }
 
 /*
- * MPICH 5.0 and Open MPI 5.0 crash, at once or in MPI_Finalize, if they run out of context ids for
- * a window. They survive the same shortage for a communicator.
+ * MPICH 5.0 crashes if it runs out of context ids for any window, and Open MPI does for a window on
+ * several processes. Both survive the same shortage for a communicator.
  */
-int fs_mpi_check_room_for_window(MPI_Comm self)
+bool fs_mpi_has_room_for_window(MPI_Comm self)
 {
     MPI_Comm probe;
-    const int error = fs_mpi_host()->Comm_dup(self, &probe);
-    return error == MPI_SUCCESS ? fs_mpi_host()->Comm_free(&probe) : error;
+    return fs_mpi_host()->Comm_dup(self, &probe) == MPI_SUCCESS &&
+           fs_mpi_host()->Comm_free(&probe) == MPI_SUCCESS;
 }

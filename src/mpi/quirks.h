@@ -17,7 +17,7 @@ void fs_mpi_after_host_init(struct fs_mpi_components components);
 /* Collective over MPI_COMM_WORLD, inside MPI_Init. */
 void fs_mpi_greet_if_needed(void);
 
-/* Fails if the host has no room for one more window on `self`. */
-int fs_mpi_check_room_for_window(MPI_Comm self);
+/* Whether the host has room for one more window on `self`. */
+bool fs_mpi_has_room_for_window(MPI_Comm self);
 
 #endif
