@@ -270,6 +270,8 @@ static inline FS_ALWAYS_INLINE bool send_inline(struct fs_context *context, enum
         if (payload_bytes > 0)
             fs_copy(rest, payload, payload_bytes);
         fs_flow_of(exchange, channel)->sent++;
+        if (channel == FS_CHANNEL_USER)
+            fs_link_ship_if_first(exchange->link);
     }
     fs_unlock(&context->lock);
     return body != NULL;

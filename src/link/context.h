@@ -25,6 +25,7 @@ struct fs_context {
     uint64_t batches;         /* Counts those that the application has opened. */
     uint64_t sent, dropped;   /* Packets, and malformed packets or records. */
     uint64_t traffic;         /* Counts the packets from other nodes, but for pings. */
+    unsigned polls_at_first;  /* For fs_link_ship_if_first(). */
     bool polling;
     bool handlers_due; /* Active messages are waiting for their handlers. */
     bool in_use;       /* Guarded by the home context's lock. */

@@ -20,6 +20,7 @@ struct fs_link *fs_link_create(struct fs_context *context, int rank, unsigned pe
     size_t max_packet = fs_min(can->max_packet, FS_PACKET_MAX) / 8 * 8;
     link->context = context;
     link->driver = domain->driver;
+    link->has_cheap_packets = fs_transport.driver_of[rank] == FS_DRIVER_SHM;
     link->max_body = max_packet - sizeof(struct fs_packet_header) - fs_record_room(0);
     if (can->max_tail > max_packet && fs_may_lend())
         link->max_tail = fs_min(can->max_tail, FS_BODY_LIMIT / 2);

@@ -51,6 +51,7 @@ struct fs_link {
     int rank;
     unsigned peer_context;
     uint32_t sent;
+    bool has_cheap_packets; /* They go through shared memory, with no system call. */
     bool failed;
     uint64_t cut_off_ns;        /* When fs_link_has_run_dry() first found it cut off, or 0. */
     struct fs_race fills[2][2]; /* For fill.c: by whether the data is dense, and by size. */
@@ -221,6 +222,20 @@ bool fs_link_pump(struct fs_link *link);
 
 /* Sends the open batch, if there is one. */
 void fs_link_ship(struct fs_link *link);
+
+/*
+ * Sends the open batch if that is cheap, and this is the first such call since the context's last
+ * poll. So a lone message does not wait for the next poll, and the rest of a burst still batches.
+ */
+static inline void fs_link_ship_if_first(struct fs_link *link)
+{
+    struct fs_context *context = link->context;
+    const unsigned polls = atomic_load_explicit(&context->polls, memory_order_relaxed);
+    if (polls != context->polls_at_first && link->has_cheap_packets) {
+        context->polls_at_first = polls;
+        fs_link_ship(link);
+    }
+}
 
 /*
  * Whether all that was sent has left this process. Queued active messages don't count, since they
