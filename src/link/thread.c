@@ -25,9 +25,9 @@
 #define STAY_ON_NETWORK_NS 20000
 
 /* A port that can't wake the thread is polled more seldom, the longer its last traffic is past. */
-#define NAP_DIVISOR 64
+#define NAP_DIVISOR 10
 #define SHORTEST_NAP_NS 50000
-#define LONGEST_NAP_NS 2000000
+#define LONGEST_NAP_NS 10000000
 #define TIMER_SLACK_NS 5000
 
 /*
