@@ -100,10 +100,14 @@ static void meet_all(void)
     sum_over(suite.world, 0);
 }
 
-/* It only reads, so that the memory keeps its contents. */
+/*
+ * It only reads, so that the memory keeps its contents. The ranks meet first, since a neighbour's
+ * traffic earns nothing for pages that their owner is about to take back.
+ */
 static void keep_busy(const struct trial *t)
 {
     unsigned char byte;
+    meet_all();
     for (size_t i = 0; i < BUSY + BUSY_PER_MIB * t->bytes / MIB; i++) {
         MUST(farside_get(t->win, t->right, t->start, &byte, 1));
         MUST(farside_win_flush(t->win, t->right));
