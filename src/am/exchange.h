@@ -33,11 +33,12 @@ struct fs_long_head {
     uint64_t bytes;
     uint64_t offset; /* In the window. */
     uint32_t form;
-    uint32_t id; /* Of the window, or of the rendezvous. */
+    uint32_t id; /* Of the rendezvous. */
 
     /* For a landed payload: from its first byte in the window to its last, and any gaps' layout. */
     struct fs_range span;
     uint64_t count, fingerprint;
+    uint64_t window; /* Its id. */
 };
 
 static inline uint32_t fs_message_id(unsigned handler, size_t header_bytes)

@@ -4,12 +4,11 @@
 #include "rma/operation.h"
 
 /* Where a put that has been accepted has gone. */
-static struct fs_long_head landing_of(const struct fs_segment *segment,
-                                      const struct fs_arguments *put)
+static struct fs_long_head landing_of(const struct farside_win *win, const struct fs_arguments *put)
 {
     const size_t bytes = put->source_layout.count * fs_type_of(put->source_layout.type)->bytes;
-    struct fs_long_head head = {bytes, put->disp * segment->unit, FS_FORM_LANDED,
-                                .id = segment->id};
+    struct fs_long_head head = {bytes, put->disp * fs_view_segment(win, put->rank)->unit,
+                                FS_FORM_LANDED, .window = win->window->team.id};
     struct fs_layout target;
     if (bytes == 0 || fs_layout_check("target", put->target, &target) != FARSIDE_OK)
         return head;
@@ -29,7 +28,7 @@ farside_status_t farside_am_put(farside_win_t *win, int rank, uint64_t disp,
     farside_status_t status = fs_window_enter(__func__, win);
     if (status != FARSIDE_OK || rank == FARSIDE_NO_RANK)
         return status;
-    status = fs_window_check_rank(win->window, rank);
+    status = fs_route_reach(win->window, rank);
     if (status != FARSIDE_OK)
         return status;
 
@@ -55,7 +54,7 @@ farside_status_t farside_am_put(farside_win_t *win, int rank, uint64_t disp,
         return fs_route_leave(win, status);
 
     /* Data without its message is a call that has stopped half-way. */
-    sending.landed = landing_of(&win->segments[rank], &put);
+    sending.landed = landing_of(win, &put);
     return fs_route_leave(win, fs_window_break(win->window, fs_send_checked(&sending, &layout)));
 }
 
@@ -78,7 +77,7 @@ void fs_parcel_land(struct fs_parcel *parcel)
 
 bool fs_parcel_has_data(const struct fs_parcel *parcel)
 {
-    return fs_route_has_served(fs_window_find(parcel->head.id), parcel->exchange->link,
+    return fs_route_has_served(fs_window_find(parcel->head.window), parcel->exchange->link,
                                parcel->behind);
 }
 
@@ -101,7 +100,7 @@ static bool is_attached(struct fs_regions *regions, const struct fs_parcel *parc
 
 void fs_parcel_locate(struct fs_parcel *parcel)
 {
-    struct fs_window *window = fs_window_find(parcel->head.id);
+    struct fs_window *window = fs_window_find(parcel->head.window);
     if (window == NULL || !is_attached(&window->regions, parcel)) {
         fs_log(FS_LOG_WARN, "dropped a message from rank %d into %s", parcel->exchange->link->rank,
                window == NULL || window->regions.closed ? "a window that has been freed"

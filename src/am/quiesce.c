@@ -182,8 +182,11 @@ static farside_status_t count_while_paused(uint64_t *tallies, farside_status_t *
                          "%s: a message from rank %d needs handler %u, which is not registered",
                          fs_call, source, handler);
     tallies[SENT] = count_sent();
+    struct fs_agreement sum = {
+        FS_COLLECTIVE_QUIESCE,
+        .rider = {tallies, tallies, TALLIES * sizeof *tallies, FARSIDE_OP_SUM, FS_ELEMENT_UINT64}};
     if (status == FARSIDE_OK)
-        status = fs_team_sum(farside_team_world(), tallies, TALLIES);
+        status = fs_team_agree(farside_team_world(), FARSIDE_OK, &sum);
     else /* The next collective would take the others' counts for messages of its own. */
         farside_team_world()->broken = status;
 

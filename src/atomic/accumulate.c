@@ -495,11 +495,25 @@ bool fs_atomic_try_block(const struct fs_striped *striped, uint64_t offset, stru
         return try_long_block(striped, offset, update, source, result);
 
     struct fs_stripe *stripe = &striped->stripes[fs_stripe_index(striped->striping, offset)];
-    if (!fs_stripe_try(stripe))
+    if (fs_is_in_one_line(offset, update.bytes)
+            ? (stripe = fs_stripe_try_short(striped, offset)) == NULL
+            : !fs_stripe_try(stripe))
         return false;
     combine(fs_address(striped->base, (int64_t)offset), update, source, result);
     fs_stripe_release(stripe);
     return true;
+}
+
+static farside_status_t update_line(const struct fs_striped *striped, uint64_t offset,
+                                    struct fs_update update, const void *source, void *result)
+{
+    struct fs_short_hold hold;
+    const farside_status_t status = fs_stripes_take_short(striped, offset, update.bytes, &hold);
+    if (status == FARSIDE_OK) {
+        combine(fs_address(striped->base, (int64_t)offset), update, source, result);
+        fs_stripes_release(hold.locks, hold.set);
+    }
+    return status;
 }
 
 farside_status_t fs_atomic_accumulate(const struct fs_striped *striped,
@@ -514,11 +528,15 @@ farside_status_t fs_atomic_accumulate(const struct fs_striped *striped,
     const bool reads_only = accumulate->op == FARSIDE_OP_NO_OP;
     char *source = reads_only ? NULL : block_of(accumulate->source);
     char *result = block_of(accumulate->result);
-    if (bytes <= FS_HOLD_BYTES && layout->dense && fs_predefined_types[element].dense &&
-        (source != NULL || reads_only) && (result != NULL || accumulate->result == NULL) &&
-        fs_atomic_try_block(striped,
-                            accumulate->offset + (uint64_t)layout->low + accumulate->position,
-                            fs_update_of(accumulate->op, element, bytes), source, result))
+    if (bytes > FS_HOLD_BYTES || !layout->dense || !fs_predefined_types[element].dense ||
+        (source == NULL && !reads_only) || (result == NULL && accumulate->result != NULL))
+        return run_job(striped, accumulate);
+
+    const uint64_t offset = accumulate->offset + (uint64_t)layout->low + accumulate->position;
+    const struct fs_update update = fs_update_of(accumulate->op, element, bytes);
+    if (fs_atomic_try_block(striped, offset, update, source, result))
         return FARSIDE_OK;
-    return run_job(striped, accumulate);
+    return fs_is_in_one_line(offset, bytes) && striped->stripes != NULL && source != result
+               ? update_line(striped, offset, update, source, result)
+               : run_job(striped, accumulate);
 }

@@ -81,7 +81,7 @@ farside_status_t fs_atomic_signal(const struct fs_striped *striped, uint64_t off
                                   farside_op_t op, uint64_t value);
 
 /*
- * The inline cases are words: aligned, so within one granule, and of a constant 4 or 8 `bytes`.
+ * The inline cases are words: aligned, so within one cache line, and of a constant 4 or 8 `bytes`.
  * Their functions do nothing and return false (or null) for any other case, or a stripe that is
  * held.
  */
@@ -93,8 +93,7 @@ static inline FS_ALWAYS_INLINE struct fs_stripe *fs_word_lock(const struct fs_st
         return NULL;
     /* No load passes the lock, so without this a cache miss would start only after it. */
     __builtin_prefetch(fs_address(striped->base, (int64_t)offset), 1);
-    struct fs_stripe *stripe = &striped->stripes[fs_stripe_index(striped->striping, offset)];
-    return FS_LIKELY(fs_stripe_try(stripe)) ? stripe : NULL;
+    return fs_stripe_try_short(striped, offset);
 }
 
 union fs_word {

@@ -60,15 +60,15 @@ farside_status_t fs_atomic_one_general(const struct fs_striped *striped, uint64_
         return FARSIDE_OK;
     }
 
-    uint64_t stripes = fs_stripes_of(striped->striping, offset, bytes);
-    farside_status_t status = fs_stripes_take(striped, stripes);
+    struct fs_short_hold hold;
+    farside_status_t status = fs_stripes_take_short(striped, offset, bytes, &hold);
     if (status != FARSIDE_OK)
         return status;
     char old[MAX_ELEMENT_BYTES];
     if (result != NULL)
         fs_copy(old, target, bytes);
     fs_kernel_reduce(op, element, target, operand, 1);
-    fs_stripes_release(striped->stripes, stripes);
+    fs_stripes_release(hold.locks, hold.set);
     if (result != NULL)
         fs_copy(result, old, bytes);
     return FARSIDE_OK;
@@ -86,8 +86,8 @@ farside_status_t fs_atomic_compare_and_swap_general(const struct fs_striped *str
         return FARSIDE_OK;
     }
 
-    uint64_t stripes = fs_stripes_of(striped->striping, offset, bytes);
-    farside_status_t status = fs_stripes_take(striped, stripes);
+    struct fs_short_hold hold;
+    farside_status_t status = fs_stripes_take_short(striped, offset, bytes, &hold);
     if (status != FARSIDE_OK)
         return status;
     uint64_t old = 0;
@@ -96,7 +96,7 @@ farside_status_t fs_atomic_compare_and_swap_general(const struct fs_striped *str
     fs_copy(&wanted, expected, bytes);
     if (old == wanted)
         fs_copy(target, desired, bytes);
-    fs_stripes_release(striped->stripes, stripes);
+    fs_stripes_release(hold.locks, hold.set);
     fs_copy(result, &old, bytes);
     return FARSIDE_OK;
 }
@@ -104,13 +104,14 @@ farside_status_t fs_atomic_compare_and_swap_general(const struct fs_striped *str
 farside_status_t fs_atomic_signal(const struct fs_striped *striped, uint64_t offset,
                                   farside_op_t op, uint64_t value)
 {
-    const uint64_t stripes =
-        striped->stripes != NULL ? fs_stripes_of(striped->striping, offset, sizeof value) : 0;
-    farside_status_t status = fs_stripes_take(striped, stripes);
+    struct fs_short_hold hold = {0};
+    const farside_status_t status =
+        striped->stripes != NULL ? fs_stripes_take_short(striped, offset, sizeof value, &hold)
+                                 : FARSIDE_OK;
     if (status != FARSIDE_OK)
         return status;
     update_uint64_t(fs_address(striped->base, (int64_t)offset), FS_ELEMENT_UINT64, op, &value,
                     NULL);
-    fs_stripes_release(striped->stripes, stripes);
+    fs_stripes_release(hold.locks, hold.set);
     return FARSIDE_OK;
 }

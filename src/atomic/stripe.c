@@ -1,4 +1,4 @@
-/* How many stripes a segment gets, and the waiting for one. */
+/* How many stripes a segment gets, the waiting for one, and its splitting and joining. */
 #include "atomic/stripe.h"
 
 #include "base/lock.h"
@@ -18,13 +18,22 @@
  */
 #define PATIENT_PAUSES 16
 
+/* These cost about as much as joining the stripe again would. */
+#define HANDOVERS_TO_SPLIT 32
+
 uint32_t fs_stripe_token = 1;
+struct fs_line_locks fs_line_locks;
 static farside_status_t (*ask_to_give_up)(int holder_rank, uint64_t waited_ns);
 
 void fs_atomic_setup(int rank, farside_status_t (*give_up)(int holder_rank, uint64_t waited_ns))
 {
     fs_stripe_token = (uint32_t)rank + 1;
     ask_to_give_up = give_up;
+}
+
+void fs_line_locks_setup(struct fs_stripe *locks, size_t count)
+{
+    fs_line_locks = (struct fs_line_locks){locks, ((size_t)1 << fs_log2_ceil(count + 1)) / 2 - 1};
 }
 
 struct fs_striping fs_striping_for(size_t bytes)
@@ -48,32 +57,145 @@ static void set_wanted(struct fs_stripe *stripe, bool wanted)
         atomic_store_explicit(&stripe->wanted, wanted, memory_order_relaxed);
 }
 
-farside_status_t fs_stripe_wait(struct fs_stripe *stripe, int *blocker)
+/* ---- Waiting -------------------------------------------------------------------------------- */
+
+struct waiter {
+    int *blocker;
+    unsigned turn;
+    uint64_t since;
+};
+
+static void pause_for_turn(const struct waiter *waiter)
 {
-    uint64_t since = 0;
-    for (unsigned turn = 0;; turn++) {
-        for (unsigned i = 0; turn < PATIENT_TURNS && i < PATIENT_PAUSES; i++)
-            fs_cpu_relax();
-        fs_back_off(turn);
-        /* Relaxed: only fs_stripe_try() gives access. */
-        uint32_t holder = atomic_load_explicit(&stripe->holder, memory_order_relaxed);
-        if (holder == 0 && fs_stripe_try(stripe)) {
-            set_wanted(stripe, false);
-            return FARSIDE_OK;
-        }
-        if (turn >= PATIENT_TURNS)
-            set_wanted(stripe, true);
-        if (holder != 0 && blocker != NULL && turn >= QUIET_TURNS - 1) {
-            *blocker = (int)(holder - 1);
-            return FARSIDE_ERR_TIMEOUT;
-        }
-        if (holder != 0 && ask_to_give_up != NULL && turn >= QUIET_TURNS) {
-            uint64_t now = fs_now_ns();
-            since = since != 0 ? since : now;
-            farside_status_t status = ask_to_give_up((int)(holder - 1), now - since);
+    for (unsigned i = 0; waiter->turn < PATIENT_TURNS && i < PATIENT_PAUSES; i++)
+        fs_cpu_relax();
+    fs_back_off(waiter->turn);
+}
+
+/* Ends a turn that found a lock with this `holder`, and says whether to give up. */
+static farside_status_t end_turn(struct waiter *waiter, uint64_t holder)
+{
+    const int rank = (int)((uint32_t)holder - 1);
+    const unsigned turn = waiter->turn++;
+    if (rank >= 0 && waiter->blocker != NULL && turn >= QUIET_TURNS - 1) {
+        *waiter->blocker = rank;
+        return FARSIDE_ERR_TIMEOUT;
+    }
+    if (rank < 0 || ask_to_give_up == NULL || turn < QUIET_TURNS)
+        return FARSIDE_OK;
+    const uint64_t now = fs_now_ns();
+    waiter->since = waiter->since != 0 ? waiter->since : now;
+    return ask_to_give_up(rank, now - waiter->since);
+}
+
+/* Other stripes use the same line locks, and their holders are no concern of this one. */
+static farside_status_t await_lines(uint64_t split, int *blocker)
+{
+    for (uint64_t step = 0; step < FS_LOCKS_PER_SPLIT; step++) {
+        const struct fs_stripe *lock =
+            &fs_line_locks.at[((split >> 32) + step) & fs_line_locks.mask];
+        struct waiter waiter = {.blocker = blocker};
+        for (uint64_t holder;
+             (holder = atomic_load_explicit(&lock->holder, memory_order_seq_cst)) >> 32 ==
+             split >> 32;) {
+            pause_for_turn(&waiter);
+            const farside_status_t status = end_turn(&waiter, holder);
             if (status != FARSIDE_OK)
                 return status;
         }
+    }
+    return FARSIDE_OK;
+}
+
+/* It sets `*status` if it has taken the stripe. After a failure that is split again. */
+static bool join(struct fs_stripe *stripe, uint64_t split, int *blocker, farside_status_t *status)
+{
+    if (!atomic_compare_exchange_strong_explicit(&stripe->holder, &split, fs_stripe_token,
+                                                 memory_order_seq_cst, memory_order_relaxed))
+        return false;
+    *status = await_lines(split, blocker);
+    if (*status != FARSIDE_OK)
+        atomic_store_explicit(&stripe->holder, split, memory_order_release);
+    return true;
+}
+
+/*
+ * Takes the stripe, or the lock of the line at `*offset` unless that is null. A line lock that
+ * stays held is left to a join, which knows whom to blame.
+ */
+static farside_status_t wait_for(struct fs_stripe *stripe, const uint64_t *offset, int *blocker,
+                                 struct fs_stripe **taken)
+{
+    farside_status_t status = FARSIDE_OK;
+    for (struct waiter waiter = {.blocker = blocker}; status == FARSIDE_OK;) {
+        /* Relaxed: only a compare-and-swap gives access. */
+        const uint64_t holder = atomic_load_explicit(&stripe->holder, memory_order_relaxed);
+        *taken = offset != NULL ? fs_line_try(stripe, *offset) : NULL;
+        if (*taken != NULL)
+            return FARSIDE_OK;
+
+        *taken = stripe;
+        if (holder == 0
+                ? fs_stripe_try(stripe)
+                : (holder & FS_SPLIT) && (offset == NULL || waiter.turn >= QUIET_TURNS - 1) &&
+                      join(stripe, holder, blocker, &status)) {
+            set_wanted(stripe, false);
+            return status;
+        }
+        if (waiter.turn >= PATIENT_TURNS)
+            set_wanted(stripe, true);
+        pause_for_turn(&waiter);
+        status = end_turn(&waiter, holder);
+    }
+    return status;
+}
+
+farside_status_t fs_stripe_wait(struct fs_stripe *stripe, int *blocker)
+{
+    return wait_for(stripe, NULL, blocker, &(struct fs_stripe *){NULL});
+}
+
+/* ---- Splitting ------------------------------------------------------------------------------ */
+
+/* Counts a short update that holds the stripe, and returns whether the time has come to split it.
+ */
+static bool is_fought_over(struct fs_stripe *stripe, bool has_waited)
+{
+    const bool is_handover =
+        has_waited || atomic_load_explicit(&stripe->taker, memory_order_relaxed) != fs_stripe_token;
+    const uint32_t handovers =
+        atomic_load_explicit(&stripe->handovers, memory_order_relaxed) + is_handover;
+    const bool splits = handovers >= HANDOVERS_TO_SPLIT && fs_line_locks.at != NULL;
+    atomic_store_explicit(&stripe->handovers, splits ? 0 : handovers, memory_order_relaxed);
+    atomic_store_explicit(&stripe->taker, splits ? 0 : fs_stripe_token, memory_order_relaxed);
+    return splits;
+}
+
+/* Stripes whose tags are alike by chance only wait for each other a little more. */
+static void split(struct fs_stripe *stripe)
+{
+    const uint64_t tag = fs_hash(fs_now_ns(), (uintptr_t)stripe + fs_stripe_token) << 32;
+    atomic_store_explicit(&stripe->holder, FS_SPLIT | tag, memory_order_release);
+}
+
+farside_status_t fs_stripes_take_short(const struct fs_striped *striped, uint64_t offset,
+                                       size_t bytes, struct fs_short_hold *hold)
+{
+    if (!fs_is_in_one_line(offset, bytes)) {
+        *hold = (struct fs_short_hold){striped->stripes,
+                                       fs_stripes_of(striped->striping, offset, bytes)};
+        return fs_stripes_take(striped, hold->set);
+    }
+
+    struct fs_stripe *stripe = &striped->stripes[fs_stripe_index(striped->striping, offset)];
+    for (;; split(stripe)) {
+        *hold = (struct fs_short_hold){stripe, 1};
+        const bool waits = atomic_load_explicit(&stripe->holder, memory_order_relaxed) != 0 ||
+                           !fs_stripe_try(stripe);
+        const farside_status_t status =
+            waits ? wait_for(stripe, &offset, striped->blocker, &hold->locks) : FARSIDE_OK;
+        if (status != FARSIDE_OK || hold->locks != stripe || !is_fought_over(stripe, waits))
+            return status;
     }
 }
 

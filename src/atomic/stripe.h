@@ -2,6 +2,11 @@
  * The locks that keep accumulates atomic. A segment is cut into granules, and each granule belongs
  * to one stripe. Whoever touches a byte holds its stripe, and waits for a stripe only while it
  * holds none with a higher index, so there is no deadlock.
+ *
+ * A stripe that short updates keep taking from each other is split. An update within one cache line
+ * then takes only that line's lock, from a table that the node shares, and checks that the stripe
+ * is still split. Any other update joins the stripe again: it takes it, and then waits for the line
+ * locks that were held for it. Both sides are sequentially consistent, so one sees the other.
  */
 #ifndef FS_ATOMIC_STRIPE_H
 #define FS_ATOMIC_STRIPE_H
@@ -12,14 +17,25 @@
 
 #define FS_STRIPE_BITS 6 /* A set of stripes fits one word. */
 
-/* In shared memory. Zeroed means free. */
+/* The lines of a split stripe share this many locks, which start at its tag in the node's table. */
+#define FS_LOCKS_PER_SPLIT 256
+
+/* A split stripe's `holder` is this bit and a tag, in the high half. */
+#define FS_SPLIT (UINT64_C(1) << 63)
+
+/* In shared memory. Zeroed means free. A line lock is one of these too. */
 struct fs_stripe {
-    _Alignas(FS_CACHE_LINE) _Atomic uint32_t holder;
-    _Atomic uint32_t wanted; /* Set by waiters. Only a hint, so relaxed throughout. */
+    /* A token. A line lock has the `holder` of the split stripe above that. */
+    _Alignas(FS_CACHE_LINE) _Atomic uint64_t holder;
+
+    /* These are only hints, so relaxed throughout. */
+    _Atomic uint32_t wanted;    /* Set by waiters. */
+    _Atomic uint32_t taker;     /* The token of the last short update, or 0 while it is split. */
+    _Atomic uint32_t handovers; /* How often that has changed, or one has had to wait. */
 };
 
 _Static_assert(sizeof(struct fs_stripe) == FS_CACHE_LINE, "a stripe has a cache line to itself");
-_Static_assert(ATOMIC_INT_LOCK_FREE == 2, "stripes must work between processes");
+_Static_assert(ATOMIC_LLONG_LOCK_FREE == 2, "stripes must work between processes");
 
 /* Granules of 2^shift bytes, on mask + 1 stripes. Every rank derives the same. */
 struct fs_striping {
@@ -49,8 +65,16 @@ struct fs_striped {
  */
 void fs_atomic_setup(int rank, farside_status_t (*give_up)(int holder_rank, uint64_t waited_ns));
 
-/* What this process writes. Set by fs_atomic_setup() alone. */
-extern FS_HIDDEN uint32_t fs_stripe_token;
+/* Gives the node's table, of at least FS_LOCKS_PER_SPLIT line locks. With none, no stripe splits.
+ */
+void fs_line_locks_setup(struct fs_stripe *locks, size_t count);
+
+/* Set by those two alone. */
+extern FS_HIDDEN uint32_t fs_stripe_token; /* What this process writes. */
+extern FS_HIDDEN struct fs_line_locks {
+    struct fs_stripe *at;
+    size_t mask;
+} fs_line_locks;
 
 /* Each round of the stripes starts one later, or ranks with a power of two each would all meet. */
 static inline unsigned fs_stripe_index(struct fs_striping striping, uint64_t offset)
@@ -71,7 +95,7 @@ static inline uint64_t fs_stripes_of(struct fs_striping striping, uint64_t offse
 
 static inline bool fs_stripe_try(struct fs_stripe *stripe)
 {
-    uint32_t nobody = 0;
+    uint64_t nobody = 0;
     /* Acquire pairs with the release in fs_stripe_release(), and guards the stripe's granules. */
     return atomic_compare_exchange_strong_explicit(&stripe->holder, &nobody, fs_stripe_token,
                                                    memory_order_acquire, memory_order_relaxed);
@@ -88,7 +112,57 @@ static inline void fs_stripes_release(struct fs_stripe *stripes, uint64_t set)
         fs_stripe_release(&stripes[__builtin_ctzll(set)]);
 }
 
-/* Takes a stripe that was held a moment ago. */
+static inline bool fs_is_in_one_line(uint64_t offset, size_t bytes)
+{
+    return offset % FS_CACHE_LINE + bytes <= FS_CACHE_LINE;
+}
+
+/* The lock of the line at `offset`, if its stripe is split and that lock was free; or else null. */
+static inline FS_ALWAYS_INLINE struct fs_stripe *fs_line_try(struct fs_stripe *stripe,
+                                                             uint64_t offset)
+{
+    const uint64_t split = atomic_load_explicit(&stripe->holder, memory_order_relaxed);
+    if (!(split & FS_SPLIT))
+        return NULL;
+
+    /* Each round of the locks starts one later, as that of the stripes does. */
+    const uint64_t line = offset / FS_CACHE_LINE;
+    const uint64_t step = (line + line / FS_LOCKS_PER_SPLIT) % FS_LOCKS_PER_SPLIT;
+    struct fs_stripe *lock = &fs_line_locks.at[((split >> 32) + step) & fs_line_locks.mask];
+    uint64_t nobody = 0;
+    if (!atomic_compare_exchange_strong_explicit(&lock->holder, &nobody, split | fs_stripe_token,
+                                                 memory_order_seq_cst, memory_order_relaxed))
+        return NULL;
+    if (FS_LIKELY(atomic_load_explicit(&stripe->holder, memory_order_seq_cst) == split))
+        return lock;
+    fs_stripe_release(lock);
+    return NULL;
+}
+
+/*
+ * Takes a lock for an update within one line, and returns it. It gives null if that would need a
+ * wait, or would take the stripe from another rank, which fs_stripes_take_short() counts.
+ */
+static inline FS_ALWAYS_INLINE struct fs_stripe *
+fs_stripe_try_short(const struct fs_striped *striped, uint64_t offset)
+{
+    struct fs_stripe *stripe = &striped->stripes[fs_stripe_index(striped->striping, offset)];
+    if (FS_LIKELY(atomic_load_explicit(&stripe->taker, memory_order_relaxed) == fs_stripe_token))
+        return FS_LIKELY(fs_stripe_try(stripe)) ? stripe : NULL;
+    return fs_line_try(stripe, offset);
+}
+
+/* What a short update holds, for fs_stripes_release(). */
+struct fs_short_hold {
+    struct fs_stripe *locks;
+    uint64_t set;
+};
+
+/* Takes what an update of a few bytes needs, or on failure nothing. The caller holds no stripe. */
+farside_status_t fs_stripes_take_short(const struct fs_striped *striped, uint64_t offset,
+                                       size_t bytes, struct fs_short_hold *hold);
+
+/* Takes a stripe that was held or split a moment ago. */
 farside_status_t fs_stripe_wait(struct fs_stripe *stripe, int *blocker);
 
 /* Takes all of a set, or on failure none. The caller holds no stripe. */

@@ -1,4 +1,4 @@
-/* Picks the job's source, and builds agreement on top of it. The two simple sources are here. */
+/* Picks the job's source, and builds the exchange of cards and agreement on top of it. */
 #include "boot/boot.h"
 
 #include <stdio.h>
@@ -24,7 +24,15 @@ static farside_status_t (*check)(void);
 static void *gathered;
 
 /* Serves most jobs, since a rank that could not allocate that room could not say so either. */
-static _Alignas(int) char reserve[4096 * FS_ERROR_LENGTH];
+static _Alignas(uint64_t) char reserve[4096 * FS_BOOT_SHORT];
+
+_Static_assert(FS_ERROR_LENGTH <= FS_BOOT_SHORT, "a failure's message is gathered there");
+
+/* The cards of the last exchange. Without a directory they are all here, `stride` apart. */
+static struct {
+    char *all;
+    size_t stride, longest;
+} cards;
 
 static farside_status_t check_caller(const char *function, int result)
 {
@@ -43,8 +51,8 @@ static farside_status_t caller_allgather(const void *mine, size_t bytes, void *a
     return check_caller("allgather", caller.allgather(caller.arg, mine, bytes, all));
 }
 
-static const struct fs_source caller_source = {"caller", caller_barrier, caller_allgather, NULL};
-static const struct fs_source singleton_source = {"singleton", NULL, NULL, NULL};
+static const struct fs_source caller_source = {.name = "caller", caller_barrier, caller_allgather};
+static const struct fs_source singleton_source = {.name = "singleton"};
 
 static farside_status_t open_caller(const farside_bootstrap_t *bootstrap, struct fs_job *job)
 {
@@ -64,22 +72,6 @@ static farside_status_t open_caller(const farside_bootstrap_t *bootstrap, struct
     return FARSIDE_OK;
 }
 
-/* Ranks that are out of order would later show only as messages that reach the wrong process. */
-static farside_status_t check_caller_order(void)
-{
-    int *claims = gathered;
-    memset(claims, 0xff, (size_t)fs_job.ranks * sizeof *claims);
-    farside_status_t status = fs_boot_allgather(&fs_job.rank, sizeof fs_job.rank, claims);
-    for (int rank = 0; rank < fs_job.ranks && status == FARSIDE_OK; rank++) {
-        if (claims[rank] != rank)
-            status = FS_FAIL(FARSIDE_ERR_LAUNCH,
-                             "the bootstrap's allgather is not in rank order: place %d of %d holds "
-                             "the data of rank %d",
-                             rank, fs_job.ranks, claims[rank]);
-    }
-    return status;
-}
-
 farside_status_t fs_boot_open(const farside_bootstrap_t *bootstrap)
 {
     struct fs_job job = {.rank = 0, .ranks = 1};
@@ -91,8 +83,7 @@ farside_status_t fs_boot_open(const farside_bootstrap_t *bootstrap)
         source = &fs_pmi_source;
         status = fs_pmi_open(&job);
     } else if (fs_launcher_has_pmix()) {
-        source = &fs_pmix_source;
-        status = fs_pmix_open(&job);
+        status = fs_pmix_open(&job, &source);
     } else {
         source = &singleton_source;
         status = fs_launcher_check_alone();
@@ -106,16 +97,28 @@ farside_status_t fs_boot_open(const farside_bootstrap_t *bootstrap)
     fs_job = job;
     fs_log_set_rank(job.rank);
 
-    gathered = (size_t)job.ranks <= sizeof reserve / FS_ERROR_LENGTH
+    gathered = (size_t)job.ranks <= sizeof reserve / FS_BOOT_SHORT
                    ? reserve
-                   : calloc((size_t)job.ranks, FS_ERROR_LENGTH);
-    if (gathered == NULL)
-        status = FS_FAIL_MEMORY("the ranks' start-up data");
-    else if (source == &caller_source)
-        status = check_caller_order();
-    if (status != FARSIDE_OK)
-        fs_boot_close();
-    return status;
+                   : calloc((size_t)job.ranks, FS_BOOT_SHORT);
+    if (gathered != NULL)
+        return FARSIDE_OK;
+    fs_boot_close();
+    return FS_FAIL_MEMORY("the ranks' start-up data");
+}
+
+static void forget_cards(void)
+{
+    if (cards.all != gathered)
+        free(cards.all);
+    cards.all = NULL;
+}
+
+void fs_boot_forget(void)
+{
+    forget_cards();
+    if (gathered != reserve)
+        free(gathered);
+    gathered = NULL;
 }
 
 void fs_boot_disconnect(void)
@@ -128,10 +131,8 @@ void fs_boot_disconnect(void)
 void fs_boot_close(void)
 {
     fs_boot_disconnect();
+    fs_boot_forget();
     check = NULL;
-    if (gathered != reserve)
-        free(gathered);
-    gathered = NULL;
     fs_job = (struct fs_job){0};
 }
 
@@ -188,11 +189,95 @@ farside_status_t fs_boot_allgather(const void *mine, size_t bytes, void *all)
     return FARSIDE_OK;
 }
 
+farside_status_t fs_boot_gather_short(const void *mine, size_t bytes, void **all)
+{
+    forget_cards();
+    *all = gathered;
+    return fs_boot_allgather(mine, bytes, gathered);
+}
+
+/* ---- Cards ---------------------------------------------------------------------------------- */
+
+bool fs_boot_has_directory(void)
+{
+    return fs_job.ranks > 1 && source != NULL && source->directory != NULL;
+}
+
+bool fs_boot_find_hosts(int *first_on_host)
+{
+    return source->directory->find_hosts(first_on_host);
+}
+
+static size_t length_of(const void *card)
+{
+    uint32_t bytes;
+    memcpy(&bytes, card, sizeof bytes);
+    return bytes;
+}
+
+/* Most cards are short, and then one allgather brings them all. */
+static farside_status_t gather_cards(const void *card, size_t capacity)
+{
+    void *heads;
+    farside_status_t status = fs_boot_gather_short(card, FS_BOOT_SHORT, &heads);
+    for (int rank = 0; rank < fs_job.ranks && status == FARSIDE_OK; rank++) {
+        const size_t bytes = length_of((char *)heads + (size_t)rank * FS_BOOT_SHORT);
+        cards.longest = fs_max(cards.longest, bytes);
+        if (bytes > capacity)
+            status = fs_boot_mismatch(rank, bytes, length_of(card));
+    }
+    if (status != FARSIDE_OK)
+        return status;
+
+    cards.stride = fs_max(cards.longest, FS_BOOT_SHORT);
+    if (cards.stride == FS_BOOT_SHORT) {
+        cards.all = heads;
+        return FARSIDE_OK;
+    }
+    char *all = calloc((size_t)fs_job.ranks, cards.stride);
+    status = fs_boot_agree(all != NULL ? FARSIDE_OK : FS_FAIL_MEMORY("the ranks' start-up data"));
+    cards.all = all;
+    return status == FARSIDE_OK && all != NULL ? fs_boot_allgather(card, cards.stride, all)
+                                               : status;
+}
+
+farside_status_t fs_boot_exchange(const void *card, size_t capacity)
+{
+    cards.longest = length_of(card);
+    return fs_boot_has_directory() ? source->directory->exchange(card, cards.longest)
+                                   : gather_cards(card, capacity);
+}
+
+size_t fs_boot_longest_card(void)
+{
+    return cards.longest;
+}
+
+farside_status_t fs_boot_fetch(int rank, void *card, size_t capacity)
+{
+    if (fs_boot_has_directory()) {
+        size_t bytes = 0;
+        const farside_status_t status = source->directory->fetch(rank, card, capacity, &bytes);
+        if (status == FARSIDE_OK &&
+            (bytes < sizeof(uint32_t) || bytes > capacity || length_of(card) != bytes))
+            return fs_boot_mismatch(rank, bytes, cards.longest);
+        return status;
+    }
+    if (cards.all == NULL)
+        return FS_FAIL(FARSIDE_ERR_UNREACHABLE, "the address of rank %d is no longer known", rank);
+    const char *found = cards.all + (size_t)rank * cards.stride;
+    memcpy(card, found, length_of(found));
+    return FARSIDE_OK;
+}
+
+/* ---- Agreement ------------------------------------------------------------------------------ */
+
 /* Sets `*rank` to the lowest rank that failed, if any did, and `*failure` to its status. */
 static farside_status_t find_failure(farside_status_t mine, int *rank, farside_status_t *failure)
 {
-    farside_status_t *all = gathered;
-    farside_status_t status = fs_boot_allgather(&mine, sizeof mine, all);
+    void *room;
+    farside_status_t status = fs_boot_gather_short(&mine, sizeof mine, &room);
+    const farside_status_t *all = room;
     for (int i = 0; i < fs_job.ranks && status == FARSIDE_OK; i++) {
         if (all[i] != FARSIDE_OK) {
             *rank = i;

@@ -1,7 +1,10 @@
 /*
  * Start-up: who is in the job, and a slow way to talk before any driver is up. The source is the
- * caller's bootstrap, PMIx, PMI, or nothing for a job of one rank. Only init and finalize call
- * this.
+ * caller's bootstrap, PMIx, PMI, or nothing for a job of one rank.
+ *
+ * Each rank hands in a card, in one exchange. A source with a directory, as PMIx has, keeps the
+ * cards until they are asked for. With any other, the exchange brings all cards to every rank, and
+ * they last until fs_boot_forget().
  */
 #ifndef FS_BOOT_BOOT_H
 #define FS_BOOT_BOOT_H
@@ -36,8 +39,40 @@ bool fs_boot_lasts(void);
 
 farside_status_t fs_boot_barrier(void);
 
+/*
+ * Judges a wait for other ranks that has lasted `waited` nanoseconds. The time limit is kept here,
+ * because few launchers have one.
+ */
+farside_status_t fs_boot_check_wait(uint64_t waited, bool *warned);
+
+/* Fails, because `rank` has sent start-up data of another length. */
+farside_status_t fs_boot_mismatch(int rank, size_t sent, size_t expected);
+
 /* Gathers `bytes` bytes from each rank, in rank order. */
 farside_status_t fs_boot_allgather(const void *mine, size_t bytes, void *all);
+
+/* The same for at most FS_BOOT_SHORT bytes, into room that lasts until the next collective here. */
+farside_status_t fs_boot_gather_short(const void *mine, size_t bytes, void **all);
+
+#define FS_BOOT_SHORT 512
+
+bool fs_boot_has_directory(void);
+
+/* Sets each entry to the lowest rank on that rank's host. It is local, and false if it can't. */
+bool fs_boot_find_hosts(int *first_on_host);
+
+/* Collective. The card starts with its own length, in 32 bits, and `capacity` bytes are readable.
+ */
+farside_status_t fs_boot_exchange(const void *card, size_t capacity);
+
+/* Copies a card from the last exchange. It is local and thread-safe. */
+farside_status_t fs_boot_fetch(int rank, void *card, size_t capacity);
+
+/* The length of the longest card, or with a directory, that of this rank's own. */
+size_t fs_boot_longest_card(void);
+
+/* Start-up is over. Only barriers, and fetches from a directory, may follow. */
+void fs_boot_forget(void);
 
 /*
  * Returns FARSIDE_OK if every rank passes that. Otherwise it fails on all: a rank that failed keeps

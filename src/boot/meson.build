@@ -1,5 +1,6 @@
 core_sources += files(
-  'boot.c', 'launcher.c', 'pmi.c', 'pmix.c', 'pmix_names.c', 'presence.c', 'topology.c',
+  'boot.c', 'launcher.c', 'placement.c', 'pmi.c', 'pmix.c', 'pmix_names.c', 'presence.c',
+  'topology.c',
 )
 
 # PMIx is loaded when needed, not linked. The run path lets dlopen() find the one built against.

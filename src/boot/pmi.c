@@ -248,4 +248,4 @@ farside_status_t fs_pmi_open(struct fs_job *job)
     return status;
 }
 
-const struct fs_source fs_pmi_source = {"pmi", barrier, allgather, close_source};
+const struct fs_source fs_pmi_source = {"pmi", barrier, allgather, close_source, NULL};

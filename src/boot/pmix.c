@@ -28,14 +28,14 @@
 struct fs_pmix_calls fs_pmix;
 
 static pmix_proc_t self;
-static unsigned rounds; /* Allgathers so far. Each needs a new key, since clients cache values. */
+static unsigned rounds; /* Exchanges so far. Each needs a new key, since clients cache values. */
 
 /*
  * When Farside starts again, a server may miscount the ranks of a fence. All do if a rank
  * disconnects while the fence is under way. Those of Open MPI and PRRTE now and then take a rank
  * that has disconnected for dead, and leave it out for good. But they have a name service instead.
  */
-static bool has_disconnected, uses_names;
+static bool has_disconnected;
 
 /* Static, because PMIx's thread may answer a fence that this one has given up on. */
 static struct {
@@ -159,8 +159,6 @@ static farside_status_t barrier(void)
 {
     static const pmix_info_t collect = {.key = PMIX_COLLECT_DATA,
                                         .value = {.type = PMIX_BOOL, .data.flag = true}};
-    if (uses_names)
-        return fs_pmix_names_allgather(self.nspace, NULL, 0, NULL);
     if (fence.abandoned)
         return FS_FAIL(FARSIDE_ERR_TIMEOUT, "an earlier wait for the job's ranks timed out");
 
@@ -177,7 +175,21 @@ static farside_status_t barrier(void)
     return FARSIDE_OK;
 }
 
-static farside_status_t fetch(int rank, const char *key, size_t bytes, void *part)
+/*
+ * The key is long on purpose. PMIx 4.2's ds12 store loses a rank's later values after an entry of
+ * the same size as its own end marker, which has 23 bytes of key and value.
+ */
+static farside_status_t publish(pmix_key_t key, const void *mine, size_t bytes)
+{
+    snprintf(key, sizeof(pmix_key_t), "farside.start-up.exchange.%u", rounds++);
+    pmix_value_t value = {.type = PMIX_BYTE_OBJECT, .data.bo = {(char *)mine, bytes}};
+    pmix_status_t code = fs_pmix.Put(PMIX_GLOBAL, key, &value);
+    if (code == PMIX_SUCCESS)
+        code = fs_pmix.Commit();
+    return code == PMIX_SUCCESS ? barrier() : fs_pmix_fail("publish start-up data", code);
+}
+
+static farside_status_t fetch(int rank, const char *key, void *part, size_t capacity, size_t *bytes)
 {
     pmix_value_t *value;
     pmix_status_t code = get((pmix_rank_t)rank, key, &value);
@@ -185,50 +197,108 @@ static farside_status_t fetch(int rank, const char *key, size_t bytes, void *par
         return FS_FAIL(FARSIDE_ERR_LAUNCH, "cannot get the start-up data of rank %d from PMIx: %s",
                        rank, fs_pmix.Error_string(code));
 
-    size_t sent = value->type == PMIX_BYTE_OBJECT ? value->data.bo.size : 0;
-    if (sent == bytes)
-        memcpy(part, value->data.bo.bytes, bytes);
+    *bytes = value->type == PMIX_BYTE_OBJECT ? value->data.bo.size : 0;
+    if (*bytes > 0 && *bytes <= capacity)
+        memcpy(part, value->data.bo.bytes, *bytes);
     free_value(value);
-    return sent == bytes ? FARSIDE_OK : fs_boot_mismatch(rank, sent, bytes);
+    return FARSIDE_OK;
 }
 
 static farside_status_t allgather(const void *mine, size_t bytes, void *all)
 {
-    if (uses_names)
-        return fs_pmix_names_allgather(self.nspace, mine, bytes, all);
-
-    /*
-     * The key is long on purpose. PMIx 4.2's ds12 store loses a rank's later values after an entry
-     * of the same size as its own end marker, which has 23 bytes of key and value.
-     */
     pmix_key_t key;
-    snprintf(key, sizeof key, "farside.start-up.exchange.%u", rounds++);
-    pmix_value_t value = {.type = PMIX_BYTE_OBJECT, .data.bo = {(char *)mine, bytes}};
-    pmix_status_t code = fs_pmix.Put(PMIX_GLOBAL, key, &value);
-    if (code == PMIX_SUCCESS)
-        code = fs_pmix.Commit();
-    if (code != PMIX_SUCCESS)
-        return fs_pmix_fail("publish start-up data", code);
-
-    farside_status_t status = barrier();
-    for (int rank = 0; rank < fs_job.ranks && status == FARSIDE_OK; rank++)
-        status = fetch(rank, key, bytes, (char *)all + (size_t)rank * bytes);
+    farside_status_t status = publish(key, mine, bytes);
+    for (int rank = 0; rank < fs_job.ranks && status == FARSIDE_OK; rank++) {
+        size_t sent = 0;
+        status = fetch(rank, key, (char *)all + (size_t)rank * bytes, bytes, &sent);
+        if (status == FARSIDE_OK && sent != bytes)
+            status = fs_boot_mismatch(rank, sent, bytes);
+    }
     return status;
 }
 
-static farside_status_t prepare_to_start_again(void)
+/* ---- The directory -------------------------------------------------------------------------- */
+
+static pmix_key_t card_key;
+
+static farside_status_t exchange_cards(const void *card, size_t bytes)
+{
+    return publish(card_key, card, bytes);
+}
+
+static farside_status_t fetch_card(int rank, void *card, size_t capacity, size_t *bytes)
+{
+    return fetch(rank, card_key, card, capacity, bytes);
+}
+
+/* Returns how many ranks it has placed on the host. */
+static size_t place_ranks(const char *host, int *first_on_host)
+{
+    pmix_proc_t *procs = NULL;
+    size_t count = 0, placed = 0;
+    if (fs_pmix.Resolve_peers(host, self.nspace, &procs, &count) != PMIX_SUCCESS)
+        return 0;
+
+    pmix_rank_t first = (pmix_rank_t)fs_job.ranks;
+    for (size_t i = 0; i < count; i++)
+        first = procs[i].rank < first ? procs[i].rank : first;
+    for (size_t i = 0; i < count; i++) {
+        if (procs[i].rank < (pmix_rank_t)fs_job.ranks && first_on_host[procs[i].rank] < 0) {
+            first_on_host[procs[i].rank] = (int)first;
+            placed++;
+        }
+    }
+    free(procs);
+    return placed;
+}
+
+/* The launcher has told each rank this at its start, so no other host is asked. */
+static bool find_hosts(int *first_on_host)
+{
+    char *hosts = NULL;
+    size_t placed = 0;
+    if (fs_pmix.Resolve_nodes(self.nspace, &hosts) != PMIX_SUCCESS)
+        return false;
+
+    memset(first_on_host, 0xff, (size_t)fs_job.ranks * sizeof *first_on_host);
+    for (char *rest = hosts; rest != NULL;)
+        placed += place_ranks(strsep(&rest, ","), first_on_host);
+    free(hosts);
+    return placed == (size_t)fs_job.ranks;
+}
+
+/* ---- Opening -------------------------------------------------------------------------------- */
+
+static farside_status_t barrier_by_names(void)
+{
+    return fs_pmix_names_allgather(self.nspace, NULL, 0, NULL);
+}
+
+static farside_status_t allgather_by_names(const void *mine, size_t bytes, void *all)
+{
+    return fs_pmix_names_allgather(self.nspace, mine, bytes, all);
+}
+
+static const struct fs_directory_calls directory = {find_hosts, exchange_cards, fetch_card};
+static const struct fs_source by_fences = {"pmix", barrier, allgather, disconnect, &directory};
+static const struct fs_source by_names = {"pmix", barrier_by_names, allgather_by_names, disconnect,
+                                          NULL};
+
+static farside_status_t prepare_to_start_again(const struct fs_source **source)
 {
     const uint64_t start = fs_now_ns();
     farside_status_t status = FARSIDE_OK;
     for (bool warned = false; status == FARSIDE_OK && fs_presence_has_stragglers();)
         status = fs_pmix_pause(start, &warned);
     /* By the time that the server answers this, it has seen the others' sockets close. */
-    uses_names = fs_pmix_has_names(&self);
+    if (fs_pmix_has_names(&self))
+        *source = &by_names;
     return status;
 }
 
-farside_status_t fs_pmix_open(struct fs_job *job)
+farside_status_t fs_pmix_open(struct fs_job *job, const struct fs_source **source)
 {
+    *source = &by_fences;
     farside_status_t status = load_library();
     if (status == FARSIDE_OK)
         status = connect_to_launcher();
@@ -240,10 +310,8 @@ farside_status_t fs_pmix_open(struct fs_job *job)
         sem_init(&fence.answered, 0, 0);
     status = read_job(job);
     if (status == FARSIDE_OK && has_disconnected)
-        status = prepare_to_start_again();
+        status = prepare_to_start_again(source);
     if (status != FARSIDE_OK)
         disconnect();
     return status;
 }
-
-const struct fs_source fs_pmix_source = {"pmix", barrier, allgather, disconnect};

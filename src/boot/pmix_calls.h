@@ -8,7 +8,9 @@
 #include "boot/source.h"
 
 #define FS_PMIX_CALLS(X)                                                                           \
-    X(Init) X(Finalize) X(Put) X(Commit) X(Fence_nb) X(Get) X(Publish) X(Lookup) X(Error_string)
+    X(Init)                                                                                        \
+    X(Finalize) X(Put) X(Commit) X(Fence_nb) X(Get) X(Publish) X(Lookup) X(Resolve_nodes)          \
+        X(Resolve_peers) X(Error_string)
 
 extern struct fs_pmix_calls {
 #define FS_PMIX_MEMBER(name) __typeof__(PMIx_##name) *(name);

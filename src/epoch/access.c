@@ -23,6 +23,19 @@ const char *fs_epoch_describe(const struct fs_window *window)
     return states[fs_epoch_mode(window)];
 }
 
+farside_status_t fs_access_grow(struct fs_window *window, int more)
+{
+    struct fs_epoch *epoch = &window->epoch;
+    FS_ASSERT_GUARDED(window);
+    const size_t capacity = fs_min(2 * ((size_t)epoch->count + (size_t)more), INT32_MAX);
+    int *targets = realloc(epoch->targets, capacity * sizeof *targets);
+    if (targets == NULL)
+        return FS_FAIL_MEMORY("the targets of an epoch");
+    epoch->targets = targets;
+    epoch->capacity = (int)capacity;
+    return FARSIDE_OK;
+}
+
 /* ---- The first operation on a target -------------------------------------------------------- */
 
 farside_status_t fs_epoch_check_access(const struct fs_window *window, int rank)
@@ -41,7 +54,9 @@ static farside_status_t use_first(struct fs_window *window, int rank)
     const struct fs_segment *segment = fs_window_segment(window, rank);
     enum fs_hold hold = FS_HOLD_NONE;
     fs_window_guard(window);
-    const farside_status_t status = fs_epoch_check_access(window, rank);
+    farside_status_t status = fs_epoch_check_access(window, rank);
+    if (status == FARSIDE_OK)
+        status = fs_access_reserve(window, 1);
     if (status == FARSIDE_OK && fs_segment_gate(segment) == FS_GATE_CLOSED) {
         if (fs_epoch_mode(window) != FS_EPOCH_LOCK_ALL)
             fs_epoch_set_mode(window, FS_EPOCH_FENCE);
@@ -61,6 +76,7 @@ unsigned fs_epoch_try_admit(struct fs_window *window, int rank)
     fs_window_guard(window);
     const enum fs_epoch_mode mode = fs_epoch_mode(window);
     if (fs_segment_gate(segment) == FS_GATE_CLOSED &&
+        window->epoch.count < window->epoch.capacity &&
         atomic_load_explicit(&fs_failures, memory_order_relaxed) == 0) {
         if (mode == FS_EPOCH_FENCE_IDLE || mode == FS_EPOCH_FENCE) {
             fs_epoch_set_mode(window, FS_EPOCH_FENCE);
@@ -92,8 +108,8 @@ static farside_status_t await_other_thread(struct farside_win *view, int rank)
 farside_status_t fs_access_prepare(struct farside_win *view, int rank)
 {
     farside_status_t status = fs_window_health(view->window);
-    for (unsigned gate;
-         status == FARSIDE_OK && (gate = fs_segment_gate(&view->segments[rank])) < FS_GATE_OPEN;) {
+    for (unsigned gate; status == FARSIDE_OK &&
+                        (gate = fs_segment_gate(fs_view_segment(view, rank))) < FS_GATE_OPEN;) {
         if (gate == FS_GATE_CLOSED)
             status = use_first(view->window, rank);
         else if (gate == FS_STEP_POST)

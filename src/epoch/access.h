@@ -67,8 +67,19 @@ static inline void fs_access_open(struct fs_segment *segment, enum fs_hold hold)
     fs_access_set(segment, segment->open_gate | (hold != FS_HOLD_NONE ? FS_GATE_PASSIVE : 0));
 }
 
+farside_status_t fs_access_grow(struct fs_window *window, int more) FS_COLD;
+
+/* Makes room for `more` more targets. */
+static inline farside_status_t fs_access_reserve(struct fs_window *window, int more)
+{
+    return FS_LIKELY(more <= window->epoch.capacity - window->epoch.count)
+               ? FARSIDE_OK
+               : fs_access_grow(window, more);
+}
+
 /*
- * Adds a target to the epoch. If its hold has to be taken, the caller does that without the guard.
+ * Adds a target to the epoch, which has room for it. If its hold has to be taken, the caller does
+ * that without the guard.
  */
 static inline void fs_access_add(struct fs_window *window, int rank, enum fs_hold hold)
 {

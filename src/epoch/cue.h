@@ -11,29 +11,32 @@
 enum fs_cue_kind {
     FS_CUE_POST = 1, /* `index` is the rank that posted. */
     FS_CUE_COMPLETE,
-    FS_CUE_ROUND /* `index` is the round, and `value` has the fence's number in its high half. */
+    /* `index` is the round, and `value` has the fence's number in its high half. */
+    FS_CUE_NEAR_ROUND, /* Among the ranks of a node. */
+    FS_CUE_FAR_ROUND   /* Among the nodes' first ranks. */
 };
 
-/* The body of FS_KIND_CUE, whose id is the window's, and of FS_KIND_LANE_CUE. */
+/* The body of FS_KIND_LANE_CUE. That of FS_KIND_CUE has the window's 64-bit id in front. */
 struct fs_cue {
     uint32_t kind, index;
     uint64_t value;
 };
 
-/* A rank can be one fence ahead of another, so odd and even fences have a word each. */
-static inline _Atomic uint64_t *fs_cue_round(const struct fs_segment *segment, unsigned round,
-                                             uint32_t fence)
+/* The word of a rank on this node that a round's cue sets. */
+static inline _Atomic uint64_t *fs_cue_round(const struct fs_window *window, int rank,
+                                             struct fs_cue cue)
 {
-    return &fs_control_words(segment->control, segment->striping)[2 * round + fence % 2];
+    _Atomic uint64_t *words = cue.kind == FS_CUE_NEAR_ROUND ? fs_window_words(window, rank)
+                                                            : &window->node->words[fs_node.members];
+    /* A rank can be one fence ahead of another, so odd and even fences have a word each. */
+    return &words[2 * cue.index + (cue.value >> 32) % 2];
 }
 
-/* The word whose bit `poster % 64` says that this rank has posted. */
-static inline _Atomic uint64_t *fs_cue_posts(const struct fs_window *window,
-                                             const struct fs_segment *segment, int poster)
-{
-    return &fs_control_words(segment->control,
-                             segment->striping)[2 * window->rounds + (unsigned)poster / 64];
-}
+/* Whether `poster` has posted to this rank. If so, its earlier stores can be seen. */
+bool fs_cue_has_post(const struct fs_window *window, int poster);
+
+/* Takes back a post that has come. */
+void fs_cue_clear_post(const struct fs_window *window, int poster);
 
 void fs_cues_setup(void);
 

@@ -18,7 +18,7 @@ unsigned fs_epoch_try_admit(struct fs_window *window, int rank);
 /* Waits until operations on `rank` may be issued. It fails if no epoch covers that rank. */
 static inline farside_status_t fs_epoch_admit(struct farside_win *view, int rank)
 {
-    if (FS_LIKELY(fs_segment_gate(&view->segments[rank]) >= FS_GATE_OPEN))
+    if (FS_LIKELY(fs_segment_gate(fs_view_segment(view, rank)) >= FS_GATE_OPEN))
         return FARSIDE_OK;
     return fs_access_prepare(view, rank);
 }

@@ -2,6 +2,9 @@
  * A fence completes the caller's operations and then runs a barrier. A rank that refuses the call
  * still takes part, and the barrier carries its verdict, so the call fails on all ranks or none.
  *
+ * The ranks of each node meet in shared memory. The first of each then meet over the network, and
+ * release the others.
+ *
  * Between two ranks, the barrier's one cue can trail the operations instead, which saves the round
  * trip that would complete them. No third rank can then find them missing.
  */
@@ -33,26 +36,43 @@ static uint64_t word_of(const struct barrier *barrier)
     return (uint64_t)barrier->fence << 32 | barrier->verdict;
 }
 
+static void ring_neighbours(const struct fs_window *window)
+{
+    const struct fs_circle *neighbours = fs_window_neighbours(window);
+    for (int i = 0; i < neighbours->count; i++)
+        fs_bell_ring(fs_window_member(window, neighbours->members[i]));
+}
+
+static uint32_t arrivals_due(const struct fs_window *window, const struct barrier *barrier)
+{
+    return barrier->fence * (uint32_t)fs_window_neighbours(window)->count;
+}
+
 static bool all_have_arrived(struct fs_wait *base)
 {
     const struct barrier *barrier = (struct barrier *)base;
     const struct fs_window *window = barrier->wait.window;
-    return fs_reached(atomic_load_explicit(&fs_window_segment(window, 0)->control->arrivals, SC),
-                      barrier->fence * (uint32_t)window->team.ranks);
+    return fs_reached(atomic_load_explicit(&window->node->arrivals, SC),
+                      arrivals_due(window, barrier));
 }
 
-static farside_status_t meet_centrally(struct fs_window *window, struct barrier *barrier)
+/* A rank that is going to wait for its release need not wait here too. */
+static farside_status_t meet_centrally(struct fs_window *window, struct barrier *barrier,
+                                       bool awaits_release)
 {
-    struct fs_control *centre = fs_window_segment(window, 0)->control;
-    _Atomic uint64_t *refusal = &centre->refusals[barrier->fence % 2];
+    _Atomic uint64_t *refusal = &window->node->refusals[barrier->fence % 2];
     if (barrier->verdict != 0)
         atomic_store_explicit(refusal, word_of(barrier), SC);
 
-    if (atomic_fetch_add_explicit(&centre->arrivals, 1, SC) + 1 ==
-        barrier->fence * (uint32_t)window->team.ranks) {
-        for (int rank = 0; rank < window->team.ranks; rank++)
-            fs_bell_ring(fs_window_member(window, rank));
-    }
+    const bool is_last = atomic_fetch_add_explicit(&window->node->arrivals, 1, SC) + 1 ==
+                         arrivals_due(window, barrier);
+    if (is_last && window->team.roster->leaders.count == 1)
+        ring_neighbours(window);
+    else if (is_last)
+        fs_bell_ring(fs_window_member(window, fs_window_neighbours(window)->members[0]));
+    if (awaits_release)
+        return FARSIDE_OK;
+
     barrier->wait =
         fs_window_wait_for(&window->view, -1, "every rank to reach the fence", all_have_arrived);
     const farside_status_t status = fs_window_wait_unlocked(&barrier->wait);
@@ -72,36 +92,61 @@ static bool round_has_come(struct fs_wait *base)
     return atomic_load_explicit(barrier->round, SC) >> 32 == barrier->fence;
 }
 
-static farside_status_t meet_in_rounds(struct fs_window *window, struct barrier *barrier,
-                                       bool trailing)
+static farside_status_t await_word(struct fs_window *window, struct barrier *barrier, int from,
+                                   _Atomic uint64_t *word)
 {
-    for (unsigned round = 0; round < window->rounds; round++) {
-        const struct fs_round partners = fs_round_partners(&window->team, round);
-        const struct fs_cue cue = {FS_CUE_ROUND, round, word_of(barrier)};
-        farside_status_t status = trailing ? fs_cue_send_behind(window, partners.to, cue, true)
-                                           : fs_cue_send(window, partners.to, cue);
-        if (status != FARSIDE_OK)
-            return status;
-
-        barrier->round = fs_cue_round(fs_window_self(window), round, barrier->fence);
-        barrier->wait = fs_window_wait_for(&window->view, partners.from,
-                                           "every rank to reach the fence, with no word yet from",
-                                           round_has_come);
-        status = fs_window_wait_unlocked(&barrier->wait);
-        if (status != FARSIDE_OK)
-            return status;
+    barrier->round = word;
+    barrier->wait =
+        fs_window_wait_for(&window->view, from,
+                           "every rank to reach the fence, with no word yet from", round_has_come);
+    const farside_status_t status = fs_window_wait_unlocked(&barrier->wait);
+    if (status == FARSIDE_OK)
         barrier->verdict =
-            (uint32_t)fs_max(barrier->verdict, (uint32_t)atomic_load_explicit(barrier->round, SC));
+            (uint32_t)fs_max(barrier->verdict, (uint32_t)atomic_load_explicit(word, SC));
+    return status;
+}
+
+static farside_status_t meet_in_rounds(struct fs_window *window, struct barrier *barrier,
+                                       enum fs_cue_kind kind, bool trailing)
+{
+    const struct fs_roster *roster = window->team.roster;
+    const struct fs_circle *circle =
+        kind == FS_CUE_NEAR_ROUND ? &roster->neighbours : &roster->leaders;
+    farside_status_t status = FARSIDE_OK;
+    for (unsigned round = 0; 1U << round < (unsigned)circle->count && status == FARSIDE_OK;
+         round++) {
+        const struct fs_round partners = fs_round_partners(circle->own, circle->count, round);
+        const int to = circle->members[partners.to];
+        const struct fs_cue cue = {kind, round, word_of(barrier)};
+        status =
+            trailing ? fs_cue_send_behind(window, to, cue, true) : fs_cue_send(window, to, cue);
+        if (status == FARSIDE_OK)
+            status = await_word(window, barrier, circle->members[partners.from],
+                                fs_cue_round(window, window->team.rank, cue));
     }
-    return FARSIDE_OK;
+    return status;
 }
 
 static farside_status_t meet(struct fs_window *window, struct barrier *barrier, bool trailing)
 {
-    const int ranks = window->team.ranks;
-    if (window->neighbour_count == ranks && ranks > 2 && ranks <= CENTRAL_RANKS)
-        return meet_centrally(window, barrier);
-    return meet_in_rounds(window, barrier, trailing);
+    const struct fs_circle *neighbours = fs_window_neighbours(window);
+    const bool has_other_nodes = window->team.roster->leaders.count > 1;
+    const bool awaits_release = has_other_nodes && neighbours->own != 0;
+    farside_status_t status =
+        window->team.ranks > 2 && neighbours->count > 1 && neighbours->count <= CENTRAL_RANKS
+            ? meet_centrally(window, barrier, awaits_release)
+            : meet_in_rounds(window, barrier, FS_CUE_NEAR_ROUND, trailing);
+    if (status != FARSIDE_OK || !has_other_nodes)
+        return status;
+    if (awaits_release)
+        return await_word(window, barrier, neighbours->members[0], &window->node->release);
+
+    status = meet_in_rounds(window, barrier, FS_CUE_FAR_ROUND, trailing);
+    if (status == FARSIDE_OK && neighbours->count > 1) {
+        atomic_store_explicit(&window->node->release, word_of(barrier), SC);
+        ring_neighbours(window);
+    }
+    return status;
 }
 
 farside_status_t fs_epoch_admit_view(struct fs_window *window)

@@ -49,7 +49,7 @@ static inline farside_status_t check_passive(struct fs_window *window)
 /* A remote flush returns with its lock held, even if no operation has needed that yet. */
 static farside_status_t complete_one(struct farside_win *view, int rank, enum fs_where where)
 {
-    farside_status_t status = fs_window_check_rank(view->window, rank);
+    farside_status_t status = fs_route_reach(view->window, rank);
     if (status != FARSIDE_OK)
         return status;
     status = check_passive(view->window);
@@ -74,10 +74,11 @@ static FS_NOINLINE farside_status_t flush_any(const char *call, farside_win_t *w
 static inline FS_ALWAYS_INLINE farside_status_t flush_one(const char *call, farside_win_t *win,
                                                           int rank, enum fs_where where)
 {
-    if (FS_LIKELY(win != NULL && fs_view_reaches(win, rank) && !fs_in_handler)) {
-        const unsigned gate = fs_segment_gate(&win->segments[rank]);
+    const struct fs_segment *segment;
+    if (FS_LIKELY(win != NULL && fs_view_reaches(win, rank, &segment) && !fs_in_handler)) {
+        const unsigned gate = fs_segment_gate(segment);
         if (FS_LIKELY((gate & MAPPED_AND_PASSIVE) == MAPPED_AND_PASSIVE) ||
-            ((gate & FS_GATE_PASSIVE) && fs_route_is_at_rest(&win->segments[rank])))
+            ((gate & FS_GATE_PASSIVE) && fs_route_is_at_rest(segment)))
             return flush_memory(call, win, rank, where);
     }
     return flush_any(call, win, rank, where);

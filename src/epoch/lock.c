@@ -171,7 +171,7 @@ static inline farside_status_t lock_one(struct fs_window *window, int rank, fars
     farside_status_t status = check_lockable(window, mode, FARSIDE_MODE_NOCHECK);
     if (status != FARSIDE_OK || rank == FARSIDE_NO_RANK)
         return status;
-    status = fs_window_check_rank(window, rank);
+    status = fs_route_reach(window, rank);
     if (status != FARSIDE_OK)
         return status;
 
@@ -187,6 +187,8 @@ static inline farside_status_t lock_one(struct fs_window *window, int rank, fars
 
     fs_window_guard(window);
     status = check_unlocked(window, rank);
+    if (status == FARSIDE_OK)
+        status = fs_access_reserve(window, 1);
     if (status == FARSIDE_OK) {
         fs_epoch_set_mode(window, FS_EPOCH_LOCK);
         fs_access_add(window, rank, hold);
@@ -232,10 +234,10 @@ farside_status_t farside_win_unlock(farside_win_t *win, int rank)
         return status;
 
     struct fs_window *window = win->window;
-    status = fs_window_check_rank(window, rank);
+    status = fs_route_reach(window, rank);
     if (status != FARSIDE_OK)
         return status;
-    const struct fs_segment *segment = &win->segments[rank];
+    const struct fs_segment *segment = fs_view_segment(win, rank);
     const enum fs_hold hold = fs_access_hold(segment);
     if (fs_epoch_mode(window) != FS_EPOCH_LOCK || hold == FS_HOLD_NONE)
         return fs_route_leave(win, FS_WINDOW_FAIL(window, FARSIDE_ERR_EPOCH,
@@ -276,11 +278,12 @@ static farside_status_t lock_all(struct farside_win *view, unsigned mode)
         return status;
 
     fs_window_guard(window);
-    if (fs_epoch_is_vacant(window)) {
+    status = fs_epoch_is_vacant(window)
+                 ? fs_access_reserve(window, 1)
+                 : FS_WINDOW_FAIL(window, FARSIDE_ERR_EPOCH, "%s", fs_epoch_describe(window));
+    if (status == FARSIDE_OK) {
         window->epoch.hold = assumed ? FS_HOLD_ASSUMED : FS_HOLD_ALL;
         fs_epoch_set_mode(window, FS_EPOCH_LOCK_ALL);
-    } else {
-        status = FS_WINDOW_FAIL(window, FARSIDE_ERR_EPOCH, "%s", fs_epoch_describe(window));
     }
     fs_window_unguard(window);
     if (status != FARSIDE_OK || assumed)
@@ -321,9 +324,9 @@ farside_status_t farside_win_unlock_all(farside_win_t *win)
     bool strays = false;
     for (int i = 0; i < epoch->count; i++) {
         const int rank = epoch->targets[i];
-        if (win->segments[rank].control != NULL && fs_route_has_strays(window, rank))
+        if (fs_view_segment(win, rank)->control != NULL && fs_route_has_strays(window, rank))
             strays = true;
-        else if (win->segments[rank].control != NULL)
+        else if (fs_view_segment(win, rank)->control != NULL)
             release_near(window, rank);
     }
     if (!strays)

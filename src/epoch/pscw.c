@@ -13,20 +13,19 @@ static farside_status_t check_group(struct fs_window *window, int count, const i
         return FS_WINDOW_FAIL(window, FARSIDE_ERR_ARG, "the list is %s, with a count of %d",
                               ranks == NULL ? "null" : "given", count);
 
-    struct fs_segment *segments = window->view.segments;
     farside_status_t status = FARSIDE_OK;
     int checked = 0;
     for (; checked < count; checked++) {
         const int rank = ranks[checked];
-        status = fs_window_check_rank(window, rank);
-        if (status == FARSIDE_OK && segments[rank].listed)
+        status = fs_route_reach(window, rank);
+        if (status == FARSIDE_OK && fs_window_segment(window, rank)->listed)
             status = FS_WINDOW_FAIL(window, FARSIDE_ERR_RANK, "rank %d is listed twice", rank);
         if (status != FARSIDE_OK)
             break;
-        segments[rank].listed = true;
+        fs_window_segment(window, rank)->listed = true;
     }
     while (checked-- > 0)
-        segments[ranks[checked]].listed = false;
+        fs_window_segment(window, ranks[checked])->listed = false;
     return status == FARSIDE_OK ? fs_window_health(window) : status;
 }
 
@@ -150,12 +149,10 @@ farside_status_t farside_win_test(farside_win_t *win, bool *done)
 
 /* ---- The origin ----------------------------------------------------------------------------- */
 
-/* Acquire pairs with the cue, and so with the target's stores. */
 static bool has_posted(struct fs_wait *base)
 {
     const struct fs_window_wait *wait = (struct fs_window_wait *)base;
-    _Atomic uint64_t *posts = fs_cue_posts(wait->window, fs_window_self(wait->window), wait->rank);
-    return atomic_load_explicit(posts, memory_order_acquire) >> wait->rank % 64 & 1;
+    return fs_cue_has_post(wait->window, wait->rank);
 }
 
 farside_status_t fs_post_await(struct fs_window *window, int rank)
@@ -172,7 +169,9 @@ static farside_status_t open_start(struct fs_window *window, int count, const in
 {
     if (!fs_epoch_is_vacant(window))
         return FS_WINDOW_FAIL(window, FARSIDE_ERR_EPOCH, "%s", fs_epoch_describe(window));
-    const farside_status_t status = check_group(window, count, targets);
+    farside_status_t status = check_group(window, count, targets);
+    if (status == FARSIDE_OK)
+        status = fs_access_reserve(window, count);
     if (status != FARSIDE_OK)
         return status;
 
@@ -201,7 +200,7 @@ static farside_status_t start(struct farside_win *view, int count, const int *ta
 
     /* Loads and stores give no sign of a first use. The caller's own post may be yet to come. */
     for (int i = 0; (mode & FARSIDE_MODE_EAGER) && status == FARSIDE_OK && i < count; i++) {
-        if (view->segments[targets[i]].loadable && targets[i] != window->team.rank)
+        if (fs_view_segment(view, targets[i])->loadable && targets[i] != window->team.rank)
             status = fs_epoch_admit(view, targets[i]);
     }
     return status;
@@ -221,8 +220,7 @@ static farside_status_t complete_at(struct fs_window *window, int rank)
 
     /* The target posts again only after the cue, which publishes this too. */
     if (window->epoch.hold != FS_HOLD_ASSUMED)
-        atomic_fetch_and_explicit(fs_cue_posts(window, fs_window_self(window), rank),
-                                  ~(UINT64_C(1) << rank % 64), memory_order_relaxed);
+        fs_cue_clear_post(window, rank);
     return fs_cue_send_behind(window, rank, (struct fs_cue){.kind = FS_CUE_COMPLETE}, false);
 }
 

@@ -13,7 +13,7 @@ static const char *const names[] = {
 static void mark(const struct fs_window *window, bool exposure, const char *name, bool opens)
 {
     FS_ASSERT_GUARDED(window);
-    const uint64_t track = (uint64_t)window->id * 2 + exposure;
+    const uint64_t track = window->team.id * 2 + exposure;
     if (opens)
         fs_trace_begin(CATEGORY, name, track,
                        (struct fs_trace_field[]){{"window", .text = window->name}, {0}});

@@ -23,11 +23,11 @@ static void add_sleeper(_Atomic uint64_t *sleepers)
 void fs_turnstile_listen(const struct fs_window *window, const struct fs_claim *claim)
 {
     if (claim->hold == FS_HOLD_NODE)
-        add_sleeper(&window->node_lock->sleeping_sharers);
+        add_sleeper(&window->node->lock.sleeping_sharers);
     else
         add_sleeper(&fs_turnstile_of(window, claim->target)->sleepers);
     if (claim->hold == FS_HOLD_EXCLUSIVE)
-        add_sleeper(&window->node_lock->sleeping_writers);
+        add_sleeper(&window->node->lock.sleeping_writers);
 }
 
 /* A member may be waiting itself, or for an origin elsewhere, which takes a poll of its home. */
@@ -75,7 +75,7 @@ static bool plead(const struct fs_window *window, struct fs_claim *claim)
     if (claim->since_ns == 0)
         claim->since_ns = now;
     if (now - claim->since_ns >= PLEAD_AFTER_NS) {
-        post_plea(&window->node_lock->plea, plea_of(claim));
+        post_plea(&window->node->lock.plea, plea_of(claim));
         if (claim->hold == FS_HOLD_EXCLUSIVE)
             post_plea(&fs_turnstile_of(window, claim->target)->plea, plea_of(claim));
     }
@@ -85,7 +85,7 @@ static bool plead(const struct fs_window *window, struct fs_claim *claim)
 /* Those who stood back go on, and younger claims post their own pleas. */
 static void withdraw_pleas(const struct fs_window *window, const struct fs_claim *claim)
 {
-    struct fs_node_lock *node = window->node_lock;
+    struct fs_node_lock *node = &window->node->lock;
     if (claim->since_ns == 0)
         return;
     if (claim->hold == FS_HOLD_EXCLUSIVE)
@@ -129,19 +129,20 @@ static int writer_of(struct fs_turnstile *lock)
 
 int fs_node_lock_find_writer(const struct fs_window *window, int origin)
 {
-    if (!atomic_load_explicit(&window->node_lock->has_writers, FS_SC))
+    if (!atomic_load_explicit(&window->node->lock.has_writers, FS_SC))
         return -1;
-    for (int i = 0; i < window->neighbour_count; i++) {
-        const int writer = writer_of(fs_turnstile_of(window, window->neighbours[i]));
+    for (int i = 0; i < fs_window_neighbours(window)->count; i++) {
+        const int writer =
+            writer_of(fs_turnstile_of(window, fs_window_neighbours(window)->members[i]));
         if (writer >= 0 && (origin < 0 || writer == origin))
-            return window->neighbours[i];
+            return fs_window_neighbours(window)->members[i];
     }
     return -1;
 }
 
 static bool share_node(const struct fs_window *window, struct fs_claim *claim)
 {
-    struct fs_node_lock *node = window->node_lock;
+    struct fs_node_lock *node = &window->node->lock;
     if (yields(&node->plea, claim) ||
         (claim->since_ns != 0 && fs_node_lock_find_writer(window, -1) >= 0))
         return plead(window, claim);
@@ -189,7 +190,7 @@ static FS_NOINLINE bool delays_a_writer(const struct fs_window *window, struct f
 static inline FS_ALWAYS_INLINE bool
 enter_exclusive(const struct fs_window *window, struct fs_turnstile *lock, struct fs_claim *claim)
 {
-    struct fs_node_lock *node = window->node_lock;
+    struct fs_node_lock *node = &window->node->lock;
     uint64_t nobody = 0;
     if (FS_UNLIKELY(!atomic_load_explicit(&node->has_writers, FS_SC)))
         atomic_store_explicit(&node->has_writers, 1, FS_SC);
@@ -224,7 +225,7 @@ static bool has_queue(struct fs_turnstile *lock)
 static bool wait_in_queue(const struct fs_window *window, struct fs_turnstile *lock,
                           struct fs_claim *claim)
 {
-    const uint64_t plea = atomic_load_explicit(&window->node_lock->plea, FS_SC);
+    const uint64_t plea = atomic_load_explicit(&window->node->lock.plea, FS_SC);
     if (plea != 0 && !(plea & BY_WRITER) && !claim->urgent &&
         fs_node_lock_find_writer(window, claim->origin) >= 0) {
         claim->urgent = true;

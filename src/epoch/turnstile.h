@@ -30,7 +30,7 @@
 
 static inline struct fs_turnstile *fs_turnstile_of(const struct fs_window *window, int rank)
 {
-    return &fs_window_segment(window, rank)->control->lock;
+    return &fs_window_control(window, rank)->lock;
 }
 
 /* What a holder adds to `holders`. */
@@ -75,14 +75,14 @@ static inline bool fs_turnstile_leave(const struct fs_window *window, enum fs_ho
     struct fs_turnstile *lock = fs_turnstile_of(window, target);
     atomic_fetch_sub_explicit(&lock->holders, fs_turnstile_share(hold, origin), FS_SC);
     if (hold == FS_HOLD_EXCLUSIVE)
-        fs_turnstile_wake_any(&window->node_lock->sleeping_sharers);
+        fs_turnstile_wake_any(&window->node->lock.sleeping_sharers);
     return fs_turnstile_wake_any(&lock->sleepers);
 }
 
 static inline bool fs_node_lock_leave(const struct fs_window *window)
 {
-    return atomic_fetch_sub_explicit(&window->node_lock->sharers, 1, FS_SC) == 1 &&
-           fs_turnstile_wake_any(&window->node_lock->sleeping_writers);
+    return atomic_fetch_sub_explicit(&window->node->lock.sharers, 1, FS_SC) == 1 &&
+           fs_turnstile_wake_any(&window->node->lock.sleeping_writers);
 }
 
 /* The first rank of this node that has an exclusive holder, or -1. With `origin` -1, any holder. */

@@ -54,22 +54,12 @@ static farside_status_t create(struct fs_context **created)
 
 farside_status_t fs_contexts_open(void)
 {
-    struct fs_context *home = NULL;
-    farside_status_t status = fs_boot_agree(create(&home));
-    if (home == NULL)
-        return status;
-
-    struct fs_receiver receiver = fs_receiver_for(home);
-    if (status == FARSIDE_OK)
-        status = fs_transport_open(&receiver, home->ports);
-    if (status != FARSIDE_OK) {
-        destroy(home);
-        return status;
+    const farside_status_t status = create(&fs_contexts.at[0]);
+    if (status == FARSIDE_OK) {
+        fs_home()->in_use = true;
+        atomic_store_explicit(&fs_contexts.count, 1, memory_order_release);
     }
-    home->in_use = true;
-    fs_contexts.at[0] = home;
-    atomic_store_explicit(&fs_contexts.count, 1, memory_order_release);
-    return FARSIDE_OK;
+    return status;
 }
 
 void fs_contexts_close(void)

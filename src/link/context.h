@@ -61,7 +61,7 @@ static inline struct fs_context *fs_home(void)
     return fs_contexts.at[0];
 }
 
-/* Opens the transport and the home context. Collective over the job; fails on all or none. */
+/* Makes the home context, with no ports yet. Closing it closes the transport too. */
 farside_status_t fs_contexts_open(void);
 void fs_contexts_close(void);
 

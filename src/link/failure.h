@@ -1,7 +1,7 @@
 /*
  * Which ranks this one has lost. A rank is lost when its process has exited or its link has failed,
  * and never for being silent. A rank that has to drop a message, for lack of memory, withdraws: it
- * counts as lost itself, here and everywhere. liveness.h finds losses and passes them on.
+ * counts as lost itself, here and everywhere. liveness.h finds losses, and notice.h passes them on.
  *
  * All of this is thread-safe.
  */
@@ -11,6 +11,7 @@
 #include <farside.h>
 
 #include "link/roster.h"
+#include "link/wire.h"
 
 farside_status_t fs_failures_open(void);
 void fs_failures_close(void);
@@ -22,11 +23,14 @@ bool fs_failures_are_hushed(void);
 /* The first report for a rank stays. If the status blames this process, it withdraws instead. */
 void fs_failure_report(int rank, farside_status_t status, const char *reason) FS_COLD;
 
-/* Records a loss that every rank is being told of already. */
-void fs_failure_learn(int rank, farside_status_t status, const char *reason) FS_COLD;
+/* Records a loss that another rank has reported. It is passed on too. */
+void fs_failure_learn(struct fs_notice notice) FS_COLD;
 
-/* Returns, once, a rank whose loss the others have to be told of; or -1. */
-int fs_failure_take_news(void);
+/* Gives, once, a loss that other ranks have to be told of. It returns false if there is none. */
+bool fs_failure_take_news(struct fs_notice *notice);
+
+/* Whether this rank has given up on one that the others may still count on. */
+bool fs_failures_have_secrets(void);
 
 /*
  * The number of lost ranks. Loads are relaxed, since the losses themselves are read under a lock.

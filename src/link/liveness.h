@@ -1,5 +1,5 @@
 /*
- * Finds the ranks that have died, and tells the others.
+ * Finds the ranks that have died. notice.h tells the others.
  *
  * A rank on this node is looked at through the kernel. One elsewhere is pinged, since only traffic
  * shows that a connection has been reset. Each rank checks on the next few, so the job forms a ring
@@ -15,8 +15,9 @@
 #define FS_LIVENESS_AFTER_NS 100000000 /* A shorter wait makes no check. */
 #define FS_LIVENESS_PERIOD_NS 500000000
 
-farside_status_t fs_liveness_open(void);
-void fs_liveness_close(void);
+/* Before this, a check covers only the rank that is awaited. */
+void fs_liveness_begin(void);
+void fs_liveness_end(void);
 
 /* Looks for deaths now. `awaited` is a rank of the job to look at as well, or -1. */
 void fs_liveness_check(int awaited);
@@ -24,19 +25,10 @@ void fs_liveness_check(int awaited);
 /* For loops that poll: checks once a period on each thread, and costs a look at the clock. */
 void fs_liveness_check_if_due(void);
 
-/* Passes on the losses that this rank was first to see. */
-void fs_liveness_spread_news(void);
-
 /*
  * What a wait for a neighbour's accumulate lock asks, as fs_atomic_setup() describes. It takes no
  * context, so the caller may hold one.
  */
 farside_status_t fs_liveness_holder(int rank, uint64_t waited_ns);
-
-/*
- * The barrier of a job that has lost ranks: serves those that remain until each has called it too.
- * It fails only by FARSIDE_TIMEOUT.
- */
-farside_status_t fs_liveness_farewell(void);
 
 #endif

@@ -6,22 +6,26 @@
 
 #include "base/util.h"
 
+/* Some of a roster's members, by their places in it, in order. */
+struct fs_circle {
+    const int *members;
+    int count;
+    int own; /* This rank's index among them, or -1. */
+};
+
 struct fs_roster {
     atomic_size_t references;
+    struct fs_circle neighbours; /* Those on this node, this rank included. */
+    struct fs_circle leaders;    /* The first on each node. */
     int count;
     int ranks[];
 };
 
-/* Has one reference, and room for its ranks. Null if memory has run out. */
-static inline struct fs_roster *fs_roster_new(int count)
-{
-    struct fs_roster *roster = malloc(sizeof *roster + (size_t)count * sizeof(int));
-    if (roster != NULL) {
-        atomic_init(&roster->references, 1);
-        roster->count = count;
-    }
-    return roster;
-}
+/* Has one reference, and room for up to `count` ranks. Null if memory has run out. */
+struct fs_roster *fs_roster_new(int count);
+
+/* Finds the circles, once the count and the ranks are filled in. The roster may move. */
+struct fs_roster *fs_roster_finish(struct fs_roster *roster);
 
 static inline struct fs_roster *fs_roster_retain(struct fs_roster *roster)
 {

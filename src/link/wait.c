@@ -8,6 +8,7 @@
 #include "base/trace.h"
 #include "link/failure.h"
 #include "link/liveness.h"
+#include "link/notice.h"
 #include "link/thread.h"
 #include "node/bell.h"
 #include "node/share.h"
@@ -215,7 +216,7 @@ farside_status_t fs_wait(struct fs_wait *wait)
     if (FS_UNLIKELY(status != FARSIDE_OK)) {
         /* Other ranks may be waiting for this one, which is about to stop taking part. */
         fs_unlock(&wait->context->lock);
-        fs_liveness_spread_news();
+        fs_notices_spread();
         fs_lock(&wait->context->lock);
     }
     return status;

@@ -47,6 +47,8 @@ enum fs_kind {
     FS_KIND_LEASE,
     FS_KIND_RECALL,
     FS_KIND_RETURN,
+    FS_KIND_ASK_KEY,
+    FS_KIND_KEY,
     FS_KIND_CONTROL_END,
 
     FS_KIND_OPEN = FS_CHANNEL_RMA * FS_KINDS_PER_CHANNEL,
@@ -88,13 +90,15 @@ struct fs_record_header {
 /* The id of an FS_KIND_NOTICE. */
 enum fs_notice_kind {
     FS_NOTICE_PING,
-    FS_NOTICE_LOSS, /* At the start of a packet, it does not wait for earlier packets. */
-    FS_NOTICE_FAREWELL
+    FS_NOTICE_LOSS,     /* At the start of a packet, it does not wait for earlier packets. */
+    FS_NOTICE_FAREWELL, /* This and the next are for farewell.c. */
+    FS_NOTICE_DISMISSAL
 };
 
 /* Its body, which only a loss fills in. */
 struct fs_notice {
     uint32_t rank, status;
+    uint32_t finder, unused; /* The rank that saw it first. */
 };
 
 #define FS_BODY_LIMIT ((UINT32_C(1) << 24) - 1)

@@ -13,6 +13,12 @@ struct fs_place {
     uint64_t offset;
 };
 
+/* The file starts with the node's header, so this is 0 only for an empty place. */
+static inline uint64_t fs_place_in_file(struct fs_place place)
+{
+    return place.extent.bytes != 0 ? place.extent.offset + place.offset : 0;
+}
+
 enum fs_heap_flag {
     FS_HEAP_ZEROED = 1 << 0,
     /*

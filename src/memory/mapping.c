@@ -138,28 +138,36 @@ static farside_status_t use(struct fs_place place, void **address)
 }
 
 /* Under `ulimit -v` there is none, since its addresses would count against the program. */
-static bool use_wide(struct fs_place place, void **address)
+static bool use_wide(uint64_t offset, uint64_t end, void **address)
 {
-    if (fs_node.members <= FEW_MEMBERS && mappings.count < FEW_MAPPINGS)
-        return false;
     if (!mappings.knows_wide && cheap_bytes() == RLIM_INFINITY / CHEAP_DIVISOR)
         mappings.wide.bytes = fs_whole_reach();
     mappings.knows_wide = true;
-    if (place.extent.offset + place.extent.bytes > mappings.wide.bytes)
+    if (end > mappings.wide.bytes)
         return false;
 
     const bool muted = fs_error_mute(true);
-    if (use((struct fs_place){mappings.wide, place.extent.offset + place.offset}, address) !=
-        FARSIDE_OK)
+    if (use((struct fs_place){mappings.wide, offset}, address) != FARSIDE_OK)
         mappings.wide.bytes = 0;
     fs_error_mute(muted);
     return mappings.wide.bytes != 0;
 }
 
+uint64_t fs_mapping_acquire_file(void **start)
+{
+    pthread_mutex_lock(&mappings.mutex);
+    const uint64_t bytes = use_wide(0, 1, start) ? mappings.wide.bytes : 0;
+    pthread_mutex_unlock(&mappings.mutex);
+    return bytes;
+}
+
 farside_status_t fs_mapping_acquire(struct fs_place place, void **address)
 {
     pthread_mutex_lock(&mappings.mutex);
-    const farside_status_t status = use_wide(place, address) ? FARSIDE_OK : use(place, address);
+    const bool goes_wide =
+        (fs_node.members > FEW_MEMBERS || mappings.count >= FEW_MAPPINGS) &&
+        use_wide(fs_place_in_file(place), place.extent.offset + place.extent.bytes, address);
+    const farside_status_t status = goes_wide ? FARSIDE_OK : use(place, address);
     pthread_mutex_unlock(&mappings.mutex);
     return status;
 }

@@ -10,6 +10,12 @@
 /* Sets `*address` to where `place` is in this process, until that address is released. */
 farside_status_t fs_mapping_acquire(struct fs_place place, void **address);
 
+/*
+ * Likewise sets `*start` to one mapping of the node's file, and returns how much of the file that
+ * covers. It returns 0 if there can be none.
+ */
+uint64_t fs_mapping_acquire_file(void **start);
+
 /* A null address is ignored. */
 void fs_mapping_release(const void *address);
 

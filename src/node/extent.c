@@ -72,17 +72,24 @@ void fs_extent_release(struct fs_extent extent)
         fs_space_give(&fs_node.header->space, extent);
 }
 
+farside_status_t fs_extent_take(size_t bytes, uint64_t limit, struct fs_extent *extent)
+{
+    *extent = (struct fs_extent){.bytes = fs_align_up(bytes, fs_page_bytes())};
+    return fs_space_take(&fs_node.header->space, limit, extent) ? FARSIDE_OK
+                                                                : refuse_length(extent->bytes);
+}
+
 farside_status_t fs_extent_create(size_t bytes, uint64_t limit, struct fs_extent *extent,
                                   void **base)
 {
     const size_t page = fs_page_bytes();
-    struct fs_extent taken = {.bytes = fs_align_up(bytes, page)};
-    if (!fs_space_take(&fs_node.header->space, limit, &taken))
-        return refuse_length(taken.bytes);
+    struct fs_extent taken;
+    farside_status_t status = fs_extent_take(bytes, limit, &taken);
+    if (status != FARSIDE_OK)
+        return status;
 
     /* Allocating the last page grows the file. Unlike ftruncate(), racing ranks can't shrink it. */
-    farside_status_t status =
-        fs_extent_allocate((struct fs_extent){taken.offset + taken.bytes - page, page});
+    status = fs_extent_allocate((struct fs_extent){taken.offset + taken.bytes - page, page});
     if (status == FARSIDE_OK)
         status = fs_extent_map(taken, base);
     if (status == FARSIDE_OK)

@@ -11,9 +11,12 @@ size_t fs_page_bytes(void);
 /* The length that `ulimit -f` allows the file. */
 uint64_t fs_extent_limit(void);
 
+/* Takes the offsets for at least `bytes` bytes, which end at or below `limit`. */
+farside_status_t fs_extent_take(size_t bytes, uint64_t limit, struct fs_extent *extent);
+
 /*
- * Takes a new extent of at least `bytes` bytes that ends at or below `limit`, and maps it: over
- * what is at `*base`, or anywhere if that is null. It reads as zeroes, and has no pages yet.
+ * Takes a new extent in that way, and maps it: over what is at `*base`, or anywhere if that is
+ * null. It reads as zeroes, and has no pages yet.
  */
 farside_status_t fs_extent_create(size_t bytes, uint64_t limit, struct fs_extent *extent,
                                   void **base);

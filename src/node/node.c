@@ -11,36 +11,20 @@
 #include <unistd.h>
 
 #include "base/error.h"
-#include "base/log.h"
-#include "base/settings.h"
 #include "boot/boot.h"
-#include "boot/topology.h"
+#include "boot/placement.h"
 #include "node/bell.h"
+#include "node/card.h"
 #include "node/extent.h"
 #include "node/handover.h"
 
 struct fs_node_state fs_node = {.fd = -1};
 
-/* What each rank tells all others. */
-struct card {
-    uint64_t host;
-    uint64_t group; /* Equal for ranks that may share memory. */
-    uint64_t token;
-    struct fs_cpus cpus;
-};
-
-/* What joining needs, and drops afterwards. The arrays are by rank. */
-struct joining {
-    struct card *cards;
-    struct fs_cpus *cpus;
-    int *leaders;
-    int listener;
-};
-
 static size_t header_bytes(void)
 {
     return fs_align_up(sizeof(struct fs_node_header) +
-                           (size_t)fs_node.members * sizeof(struct fs_member),
+                           (size_t)fs_node.members * (sizeof(struct fs_member) +
+                                                      (size_t)FS_LINES_PER_MEMBER * FS_CACHE_LINE),
                        fs_page_bytes());
 }
 
@@ -51,71 +35,55 @@ static uint64_t inode_of(const char *path)
 }
 
 /* Abstract sockets belong to a network namespace, and only one user's ranks may share memory. */
-static uint64_t group_of(uint64_t host)
+uint64_t fs_node_group(bool apart)
 {
-    if (!(fs_settings.transport & 1U << FS_DRIVER_SHM))
-        return fs_hash(host, fs_node.token);
-
+    const uint64_t host = fs_topology_host();
+    if (apart)
+        return fs_hash(host, (uint64_t)fs_job.rank);
     return fs_hash(fs_hash(host, inode_of("/proc/self/ns/net")), geteuid());
 }
 
-static farside_status_t prepare(struct joining *joining, struct card *card)
+static farside_status_t assign_slots(void)
 {
-    size_t ranks = (size_t)fs_job.ranks;
-    joining->cards = calloc(ranks, sizeof *joining->cards);
-    joining->cpus = calloc(ranks, sizeof *joining->cpus);
-    joining->leaders = calloc(ranks, sizeof *joining->leaders);
-    fs_node.member_of = calloc(ranks, sizeof *fs_node.member_of);
-    fs_node.may_cross = calloc(ranks, sizeof *fs_node.may_cross);
+    const size_t most = (size_t)fs_placement.host_count;
     fs_node.rank = fs_job.rank;
-    if (!joining->cards || !joining->cpus || !joining->leaders || !fs_node.member_of ||
-        !fs_node.may_cross)
+    fs_node.leader = fs_placement.leader_of[fs_job.rank];
+    fs_node.member_of = calloc((size_t)fs_job.ranks, sizeof *fs_node.member_of);
+    fs_node.rank_of = calloc(most, sizeof *fs_node.rank_of);
+    fs_node.may_cross = calloc(most, sizeof *fs_node.may_cross);
+    if (fs_node.member_of == NULL || fs_node.rank_of == NULL || fs_node.may_cross == NULL)
         return FS_FAIL_MEMORY("the table of ranks");
 
-    if (getrandom(&fs_node.token, sizeof fs_node.token, 0) != sizeof fs_node.token)
-        return FS_FAIL_ERRNO("get random bytes");
-
-    card->host = fs_topology_host();
-    card->group = group_of(card->host);
-    card->token = fs_node.token;
-    fs_topology_cpus(&card->cpus);
-
-    farside_status_t status = fs_bell_open();
-    if (status != FARSIDE_OK)
-        return status;
-    return fs_handover_listen(fs_node.token, &joining->listener);
-}
-
-/* Gives a slot to each rank of this one's group. The lowest is the leader. */
-static void assign_slots(const struct joining *joining)
-{
-    const struct card *own = &joining->cards[fs_job.rank];
-    size_t on_host = 0;
-
-    for (int rank = 0; rank < fs_job.ranks; rank++) {
-        const struct card *card = &joining->cards[rank];
-        if (card->host == own->host)
-            joining->cpus[on_host++] = card->cpus;
-        if (card->group == own->group && fs_node.members == 0)
-            fs_node.leader = rank;
-        fs_node.member_of[rank] = card->group == own->group ? fs_node.members++ : -1;
+    memset(fs_node.member_of, 0xff, (size_t)fs_job.ranks * sizeof *fs_node.member_of);
+    for (size_t i = 0; i < most; i++) {
+        const int rank = fs_placement.host_ranks[i];
+        if (fs_placement.leader_of[rank] == fs_node.leader) {
+            fs_node.rank_of[fs_node.members] = rank;
+            fs_node.member_of[rank] = fs_node.members++;
+        }
     }
     fs_node.own = fs_node.member_of[fs_job.rank];
-    fs_node.oversubscribed = fs_topology_oversubscribed(joining->cpus, on_host);
+    return FARSIDE_OK;
 }
 
 static farside_status_t map_header(void)
 {
     void *header = NULL;
     farside_status_t status = fs_extent_map((struct fs_extent){0, header_bytes()}, &header);
-    if (status == FARSIDE_OK)
-        fs_node.header = header;
-    return status;
+    if (status != FARSIDE_OK)
+        return status;
+
+    fs_node.header = header;
+    struct fs_member *own = fs_node_member(fs_node.own);
+    own->token = fs_node.token;
+    own->token_address = (uintptr_t)&fs_node.token;
+    own->pid_space = inode_of("/proc/self/ns/pid");
+    own->pid = getpid();
+    return FARSIDE_OK;
 }
 
 static farside_status_t create_file(void)
 {
-    fs_node.leader = fs_job.rank;
     fs_node.fd = memfd_create("farside", MFD_CLOEXEC);
     if (fs_node.fd < 0)
         return FS_FAIL_ERRNO("create shared memory");
@@ -128,82 +96,72 @@ static farside_status_t create_file(void)
     return status;
 }
 
-static farside_status_t share_file(const struct joining *joining)
+farside_status_t fs_node_prepare(struct fs_card *card)
 {
-    if (fs_node.leader != fs_job.rank)
-        return FARSIDE_OK;
+    if (getrandom(&fs_node.token, sizeof fs_node.token, 0) != sizeof fs_node.token)
+        return FS_FAIL_ERRNO("get random bytes");
+    card->token = fs_node.token;
+    fs_topology_cpus(&card->cpus);
 
-    farside_status_t status = create_file();
-    for (int rank = fs_job.rank + 1; status == FARSIDE_OK && rank < fs_job.ranks; rank++) {
-        if (fs_node_has(rank))
-            status = fs_handover_send(joining->cards[rank].token, fs_node.fd);
+    farside_status_t status = assign_slots();
+    if (status == FARSIDE_OK)
+        status = fs_bell_open();
+    if (status == FARSIDE_OK)
+        status = fs_handover_listen(fs_node.token);
+    return status == FARSIDE_OK && fs_node.own == 0 ? create_file() : status;
+}
+
+static farside_status_t share_file(const struct fs_card *own)
+{
+    struct fs_card card;
+    farside_status_t status = fs_cards_open();
+    for (int member = 1; member < fs_node.members && status == FARSIDE_OK; member++) {
+        status = fs_card_read(fs_node.rank_of[member], &card);
+        if (status == FARSIDE_OK && card.is_ready && card.group == own->group)
+            status = fs_handover_send(card.token, fs_node.fd);
     }
+    fs_handover_stop();
     return status;
 }
 
-static farside_status_t take_file(const struct joining *joining)
+static farside_status_t take_file(const struct fs_card *own, enum fs_joining *outcome)
 {
+    struct fs_card card;
+    farside_status_t status = fs_card_read(fs_node.leader, &card);
+    *outcome = FS_MISPLACED;
+    if (status != FARSIDE_OK || !card.is_ready || card.group != own->group ||
+        card.network != own->network)
+        return status;
+
+    status = fs_handover_receive(card.token, &fs_node.fd);
+    *outcome = fs_node.fd >= 0 ? FS_JOINED : FS_CUT_OFF;
+    return status == FARSIDE_OK && fs_node.fd >= 0 ? map_header() : status;
+}
+
+static farside_status_t count_cpus(void)
+{
+    struct fs_card card;
+    struct fs_cpus *cpus = calloc((size_t)fs_placement.host_count, sizeof *cpus);
+    if (cpus == NULL)
+        return FS_FAIL_MEMORY("the table of ranks");
+
     farside_status_t status = FARSIDE_OK;
-    if (fs_node.leader != fs_job.rank) {
-        status = fs_handover_receive(joining->listener, &fs_node.fd);
-        if (status == FARSIDE_OK && fs_node.fd < 0)
-            fs_log(FS_LOG_WARN,
-                   "rank %d could not pass its shared memory here, so the other ranks "
-                   "on this host count as remote",
-                   fs_node.leader);
+    for (int i = 0; i < fs_placement.host_count && status == FARSIDE_OK; i++) {
+        status = fs_card_read(fs_placement.host_ranks[i], &card);
         if (status == FARSIDE_OK)
-            status = fs_node.fd >= 0 ? map_header() : create_file();
+            cpus[i] = card.cpus;
     }
-    if (status != FARSIDE_OK)
-        return status;
-
-    struct fs_member *own = fs_node_member(fs_node.own);
-    own->token = fs_node.token;
-    own->token_address = (uintptr_t)&fs_node.token;
-    own->pid_space = inode_of("/proc/self/ns/pid");
-    own->pid = getpid();
-    return FARSIDE_OK;
-}
-
-/* No step waits for one peer, so a rank that is out of reach can't stall the others. */
-static farside_status_t join(struct joining *joining)
-{
-    struct card card = {0};
-    farside_status_t status = fs_boot_agree(prepare(joining, &card));
     if (status == FARSIDE_OK)
-        status = fs_boot_allgather(&card, sizeof card, joining->cards);
-    if (status != FARSIDE_OK)
-        return status;
-
-    assign_slots(joining);
-    status = fs_boot_agree(share_file(joining));
-    if (status == FARSIDE_OK)
-        status = fs_boot_agree(take_file(joining));
-    if (status == FARSIDE_OK)
-        status = fs_boot_allgather(&fs_node.leader, sizeof fs_node.leader, joining->leaders);
-    if (status != FARSIDE_OK)
-        return status;
-
-    for (int rank = 0; rank < fs_job.ranks; rank++) {
-        if (joining->leaders[rank] != fs_node.leader)
-            fs_node.member_of[rank] = -1;
-    }
-    return FARSIDE_OK;
-}
-
-farside_status_t fs_node_join(void)
-{
-    struct joining joining = {.listener = -1};
-    farside_status_t status = join(&joining);
-
-    if (joining.listener >= 0)
-        close(joining.listener);
-    free(joining.leaders);
-    free(joining.cpus);
-    free(joining.cards);
-    if (status != FARSIDE_OK)
-        fs_node_leave();
+        fs_node.oversubscribed = fs_topology_oversubscribed(cpus, (size_t)fs_placement.host_count);
+    free(cpus);
     return status;
+}
+
+farside_status_t fs_node_join(const struct fs_card *own, enum fs_joining *outcome)
+{
+    *outcome = FS_JOINED;
+    const farside_status_t status = fs_node.own == 0 ? share_file(own) : take_file(own, outcome);
+    return status == FARSIDE_OK && *outcome == FS_JOINED ? count_cpus() : status;
 }
 
 /* Unlike kill(), a pidfd tells a process that its parent has not reaped from one that lives. */
@@ -231,7 +189,9 @@ void fs_node_leave(void)
         munmap(fs_node.header, header_bytes());
     if (fs_node.fd >= 0)
         close(fs_node.fd);
+    fs_handover_stop();
     fs_bell_close();
+    free(fs_node.rank_of);
     free(fs_node.member_of);
     free((void *)fs_node.may_cross);
     fs_node = (struct fs_node_state){.fd = -1};

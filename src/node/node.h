@@ -58,6 +58,7 @@ struct fs_member {
     uint64_t pid_space;     /* The namespace of `pid`, or 0 if that is unknown. */
     int32_t pid;
 
+    _Atomic uint32_t is_ready;    /* See muster.h. */
     _Atomic uint32_t withdrawn;   /* A farside_status_t, once the member has given up. */
     _Atomic int32_t last_visitor; /* The highest of `visitors` that it has ever used. */
     _Atomic uint32_t moves_pages; /* The kernel must not copy for neighbours now. See cross.h. */
@@ -71,8 +72,10 @@ struct fs_member {
 
 struct fs_node_header {
     struct fs_space space;
-    _Atomic uint64_t claimed; /* Bytes that ranks are about to commit. */
-    _Atomic uint64_t forks;   /* See children.h. */
+    _Atomic uint64_t claimed;         /* Bytes that ranks are about to commit. */
+    _Atomic uint64_t forks;           /* See children.h. */
+    _Atomic uint32_t verdict;         /* See muster.h. */
+    uint64_t cards, card_entry_bytes; /* See card.c. */
     struct fs_member members[];
 };
 
@@ -81,6 +84,7 @@ struct fs_node_state {
     int rank;                /* This one's, in the job. */
     int leader;              /* The job's rank that made the file. It names the node. */
     int members, own;        /* The number of member slots, and this rank's. */
+    int *rank_of;            /* By slot. The slots are in the order of the ranks. */
     int *member_of;          /* By rank in the job: a slot, or -1 for a rank elsewhere. */
     atomic_schar *may_cross; /* For cross.c, by slot: 1, -1, or 0 if that is unknown. */
     bool oversubscribed;     /* Some rank on this host has to share this one's CPU. */
@@ -91,13 +95,37 @@ struct fs_node_state {
 /* Constant between fs_node_join() and fs_node_leave(). */
 extern FS_HIDDEN struct fs_node_state fs_node;
 
-/* Collective over the job, and fails on all ranks or none. */
-farside_status_t fs_node_join(void);
+struct fs_card;
+
+/* A value that is equal for ranks that may share memory, unless this one is to be `apart`. */
+uint64_t fs_node_group(bool apart);
+
+/* Takes this rank's place by fs_placement, and fills in its card. The leader makes the file. */
+farside_status_t fs_node_prepare(struct fs_card *card);
+
+enum fs_joining {
+    FS_JOINED,
+    FS_MISPLACED, /* The leader is not ready, or is unlike this rank. */
+    FS_CUT_OFF    /* It should have passed its file here, and has not. */
+};
+
+/* Follows the exchange of cards. The leader passes its file to the others, which wait for it. */
+farside_status_t fs_node_join(const struct fs_card *own, enum fs_joining *outcome);
+
 void fs_node_leave(void);
 
 static inline struct fs_member *fs_node_member(int member)
 {
     return &fs_node.header->members[member];
+}
+
+/* The header ends with this many cache lines for each member, which atomic/stripe.h uses as locks.
+ */
+#define FS_LINES_PER_MEMBER 256
+
+static inline void *fs_node_lines(void)
+{
+    return fs_node_member(fs_node.members);
 }
 
 /* Whether a member has exited, or has left the node. It takes a few system calls. */

@@ -119,7 +119,7 @@ farside_status_t fs_check_single_integer(const struct fs_window *window,
 
 static inline farside_status_t check_target(struct fs_window *window, int rank)
 {
-    farside_status_t status = fs_window_check_rank(window, rank);
+    farside_status_t status = fs_route_reach(window, rank);
     if (status != FARSIDE_OK)
         return status;
     status = fs_window_health(window);
@@ -190,6 +190,6 @@ farside_status_t fs_check_and_issue(struct farside_win *win, const struct fs_arg
         return fs_complete_at_once(win, arguments->request);
 
     simplify(&operation);
-    return fs_issue(arguments->call, win, fs_segment_gate(&win->segments[operation.rank]),
+    return fs_issue(arguments->call, win, fs_segment_gate(fs_view_segment(win, operation.rank)),
                     &operation, arguments->request);
 }

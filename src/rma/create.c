@@ -1,6 +1,7 @@
 /*
  * Making windows. Each local step that can fail is followed by an agreement, so all
  * ranks get a window or none does. A rank can serve the window before it joins the last agreement.
+ * These are agreements of the team that makes the window.
  */
 #include <inttypes.h>
 
@@ -17,11 +18,13 @@
 
 #define ALL_FLAGS (FARSIDE_WIN_COMMIT | FARSIDE_WIN_FROM_ZERO | FARSIDE_WIN_ADOPT)
 
-/* What each rank tells all others of its segment. */
+/* Up to here a table takes less room than the means to go without one, and is quicker to use. */
+#define MOST_ALWAYS_TABLED 4
+
+/* What each rank tells all others of its segment, if the window has a table. */
 struct card {
-    uint64_t address, bytes;
+    struct fs_segment_facts facts;
     struct fs_place memory, control;
-    uint32_t unit, id;
     struct fs_route_card route;
 };
 
@@ -33,8 +36,10 @@ struct making {
     farside_win_t **output;
 
     farside_win_options_t options;
+    struct farside_team *team;
     struct fs_window *window;
-    struct card *cards; /* By rank. */
+    struct card own;
+    struct card *cards; /* By rank, or null. */
 };
 
 static bool allocates(const struct making *making)
@@ -94,16 +99,13 @@ static farside_status_t begin(const struct farside_team *team, const farside_win
         return FS_FAIL(FARSIDE_ERR_FLAVOR, "%s: ranks %d and %d of the team share no memory",
                        fs_call, team->rank, elsewhere);
 
-    making->cards = calloc((size_t)team->ranks, sizeof *making->cards);
-    if (making->cards == NULL)
-        return FS_FAIL_MEMORY("a window");
     return fs_window_create(team, making->flavor, making->options.name, &making->window);
 }
 
 /* A forked child shares what neighbours use, as it does under any MPI, and copies the rest. */
 static unsigned heap_flags(const struct fs_window *window)
 {
-    return FS_HEAP_ZEROED | (window->neighbour_count > 1 ? FS_HEAP_SHARED : 0);
+    return FS_HEAP_ZEROED | (fs_window_neighbours(window)->count > 1 ? FS_HEAP_SHARED : 0);
 }
 
 /* ---- Segments that adjoin ------------------------------------------------------------------- */
@@ -117,7 +119,7 @@ static bool is_contiguous(const struct fs_window *window)
 static int block_owner(const struct making *making)
 {
     int owner = 0;
-    while (owner < making->window->team.ranks && making->cards[owner].bytes == 0)
+    while (owner < making->window->team.ranks && making->cards[owner].facts.bytes == 0)
         owner++;
     return owner;
 }
@@ -130,7 +132,7 @@ static farside_status_t allocate_block(struct making *making, struct card *card)
 
     size_t total = 0;
     for (int rank = 0; rank < window->team.ranks; rank++) {
-        total += making->cards[rank].bytes;
+        total += making->cards[rank].facts.bytes;
         if (total > INT64_MAX)
             return FS_FAIL(FARSIDE_ERR_NO_MEMORY, "%s: the sizes add up to too much", fs_call);
     }
@@ -160,17 +162,12 @@ static farside_status_t divide_block(const struct making *making)
         segment->loadable = true;
         if (rank == window->team.rank && rank != owner)
             fs_topology_place(segment->base, making->bytes);
-        offset += making->cards[rank].bytes;
+        offset += making->cards[rank].facts.bytes;
     }
     return status;
 }
 
 /* ---- Segments ------------------------------------------------------------------------------- */
-
-static struct fs_striping striping_of(const struct fs_window *window, size_t bytes)
-{
-    return fs_striping_for(window->flavor == FARSIDE_FLAVOR_DYNAMIC ? SIZE_MAX : bytes);
-}
 
 static farside_status_t map_neighbour(struct fs_segment *segment, const struct card *card)
 {
@@ -190,57 +187,63 @@ static farside_status_t map_neighbour(struct fs_segment *segment, const struct c
     return status;
 }
 
-/* This is where the flavours differ. Segments that adjoin have their bases already. */
-static farside_status_t fill_segment(struct fs_window *window, int rank, const struct card *card)
+static struct fs_node_control *node_part_of(const struct fs_window *window,
+                                            struct fs_control *control, struct fs_striping striping)
 {
-    struct fs_segment *segment = fs_window_segment(window, rank);
-    const bool own = rank == window->team.rank;
-    if (!segment->loadable)
-        segment->base = (char *)(uintptr_t)card->address;
-    segment->has_regions = window->flavor == FARSIDE_FLAVOR_DYNAMIC;
-    segment->revocable = window->flavor == FARSIDE_FLAVOR_CREATED && card->bytes > 0;
-    segment->loadable |= own && !segment->has_regions;
-    segment->bytes = segment->has_regions ? INT64_MAX : card->bytes;
-    segment->unit = card->unit;
-    segment->id = card->id;
-    segment->striping = striping_of(window, card->bytes);
-    if (own || !fs_node_has(fs_window_job_rank(window, rank)))
-        return FARSIDE_OK;
-    return map_neighbour(segment, card);
+    return fs_address(control, (int64_t)fs_control_bytes(window->team.roster, striping));
 }
 
-static farside_status_t fill_segments(const struct making *making)
+/* The last local step but for the routes. The node's first rank has `first` and `striping`. */
+static farside_status_t open_own_segment(const struct making *making, struct fs_control *first,
+                                         struct fs_striping striping)
 {
     struct fs_window *window = making->window;
-    farside_status_t status = is_contiguous(window) ? divide_block(making) : FARSIDE_OK;
-    for (int rank = 0; rank < window->team.ranks && status == FARSIDE_OK; rank++)
-        status = fill_segment(window, rank, &making->cards[rank]);
-    if (status != FARSIDE_OK)
-        return status;
+    const struct fs_segment *self = fs_window_self(window);
+    self->control->base = self->base;
+    window->node = node_part_of(window, first, striping);
+    window->view.watchers = &window->node->watchers;
 
-    fs_window_self(window)->control->base = fs_window_self(window)->base;
-    struct fs_control *of_node = fs_window_segment(window, window->neighbours[0])->control;
-    window->node_lock = &of_node->node_lock;
-    window->view.watchers = &of_node->watchers;
-    if (allocates(making) && (making->options.flags & FARSIDE_WIN_COMMIT))
-        status = fs_commit(fs_window_self(window)->base, making->bytes);
+    const bool commits = allocates(making) && (making->options.flags & FARSIDE_WIN_COMMIT);
+    const farside_status_t status = commits ? fs_commit(self->base, making->bytes) : FARSIDE_OK;
     if (status != FARSIDE_OK || making->bytes == 0)
         return status;
     return fs_regions_add(window, (struct fs_range){0, making->bytes});
 }
 
-/* ---- The steps ------------------------------------------------------------------------------ */
+static farside_status_t fill_table(const struct making *making)
+{
+    struct fs_window *window = making->window;
+    farside_status_t status = is_contiguous(window) ? divide_block(making) : FARSIDE_OK;
+    for (int rank = 0; rank < window->team.ranks && status == FARSIDE_OK; rank++) {
+        struct fs_segment *segment = fs_window_segment(window, rank);
+        fs_segment_fill(window, segment, making->cards[rank].facts);
+        if (rank != window->team.rank && fs_node_has(fs_window_job_rank(window, rank)))
+            status = map_neighbour(segment, &making->cards[rank]);
+    }
+    const struct fs_segment *first =
+        fs_window_segment(window, fs_window_neighbours(window)->members[0]);
+    return status == FARSIDE_OK ? open_own_segment(making, first->control, first->striping)
+                                : status;
+}
+
+/* ---- Providing memory ----------------------------------------------------------------------- */
 
 static farside_status_t allocate_control(const struct making *making, struct card *card)
 {
     struct fs_window *window = making->window;
-    const size_t bytes = fs_control_bytes(window->team.ranks, striping_of(window, making->bytes));
+    const struct fs_roster *roster = window->team.roster;
+    const struct fs_striping striping = fs_window_striping(window, making->bytes);
+    const bool is_first = roster->neighbours.own == 0;
+    const size_t bytes =
+        fs_control_bytes(roster, striping) + (is_first ? fs_node_control_bytes(roster) : 0);
     void *control;
     farside_status_t status = fs_heap_alloc(bytes, 0, heap_flags(window), &control);
     if (status != FARSIDE_OK)
         return status;
 
-    fs_control_init(control, window->team.ranks);
+    fs_control_init(control);
+    if (is_first)
+        fs_node_control_init(node_part_of(window, control, striping), roster);
     fs_window_self(window)->control = control;
     fs_heap_find(control, bytes, &card->control);
     return FARSIDE_OK;
@@ -252,12 +255,12 @@ static farside_status_t allocate_control(const struct making *making, struct car
  */
 static void offer_memory(const struct making *making, struct card *card)
 {
-    const uint64_t others = (uint64_t)making->window->neighbour_count - 1;
+    const uint64_t others = (uint64_t)fs_window_neighbours(making->window)->count - 1;
     card->memory = fs_place_of(making->base, making->bytes);
     if (!allocates(making) && card->memory.extent.bytes != 0 &&
         !fs_mapping_is_cheap(others * card->memory.extent.bytes))
         card->memory = (struct fs_place){0};
-    card->route.hidden = card->memory.extent.bytes == 0 && others > 0;
+    card->route.needs_messages = card->memory.extent.bytes == 0 && others > 0;
 }
 
 static farside_status_t provide(struct making *making, struct card *card)
@@ -278,39 +281,132 @@ static farside_status_t provide(struct making *making, struct card *card)
             return status;
         making->base = window->memory;
     }
-    card->address = (uintptr_t)making->base;
+    card->facts.address = (uintptr_t)making->base;
     if (making->bytes > 0 && !is_contiguous(window))
         offer_memory(making, card);
-    if (window->flavor == FARSIDE_FLAVOR_DYNAMIC || (!allocates(making) && card->route.hidden))
+    if (window->flavor == FARSIDE_FLAVOR_DYNAMIC ||
+        (!allocates(making) && card->route.needs_messages))
         fs_adoption_offer(window, fs_settings.adopt || (making->options.flags & FARSIDE_WIN_ADOPT));
     fs_routes_prepare(window, making->base, making->bytes, &card->route);
     return FARSIDE_OK;
 }
 
-/* From here on the window's own team serves, so that its maker's is free for the next call. */
-static farside_status_t build(struct making *making)
+/* ---- With a table --------------------------------------------------------------------------- */
+
+static farside_status_t gather_cards(struct making *making, farside_status_t status)
+{
+    if (status == FARSIDE_OK && making->cards == NULL) {
+        making->cards = calloc((size_t)making->team->ranks, sizeof *making->cards);
+        status = making->cards != NULL ? fs_window_lay_table(making->window)
+                                       : FS_FAIL_MEMORY("a window");
+    }
+    const farside_status_t agreed = fs_team_agree_and_gather(
+        making->team, status, &(struct fs_agreement){.call = FS_COLLECTIVE_WIN_CREATE},
+        &making->own, sizeof making->own, making->cards);
+    return status != FARSIDE_OK ? status : agreed;
+}
+
+static farside_status_t serve(const struct making *making, farside_status_t status)
+{
+    fs_lock(&fs_home()->lock);
+    making->window->served = status == FARSIDE_OK;
+    fs_unlock(&fs_home()->lock);
+    return fs_team_concur(making->team, status, FS_COLLECTIVE_WIN_CREATE);
+}
+
+static farside_status_t build_with_table(struct making *making, farside_status_t status)
+{
+    status = gather_cards(making, status);
+    if (status != FARSIDE_OK)
+        return status;
+    return serve(making, fs_routes_connect(making->window, making->team, &making->cards->route,
+                                           sizeof *making->cards, fill_table(making)));
+}
+
+/* ---- Without one ---------------------------------------------------------------------------- */
+
+#define TRAITS 4
+
+/* The union of the ranks' bits. A trait that differs has some bit both set and clear. */
+struct likeness {
+    uint64_t set[TRAITS], clear[TRAITS];
+    bool needs_table, needs_messages;
+};
+
+/* Each rank reaches its neighbours through one mapping, which covers as much for all of them. */
+static bool map_file(struct making *making)
+{
+    void *file = NULL;
+    const uint64_t reach = fs_mapping_acquire_file(&file);
+    making->window->file = file;
+    return making->own.control.extent.offset + making->own.control.extent.bytes <= reach &&
+           fs_place_in_file(making->own.memory) + making->bytes <= reach;
+}
+
+static farside_status_t compare_segments(struct making *making, farside_status_t status,
+                                         struct likeness *all)
+{
+    const struct card *own = &making->own;
+    *all = (struct likeness){{own->facts.bytes, own->facts.unit,
+                              own->facts.address % FS_ALIKE_ALIGNMENT, making->window->registered},
+                             .needs_messages = own->route.needs_messages};
+    for (size_t i = 0; i < TRAITS; i++)
+        all->clear[i] = ~all->set[i];
+    all->needs_table = fs_routes_need_table(&own->route) ||
+                       (fs_window_neighbours(making->window)->count > 1 && !map_file(making));
+
+    struct fs_agreement agreement = {FS_COLLECTIVE_WIN_CREATE,
+                                     .rider = fs_rider_of_bits(all, all, sizeof *all)};
+    status = fs_team_agree(making->team, status, &agreement);
+    for (size_t i = 0; i < TRAITS; i++)
+        all->needs_table |= (all->set[i] & all->clear[i]) != 0;
+    return status;
+}
+
+/* Each rank lists its control block in that of the node's first, and says there what it has. */
+static farside_status_t build_without_table(struct making *making, bool needs_messages)
 {
     struct fs_window *window = making->window;
-    struct farside_team *team = &window->team;
-    struct card *card = &making->cards[team->rank];
-    *card = (struct card){.bytes = making->bytes, .unit = (uint32_t)making->unit, .id = window->id};
-
-    farside_status_t status =
-        is_contiguous(window) ? fs_team_allgather(team, making->cards, sizeof *card) : FARSIDE_OK;
-    if (status != FARSIDE_OK)
-        return status;
-    status = fs_team_concur(team, provide(making, card), FS_COLLECTIVE_WIN_CREATE);
-    if (status != FARSIDE_OK)
-        return status;
-    status = fs_team_allgather(team, making->cards, sizeof *card);
+    struct fs_segment *self = fs_window_self(window);
+    const bool is_first = fs_window_neighbours(window)->own == 0;
+    const uint64_t place = fs_place_in_file(making->own.control);
+    struct fs_agreement agreement = {FS_COLLECTIVE_WIN_CREATE, .most = is_first ? place : 0,
+                                     .within_node = true};
+    farside_status_t status = fs_team_agree(making->team, FARSIDE_OK, &agreement);
     if (status != FARSIDE_OK)
         return status;
 
-    status = fs_routes_connect(window, &making->cards->route, sizeof *card, fill_segments(making));
-    fs_lock(&fs_home()->lock);
-    window->served = status == FARSIDE_OK;
-    fs_unlock(&fs_home()->lock);
-    return fs_team_concur(team, status, FS_COLLECTIVE_WIN_CREATE);
+    fs_segment_fill(window, self, making->own.facts);
+    self->control->place = fs_place_in_file(making->own.memory);
+    self->control->adopts = making->own.route.adopts;
+    status = open_own_segment(
+        making, is_first ? self->control : (void *)(window->file + agreement.most), self->striping);
+    atomic_store_explicit(&window->node->words[fs_node.own], place, memory_order_relaxed);
+    if (status == FARSIDE_OK)
+        status = fs_routes_connect_alike(window, &making->own.route, needs_messages);
+    return serve(making, status);
+}
+
+/* ---- The calls ------------------------------------------------------------------------------ */
+
+static farside_status_t build(struct making *making, uint64_t id)
+{
+    struct fs_window *window = making->window;
+    making->own.facts = (struct fs_segment_facts){0, making->bytes, (uint32_t)making->unit};
+    farside_status_t status = fs_window_enlist(window, id);
+    if (is_contiguous(window) && (status = gather_cards(making, status)) != FARSIDE_OK)
+        return status;
+    if (status == FARSIDE_OK)
+        status = provide(making, &making->own);
+    if (is_contiguous(window) || window->team.ranks <= MOST_ALWAYS_TABLED)
+        return build_with_table(making, status);
+
+    struct likeness all;
+    status = compare_segments(making, status, &all);
+    if (status != FARSIDE_OK)
+        return status;
+    return all.needs_table ? build_with_table(making, status)
+                           : build_without_table(making, all.needs_messages);
 }
 
 static farside_status_t make(const char *call, struct farside_team *team,
@@ -320,22 +416,22 @@ static farside_status_t make(const char *call, struct farside_team *team,
     if (status != FARSIDE_OK)
         return status;
 
+    making.team = team;
     status = begin(team, options, &making);
     struct fs_agreement agreement = {FS_COLLECTIVE_WIN_CREATE, making.flavor, fs_team_propose_id(),
-                                     making.options.hints};
+                                     .common = making.options.hints};
     farside_status_t agreed = fs_team_agree(team, status, &agreement);
     struct fs_window *window = making.window;
     if (status == FARSIDE_OK && agreed == FARSIDE_OK) {
-        window->team.id = agreement.most;
         window->hints = (unsigned)agreement.common;
         window->view.single_integers = window->hints & FARSIDE_HINT_SINGLE_INTEGERS;
-        agreed = build(&making);
+        agreed = build(&making, agreement.most);
     }
     free(making.cards);
 
     if (status != FARSIDE_OK || agreed != FARSIDE_OK) {
         if (window != NULL) {
-            fs_window_break(window, window->team.broken);
+            fs_window_break(window, team->broken);
             fs_rma_dispose(window);
         }
         return fs_latest(status, agreed);

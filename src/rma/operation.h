@@ -51,9 +51,9 @@ static inline FS_ALWAYS_INLINE const struct fs_segment *fs_resolve(const struct 
                                                                    int64_t low, size_t bytes,
                                                                    uint64_t *offset)
 {
-    if (FS_UNLIKELY(win == NULL || !fs_view_reaches(win, rank) || fs_in_handler))
+    const struct fs_segment *segment;
+    if (FS_UNLIKELY(win == NULL || !fs_view_reaches(win, rank, &segment) || fs_in_handler))
         return NULL;
-    const struct fs_segment *segment = &win->segments[rank];
     if (FS_UNLIKELY(__builtin_mul_overflow(disp, segment->unit, offset)))
         return NULL;
     *offset += (uint64_t)low;
@@ -128,7 +128,7 @@ static inline FS_ALWAYS_INLINE farside_status_t fs_issue_block(const char *call,
                                                                const struct fs_operation block,
                                                                farside_request_t **request)
 {
-    const struct fs_segment *segment = &win->segments[block.rank];
+    const struct fs_segment *segment = fs_view_segment(win, block.rank);
     unsigned gate = fs_segment_gate(segment);
     if (gate == FS_GATE_CLOSED && (segment->open_gate & FS_GATE_PLAIN)) {
         gate = fs_epoch_try_admit(win->window, block.rank);

@@ -39,13 +39,27 @@ farside_status_t farside_win_info(const farside_win_t *win, farside_win_info_t *
     return fs_sized_write("farside_win_info_t", &ours, sizeof ours, info);
 }
 
-static int first_loadable(const farside_win_t *win)
+/* A query leaves a rank unmet, so a program may ask about all and the window still stays small. */
+static const struct fs_segment *look_at(const struct fs_window *window, int rank,
+                                        struct fs_segment *scratch)
 {
-    for (int rank = 0; rank < win->window->team.ranks; rank++) {
-        if (win->segments[rank].loadable && win->segments[rank].bytes > 0)
-            return rank;
+    const struct fs_segment *known = fs_window_find_segment(window, rank);
+    if (known != NULL)
+        return known;
+    fs_route_describe(window, rank, scratch);
+    return scratch;
+}
+
+static int first_loadable(const struct fs_window *window)
+{
+    const struct fs_circle *neighbours = fs_window_neighbours(window);
+    for (int i = 0; i < neighbours->count; i++) {
+        struct fs_segment scratch;
+        const struct fs_segment *segment = look_at(window, neighbours->members[i], &scratch);
+        if (segment->loadable && segment->bytes > 0)
+            return neighbours->members[i];
     }
-    return win->window->team.rank;
+    return window->team.rank;
 }
 
 farside_status_t farside_win_query(const farside_win_t *win, int rank, farside_segment_t *segment)
@@ -56,12 +70,13 @@ farside_status_t farside_win_query(const farside_win_t *win, int rank, farside_s
 
     const struct fs_window *window = win->window;
     if (rank == FARSIDE_NO_RANK)
-        rank = first_loadable(win);
+        rank = first_loadable(window);
     if (rank < 0 || rank >= win->window->team.ranks)
         return FS_FAIL(FARSIDE_ERR_RANK, "%s on window \"%s\": there is no rank %d among its %d",
                        __func__, window->name, rank, win->window->team.ranks);
 
-    const struct fs_segment *its = &win->segments[rank];
+    struct fs_segment scratch;
+    const struct fs_segment *its = look_at(window, rank, &scratch);
     farside_segment_t ours = {
         .rank = rank,
         .route = fs_routes[its->route].counted_as,

@@ -13,14 +13,15 @@ static inline FS_ALWAYS_INLINE bool resolve_signal(const struct farside_win *win
            (signal.op == FARSIDE_OP_SUM || signal.op == FARSIDE_OP_REPLACE);
 }
 
-static FS_COLD farside_status_t refuse_signal(const char *call, struct farside_win *win, int rank,
-                                              farside_signal_t signal)
+/* Names the cause, unless that is only that the window has yet to meet the rank. */
+static FS_COLD farside_status_t check_signal(const char *call, struct farside_win *win, int rank,
+                                             farside_signal_t signal)
 {
     farside_status_t status = fs_window_enter(call, win);
     if (status != FARSIDE_OK)
         return status;
     struct fs_window *window = win->window;
-    status = fs_window_check_rank(window, rank);
+    status = fs_route_reach(window, rank);
     if (status == FARSIDE_OK)
         status = fs_window_health(window);
     if (status != FARSIDE_OK)
@@ -38,6 +39,8 @@ static FS_COLD farside_status_t refuse_signal(const char *call, struct farside_w
                               " is outside rank %d's segment, which has %" PRIu64
                               " bytes in units of %" PRIu32,
                               signal.disp, rank, segment->bytes, segment->unit);
+    if (fs_segment_has_signal(segment, signal.disp * segment->unit))
+        return FARSIDE_OK;
     return FS_WINDOW_FAIL(window, FARSIDE_ERR_ARG,
                           "the signal at displacement %" PRIu64
                           " of rank %d is not aligned to 8 bytes",
@@ -60,8 +63,12 @@ static inline FS_ALWAYS_INLINE farside_status_t put_and_signal(struct farside_wi
     uint64_t offset = 0;
     if (FS_UNLIKELY(!resolve_signal(win, put.rank, signal, &offset))) {
         const struct fs_arguments nowhere = put;
-        return put.rank == FARSIDE_NO_RANK ? fs_check_and_issue(win, &nowhere)
-                                           : refuse_signal(put.call, win, put.rank, signal);
+        if (put.rank == FARSIDE_NO_RANK)
+            return fs_check_and_issue(win, &nowhere);
+        const farside_status_t status = check_signal(put.call, win, put.rank, signal);
+        if (status != FARSIDE_OK)
+            return status;
+        offset = signal.disp * fs_view_segment(win, put.rank)->unit;
     }
 
     farside_request_t **output = put.request;
@@ -76,7 +83,7 @@ static inline FS_ALWAYS_INLINE farside_status_t put_and_signal(struct farside_wi
     const struct fs_operation update = {
         FS_ACTION_SIGNAL, signal.op,           FS_ELEMENT_UINT64, put.rank,
         offset,           sizeof signal.value, &signal.value,     .paired = has_data};
-    if (!fs_try_plainly(win, &win->segments[put.rank], update))
+    if (!fs_try_plainly(win, fs_view_segment(win, put.rank), update))
         status = fs_issue_block(put.call, win, update, NULL);
     if (FS_UNLIKELY(status != FARSIDE_OK))
         return has_data ? fail_after_put(win, request, status) : status;
@@ -129,11 +136,15 @@ farside_status_t farside_win_notify(farside_win_t *win, int rank, farside_win_t 
     if (status != FARSIDE_OK || rank == FARSIDE_NO_RANK)
         return status;
     uint64_t offset = 0;
-    if (!resolve_signal(signals, rank, signal, &offset))
-        return refuse_signal(__func__, signals, rank, signal);
+    if (!resolve_signal(signals, rank, signal, &offset)) {
+        status = check_signal(__func__, signals, rank, signal);
+        if (status != FARSIDE_OK)
+            return status;
+        offset = signal.disp * fs_view_segment(signals, rank)->unit;
+    }
 
     struct fs_window *window = win->window;
-    status = fs_window_check_rank(window, rank);
+    status = fs_route_reach(window, rank);
     if (status == FARSIDE_OK)
         status = fs_window_health(window);
     if (status == FARSIDE_OK)
@@ -150,7 +161,7 @@ farside_status_t farside_win_order(farside_win_t *win, int rank)
     farside_status_t status = fs_window_enter(__func__, win);
     if (status != FARSIDE_OK || rank == FARSIDE_NO_RANK)
         return status;
-    status = fs_window_check_rank(win->window, rank);
+    status = fs_route_reach(win->window, rank);
     if (status != FARSIDE_OK)
         return status;
     status = fs_epoch_check_access(win->window, rank);

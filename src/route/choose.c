@@ -1,7 +1,8 @@
-/* The table of routes, and the choice of one for each segment of a new window. */
+/* The table of routes, and the choice of one for each segment. */
 #include "base/trace.h"
 #include "link/thread.h"
 #include "route/inbox.h"
+#include "route/keys.h"
 #include "route/routes.h"
 #include "route/tenant.h"
 #include "route/types.h"
@@ -71,9 +72,8 @@ const char *fs_route_reason(const struct fs_segment *segment)
 }
 
 static enum reason choose(const struct fs_window *window, int rank,
-                          const struct fs_route_card *card)
+                          const struct fs_segment *segment, const struct fs_route_card *card)
 {
-    const struct fs_segment *segment = fs_window_segment(window, rank);
     const enum fs_driver_id id = fs_transport.driver_of[fs_window_job_rank(window, rank)];
     const struct fs_domain *domain = fs_transport.domains[id];
     if (segment->has_regions && segment->control != NULL)
@@ -109,69 +109,49 @@ static uint8_t open_gate_of(const struct fs_window *window, const struct fs_segm
     return gate | FS_GATE_MAPPED | FS_GATE_PLAIN;
 }
 
-/* ---- Keys ----------------------------------------------------------------------------------- */
-
-static bool is_reached_by(const struct fs_window *window, enum fs_driver_id id)
+void fs_route_choose(const struct fs_window *window, int rank, struct fs_segment *segment,
+                     const struct fs_route_card *card)
 {
-    for (int rank = 0; rank < window->team.ranks; rank++) {
-        if (fs_transport.driver_of[fs_window_job_rank(window, rank)] == id)
-            return true;
-    }
-    return false;
-}
-
-void fs_routes_prepare(struct fs_window *window, void *base, size_t bytes,
-                       struct fs_route_card *card)
-{
-    for (enum fs_driver_id id = FS_DRIVER_UCX; id < FS_DRIVERS; id++) {
-        struct fs_domain *domain = fs_transport.domains[id];
-        /* No network can register a range that starts at address 0. */
-        if (bytes == 0 || base == NULL || !fs_domain_is_native(domain) ||
-            !is_reached_by(window, id))
-            continue;
-
-        struct fs_registration *registration;
-        const bool muted = fs_error_mute(true);
-        const farside_status_t status =
-            domain->driver->register_memory(domain, base, bytes, &registration);
-        fs_error_mute(muted);
-        if (status == FARSIDE_OK) {
-            window->keys[id].registration = registration;
-            card->key_bytes[id] = (uint32_t)registration->key_bytes;
-        } else {
-            fs_log(FS_LOG_WARN, "window \"%s\" will be reached by messages: %s", window->name,
-                   farside_last_error());
-        }
-    }
-    card->forces_messages = fs_settings.rma == FS_RMA_AM;
-    card->adopts = window->candidates.may_move;
-    card->nic = (uint16_t)fs_nic_choose(window, bytes);
-}
-
-static farside_status_t gather_keys(struct fs_window *window, enum fs_driver_id id, size_t longest,
-                                    farside_status_t status)
-{
-    struct fs_keys *keys = &window->keys[id];
-    const uint32_t bytes = keys->registration != NULL ? (uint32_t)keys->registration->key_bytes : 0;
-    keys->stride = sizeof bytes + longest;
-    keys->entries = calloc((size_t)window->team.ranks, keys->stride);
-    if (status == FARSIDE_OK && keys->entries == NULL)
-        status = FS_FAIL_MEMORY("the keys of a window");
-    status = fs_team_concur(&window->team, status, FS_COLLECTIVE_WIN_CREATE);
-    if (status != FARSIDE_OK || keys->entries == NULL)
-        return status;
-
-    char *entry = keys->entries + (size_t)window->team.rank * keys->stride;
-    memcpy(entry, &bytes, sizeof bytes);
-    if (bytes > 0)
-        memcpy(entry + sizeof bytes, keys->registration->key, bytes);
-    return fs_team_allgather(&window->team, keys->entries, keys->stride);
+    segment->reason = (uint8_t)choose(window, rank, segment, card);
+    segment->route = (uint8_t)reasons[segment->reason].route;
+    segment->open_gate = open_gate_of(window, segment);
+    segment->has_lanes = fs_routes[segment->route].has_lanes;
+    segment->batches = fs_routes[segment->route].batches;
+    segment->takes_shortcuts = fs_routes[segment->route].takes_shortcuts;
 }
 
 /* ---- A window's routes ---------------------------------------------------------------------- */
 
-farside_status_t fs_routes_connect(struct fs_window *window, const struct fs_route_card *cards,
-                                   size_t stride, farside_status_t status)
+void fs_routes_prepare(struct fs_window *window, void *base, size_t bytes,
+                       struct fs_route_card *card)
+{
+    fs_keys_register(window, base, bytes, card);
+    card->needs_messages |= fs_settings.rma == FS_RMA_AM;
+    card->adopts = window->candidates.may_move;
+    card->nic = (uint16_t)fs_nic_choose(window, bytes);
+}
+
+/* Without a thread to answer, a key that has to be asked for would make the target take part. */
+bool fs_routes_need_table(const struct fs_route_card *card)
+{
+    bool needs = card->nic != FS_DRIVER_SHM;
+    for (enum fs_driver_id id = FS_DRIVER_UCX; id < FS_DRIVERS; id++)
+        needs |= card->key_bytes[id] > (fs_settings.progress_thread ? FS_MOST_ASKED_KEY_BYTES : 0);
+    return needs;
+}
+
+farside_status_t fs_routes_connect_alike(struct fs_window *window, const struct fs_route_card *own,
+                                         bool needs_messages)
+{
+    fs_route_choose(window, window->team.rank, window->self, own);
+    window->has_messages =
+        needs_messages || window->self->has_lanes || window->team.roster->leaders.count > 1;
+    return window->has_messages ? fs_thread_start() : FARSIDE_OK;
+}
+
+farside_status_t fs_routes_connect(struct fs_window *window, struct farside_team *team,
+                                   const struct fs_route_card *cards, size_t stride,
+                                   farside_status_t status)
 {
     size_t longest[FS_DRIVERS] = {0};
     window->nic = (enum fs_driver_id)cards->nic;
@@ -186,32 +166,17 @@ farside_status_t fs_routes_connect(struct fs_window *window, const struct fs_rou
     for (int rank = 0; rank < window->team.ranks && status == FARSIDE_OK; rank++) {
         const struct fs_route_card *card = fs_address(cards, (int64_t)((size_t)rank * stride));
         struct fs_segment *segment = fs_window_segment(window, rank);
-        segment->reason = (uint8_t)choose(window, rank, card);
-        segment->route = (uint8_t)reasons[segment->reason].route;
-        segment->open_gate = open_gate_of(window, segment);
-        segment->has_lanes = fs_routes[segment->route].has_lanes;
-        segment->batches = fs_routes[segment->route].batches;
-        segment->takes_shortcuts = fs_routes[segment->route].takes_shortcuts;
-        window->has_messages |= segment->has_lanes || card->forces_messages || card->hidden;
+        fs_route_choose(window, rank, segment, card);
+        window->has_messages |= segment->has_lanes || card->needs_messages;
     }
     if (status == FARSIDE_OK && window->has_messages)
         status = fs_thread_start();
 
     for (enum fs_driver_id id = FS_DRIVER_UCX; id < FS_DRIVERS; id++) {
         if (longest[id] > 0)
-            status = gather_keys(window, id, longest[id], status);
+            status = fs_keys_gather(window, team, id, longest[id], status);
     }
     return status;
-}
-
-void fs_routes_deregister(struct fs_window *window)
-{
-    for (enum fs_driver_id id = FS_DRIVER_UCX; id < FS_DRIVERS; id++) {
-        struct fs_domain *domain = fs_transport.domains[id];
-        if (window->keys[id].registration != NULL)
-            domain->driver->deregister_memory(domain, window->keys[id].registration);
-        window->keys[id].registration = NULL;
-    }
 }
 
 void fs_routes_clear(struct fs_window *window)
@@ -230,7 +195,7 @@ void fs_routes_clear(struct fs_window *window)
     fs_revocations_clear(window);
     fs_unlock(&fs_home()->lock);
 
-    fs_routes_deregister(window);
+    fs_keys_withdraw(window);
     for (enum fs_driver_id id = FS_DRIVER_UCX; id < FS_DRIVERS; id++)
         free(window->keys[id].entries);
 }
@@ -238,6 +203,7 @@ void fs_routes_clear(struct fs_window *window)
 void fs_routes_setup(void)
 {
     fs_lanes_setup();
+    fs_keys_setup();
     fs_inboxes_setup();
     fs_serve_setup();
     fs_types_setup();

@@ -5,7 +5,7 @@
 
 void fs_lane_stir(struct fs_lane *lane)
 {
-    struct fs_segment *segment = &lane->view->segments[lane->rank];
+    struct fs_segment *segment = fs_view_segment(lane->view, lane->rank);
     lane->is_stirred = true;
     lane->swept = lane->view->lanes->sweeps;
     fs_list_append(&lane->view->lanes->busy, &lane->in_busy);
@@ -15,7 +15,7 @@ void fs_lane_stir(struct fs_lane *lane)
 
 bool fs_lane_rest(struct fs_lane *lane)
 {
-    struct fs_segment *segment = &lane->view->segments[lane->rank];
+    struct fs_segment *segment = fs_view_segment(lane->view, lane->rank);
     if (!lane->is_stirred)
         return true;
     if (!fs_order_is_idle(lane) || lane->error != NULL)

@@ -34,7 +34,7 @@ static farside_status_t copy_spans(struct farside_win *view, struct fs_operation
     const bool shares = fs_spans_typical_bytes(operation) >= LEAST_SHARED_BYTES;
     struct fs_spans spans;
     farside_status_t status = FARSIDE_OK;
-    fs_spans_start(&spans, operation, view->segments[operation->rank].base);
+    fs_spans_start(&spans, operation, fs_view_segment(view, operation->rank)->base);
     while (shares && spans.left > 0 && status == FARSIDE_OK) {
         const struct fs_span span = fs_spans_next(&spans, SIZE_MAX);
         status = fs_share(
@@ -73,7 +73,7 @@ static farside_status_t copy_by_kernel(struct farside_win *view, struct fs_opera
 static const struct fs_shortcut *find_region(const struct farside_win *view,
                                              const struct fs_operation *operation)
 {
-    struct fs_control *control = view->segments[operation->rank].control;
+    struct fs_control *control = fs_view_segment(view, operation->rank)->control;
     return fs_directory_find(&control->directories[FS_PRIVATE_RANGES],
                              fs_operation_reach(operation).start);
 }
@@ -195,12 +195,12 @@ static farside_status_t carry_cross(struct fs_lane *lane, struct fs_operation *o
 static FS_NOINLINE farside_status_t issue_long(struct farside_win *view,
                                                struct fs_operation *operation)
 {
-    const bool suits =
-        !fs_action_is_atomic(operation->action) &&
-        fs_settings.cross_memory != FS_CROSS_MEMORY_NEVER &&
-        fs_spans_typical_bytes(operation) >= FS_LEAST_KERNEL_BYTES &&
-        operation->rank != view->window->team.rank &&
-        (!view->segments[operation->rank].has_regions || find_region(view, operation) != NULL);
+    const bool suits = !fs_action_is_atomic(operation->action) &&
+                       fs_settings.cross_memory != FS_CROSS_MEMORY_NEVER &&
+                       fs_spans_typical_bytes(operation) >= FS_LEAST_KERNEL_BYTES &&
+                       operation->rank != view->window->team.rank &&
+                       (!fs_view_segment(view, operation->rank)->has_regions ||
+                        find_region(view, operation) != NULL);
     if (!suits)
         return fs_message_issue(view, operation);
     operation->counted_as = FARSIDE_ROUTE_CROSS_MEMORY;

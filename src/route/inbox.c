@@ -289,8 +289,7 @@ static bool on_open(struct fs_link *link, const struct fs_record *record)
     struct fs_window *window = fs_window_find(name.window);
     if (window == NULL)
         return true;
-    if (name.rank >= (uint32_t)window->team.ranks ||
-        fs_window_job_rank(window, (int)name.rank) != link->rank)
+    if (!fs_window_has_rank(window, name.rank, link->rank))
         return false;
 
     struct fs_inbox **place = make_place(link, record->id & (FS_TABLE_LIMIT - 1));
@@ -430,14 +429,15 @@ static bool serve_order(struct fs_origin *origin, const struct fs_record *record
 
 static bool on_who_holds(struct fs_link *link, const struct fs_record *record)
 {
-    uint32_t lane;
-    if (link->context != fs_home() || !fs_record_read(record, &lane, sizeof lane))
+    struct fs_window_name name;
+    if (link->context != fs_home() || !fs_record_read(record, &name, sizeof name))
         return false;
 
-    const struct fs_window *window = fs_window_find(record->id);
+    const struct fs_window *window = fs_window_find(name.window);
     if (window != NULL) {
         const uint64_t holders = fs_window_holders(window, window->team.rank);
-        memcpy(fs_link_post(link, FS_KIND_HELD_BY, lane, sizeof holders), &holders, sizeof holders);
+        memcpy(fs_link_post(link, FS_KIND_HELD_BY, record->id, sizeof holders), &holders,
+               sizeof holders);
     }
     return true;
 }

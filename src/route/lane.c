@@ -36,14 +36,20 @@ struct fs_lane *fs_lane_by_id(const struct fs_link *link, uint32_t id)
 static bool make_tables(struct farside_win *view, struct fs_link *link)
 {
     if (view->lanes == NULL) {
-        const size_t ranks = (size_t)view->window->team.ranks;
-        view->lanes = calloc(1, sizeof *view->lanes + ranks * sizeof(struct fs_lane *));
+        view->lanes = calloc(1, sizeof *view->lanes);
         if (view->lanes == NULL)
             return false;
         fs_list_init(&view->lanes->busy);
     }
     return directory_of(link) != NULL ||
            fs_link_attach(link, FS_ATTACH_LANES, sizeof(struct directory), destroy_directory);
+}
+
+void fs_lane_post_name(struct fs_lane *lane, enum fs_kind kind)
+{
+    const struct farside_team *team = &lane->view->window->team;
+    const struct fs_window_name name = {team->id, (uint64_t)team->rank};
+    memcpy(fs_link_post(lane->link, kind, lane->id, sizeof name), &name, sizeof name);
 }
 
 farside_status_t fs_lane_open(struct farside_win *view, int rank, struct fs_lane **opened)
@@ -59,6 +65,10 @@ farside_status_t fs_lane_open(struct farside_win *view, int rank, struct fs_lane
         return FS_FAIL_MEMORY("the state of a target");
     *lane = (struct fs_lane){link, view, .rank = rank};
     status = fs_table_add(&directory_of(link)->table, "windows", lane, &lane->id);
+    if (status == FARSIDE_OK && !fs_map_add(&view->lanes->by_rank, rank, lane)) {
+        fs_table_remove(&directory_of(link)->table, lane->id);
+        status = FS_FAIL_MEMORY("the state of a target");
+    }
     if (status != FARSIDE_OK) {
         free(lane);
         return status;
@@ -70,9 +80,8 @@ farside_status_t fs_lane_open(struct farside_win *view, int rank, struct fs_lane
     fs_list_init(&lane->tenancy.recalled);
     fs_list_init(&lane->in_busy);
 
-    const struct fs_window_name name = {view->segments[rank].id, (uint32_t)view->window->team.rank};
-    memcpy(fs_link_post(link, FS_KIND_OPEN, lane->id, sizeof name), &name, sizeof name);
-    *opened = view->lanes->at[rank] = lane;
+    fs_lane_post_name(lane, FS_KIND_OPEN);
+    *opened = lane;
     return FARSIDE_OK;
 }
 
@@ -224,9 +233,7 @@ static void inquire(struct fs_wait *base)
     wait->wait.what = granted ? "operations to complete at" : "the lock of";
     wait->wait.holders = granted ? 0 : lane->holders;
     if (!granted && fs_link_is_drained(lane->link)) {
-        memcpy(
-            fs_link_post(lane->link, FS_KIND_WHO_HOLDS, fs_lane_segment(lane)->id, sizeof lane->id),
-            &lane->id, sizeof lane->id);
+        fs_lane_post_name(lane, FS_KIND_WHO_HOLDS);
         fs_link_ship(lane->link);
     }
 }
@@ -284,8 +291,9 @@ void fs_lanes_setup(void)
 }
 
 /* Only finalize finds anything unfinished. */
-static void destroy_lane(struct fs_lane *lane)
+static void destroy_lane(void *object)
 {
+    struct fs_lane *lane = object;
     struct fs_questions *questions = &lane->questions;
     while (questions->first != NULL) {
         fs_request_fail(questions->first->request, FARSIDE_ERR_STATE, "Farside has stopped");
@@ -303,9 +311,7 @@ static void destroy_lane(struct fs_lane *lane)
 void fs_lanes_destroy(struct farside_win *view)
 {
     FS_ASSERT_HELD(&view->context->lock);
-    for (int rank = 0; view->lanes != NULL && rank < view->window->team.ranks; rank++) {
-        if (view->lanes->at[rank] != NULL)
-            destroy_lane(view->lanes->at[rank]);
-    }
+    if (view->lanes != NULL)
+        fs_map_clear(&view->lanes->by_rank, destroy_lane);
     free(view->lanes);
 }

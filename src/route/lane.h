@@ -46,13 +46,15 @@ struct fs_dues {
     bool unflushed, unordered; /* A record has written since the last flush, or the last order. */
 };
 
-/* Only transfer.c writes this. */
+/* Only transfer.c and keys.c write this. */
 struct fs_transfers {
     struct fs_list list; /* Oldest first. */
     uint64_t begun;
     size_t count;
     struct fs_remote_key *key;    /* To the whole segment. */
     struct fs_endpoint *endpoint; /* That key's, or its leases'. Null if it has had neither. */
+    uint64_t shift;               /* What the segment's real address is beyond its `base`. */
+    bool asks_for_key;
 };
 
 /* Only tenant.c uses this. */
@@ -90,7 +92,7 @@ struct fs_lane {
 struct fs_lanes {
     struct fs_list busy; /* Those that may have something to complete or report. */
     uint64_t sweeps;     /* Counts the calls that have completed all of them. */
-    struct fs_lane *at[];
+    struct fs_map by_rank;
 };
 
 /* A task that may ask questions as it goes. */
@@ -106,7 +108,13 @@ void fs_lanes_destroy(struct farside_win *view);
 static inline struct fs_lane *fs_lane_find(const struct farside_win *view, int rank)
 {
     FS_ASSERT_HELD(&view->context->lock);
-    return view->lanes != NULL ? view->lanes->at[rank] : NULL;
+    return view->lanes != NULL ? fs_map_find(&view->lanes->by_rank, rank) : NULL;
+}
+
+/* A walk over the view's lanes. */
+static inline struct fs_map_walk fs_lanes_walk(const struct farside_win *view)
+{
+    return view->lanes != NULL ? fs_map_walk(&view->lanes->by_rank) : (struct fs_map_walk){0};
 }
 
 /* The lane that a record names, or null. */
@@ -122,8 +130,11 @@ static inline farside_status_t fs_lane_to(struct farside_win *view, int rank, st
 
 static inline const struct fs_segment *fs_lane_segment(const struct fs_lane *lane)
 {
-    return &lane->view->segments[lane->rank];
+    return fs_view_segment(lane->view, lane->rank);
 }
+
+/* Adds a record whose body names the lane's window and this rank. */
+void fs_lane_post_name(struct fs_lane *lane, enum fs_kind kind);
 
 void fs_lane_stir(struct fs_lane *lane);
 

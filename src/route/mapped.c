@@ -41,7 +41,8 @@ static farside_status_t accumulate(const struct farside_win *view, const struct 
 static farside_status_t update(const struct farside_win *view, char *base,
                                const struct fs_operation *operation)
 {
-    const struct fs_striped striped = fs_view_striped(view, &view->segments[operation->rank], base);
+    const struct fs_striped striped =
+        fs_view_striped(view, fs_view_segment(view, operation->rank), base);
     if (operation->action == FS_ACTION_SIGNAL)
         return update_signal(view, &striped, operation);
     if (operation->action == FS_ACTION_SWAP)
@@ -71,7 +72,7 @@ static farside_status_t copy_part(const struct fs_shared_copy *base, size_t star
 static FS_NOINLINE void copy_long_spans(const struct farside_win *view, char *base,
                                         const struct fs_operation *operation)
 {
-    const struct fs_segment *segment = &view->segments[operation->rank];
+    const struct fs_segment *segment = fs_view_segment(view, operation->rank);
     struct fs_spans spans;
     for (fs_spans_start(&spans, operation, base); spans.left > 0;) {
         const struct fs_span span = fs_spans_next(&spans, SIZE_MAX);
@@ -113,13 +114,13 @@ static farside_status_t carry_mapped(struct farside_win *view, struct fs_operati
                                      struct fs_visitor *visitor)
 {
     (void)visitor;
-    return fs_mapped_carry(view, view->segments[operation->rank].base, operation);
+    return fs_mapped_carry(view, fs_view_segment(view, operation->rank)->base, operation);
 }
 
 farside_status_t fs_mapped_issue(struct farside_win *view, struct fs_operation *operation)
 {
     /* A visit also gives the thread the slot that its later ones use inline. */
-    if (FS_UNLIKELY(!(view->segments[operation->rank].open_gate & FS_GATE_PLAIN)))
+    if (FS_UNLIKELY(!(fs_view_segment(view, operation->rank)->open_gate & FS_GATE_PLAIN)))
         return fs_visit(view, operation, carry_mapped);
     return carry_mapped(view, operation, NULL);
 }

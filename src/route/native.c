@@ -69,7 +69,7 @@ static farside_status_t copy_span(struct fs_lane *lane, struct fs_operation *ope
 
     const struct fs_link *link = lane->link;
     const struct fs_remote remote = {lease != NULL ? lease->key : lane->transfers.key,
-                                     (uintptr_t)span.remote};
+                                     (uintptr_t)span.remote + lane->transfers.shift};
     void *local = staged ? transfer->stage : span.local;
     struct fs_completion *completion = fs_loan_add_call(&transfer->loan);
     return fs_transfer_end(

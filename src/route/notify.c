@@ -46,9 +46,8 @@ farside_status_t fs_route_notify(struct farside_win *view, int rank,
                                  const struct fs_window *signals, uint64_t offset,
                                  farside_signal_t signal)
 {
-    const struct fs_notification notification = {offset, signal.value,
-                                                 fs_window_segment(signals, rank)->id, signal.op};
-    if (!fs_route_may_defer(view->window, rank) || fs_route_is_at_rest(&view->segments[rank]))
+    const struct fs_notification notification = {offset, signal.value, signals->team.id, signal.op};
+    if (!fs_route_may_defer(view->window, rank) || fs_route_is_at_rest(fs_view_segment(view, rank)))
         return update(signals, rank, NULL, &notification);
 
     fs_lock(&view->context->lock);

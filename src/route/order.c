@@ -204,7 +204,8 @@ static farside_status_t report_refusals(struct fs_lane *lane)
 
 farside_status_t fs_route_report_refusals(struct farside_win *view, int rank)
 {
-    return view->segments[rank].has_regions ? on_lane(view, rank, report_refusals) : FARSIDE_OK;
+    return fs_view_segment(view, rank)->has_regions ? on_lane(view, rank, report_refusals)
+                                                    : FARSIDE_OK;
 }
 
 /* ---- Records that end an epoch -------------------------------------------------------------- */
@@ -283,11 +284,9 @@ farside_status_t fs_routes_settle(struct fs_window *window)
 {
     farside_status_t status = FARSIDE_OK;
     fs_lock(&fs_home()->lock);
-    for (int rank = 0; rank < window->team.ranks && status == FARSIDE_OK; rank++) {
-        struct fs_lane *lane = fs_lane_find(&window->view, rank);
-        if (lane != NULL)
-            status = await(lane, lane->dues.trail, 0);
-    }
+    struct fs_map_walk walk = fs_lanes_walk(&window->view);
+    for (struct fs_lane *lane; status == FARSIDE_OK && (lane = fs_map_next(&walk)) != NULL;)
+        status = await(lane, lane->dues.trail, 0);
     fs_unlock(&fs_home()->lock);
     return status;
 }

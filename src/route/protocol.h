@@ -21,9 +21,10 @@
  *     FS_KIND_DATA        the next bytes of the oldest question's answer
  *     FS_KIND_DONE        ends that question: empty, or else a 32-bit status and a text
  *
- * During a long wait for a lock, FS_KIND_WHO_HOLDS has the target's id of the window, and the
- * lane's as its body. FS_KIND_HELD_BY has the lane's, and the 64-bit holders. Either may outlive
- * its lane.
+ * Two more requests go past the lane's records, and may outlive it, as their answers may.
+ *
+ *     FS_KIND_WHO_HOLDS   in a long wait for a lock; FS_KIND_HELD_BY has the 64-bit holders
+ *     FS_KIND_ASK_KEY     see keys.h; FS_KIND_KEY has the segment's 64-bit address, and its key
  */
 #ifndef FS_ROUTE_PROTOCOL_H
 #define FS_ROUTE_PROTOCOL_H
@@ -38,10 +39,10 @@
 #define FS_PARKING_LIMIT (16 * FS_KIB)
 #define FS_PARKING_CHARGE 128
 
-/* The body of FS_KIND_OPEN. */
+/* The body of FS_KIND_OPEN, FS_KIND_ASK_KEY and FS_KIND_WHO_HOLDS. */
 struct fs_window_name {
-    uint32_t window; /* The target's id for it. */
-    uint32_t rank;   /* The origin's, in the window's team. */
+    uint64_t window; /* Its id. */
+    uint64_t rank;   /* The origin's, in the window's team. */
 };
 
 struct fs_short_head {
@@ -64,8 +65,8 @@ struct fs_fragment_head {
 
 struct fs_notification {
     uint64_t offset, value;
-    uint32_t window; /* The target's id for the one that has the signal. */
-    uint32_t op;
+    uint64_t window; /* The id of the one that has the signal. */
+    uint64_t op;
 };
 
 /* The length of the operands for `bytes` bytes of the target. A swap's expected value is first. */

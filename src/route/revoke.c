@@ -10,6 +10,7 @@
  */
 #include "link/liveness.h"
 #include "memory/heap.h"
+#include "route/keys.h"
 #include "route/mapped.h"
 #include "route/order.h"
 #include "route/routes.h"
@@ -33,12 +34,12 @@ void fs_routes_abandon(struct fs_window *window)
     /* Taking each context also waits out any handler that had found the window sound. */
     for (struct farside_win *view = &window->view; view != NULL; view = fs_view_next(view)) {
         fs_lock(&view->context->lock);
-        for (int rank = 0; view->lanes != NULL && rank < window->team.ranks; rank++) {
-            struct fs_lane *lane = fs_lane_find(view, rank);
-            if (lane == NULL || lane->loans == 0)
+        struct fs_map_walk walk = fs_lanes_walk(view);
+        for (struct fs_lane *lane; (lane = fs_map_next(&walk)) != NULL;) {
+            if (lane->loans == 0)
                 continue;
             struct fs_lane_wait wait = {
-                fs_window_wait_for(view, rank, "its buffers, which the network is using for",
+                fs_window_wait_for(view, lane->rank, "its buffers, which the network is using for",
                                    has_no_loans),
                 lane};
             fs_window_wait_endlessly(&wait.wait);
@@ -66,7 +67,7 @@ static FS_COLD farside_status_t refuse_visit(struct fs_window *window, int rank)
 
 farside_status_t fs_visit(struct farside_win *view, struct fs_operation *operation, fs_copier *copy)
 {
-    const struct fs_segment *segment = &view->segments[operation->rank];
+    const struct fs_segment *segment = fs_view_segment(view, operation->rank);
     struct fs_visitor *visitor = fs_visitor_acquire();
     const bool allowed = fs_visit_begin(visitor, fs_segment_place(segment, operation->rank),
                                         &segment->control->revoked);
@@ -80,7 +81,7 @@ farside_status_t fs_visit(struct farside_win *view, struct fs_operation *operati
 static bool bar_visits(const struct fs_window *window)
 {
     const struct fs_segment *self = fs_window_self(window);
-    if (!self->revocable || window->neighbour_count == 1)
+    if (!self->revocable || fs_window_neighbours(window)->count == 1)
         return false;
     const farside_status_t fault = fs_window_fault(window);
     atomic_store_explicit(&self->control->revoked, fault != FARSIDE_OK ? fault : FARSIDE_ERR_STATE,
@@ -111,11 +112,11 @@ void fs_routes_revoke_from_neighbours(void)
 
 /* ---- Other nodes: the rank that is asked ---------------------------------------------------- */
 
-/* The body of FS_KIND_REVOKE and of its answer. The id of each is the receiver's for the window. */
+/* The body of FS_KIND_REVOKE and of its answer. */
 struct revocation {
-    uint32_t window;       /* The owner's id for it. */
+    uint64_t window;       /* Its id. */
     uint32_t owner, asked; /* Ranks of the window. */
-    uint32_t cause;        /* A farside_status_t. */
+    uint64_t cause;        /* A farside_status_t. */
 };
 
 struct letting_go {
@@ -143,14 +144,14 @@ static bool is_quiet(struct farside_win *view, int rank)
     return quiet;
 }
 
-static void post(struct fs_link *link, enum fs_kind kind, uint32_t id, struct revocation body)
+static void post(struct fs_link *link, enum fs_kind kind, struct revocation body)
 {
-    memcpy(fs_link_post(link, kind, id, sizeof body), &body, sizeof body);
+    memcpy(fs_link_post(link, kind, 0, sizeof body), &body, sizeof body);
 }
 
 static void answer(struct letting_go *going)
 {
-    post(going->link, FS_KIND_REVOKED, going->revocation.window, going->revocation);
+    post(going->link, FS_KIND_REVOKED, going->revocation);
     fs_list_remove(&going->chore.node);
     fs_list_remove(&going->in_all);
     free(going);
@@ -167,12 +168,6 @@ static bool let_go(struct fs_chore *chore)
     return true;
 }
 
-static bool names(const struct fs_window *window, uint32_t rank, const struct fs_link *link)
-{
-    return rank < (uint32_t)window->team.ranks &&
-           fs_window_job_rank(window, (int)rank) == link->rank;
-}
-
 static bool on_revoke(struct fs_link *link, const struct fs_record *record)
 {
     struct revocation revocation;
@@ -181,12 +176,12 @@ static bool on_revoke(struct fs_link *link, const struct fs_record *record)
         return false;
 
     /* A window that has been destroyed had nothing under way. */
-    struct fs_window *window = fs_window_find_any(record->id);
+    struct fs_window *window = fs_window_find_any(revocation.window);
     if (window == NULL) {
-        post(link, FS_KIND_REVOKED, revocation.window, revocation);
+        post(link, FS_KIND_REVOKED, revocation);
         return true;
     }
-    if (!names(window, revocation.owner, link))
+    if (!fs_window_has_rank(window, revocation.owner, link->rank))
         return false;
 
     fs_window_break(window, (farside_status_t)revocation.cause);
@@ -216,22 +211,24 @@ void fs_revocations_clear(const struct fs_window *window)
 static bool on_revoked(struct fs_link *link, const struct fs_record *record)
 {
     struct revocation revocation;
-    struct fs_window *window = link->context == fs_home() ? fs_window_find(record->id) : NULL;
-    if (window == NULL || !fs_record_read(record, &revocation, sizeof revocation) ||
-        !names(window, revocation.asked, link))
+    if (link->context != fs_home() || !fs_record_read(record, &revocation, sizeof revocation))
         return false;
-    fs_window_segment(window, (int)revocation.asked)->has_let_go = true;
-    return true;
+    struct fs_window *window = fs_window_find(revocation.window);
+    bool *has_let_go = window != NULL && fs_window_has_rank(window, revocation.asked, link->rank)
+                           ? fs_key_holder(window, (int)revocation.asked)
+                           : NULL;
+    if (has_let_go != NULL)
+        *has_let_go = true;
+    return has_let_go != NULL;
 }
 
 /* The domain through which `rank` can reach this rank's memory natively, or null. */
 static const struct fs_domain *exposure_to(const struct fs_window *window, int rank)
 {
-    /* The network's atomics take this node's ranks to the memory by that way too. */
-    const int job_rank = fs_window_job_rank(window, rank);
-    const enum fs_driver_id id =
-        fs_node_has(job_rank) ? window->nic : fs_transport.driver_of[job_rank];
-    return window->keys[id].registration != NULL ? fs_transport.domains[id] : NULL;
+    const enum fs_driver_id id = fs_key_driver(window, fs_window_job_rank(window, rank));
+    return window->keys[id].registration != NULL && fs_key_holder(window, rank) != NULL
+               ? fs_transport.domains[id]
+               : NULL;
 }
 
 static void revoke_keys(struct fs_window *window)
@@ -245,8 +242,8 @@ static void revoke_keys(struct fs_window *window)
             fs_link_has_run_dry(link); /* So the dead ranks' times run together. */
         if (exposure_to(window, rank) != NULL && !fs_has_failed(job_rank) &&
             fs_link_to_waiter(fs_home(), job_rank, &link) == FARSIDE_OK)
-            post(link, FS_KIND_REVOKE, fs_window_segment(window, rank)->id,
-                 (struct revocation){window->id, (uint32_t)window->team.rank, (uint32_t)rank,
+            post(link, FS_KIND_REVOKE,
+                 (struct revocation){window->team.id, (uint32_t)window->team.rank, (uint32_t)rank,
                                      fs_window_fault(window)});
     }
 
@@ -258,10 +255,9 @@ static void revoke_keys(struct fs_window *window)
     for (int rank = 0; rank < ranks; rank++) {
         const struct fs_domain *domain = exposure_to(window, rank);
         if (domain != NULL)
-            fs_window_await_letting_go(window, rank,
-                                       fs_home()->links[fs_window_job_rank(window, rank)],
-                                       &fs_window_segment(window, rank)->has_let_go, since_ns,
-                                       !domain->capabilities.offload);
+            fs_window_await_letting_go(
+                window, rank, fs_home()->links[fs_window_job_rank(window, rank)],
+                fs_key_holder(window, rank), since_ns, !domain->capabilities.offload);
     }
     fs_error_mute(muted);
 }
@@ -282,7 +278,7 @@ void fs_routes_revoke(struct fs_window *window)
 
     /* Memory that the window allocated stays with it, registered, and is never used again. */
     if (self->revocable) {
-        fs_routes_deregister(window);
+        fs_keys_withdraw(window);
         /*
          * Neighbours may also have its address from farside_win_query(), which no one can revoke.
          */

@@ -25,10 +25,9 @@ void fs_routes_setup(void);
 /* What each rank tells all others, so that they can choose their routes to it. */
 struct fs_route_card {
     uint32_t key_bytes[FS_DRIVERS]; /* 0 if its segment is not registered with that driver. */
-    uint16_t forces_messages;
-    uint16_t nic;    /* The driver whose atomics it could use, or FS_DRIVER_SHM. */
-    uint16_t hidden; /* Its segment has bytes that its neighbours cannot map. */
-    uint16_t adopts; /* It may give those a shortcut later. */
+    uint16_t nic;                   /* The driver whose atomics it could use, or FS_DRIVER_SHM. */
+    bool needs_messages; /* It sends them to all, or has bytes that its neighbours cannot map. */
+    bool adopts;         /* It may give such bytes a shortcut later. */
 };
 
 /* Registers this rank's memory with the networks that could reach it natively, and fills a card. */
@@ -36,12 +35,37 @@ void fs_routes_prepare(struct fs_window *window, void *base, size_t bytes,
                        struct fs_route_card *card);
 
 /*
- * Chooses the route to each segment, whose other fields are filled in. The cards are `stride` bytes
- * apart. It is collective, but its own failures are local: it takes a status, and returns one for
- * the caller to agree on.
+ * Chooses the route to each segment of a table, whose other fields are filled in. The cards are
+ * `stride` bytes apart. It is collective on `team`, but its own failures are local: it takes a
+ * status, and returns one for the caller to agree on.
  */
-farside_status_t fs_routes_connect(struct fs_window *window, const struct fs_route_card *cards,
-                                   size_t stride, farside_status_t status);
+farside_status_t fs_routes_connect(struct fs_window *window, struct farside_team *team,
+                                   const struct fs_route_card *cards, size_t stride,
+                                   farside_status_t status);
+
+/* Whether others could not reach a rank with this card unless they had a table. */
+bool fs_routes_need_table(const struct fs_route_card *card);
+
+/* Segments are alike only if their addresses are equal modulo this, which checks rely on. */
+#define FS_ALIKE_ALIGNMENT 8
+
+/* The local counterpart for a window with no table. `needs_messages` is true if any card's is. */
+farside_status_t fs_routes_connect_alike(struct fs_window *window, const struct fs_route_card *own,
+                                         bool needs_messages);
+
+/* Works out the segment of another rank in such a window. */
+void fs_route_describe(const struct fs_window *window, int rank, struct fs_segment *segment);
+
+farside_status_t fs_route_meet(struct fs_window *window, int rank);
+
+/* Fails unless `rank` is one of the window's. From then on, the window has that rank's segment. */
+static inline farside_status_t fs_route_reach(struct fs_window *window, int rank)
+{
+    if (FS_UNLIKELY((unsigned)rank >= (unsigned)window->team.ranks))
+        return FS_WINDOW_FAIL(window, FARSIDE_ERR_RANK, "there is no rank %d among its %d", rank,
+                              window->team.ranks);
+    return FS_LIKELY(window->view.table != NULL) ? FARSIDE_OK : fs_route_meet(window, rank);
+}
 
 /* Why a segment is on its route. */
 const char *fs_route_reason(const struct fs_segment *segment);
@@ -87,7 +111,7 @@ static inline farside_status_t fs_route_issue(struct farside_win *view,
                                               struct fs_operation *operation)
 {
     FS_ASSERT_UNLOCKED();
-    const struct fs_route *route = &fs_routes[view->segments[operation->rank].route];
+    const struct fs_route *route = &fs_routes[fs_view_segment(view, operation->rank)->route];
     if (FS_UNLIKELY(view->single_integers) && view->window->nic != FS_DRIVER_SHM &&
         fs_action_is_atomic(operation->action))
         route = &fs_routes[FS_ROUTE_NIC];
@@ -184,7 +208,7 @@ static inline farside_status_t fs_route_complete(struct farside_win *view, int r
 {
     FS_ASSERT_UNLOCKED();
     if (!fs_route_may_defer(view->window, rank) ||
-        (rank != FS_ALL_RANKS && fs_route_is_at_rest(&view->segments[rank])))
+        (rank != FS_ALL_RANKS && fs_route_is_at_rest(fs_view_segment(view, rank))))
         return FARSIDE_OK;
     return fs_lanes_complete(view, rank, where);
 }

@@ -24,8 +24,9 @@ farside_status_t fs_visit(struct farside_win *view, struct fs_operation *operati
 /* The driver whose atomics this rank could use, or FS_DRIVER_SHM for none. It has registered. */
 enum fs_driver_id fs_nic_choose(const struct fs_window *window, size_t own_bytes);
 
-/* Withdraws the window's memory from the networks. */
-void fs_routes_deregister(struct fs_window *window);
+/* Chooses the route to a segment whose other fields are filled in, given what its owner says. */
+void fs_route_choose(const struct fs_window *window, int rank, struct fs_segment *segment,
+                     const struct fs_route_card *card);
 
 void fs_notify_setup(void);
 void fs_revoke_setup(void);

@@ -36,7 +36,7 @@ static bool may_pass_lane(struct farside_win *view, const struct fs_operation *o
 static bool try_shortcut(struct farside_win *view, struct fs_operation *operation,
                          farside_status_t *status)
 {
-    struct fs_segment *segment = &view->segments[operation->rank];
+    struct fs_segment *segment = fs_view_segment(view, operation->rank);
     if (!fs_segment_has_shortcuts(segment))
         return false;
     const struct fs_range reach = fs_operation_reach(operation);

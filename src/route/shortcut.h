@@ -44,7 +44,8 @@ static inline FS_ALWAYS_INLINE bool fs_shortcut_enter(struct fs_visitor *visitor
 /* The owner uses its own addresses, so that a copy within its memory can see an overlap. */
 static inline char *fs_shortcut_base(const struct farside_win *view, int rank, char *mapped)
 {
-    return FS_UNLIKELY(rank == view->window->team.rank) ? view->segments[rank].base : mapped;
+    return FS_UNLIKELY(rank == view->window->team.rank) ? fs_view_segment(view, rank)->base
+                                                        : mapped;
 }
 
 /* Carries a block as fs_mapped_try() does, if the segment's last shortcut holds it. */

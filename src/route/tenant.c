@@ -107,7 +107,7 @@ static bool on_lease(struct fs_link *link, const struct fs_record *record)
 
 static void give_back(struct fs_link *link, struct fs_lease_name name)
 {
-    memcpy(fs_link_post(link, FS_KIND_RETURN, name.window, sizeof name), &name, sizeof name);
+    memcpy(fs_link_post(link, FS_KIND_RETURN, 0, sizeof name), &name, sizeof name);
 }
 
 /* It waits only for the transfers so far, so traffic to other regions cannot hold it up. */

@@ -1,6 +1,7 @@
 #include "route/transfer.h"
 
 #include "link/thread.h"
+#include "route/keys.h"
 
 /* Transfers with no longer a stage than this are used again, so a short one allocates nothing. */
 #define POOLED_STAGE_BYTES 256
@@ -81,27 +82,6 @@ farside_status_t fs_transfer_end(struct fs_transfer *transfer, farside_status_t 
     return status;
 }
 
-static farside_status_t unpack_key(struct fs_lane *lane)
-{
-    const struct fs_window *window = lane->view->window;
-    struct fs_transfers *transfers = &lane->transfers;
-    enum fs_driver_id id = fs_transport.driver_of[lane->link->rank];
-    transfers->endpoint = lane->link->endpoint;
-    if (id == FS_DRIVER_SHM) {
-        id = window->nic;
-        farside_status_t status = fs_link_detour(lane->link, id, &transfers->endpoint);
-        if (status != FARSIDE_OK)
-            return status;
-    }
-
-    const char *entry = window->keys[id].entries + (size_t)lane->rank * window->keys[id].stride;
-    uint32_t bytes;
-    memcpy(&bytes, entry, sizeof bytes);
-    return fs_link_blame(lane->link,
-                         fs_transport.domains[id]->driver->unpack_key(
-                             transfers->endpoint, entry + sizeof bytes, bytes, &transfers->key));
-}
-
 struct room_wait {
     struct fs_lane_wait wait;
     size_t limit;
@@ -116,7 +96,7 @@ static bool has_room(struct fs_wait *base)
 farside_status_t fs_transfers_admit(struct fs_lane *lane, size_t limit)
 {
     const bool lacks_key = lane->transfers.key == NULL && !fs_lane_segment(lane)->has_regions;
-    const farside_status_t status = lacks_key ? unpack_key(lane) : FARSIDE_OK;
+    const farside_status_t status = lacks_key ? fs_key_fetch(lane) : FARSIDE_OK;
     if (FS_UNLIKELY(status != FARSIDE_OK))
         return status;
     if (FS_LIKELY(lane->transfers.count < limit))

@@ -9,6 +9,7 @@
 #include "base/sized.h"
 #include "base/trace.h"
 #include "boot/boot.h"
+#include "link/farewell.h"
 #include "link/liveness.h"
 #include "node/share.h"
 #include "rma/rma.h"
@@ -226,8 +227,7 @@ static bool meet(struct fs_error *error)
         return status == FARSIDE_OK;
     }
 
-    const farside_status_t parted =
-        status != FARSIDE_OK && has_losses() ? fs_liveness_farewell() : status;
+    const farside_status_t parted = status != FARSIDE_OK && has_losses() ? fs_farewell() : status;
     keep_failure(error, parted);
     /* Ranks that have not come may still be issuing operations. */
     if (status != FARSIDE_OK)

@@ -1,137 +1,213 @@
 /*
- * Agreement by dissemination. Unless the team's size is a power of two, a rank hears of some others
- * twice, so each field of a ballot merges in a way that counts nothing twice.
+ * An agreement merges the ballots of each node, then those of the nodes' leaders, and gives the
+ * result back to each node. So only the leaders use the network. On a node, the members meet in the
+ * team's hall. A team that has none yet passes messages there too, as the leaders do.
  */
 #include <stdio.h>
 
 #include "base/error.h"
 #include "link/failure.h"
 #include "link/wait.h"
+#include "team/hall.h"
 #include "team/pipe.h"
-#include "team/rounds.h"
 
-struct ballot {
-    uint16_t status;
-    uint8_t least_call, most_call;
-    int32_t rank; /* The lowest that failed. */
-    uint64_t least_signature, most_signature;
-    uint64_t most, common;
-    char text[FS_ERROR_LENGTH]; /* Sent only with a failure. */
+/* Up to here, it is quicker for all members to read all ballots than to wait for a leader. */
+#define MOST_MINGLING 8
+
+_Static_assert(sizeof(struct fs_ballot) <= FS_PIPE_SHORT, "a ballot travels in one record");
+
+/* ---- By messages ---------------------------------------------------------------------------- */
+
+struct vote {
+    struct farside_team *team;
+    const struct fs_circle *circle;
+    struct fs_ballot *ballot;
+    const struct fs_rider *rider;
+    fs_fitness_test *test; /* Null if all take part. */
 };
 
-_Static_assert(sizeof(struct ballot) <= FS_PIPE_SHORT, "a ballot travels in one record");
-
-static const char *const call_names[] = {
-    [FS_COLLECTIVE_BARRIER] = "a barrier",
-    [FS_COLLECTIVE_BROADCAST] = "a broadcast",
-    [FS_COLLECTIVE_ALLGATHER] = "an allgather",
-    [FS_COLLECTIVE_ALLREDUCE] = "an allreduce",
-    [FS_COLLECTIVE_CREATE] = "a team's creation",
-    [FS_COLLECTIVE_SPLIT] = "a split",
-    [FS_COLLECTIVE_WIN_CREATE] = "a window's creation",
-    [FS_COLLECTIVE_WIN_FREE] = "a window's freeing",
-    [FS_COLLECTIVE_QUIESCE] = "farside_am_quiesce",
-    [FS_COLLECTIVE_FINALIZE] = "farside_finalize",
+enum {
+    SENDS = 1 << 0,
+    MERGES = 1 << 1,
+    ADOPTS = 1 << 2
 };
 
-static const char *const shared_arguments[FS_COUNT_OF(call_names)] = {
-    [FS_COLLECTIVE_BROADCAST] = "the root or the length",
-    [FS_COLLECTIVE_ALLGATHER] = "the length",
-    [FS_COLLECTIVE_ALLREDUCE] = "the count, the type or the op",
-    [FS_COLLECTIVE_WIN_CREATE] = "the flavour of the window",
-};
-
-static const char *name_of(unsigned call)
+static farside_status_t trade(const struct vote *vote, int index, unsigned how)
 {
-    return call > 0 && call < FS_COUNT_OF(call_names) ? call_names[call] : "another call";
-}
-
-static void merge(struct ballot *ours, const struct ballot *theirs)
-{
-    if (theirs->status != FARSIDE_OK && (ours->status == FARSIDE_OK || theirs->rank < ours->rank)) {
-        ours->status = theirs->status;
-        ours->rank = theirs->rank;
-        snprintf(ours->text, sizeof ours->text, "%.511s", theirs->text);
+    struct fs_ballot *ours = vote->ballot;
+    const int partner = vote->circle->members[index];
+    bool is_fit = true;
+    farside_status_t status =
+        vote->test != NULL ? vote->test(vote->team->roster->ranks[partner], &is_fit) : FARSIDE_OK;
+    if (!is_fit) {
+        ours->common = 0;
+        return status;
     }
-    ours->least_call = (uint8_t)fs_min(ours->least_call, theirs->least_call);
-    ours->most_call = (uint8_t)fs_max(ours->most_call, theirs->most_call);
-    ours->least_signature = fs_min(ours->least_signature, theirs->least_signature);
-    ours->most_signature = fs_max(ours->most_signature, theirs->most_signature);
-    ours->most = fs_max(ours->most, theirs->most);
-    ours->common &= theirs->common;
-}
 
-static farside_status_t disseminate(struct farside_team *team, struct ballot *ballot)
-{
-    for (unsigned round = 0; round < fs_log2_ceil((uint64_t)team->ranks); round++) {
-        const struct fs_round partners = fs_round_partners(team, round);
-        struct ballot theirs;
-        size_t bytes = offsetof(struct ballot, text) +
-                       (ballot->status != FARSIDE_OK ? strlen(ballot->text) + 1 : 0);
+    struct fs_ballot theirs;
+    if (how & SENDS)
+        status = fs_pipe_send(vote->team, partner, ours, fs_ballot_bytes(ours));
+    if (status != FARSIDE_OK || how == SENDS)
+        return status;
+    status = fs_pipe_receive_short(vote->team, partner, &theirs, sizeof theirs);
+    if (status != FARSIDE_OK)
+        return status;
 
-        farside_status_t status = fs_pipe_send(team, partners.to, ballot, bytes);
-        if (status == FARSIDE_OK)
-            status = fs_pipe_receive_short(team, partners.from, &theirs, sizeof theirs);
-        if (status != FARSIDE_OK)
-            return status;
-        merge(ballot, &theirs);
+    if ((how & MERGES) && index > vote->circle->own) {
+        fs_ballot_merge(ours, &theirs, vote->rider);
+        return FARSIDE_OK;
     }
+    if (how & MERGES)
+        fs_ballot_merge(&theirs, ours, vote->rider);
+    memcpy(ours, &theirs, fs_ballot_bytes(&theirs));
     return FARSIDE_OK;
 }
 
-static farside_status_t judge(const struct ballot *ballot, enum fs_collective call)
+/*
+ * Recursive doubling, which needs a power of two. So the circle starts with enough pairs to leave
+ * that many, and the first of each pair stands for both.
+ */
+static farside_status_t merge_in_circle(const struct vote *vote)
 {
-    if (ballot->least_call != ballot->most_call)
-        return FS_FAIL(FARSIDE_ERR_MISMATCH, "%s: some ranks are in %s and others in %s", fs_call,
-                       name_of(ballot->least_call), name_of(ballot->most_call));
+    const int own = vote->circle->own;
+    const int voters = 1 << (31 - __builtin_clz((unsigned)vote->circle->count));
+    const int pairs = vote->circle->count - voters;
+    const bool is_paired = own < 2 * pairs;
+    if (is_paired && own % 2 == 1)
+        return trade(vote, own - 1, SENDS | ADOPTS);
 
-    if (ballot->status != FARSIDE_OK) {
-        bool muted = fs_error_mute(true);
-        fs_error_record("%s failed on rank %d: %s", fs_call, ballot->rank, ballot->text);
-        fs_error_mute(muted);
-        return (farside_status_t)ballot->status;
+    const int place = is_paired ? own / 2 : own - pairs;
+    farside_status_t status = is_paired ? trade(vote, own + 1, MERGES) : FARSIDE_OK;
+    for (int step = 1; step < voters && status == FARSIDE_OK; step *= 2) {
+        const int other = place ^ step;
+        status = trade(vote, other < pairs ? 2 * other : other + pairs, SENDS | MERGES);
     }
-    if (ballot->least_signature != ballot->most_signature)
-        return FS_FAIL(FARSIDE_ERR_MISMATCH, "%s: the ranks disagree on %s", fs_call,
-                       shared_arguments[call] != NULL ? shared_arguments[call] : "the arguments");
-    return FARSIDE_OK;
+    return status == FARSIDE_OK && is_paired ? trade(vote, own + 1, SENDS) : status;
+}
+
+static farside_status_t merge_by_messages(struct farside_team *team, const struct fs_circle *circle,
+                                          struct fs_ballot *ballot, const struct fs_rider *rider)
+{
+    return merge_in_circle(&(struct vote){team, circle, ballot, rider, NULL});
+}
+
+farside_status_t fs_teams_agree_to_start(fs_fitness_test *test, bool *is_ready)
+{
+    struct farside_team *world = farside_team_world();
+    const struct fs_agreement agreement = {.common = *is_ready};
+    struct fs_ballot ballot;
+    fs_ballot_cast(&ballot, world->rank, FARSIDE_OK, &agreement);
+    const farside_status_t status = merge_in_circle(
+        &(struct vote){world, &world->roster->leaders, &ballot, &agreement.rider, test});
+    *is_ready = status == FARSIDE_OK && ballot.common != 0;
+    return status;
+}
+
+/* ---- By nodes ------------------------------------------------------------------------------- */
+
+static farside_status_t merge_in_hall(struct farside_team *team, bool within_node,
+                                      struct fs_ballot *ballot, const struct fs_rider *rider)
+{
+    const struct fs_roster *roster = team->roster;
+    if (within_node && roster->neighbours.count <= MOST_MINGLING)
+        return fs_hall_mingle(team, ballot, rider);
+    if (roster->neighbours.own != 0)
+        return fs_hall_follow(team, ballot);
+
+    farside_status_t status = fs_hall_collect(team, ballot, rider);
+    if (status == FARSIDE_OK && !within_node)
+        status = merge_by_messages(team, &roster->leaders, ballot, rider);
+    if (status == FARSIDE_OK)
+        fs_hall_announce(team, ballot);
+    return status;
+}
+
+static farside_status_t merge_all(struct farside_team *team, const struct fs_agreement *agreement,
+                                  struct fs_ballot *ballot)
+{
+    const struct fs_roster *roster = team->roster;
+    const struct fs_rider *rider = &agreement->rider;
+    const bool within_node = agreement->within_node || roster->leaders.count == 1;
+    if (team->hall != NULL)
+        return merge_in_hall(team, within_node, ballot, rider);
+
+    farside_status_t status = merge_by_messages(team, &roster->neighbours, ballot, rider);
+    if (status != FARSIDE_OK || within_node)
+        return status;
+    if (roster->neighbours.own == 0)
+        status = merge_by_messages(team, &roster->leaders, ballot, rider);
+    else
+        fs_ballot_clear(ballot);
+    return status == FARSIDE_OK ? merge_by_messages(team, &roster->neighbours, ballot, rider)
+                                : status;
+}
+
+/* The members of a node get a hall together, or go on without one. */
+static farside_status_t open_hall(struct farside_team *team)
+{
+    const struct fs_circle *members = &team->roster->neighbours;
+    bool muted = fs_error_mute(true);
+    struct fs_extent extent = members->own == 0 ? fs_hall_build(team) : (struct fs_extent){0};
+    fs_error_mute(muted);
+
+    struct fs_agreement agreement = {.rider = fs_rider_of_bits(&extent, &extent, sizeof extent)};
+    struct fs_ballot ballot;
+    fs_ballot_cast(&ballot, team->rank, FARSIDE_OK, &agreement);
+    farside_status_t status = merge_by_messages(team, members, &ballot, &agreement.rider);
+    if (status != FARSIDE_OK)
+        return status;
+    memcpy(&extent, ballot.data, sizeof extent);
+
+    muted = fs_error_mute(true);
+    struct fs_hall *hall = fs_hall_enter(extent);
+    fs_error_mute(muted);
+    ballot.common = hall != NULL;
+    status = merge_by_messages(team, members, &ballot, &agreement.rider);
+    if (status == FARSIDE_OK && ballot.common != 0)
+        team->hall = hall;
+    else
+        fs_hall_leave(hall);
+    return status;
+}
+
+static farside_status_t meet(struct farside_team *team, const struct fs_agreement *agreement,
+                             struct fs_ballot *ballot)
+{
+    farside_status_t status = fs_roster_check(team->roster);
+    if (status == FARSIDE_OK && team->broken != FARSIDE_OK)
+        status = FS_FAIL(team->broken, "%s: an earlier collective of the team stopped half-way",
+                         fs_call);
+    if (status == FARSIDE_OK && team->until_hall > 0 && --team->until_hall == 0 &&
+        team->roster->neighbours.count > 1)
+        status = open_hall(team);
+    if (status == FARSIDE_OK)
+        status = merge_all(team, agreement, ballot);
+    return team->broken = status;
+}
+
+static FS_COLD farside_status_t bring_failure(struct farside_team *team, farside_status_t failure,
+                                              const struct fs_agreement *agreement,
+                                              struct fs_ballot *ballot)
+{
+    /* A call in a handler that runs meanwhile may replace this thread's last error. */
+    char text[FS_ERROR_LENGTH];
+    snprintf(text, sizeof text, "%s", farside_last_error());
+    const farside_status_t status = meet(team, agreement, ballot);
+    if (status != FARSIDE_OK)
+        return status;
+    fs_error_restore(text);
+    return failure;
 }
 
 farside_status_t fs_team_agree(struct farside_team *team, farside_status_t status,
                                struct fs_agreement *agreement)
 {
     FS_ASSERT_UNLOCKED();
-    farside_status_t health = fs_roster_check(team->roster);
-    if (health == FARSIDE_OK && team->broken != FARSIDE_OK)
-        health = FS_FAIL(team->broken, "%s: an earlier collective of the team stopped half-way",
-                         fs_call);
-    if (health != FARSIDE_OK)
-        return team->broken = health;
-
-    struct ballot ballot;
-    ballot.status = (uint16_t)status;
-    ballot.least_call = ballot.most_call = (uint8_t)agreement->call;
-    ballot.rank = team->rank;
-    ballot.least_signature = ballot.most_signature = agreement->signature;
-    ballot.most = agreement->most;
-    ballot.common = agreement->common;
-    char own_text[FS_ERROR_LENGTH];
-    if (status != FARSIDE_OK) {
-        snprintf(own_text, sizeof own_text, "%s", farside_last_error());
-        memcpy(ballot.text, own_text, sizeof own_text);
-    }
-
-    health = disseminate(team, &ballot);
-    if (health != FARSIDE_OK)
-        return health;
-    if (status != FARSIDE_OK) {
-        /* A call in a handler that ran meanwhile may have replaced this thread's last error. */
-        bool muted = fs_error_mute(true);
-        fs_error_record("%s", own_text);
-        fs_error_mute(muted);
-        return status;
-    }
-    agreement->most = ballot.most;
-    agreement->common = ballot.common;
-    return judge(&ballot, agreement->call);
+    FS_ASSERT(status != FARSIDE_OK || agreement->rider.bytes <= FS_RIDER_BYTES);
+    struct fs_ballot ballot;
+    fs_ballot_cast(&ballot, team->rank, status, agreement);
+    if (FS_UNLIKELY(status != FARSIDE_OK))
+        return bring_failure(team, status, agreement, &ballot);
+    status = meet(team, agreement, &ballot);
+    return status == FARSIDE_OK ? fs_ballot_judge(&ballot, agreement) : status;
 }

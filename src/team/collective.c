@@ -92,7 +92,7 @@ static farside_status_t trade(struct farside_team *team, struct fs_round partner
 farside_status_t fs_team_allgather(struct farside_team *team, void *all, size_t bytes)
 {
     for (unsigned round = 0; round < fs_log2_ceil((uint64_t)team->ranks); round++) {
-        const struct fs_round partners = fs_round_partners(team, round);
+        const struct fs_round partners = fs_round_partners(team->rank, team->ranks, round);
         const size_t have = (size_t)1 << round;
         const size_t count = fs_min(have, (size_t)team->ranks - have);
         struct span ours[2];
@@ -106,6 +106,26 @@ farside_status_t fs_team_allgather(struct farside_team *team, void *all, size_t 
         }
     }
     return FARSIDE_OK;
+}
+
+farside_status_t fs_team_agree_and_gather(struct farside_team *team, farside_status_t status,
+                                          struct fs_agreement *agreement, const void *own,
+                                          size_t bytes, void *all)
+{
+    const size_t total = status == FARSIDE_OK ? (size_t)team->ranks * bytes : 0;
+    const size_t place = (size_t)team->rank * bytes;
+    char given[FS_RIDER_BYTES];
+    if (total > 0 && total <= sizeof given) {
+        memset(given, 0, total);
+        memcpy(given + place, own, bytes);
+        agreement->rider = fs_rider_of_bits(given, all, total);
+    }
+    status = fs_team_agree(team, status, agreement);
+    agreement->rider = (struct fs_rider){0};
+    if (status != FARSIDE_OK || total <= sizeof given)
+        return status;
+    memmove((char *)all + place, own, bytes);
+    return fs_team_allgather(team, all, bytes);
 }
 
 struct reduction {
@@ -139,16 +159,6 @@ static farside_status_t reduce_piece(struct farside_team *team, const struct red
     return status == FARSIDE_OK ? fs_team_broadcast(team, 0, reduction->ours, bytes) : status;
 }
 
-farside_status_t fs_team_sum(struct farside_team *team, uint64_t *numbers, size_t count)
-{
-    uint64_t theirs[8];
-    struct reduction reduction = {.layout.type = &fs_predefined_types[FS_ELEMENT_UINT64],
-                                  .op = FARSIDE_OP_SUM,
-                                  .ours = (char *)numbers,
-                                  .theirs = (char *)theirs};
-    return reduce_piece(team, &reduction, count * sizeof *numbers);
-}
-
 static farside_status_t check_buffer(const char *role, const void *buffer, size_t bytes)
 {
     if (buffer == NULL && bytes > 0)
@@ -178,7 +188,7 @@ static farside_status_t prepare_reduction(const void *source, farside_layout_t g
     if (status != FARSIDE_OK)
         return status;
     status = check_buffers(source, result, reduction->layout.bytes);
-    if (status != FARSIDE_OK || given.count == 0)
+    if (status != FARSIDE_OK || reduction->layout.bytes <= FS_RIDER_BYTES)
         return status;
 
     reduction->piece_bytes = fs_min(given.count, PIECE_BYTES / type->bytes) * type->bytes;
@@ -187,6 +197,26 @@ static farside_status_t prepare_reduction(const void *source, farside_layout_t g
         return FS_FAIL_MEMORY("a reduction");
     reduction->theirs = reduction->ours + reduction->piece_bytes;
     return FARSIDE_OK;
+}
+
+static farside_status_t reduce_short(struct farside_team *team, const struct reduction *reduction,
+                                     struct fs_agreement *agreement, const void *source,
+                                     void *result)
+{
+    const struct fs_layout *layout = &reduction->layout;
+    agreement->rider =
+        (struct fs_rider){source, result, layout->bytes, reduction->op, layout->type->element};
+    if (layout->dense || layout->bytes == 0)
+        return fs_team_agree(team, FARSIDE_OK, agreement);
+
+    char packed[FS_RIDER_BYTES];
+    fs_layout_pack(layout, 0, layout->bytes, source, packed);
+    agreement->rider.given = agreement->rider.result = packed;
+    const farside_status_t status = fs_team_agree(team, FARSIDE_OK, agreement);
+    agreement->rider = (struct fs_rider){0};
+    if (status == FARSIDE_OK)
+        fs_layout_unpack(layout, 0, layout->bytes, packed, result);
+    return status;
 }
 
 farside_status_t farside_team_allreduce(farside_team_t *team, const void *source, size_t count,
@@ -200,9 +230,11 @@ farside_status_t farside_team_allreduce(farside_team_t *team, const void *source
     struct fs_agreement agreement = {.call = FS_COLLECTIVE_ALLREDUCE,
                                      .signature = fs_hash(fs_hash(count, (uintptr_t)type), op)};
     status = prepare_reduction(source, farside_layout(count, type), result, &reduction);
-    status = fs_team_agree(team, status, &agreement);
-
     const struct fs_layout *layout = &reduction.layout;
+    if (status == FARSIDE_OK && layout->bytes <= FS_RIDER_BYTES)
+        return reduce_short(team, &reduction, &agreement, source, result);
+
+    status = fs_team_agree(team, status, &agreement);
     for (size_t done = 0; done < layout->bytes && status == FARSIDE_OK;) {
         size_t bytes = fs_min(layout->bytes - done, reduction.piece_bytes);
         fs_layout_pack(layout, done, bytes, source, reduction.ours);
@@ -234,8 +266,13 @@ farside_status_t farside_team_broadcast(farside_team_t *team, int root, void *bu
         status = check_buffer("buffer", buffer, bytes);
     struct fs_agreement agreement = {.call = FS_COLLECTIVE_BROADCAST,
                                      .signature = fs_hash(fs_hash(0, bytes), (uint64_t)root)};
+    const bool rides = bytes <= FS_RIDER_BYTES;
+    if (rides && team->rank == root) /* The root's buffer may be read-only. */
+        agreement.rider = fs_rider_of_bits(buffer, NULL, bytes);
+    else if (rides)
+        agreement.rider = fs_rider_of_bits(NULL, buffer, bytes);
     status = fs_team_agree(team, status, &agreement);
-    return status == FARSIDE_OK ? fs_team_broadcast(team, root, buffer, bytes) : status;
+    return status == FARSIDE_OK && !rides ? fs_team_broadcast(team, root, buffer, bytes) : status;
 }
 
 farside_status_t farside_team_allgather(farside_team_t *team, const void *source, size_t bytes,
@@ -251,10 +288,5 @@ farside_status_t farside_team_allgather(farside_team_t *team, const void *source
     else
         status = check_buffers(source, result, bytes);
     struct fs_agreement agreement = {.call = FS_COLLECTIVE_ALLGATHER, .signature = bytes};
-    status = fs_team_agree(team, status, &agreement);
-    if (status != FARSIDE_OK || source == NULL || result == NULL)
-        return status;
-
-    memmove((char *)result + (size_t)team->rank * bytes, source, bytes);
-    return fs_team_allgather(team, result, bytes);
+    return fs_team_agree_and_gather(team, status, &agreement, source, bytes, result);
 }

@@ -1,1 +1,1 @@
-core_sources += files('agree.c', 'collective.c', 'pipe.c', 'team.c')
+core_sources += files('agree.c', 'ballot.c', 'collective.c', 'hall.c', 'pipe.c', 'team.c')

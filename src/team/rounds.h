@@ -1,19 +1,19 @@
-/* Dissemination: after ceil(log2(ranks)) rounds, each rank has heard from all, directly or not. */
+/* Dissemination: after ceil(log2(count)) rounds, each rank has heard from all, directly or not. */
 #ifndef FS_TEAM_ROUNDS_H
 #define FS_TEAM_ROUNDS_H
 
-#include "team/team.h"
+#include <stdint.h>
 
 struct fs_round {
     int to, from;
 };
 
-/* The ranks that are 2^round after and before this one, modulo the team's size. */
-static inline struct fs_round fs_round_partners(const struct farside_team *team, unsigned round)
+/* The places that are 2^round after and before `own`, in a ring of `count`. */
+static inline struct fs_round fs_round_partners(int own, int count, unsigned round)
 {
-    const int64_t distance = (INT64_C(1) << round) % team->ranks;
-    return (struct fs_round){(int)((team->rank + distance) % team->ranks),
-                             (int)((team->rank - distance + team->ranks) % team->ranks)};
+    const int64_t distance = (INT64_C(1) << round) % count;
+    return (struct fs_round){(int)((own + distance) % count),
+                             (int)((own - distance + count) % count)};
 }
 
 #endif

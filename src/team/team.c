@@ -3,10 +3,14 @@
 #include "base/error.h"
 #include "boot/boot.h"
 #include "link/wait.h"
+#include "team/hall.h"
 #include "team/pipe.h"
 
 /* Marks the id that a team has while it agrees on its own. No proposal has this bit. */
 #define PROVISIONAL (UINT64_C(1) << 63)
+
+/* A hall costs about as much as this many agreements without one, and many teams make no more. */
+#define AGREEMENTS_UNTIL_HALL 3
 
 static struct {
     struct farside_team *world;
@@ -33,6 +37,7 @@ static farside_status_t new_team(int ranks, struct farside_team **created)
     }
     team->roster = roster;
     team->ranks = ranks;
+    team->until_hall = AGREEMENTS_UNTIL_HALL;
     fs_lock(&teams.lock);
     fs_list_append(&teams.all, &team->in_all);
     fs_unlock(&teams.lock);
@@ -47,6 +52,7 @@ static void destroy_team(struct farside_team *team)
     fs_lock(&teams.lock);
     fs_list_remove(&team->in_all);
     fs_unlock(&teams.lock);
+    fs_hall_leave(team->hall);
     fs_roster_release(team->roster);
     free(team);
 }
@@ -54,6 +60,7 @@ static void destroy_team(struct farside_team *team)
 farside_status_t fs_teams_open(void)
 {
     fs_list_init(&teams.all);
+    atomic_store_explicit(&teams.proposals, 0, memory_order_relaxed);
     fs_pipe_setup();
     farside_status_t status = new_team(fs_job.ranks, &teams.world);
     if (status != FARSIDE_OK)
@@ -62,6 +69,7 @@ farside_status_t fs_teams_open(void)
     teams.world->rank = fs_job.rank;
     for (int rank = 0; rank < fs_job.ranks; rank++)
         teams.world->roster->ranks[rank] = rank;
+    teams.world->roster = fs_roster_finish(teams.world->roster);
     return FARSIDE_OK;
 }
 
@@ -116,6 +124,8 @@ static farside_status_t fill_from_list(const struct farside_team *parent, const 
         status = FS_FAIL(FARSIDE_ERR_RANK, "%s: the caller, rank %d, is not listed", fs_call,
                          parent->rank);
     free(listed);
+    if (status == FARSIDE_OK)
+        team->roster = fs_roster_finish(team->roster);
     return status;
 }
 
@@ -176,6 +186,7 @@ static void fill_from_choices(const struct farside_team *parent, struct choice *
         team->roster->ranks[i] = parent->roster->ranks[choices[i].rank];
         team->rank = choices[i].rank == parent->rank ? i : team->rank;
     }
+    team->roster = fs_roster_finish(team->roster);
 }
 
 static farside_status_t split(struct farside_team *parent, int color, int key,
@@ -189,12 +200,9 @@ static farside_status_t split(struct farside_team *parent, int color, int key,
 
     /* The teams have no member in common, so they can share an id. */
     struct fs_agreement agreement = {.call = FS_COLLECTIVE_SPLIT, .most = fs_team_propose_id()};
-    status = fs_team_agree(parent, status, &agreement);
-    if (status == FARSIDE_OK && choices != NULL) {
-        choices[parent->rank] = (struct choice){color, key, parent->rank};
-        status = fs_team_allgather(parent, choices, sizeof *choices);
-    }
-    if (status == FARSIDE_OK && made != NULL) {
+    const struct choice own = {color, key, parent->rank};
+    status = fs_team_agree_and_gather(parent, status, &agreement, &own, sizeof own, choices);
+    if (status == FARSIDE_OK && made != NULL && choices != NULL) {
         made->id = agreement.most;
         fill_from_choices(parent, choices, color, made);
     }

@@ -1,7 +1,7 @@
 /*
  * Teams, and what their collectives are built from. Each collective starts with an agreement, so it
- * fails on all ranks or on none, and ranks that make different calls are told so. All take
- * O(log P) rounds, on the home context.
+ * fails on all ranks or on none, and ranks that make different calls are told so. A short one's
+ * data rides on that agreement. All take O(log P) rounds, on the home context.
  */
 #ifndef FS_TEAM_TEAM_H
 #define FS_TEAM_TEAM_H
@@ -9,6 +9,7 @@
 #include <farside.h>
 
 #include "base/list.h"
+#include "datatype/type.h"
 #include "link/roster.h"
 
 struct farside_team {
@@ -16,11 +17,22 @@ struct farside_team {
     struct fs_roster *roster;
     int rank, ranks;
     farside_status_t broken; /* Set when a collective stopped half-way. */
+    int until_hall;          /* Its agreements until it gets a hall, or 0 if it never will. */
+    struct fs_hall *hall;    /* See hall.h. It may be null. */
     struct fs_list in_all;
 };
 
 farside_status_t fs_teams_open(void);
 void fs_teams_close(void);
+
+/* Says whether a rank of the job takes part in the agreement that ends start-up. */
+typedef farside_status_t fs_fitness_test(int rank, bool *is_fit);
+
+/*
+ * The nodes' leaders find out whether all nodes are ready. A leader that is not fit stays away, and
+ * counts as not ready.
+ */
+farside_status_t fs_teams_agree_to_start(fs_fitness_test *test, bool *is_ready);
 
 /* Fails unless Farside is running and `team` is not null. It sets fs_call. */
 farside_status_t fs_team_enter(const char *call, const struct farside_team *team);
@@ -38,11 +50,31 @@ enum fs_collective {
     FS_COLLECTIVE_FINALIZE
 };
 
+/* The most data that rides on an agreement. */
+#define FS_RIDER_BYTES 1024
+
+/* Packed elements that an agreement combines by an op. Every rank gets the same bits. */
+struct fs_rider {
+    const void *given; /* Null if this rank adds nothing. */
+    void *result;      /* It is written only on success, and may be null. */
+    size_t bytes;
+    farside_op_t op;
+    enum fs_element element;
+};
+
+/* A rider that gives the union of the ranks' bits. */
+static inline struct fs_rider fs_rider_of_bits(const void *given, void *result, size_t bytes)
+{
+    return (struct fs_rider){given, result, bytes, FARSIDE_OP_BOR, FS_ELEMENT_BYTE};
+}
+
 struct fs_agreement {
     enum fs_collective call;
     uint64_t signature; /* Of the arguments that all ranks must share. */
     uint64_t most;      /* Becomes the highest on any rank. */
     uint64_t common;    /* Becomes the bits that every rank has. */
+    struct fs_rider rider;
+    bool within_node; /* Each node's members agree among themselves, and no further. */
 };
 
 /*
@@ -67,10 +99,15 @@ uint64_t fs_team_propose_id(void);
 
 farside_status_t fs_team_broadcast(struct farside_team *team, int root, void *buffer, size_t bytes);
 
-/* Sums `count` numbers, at most 8, across the ranks. */
-farside_status_t fs_team_sum(struct farside_team *team, uint64_t *numbers, size_t count);
-
 /* The caller's `bytes` bytes are in their place in `all` already. */
 farside_status_t fs_team_allgather(struct farside_team *team, void *all, size_t bytes);
+
+/*
+ * An agreement, and then an allgather of `bytes` bytes from each rank. The caller's may be in their
+ * place in `all` already. If it fails, that is unchanged.
+ */
+farside_status_t fs_team_agree_and_gather(struct farside_team *team, farside_status_t status,
+                                          struct fs_agreement *agreement, const void *own,
+                                          size_t bytes, void *all);
 
 #endif

@@ -21,7 +21,7 @@
 
 /* A module exports one `const struct fs_driver` by this name, and is built with the library. */
 #define FS_DRIVER_SYMBOL "fs_driver_module"
-#define FS_DRIVER_ABI 2
+#define FS_DRIVER_ABI 3
 
 /* Every driver can lend a packet buffer of this size. */
 #define FS_PACKET_MIN 4096
@@ -74,6 +74,7 @@ struct fs_port {
     const void *address;
     size_t address_bytes;
     int wake_fd; /* Readable when an armed port has work, or -1 if it must be polled on a timer. */
+    uint64_t fabric; /* Ports that have the same value, and reach themselves, reach each other. */
 };
 
 struct fs_endpoint {

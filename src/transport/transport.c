@@ -15,41 +15,15 @@
 
 struct fs_transport fs_transport;
 
-/* What a rank tells all others of one network driver. */
-struct card {
-    uint32_t address_bytes; /* 0 if the driver is unavailable. */
-    uint32_t cost;          /* Lower is better. */
-    char reason[184];       /* Why it is unavailable. */
-};
-
-/* Every rank's address on one network driver: a 32-bit length and the bytes, `stride` apart. */
-struct directory {
-    char *entries;
-    size_t stride;
-};
-
-/* The state of fs_transport_open(). */
-struct choosing {
-    const struct fs_receiver *receiver;
-    struct fs_port **ports;
-    struct card *cards[FS_DRIVERS]; /* By rank; null for a driver not tried. */
-    uint64_t *words;                /* By rank, for small gathers. */
-};
-
 /* Added to the cost of a driver that emulates RMA, so that any which offloads it wins. */
 #define EMULATION_COST 1000000
 
-static struct directory directories[FS_DRIVERS];
+/* A card has this much of the reason why a driver is unavailable. */
+#define REASON_BYTES 183
+
 static struct fs_driver_facts known_facts[FS_DRIVERS]; /* Of the drivers that have been opened. */
 static struct fs_services services = {
     .error = fs_error_record, .log = fs_log, .distance = fs_topology_distance};
-
-static const char *address_of(enum fs_driver_id id, int rank, uint32_t *bytes)
-{
-    const char *entry = directories[id].entries + (size_t)rank * directories[id].stride;
-    memcpy(bytes, entry, sizeof *bytes);
-    return entry + sizeof *bytes;
-}
 
 static void close_driver(enum fs_driver_id id, struct fs_port **port)
 {
@@ -60,8 +34,6 @@ static void close_driver(enum fs_driver_id id, struct fs_port **port)
         domain->driver->close(domain);
     *port = NULL;
     fs_transport.domains[id] = NULL;
-    free(directories[id].entries);
-    directories[id].entries = NULL;
 }
 
 /* Opens the domain and its first port, or neither. */
@@ -99,90 +71,6 @@ static farside_status_t try_to_open(enum fs_driver_id id, const struct fs_receiv
     return status;
 }
 
-static struct card make_card(struct choosing *choosing, enum fs_driver_id id)
-{
-    struct card card = {0};
-    farside_status_t status =
-        try_to_open(id, choosing->receiver, &fs_transport.domains[id], &choosing->ports[id]);
-    if (status != FARSIDE_OK) {
-        snprintf(card.reason, sizeof card.reason, "%.183s", farside_last_error());
-        fs_log(FS_LOG_INFO, "the %s driver is unavailable: %s", fs_driver_names[id],
-               farside_last_error());
-        return card;
-    }
-
-    const struct fs_capabilities *can = &fs_transport.domains[id]->capabilities;
-    card.address_bytes = (uint32_t)choosing->ports[id]->address_bytes;
-    card.cost = can->send.overhead_ns + can->send.latency_ns + (can->offload ? 0 : EMULATION_COST);
-    return card;
-}
-
-static farside_status_t exchange_addresses(const struct choosing *choosing, enum fs_driver_id id)
-{
-    size_t longest = 0;
-    for (int rank = 0; rank < fs_job.ranks; rank++)
-        longest = fs_max(longest, choosing->cards[id][rank].address_bytes);
-    if (longest == 0)
-        return FARSIDE_OK;
-
-    struct directory *directory = &directories[id];
-    uint32_t bytes = choosing->cards[id][fs_job.rank].address_bytes;
-    directory->stride = sizeof bytes + longest;
-    directory->entries = calloc((size_t)fs_job.ranks, directory->stride);
-    char *entry = calloc(1, directory->stride);
-
-    bool allocated = entry != NULL && directory->entries != NULL;
-    farside_status_t status = fs_boot_agree(allocated ? FARSIDE_OK : FS_FAIL_MEMORY("addresses"));
-    if (allocated && status == FARSIDE_OK) {
-        memcpy(entry, &bytes, sizeof bytes);
-        if (bytes > 0)
-            memcpy(entry + sizeof bytes, choosing->ports[id]->address, bytes);
-        status = fs_boot_allgather(entry, directory->stride, directory->entries);
-    }
-    free(entry);
-    return status;
-}
-
-/* Why a driver that was tried doesn't join this rank and another, or null. `*at` lacks it. */
-static const char *obstacle(const struct choosing *choosing, enum fs_driver_id id, int rank,
-                            int *at)
-{
-    const struct card *cards = choosing->cards[id];
-    *at = cards[fs_job.rank].address_bytes == 0 ? fs_job.rank : rank;
-    if (cards[*at].address_bytes == 0)
-        return cards[*at].reason;
-
-    uint32_t bytes;
-    const char *address = address_of(id, rank, &bytes);
-    return fs_transport.domains[id]->driver->unreachable(choosing->ports[id], address, bytes);
-}
-
-/* Picks the cheapest driver so far for each rank elsewhere, and returns the worst such cost. */
-static uint64_t choose(const struct choosing *choosing)
-{
-    uint64_t worst = 0;
-    for (int rank = 0; rank < fs_job.ranks; rank++) {
-        if (fs_node_has(rank))
-            continue;
-
-        uint64_t best = UINT64_MAX;
-        fs_transport.driver_of[rank] = FS_DRIVERS;
-        for (enum fs_driver_id id = FS_DRIVER_UCX; id < FS_DRIVERS; id++) {
-            const struct card *cards = choosing->cards[id];
-            int at;
-            if (cards == NULL || obstacle(choosing, id, rank, &at) != NULL)
-                continue;
-            uint64_t cost = (uint64_t)cards[rank].cost + cards[fs_job.rank].cost;
-            if (cost < best) {
-                best = cost;
-                fs_transport.driver_of[rank] = (uint8_t)id;
-            }
-        }
-        worst = fs_max(worst, best);
-    }
-    return worst;
-}
-
 static bool host_has_adapter(void)
 {
     glob_t found;
@@ -191,50 +79,211 @@ static bool host_has_adapter(void)
     return result != GLOB_NOMATCH;
 }
 
-/* Without an adapter there is only TCP, on which the drivers differ too little to load another. */
-static bool could_do_better(uint64_t worst)
+/* ---- Before the exchange -------------------------------------------------------------------- */
+
+/* Without an adapter there is only TCP, on which the drivers differ too little to prefer a later.
+ */
+static uint32_t cost_of(enum fs_driver_id id)
 {
-    return worst == UINT64_MAX || (worst >= EMULATION_COST && host_has_adapter());
+    const struct fs_capabilities *can = &fs_transport.domains[id]->capabilities;
+    if (!can->offload && !host_has_adapter())
+        return 2 * EMULATION_COST * (uint32_t)id;
+    return can->send.overhead_ns + can->send.latency_ns + (can->offload ? 0 : EMULATION_COST);
 }
 
-/* Sets `*settled` if no rank could gain from another driver. */
-static farside_status_t try_driver(struct choosing *choosing, enum fs_driver_id id, bool *settled)
+static farside_status_t add_text(struct fs_card *card, enum fs_driver_id id, const void *text,
+                                 size_t bytes)
 {
-    struct card *cards = calloc((size_t)fs_job.ranks, sizeof *cards);
-    choosing->cards[id] = cards;
-    farside_status_t status = fs_boot_agree(cards ? FARSIDE_OK : FS_FAIL_MEMORY("addresses"));
-    if (cards == NULL || status != FARSIDE_OK)
-        return status;
+    if (bytes > sizeof *card - card->bytes)
+        return FS_FAIL(FARSIDE_ERR_LIMIT, "the %s driver's address has %zu bytes, and %zu fit",
+                       fs_driver_names[id], bytes, sizeof *card - card->bytes);
+    card->ports[id].start = card->bytes - (uint32_t)offsetof(struct fs_card, text);
+    card->ports[id].bytes = (uint32_t)bytes;
+    memcpy(card->text + card->ports[id].start, text, bytes);
+    card->bytes += (uint32_t)bytes;
+    return FARSIDE_OK;
+}
 
-    struct card card = make_card(choosing, id);
-    status = fs_boot_allgather(&card, sizeof card, cards);
-    if (status == FARSIDE_OK)
-        status = exchange_addresses(choosing, id);
-    if (status != FARSIDE_OK)
-        return status;
+static farside_status_t add_port(struct fs_card *card, enum fs_driver_id id,
+                                 const struct fs_port *port)
+{
+    card->ports[id].is_open = true;
+    card->ports[id].cost = cost_of(id);
+    return add_text(card, id, port->address, port->address_bytes);
+}
 
-    uint64_t wanting = could_do_better(choose(choosing));
-    status = fs_boot_allgather(&wanting, sizeof wanting, choosing->words);
-    *settled = true;
-    for (int rank = 0; rank < fs_job.ranks; rank++)
-        *settled &= choosing->words[rank] == 0;
+static bool try_driver(enum fs_driver_id id, const struct fs_receiver *receiver,
+                       struct fs_port **port)
+{
+    if (try_to_open(id, receiver, &fs_transport.domains[id], port) == FARSIDE_OK)
+        return true;
+    fs_log(FS_LOG_INFO, "the %s driver is unavailable: %s", fs_driver_names[id],
+           farside_last_error());
+    return false;
+}
+
+static farside_status_t open_every_driver(const struct fs_receiver *receiver,
+                                          struct fs_port *ports[FS_DRIVERS], struct fs_card *card)
+{
+    farside_status_t status = FARSIDE_OK;
+    for (enum fs_driver_id id = FS_DRIVER_UCX; id < FS_DRIVERS && status == FARSIDE_OK; id++) {
+        status = try_driver(id, receiver, &ports[id])
+                     ? add_port(card, id, ports[id])
+                     : add_text(card, id, farside_last_error(),
+                                strnlen(farside_last_error(), REASON_BYTES));
+    }
     return status;
 }
 
-static farside_status_t explain_unreachable(const struct choosing *choosing, int rank)
+static bool could_do_better(enum fs_driver_id best)
+{
+    return best == FS_DRIVER_SHM ||
+           (!fs_transport.domains[best]->capabilities.offload && host_has_adapter());
+}
+
+static farside_status_t open_best_driver(const struct fs_receiver *receiver,
+                                         struct fs_port *ports[FS_DRIVERS], struct fs_card *card)
+{
+    enum fs_driver_id best = FS_DRIVER_SHM;
+    for (enum fs_driver_id id = FS_DRIVER_UCX; id < FS_DRIVERS && could_do_better(best); id++) {
+        if (try_driver(id, receiver, &ports[id]) &&
+            (best == FS_DRIVER_SHM || cost_of(id) < cost_of(best)))
+            best = id;
+    }
+    for (enum fs_driver_id id = FS_DRIVER_UCX; id < FS_DRIVERS; id++) {
+        if (id != best)
+            close_driver(id, &ports[id]);
+    }
+
+    struct fs_port *port = ports[best];
+    card->is_ready = port != NULL && port->domain->driver->unreachable(port, port->address,
+                                                                       port->address_bytes) == NULL;
+    if (!card->is_ready)
+        return FARSIDE_OK;
+    card->network = fs_hash(fs_hash(card->network, best), port->fabric);
+    return add_port(card, best, port);
+}
+
+farside_status_t fs_transport_prepare(bool is_thorough, const struct fs_receiver *receiver,
+                                      struct fs_port *ports[FS_DRIVERS], struct fs_card *card)
+{
+    services.rank = fs_job.rank;
+    services.ranks = fs_job.ranks;
+    services.place = fs_node.members > 1 ? fs_node.own : fs_job.rank;
+    fs_transport.networked = fs_node.members < fs_job.ranks;
+    fs_transport.driver_of = calloc((size_t)fs_job.ranks, 1);
+    if (fs_transport.driver_of == NULL)
+        return FS_FAIL_MEMORY("the table of ranks");
+    if (getrandom(&card->key, sizeof card->key, 0) != sizeof card->key)
+        return FS_FAIL_ERRNO("get random bytes");
+
+    /* A rank without shm has taken every rank for a node of its own. */
+    card->network = fs_settings.transport & 1U << FS_DRIVER_SHM;
+    card->is_ready = true;
+    if (!fs_transport.networked)
+        return FARSIDE_OK;
+    return is_thorough ? open_every_driver(receiver, ports, card)
+                       : open_best_driver(receiver, ports, card);
+}
+
+/* ---- After the exchange --------------------------------------------------------------------- */
+
+/* Two ranks, of which the first is this one. */
+struct pair {
+    int ranks[2];
+    const struct fs_card *cards[2];
+    struct fs_port **ports;
+};
+
+/* Why a driver does not join the two, if it does not. `*at` is the rank that lacks it. */
+static bool find_obstacle(const struct pair *pair, enum fs_driver_id id, int *at,
+                          char reason[REASON_BYTES + 1])
+{
+    const size_t end = pair->cards[0]->ports[id].is_open;
+    const struct fs_card_port *port = &pair->cards[end]->ports[id];
+    const char *text = pair->cards[end]->text + port->start;
+    size_t bytes = port->bytes;
+    *at = pair->ranks[end];
+    if (port->is_open) {
+        text = fs_transport.domains[id]->driver->unreachable(pair->ports[id], text, bytes);
+        if (text == NULL)
+            return false;
+        bytes = strlen(text);
+    }
+    snprintf(reason, REASON_BYTES + 1, "%.*s", (int)bytes, text);
+    return true;
+}
+
+static farside_status_t choose_for(const struct pair *pair)
 {
     char text[FS_ERROR_LENGTH];
     snprintf(text, sizeof text, "shm: %s",
              fs_settings.transport & 1U << FS_DRIVER_SHM ? "it shares no memory with this rank"
                                                          : "FARSIDE_TRANSPORT leaves it out");
+    uint64_t best = UINT64_MAX;
     for (enum fs_driver_id id = FS_DRIVER_UCX; id < FS_DRIVERS; id++) {
+        const uint64_t cost =
+            (uint64_t)pair->cards[0]->ports[id].cost + pair->cards[1]->ports[id].cost;
+        const size_t used = strlen(text);
+        char reason[REASON_BYTES + 1];
         int at;
-        const char *reason = obstacle(choosing, id, rank, &at);
-        size_t used = strlen(text);
-        snprintf(text + used, sizeof text - used, "; %s, on rank %d: %s", fs_driver_names[id], at,
-                 reason);
+        if (find_obstacle(pair, id, &at, reason)) {
+            snprintf(text + used, sizeof text - used, "; %s, on rank %d: %s", fs_driver_names[id],
+                     at, reason);
+        } else if (cost < best) {
+            best = cost;
+            fs_transport.driver_of[pair->ranks[1]] = (uint8_t)id;
+        }
     }
-    return FS_FAIL(FARSIDE_ERR_UNREACHABLE, "no driver reaches rank %d. %s", rank, text);
+    if (best == UINT64_MAX)
+        return FS_FAIL(FARSIDE_ERR_UNREACHABLE, "no driver reaches rank %d. %s", pair->ranks[1],
+                       text);
+    return FARSIDE_OK;
+}
+
+/* A rank that is not ready has an error of its own to report. */
+static farside_status_t choose_for_each(const struct fs_card *own,
+                                        struct fs_port *ports[FS_DRIVERS])
+{
+    struct fs_card card;
+    bool used[FS_DRIVERS] = {false};
+    for (int rank = 0; rank < fs_job.ranks; rank++) {
+        if (fs_node_has(rank))
+            continue;
+        farside_status_t status = fs_card_read(rank, &card);
+        if (status == FARSIDE_OK && card.is_ready)
+            status = choose_for(&(struct pair){{fs_job.rank, rank}, {own, &card}, ports});
+        if (status != FARSIDE_OK)
+            return status;
+        used[fs_transport.driver_of[rank]] = true;
+    }
+    for (enum fs_driver_id id = FS_DRIVER_UCX; id < FS_DRIVERS; id++) {
+        if (!used[id])
+            close_driver(id, &ports[id]);
+    }
+    return FARSIDE_OK;
+}
+
+farside_status_t fs_transport_choose(bool is_thorough, const struct fs_card *own,
+                                     struct fs_port *ports[FS_DRIVERS])
+{
+    if (is_thorough)
+        return choose_for_each(own, ports);
+
+    for (enum fs_driver_id id = FS_DRIVER_UCX; id < FS_DRIVERS; id++) {
+        if (own->ports[id].is_open)
+            memset(fs_transport.driver_of, id, (size_t)fs_job.ranks);
+    }
+    for (int member = 0; member < fs_node.members; member++)
+        fs_transport.driver_of[fs_node.rank_of[member]] = FS_DRIVER_SHM;
+    return FARSIDE_OK;
+}
+
+farside_status_t fs_transport_open_shm(const struct fs_receiver *receiver,
+                                       struct fs_port *ports[FS_DRIVERS])
+{
+    return open_driver(FS_DRIVER_SHM, receiver, &fs_transport.domains[FS_DRIVER_SHM],
+                       &ports[FS_DRIVER_SHM]);
 }
 
 /* The kernel calls a port of a verbs adapter "4: ACTIVE" once it has a network. */
@@ -271,78 +320,15 @@ static void warn_of_tcp(enum fs_driver_id id)
                can->device);
 }
 
-static farside_status_t open_network(struct choosing *choosing)
+void fs_transport_warn_of_tcp(void)
 {
-    farside_status_t status = FARSIDE_OK;
-    bool settled = false;
-    for (enum fs_driver_id id = FS_DRIVER_UCX; id < FS_DRIVERS && !settled; id++) {
-        status = try_driver(choosing, id, &settled);
-        if (status != FARSIDE_OK)
-            return status;
-    }
-
-    bool used[FS_DRIVERS] = {[FS_DRIVER_SHM] = true};
-    for (int rank = 0; rank < fs_job.ranks && status == FARSIDE_OK; rank++) {
-        if (fs_transport.driver_of[rank] == FS_DRIVERS)
-            status = explain_unreachable(choosing, rank);
-        else
-            used[fs_transport.driver_of[rank]] = true;
-    }
-    for (enum fs_driver_id id = FS_DRIVER_SHM; id < FS_DRIVERS; id++) {
-        if (!used[id])
-            close_driver(id, &choosing->ports[id]);
-        else if (id != FS_DRIVER_SHM)
+    for (enum fs_driver_id id = FS_DRIVER_UCX; id < FS_DRIVERS; id++) {
+        if (fs_transport.domains[id] != NULL)
             warn_of_tcp(id);
     }
-    return fs_boot_agree(status);
 }
 
-static farside_status_t prepare(struct choosing *choosing)
-{
-    fs_transport.driver_of = calloc((size_t)fs_job.ranks, 1);
-    choosing->words = calloc((size_t)fs_job.ranks, sizeof *choosing->words);
-    if (fs_transport.driver_of == NULL || choosing->words == NULL)
-        return FS_FAIL_MEMORY("the table of ranks");
-    if (getrandom(&fs_transport.key, sizeof fs_transport.key, 0) != sizeof fs_transport.key)
-        return FS_FAIL_ERRNO("get random bytes");
-    return open_driver(FS_DRIVER_SHM, choosing->receiver, &fs_transport.domains[FS_DRIVER_SHM],
-                       &choosing->ports[FS_DRIVER_SHM]);
-}
-
-static farside_status_t open_all(struct choosing *choosing)
-{
-    farside_status_t status = fs_boot_agree(prepare(choosing));
-    if (status == FARSIDE_OK)
-        status = fs_boot_allgather(&fs_transport.key, sizeof fs_transport.key, choosing->words);
-    if (status != FARSIDE_OK)
-        return status;
-    fs_transport.key = choosing->words[0];
-
-    for (int rank = 0; rank < fs_job.ranks; rank++)
-        fs_transport.networked |= !fs_node_has(rank);
-    return fs_transport.networked ? open_network(choosing) : FARSIDE_OK;
-}
-
-farside_status_t fs_transport_open(const struct fs_receiver *receiver,
-                                   struct fs_port *ports[FS_DRIVERS])
-{
-    services.rank = fs_job.rank;
-    services.ranks = fs_job.ranks;
-    services.place = fs_node.members > 1 ? fs_node.own : fs_job.rank;
-
-    struct choosing choosing = {.receiver = receiver, .ports = ports};
-    farside_status_t status = open_all(&choosing);
-
-    free(choosing.words);
-    for (enum fs_driver_id id = FS_DRIVER_SHM; id < FS_DRIVERS; id++) {
-        free(choosing.cards[id]);
-        if (status != FARSIDE_OK)
-            close_driver(id, &ports[id]);
-    }
-    if (status != FARSIDE_OK)
-        fs_transport_close();
-    return status;
-}
+/* ---- In use --------------------------------------------------------------------------------- */
 
 void fs_transport_close(void)
 {
@@ -356,12 +342,18 @@ void fs_transport_close(void)
 farside_status_t fs_transport_connect(enum fs_driver_id id, struct fs_port *port, int rank,
                                       void *owner, struct fs_endpoint **endpoint)
 {
-    struct fs_shm_address neighbour = {(uint32_t)fs_node.member_of[rank], 0};
-    uint32_t bytes = sizeof neighbour;
-    const void *address = &neighbour;
-    if (id != FS_DRIVER_SHM)
-        address = address_of(id, rank, &bytes);
-    return port->domain->driver->connect(port, address, bytes, owner, endpoint);
+    const struct fs_driver *driver = port->domain->driver;
+    if (id == FS_DRIVER_SHM) {
+        const struct fs_shm_address neighbour = {(uint32_t)fs_node.member_of[rank], 0};
+        return driver->connect(port, &neighbour, sizeof neighbour, owner, endpoint);
+    }
+
+    struct fs_card card;
+    const farside_status_t status = fs_card_read(rank, &card);
+    if (status != FARSIDE_OK)
+        return status;
+    return driver->connect(port, card.text + card.ports[id].start,
+                           card.ports[id].is_open ? card.ports[id].bytes : 0, owner, endpoint);
 }
 
 farside_status_t fs_transport_probe(enum fs_driver_id id, struct fs_driver_facts *facts)

@@ -1,11 +1,14 @@
 /*
  * Which driver carries the messages to each rank. Ranks on one node use shm. For any other pair,
  * both ranks make the same choice from the same facts, even if their settings or hardware differ.
+ *
+ * In most jobs all ranks are alike. Each then picks its one network driver alone, and needs no card
+ * of another's until it connects. A thorough start opens every driver, and reads all cards.
  */
 #ifndef FS_TRANSPORT_TRANSPORT_H
 #define FS_TRANSPORT_TRANSPORT_H
 
-#include "base/settings.h"
+#include "node/card.h"
 #include "transport/driver.h"
 
 struct fs_transport {
@@ -15,15 +18,26 @@ struct fs_transport {
     uint64_t key;                          /* Random, and the same on all ranks of the job. */
 };
 
-/* Constant between fs_transport_open() and fs_transport_close(). */
+/* Constant between fs_transport_choose() and fs_transport_close(). */
 extern FS_HIDDEN struct fs_transport fs_transport;
 
 /*
- * Opens the drivers that this rank needs, and sets `ports` to the first port of each. Collective
- * over the job, and fails on all ranks or none.
+ * Opens the network drivers that this rank may need, sets `ports` to the first port of each, and
+ * describes them in the card. Unless it is thorough, a rank with no network is not ready.
  */
-farside_status_t fs_transport_open(const struct fs_receiver *receiver,
-                                   struct fs_port *ports[FS_DRIVERS]);
+farside_status_t fs_transport_prepare(bool is_thorough, const struct fs_receiver *receiver,
+                                      struct fs_port *ports[FS_DRIVERS], struct fs_card *card);
+
+/* Follows the exchange of cards, and sets the driver of each rank. It closes the rest. */
+farside_status_t fs_transport_choose(bool is_thorough, const struct fs_card *own,
+                                     struct fs_port *ports[FS_DRIVERS]);
+
+/* Opens shm, once the node has been joined. */
+farside_status_t fs_transport_open_shm(const struct fs_receiver *receiver,
+                                       struct fs_port *ports[FS_DRIVERS]);
+
+/* Warns if the job has fallen back on TCP. It is for a start that has succeeded. */
+void fs_transport_warn_of_tcp(void);
 
 /* All ports are closed. */
 void fs_transport_close(void);

@@ -273,7 +273,7 @@ static void register_handlers(void)
 void fs_adoption_offer(struct fs_window *window, bool is_wanted)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    if (window->neighbour_count == 1 || fs_settings.rma == FS_RMA_AM)
+    if (fs_window_neighbours(window)->count == 1 || fs_settings.rma == FS_RMA_AM)
         is_wanted = false;
     else if (is_wanted)
         pthread_once(&once, register_handlers);

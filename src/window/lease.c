@@ -31,7 +31,7 @@ struct leased {
 static struct fs_lease_name name_of(const struct fs_window *window, const struct leased *leased,
                                     uint32_t holder)
 {
-    return (struct fs_lease_name){leased->range, leased->number, window->id, holder};
+    return (struct fs_lease_name){leased->range, leased->number, window->team.id, holder};
 }
 
 static void destroy(void *pointer)
@@ -125,7 +125,7 @@ static bool on_return(struct fs_link *link, const struct fs_record *record)
         return false;
 
     /* The owner may have given up on a rank that it took for lost. */
-    const struct fs_window *window = fs_window_find_any(record->id);
+    const struct fs_window *window = fs_window_find_any(name.window);
     if (window == NULL)
         return true;
     FS_LIST_EACH (node, &window->leases.recalled) {

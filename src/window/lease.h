@@ -4,8 +4,8 @@
  *
  * The origin asks with FS_KIND_ASK_LEASE. The owner registers the region, or a part of a long one,
  * and answers FS_KIND_LEASE. Before the region goes, the owner sends FS_KIND_RECALL to each holder.
- * That answers FS_KIND_RETURN once the transfers that it had begun have landed. The `id` of that
- * last record is the owner's for the window, and that of the others is the lane's.
+ * That answers FS_KIND_RETURN once the transfers that it had begun have landed. The `id` of the
+ * other records is the lane's.
  */
 #ifndef FS_WINDOW_LEASE_H
 #define FS_WINDOW_LEASE_H
@@ -17,8 +17,8 @@
 struct fs_lease_name {
     struct fs_range range;
     uint64_t number; /* No other registration of the window has had it. */
-    uint32_t window; /* The owner's id for it. */
-    uint32_t holder; /* Among those of the region. */
+    uint64_t window; /* Its id. */
+    uint64_t holder; /* Among those of the region. */
 };
 
 struct fs_leases {

@@ -1,7 +1,6 @@
 /*
- * A segment is one rank's part of a window: where its bytes are, and how to reach them. Every rank
- * has a table of them for each window. An operation is resolved to a segment and a range of
- * offsets.
+ * A segment is one rank's part of a window: where its bytes are, and how to reach them. An
+ * operation is resolved to a segment and a range of offsets.
  *
  * A dynamic window's segment starts at address 0 and has no end, so its offsets are addresses. Only
  * its owner knows which of them are attached (regions.h), apart from those with a shortcut.
@@ -35,11 +34,15 @@ struct fs_access {
 };
 
 struct fs_segment {
-    char *base;                 /* In this process if `loadable`, and otherwise in its owner's. */
+    /*
+     * In this process if `loadable`, and otherwise in its owner's. A window with no table knows
+     * only the lowest bits of that on another node, and a lane asks for the rest.
+     */
+    char *base;
     uint64_t bytes;             /* INT64_MAX on a dynamic window. */
     struct fs_control *control; /* Null for a rank on another node. */
     uint32_t unit;
-    uint32_t id; /* The owner's id for the window. */
+    uint32_t tag; /* Tells the window from others in a visit. It is never 0. */
     struct fs_access access;
     struct fs_striping striping;
     uint8_t route, reason; /* These belong to src/route. */
@@ -47,9 +50,9 @@ struct fs_segment {
     bool has_lanes : 1;    /* These two are copies from the row of its route. */
     bool batches : 1;
     bool loadable : 1;
-    bool has_mapping : 1;     /* `base` is to be released. A neighbour's `control` always is. */
-    bool has_regions : 1;     /* Its owner may refuse a range that lies within `bytes`. */
-    bool revocable : 1;       /* The memory is the application's, which gets it back at the free. */
+    bool has_mapping : 1; /* `base` is to be released. In a table, so is a neighbour's `control`. */
+    bool has_regions : 1; /* Its owner may refuse a range that lies within `bytes`. */
+    bool revocable : 1;   /* The memory is the application's, which gets it back at the free. */
     bool takes_shortcuts : 1; /* Its route looks for them. See shortcut.h. */
     bool listed;              /* Scratch for checking a group, under the guard. */
     bool has_let_go;          /* It has answered a revocation. Guarded by the home context. */
@@ -59,7 +62,7 @@ struct fs_segment {
     struct fs_shortcut *_Atomic last_shortcut;
 };
 
-_Static_assert(sizeof(struct fs_segment) <= 64, "a window has one of these for every rank");
+_Static_assert(sizeof(struct fs_segment) <= 64, "a window may have one for every rank");
 
 static inline unsigned fs_segment_gate(const struct fs_segment *segment)
 {
@@ -69,7 +72,7 @@ static inline unsigned fs_segment_gate(const struct fs_segment *segment)
 /* Names the segment of `rank` in a visit. */
 static inline uint64_t fs_segment_place(const struct fs_segment *segment, int rank)
 {
-    return (uint64_t)rank << 32 | segment->id;
+    return (uint64_t)rank << 32 | segment->tag;
 }
 
 /* Whether `bytes` bytes at `offset` lie in a segment. No bytes never do. */

@@ -201,8 +201,9 @@ void fs_shortcut_remove(struct fs_window *window, struct fs_shortcut *shortcut)
 
 void fs_shortcut_outstay(struct fs_window *window, struct fs_shortcut *shortcut)
 {
-    for (int i = 0; i < window->neighbour_count; i++) {
-        const struct fs_member *member = fs_window_member(window, window->neighbours[i]);
+    for (int i = 0; i < fs_window_neighbours(window)->count; i++) {
+        const struct fs_member *member =
+            fs_window_member(window, fs_window_neighbours(window)->members[i]);
         for (unsigned turn = 0; fs_visits_find(member, load(&shortcut->name)); turn++)
             fs_back_off(turn);
     }

@@ -14,9 +14,9 @@
 
 uint64_t fs_window_holders(const struct fs_window *window, int rank)
 {
-    const struct fs_turnstile *lock = &fs_window_segment(window, rank)->control->lock;
+    const struct fs_turnstile *lock = &fs_window_control(window, rank)->lock;
     return atomic_load_explicit(&lock->holders, memory_order_relaxed) +
-           atomic_load_explicit(&window->node_lock->sharers, memory_order_relaxed);
+           atomic_load_explicit(&window->node->lock.sharers, memory_order_relaxed);
 }
 
 static void describe(const struct fs_wait *base, char *text, size_t capacity)
@@ -103,11 +103,12 @@ static bool has_left(struct fs_wait *base)
 
 void fs_window_await_visits(struct fs_window *window, uint64_t place)
 {
-    for (int i = 0; i < window->neighbour_count; i++) {
-        if (!fs_visits_find(fs_window_member(window, window->neighbours[i]), place))
+    for (int i = 0; i < fs_window_neighbours(window)->count; i++) {
+        if (!fs_visits_find(fs_window_member(window, fs_window_neighbours(window)->members[i]),
+                            place))
             continue;
         struct visit_wait wait = {
-            fs_window_wait_for(&window->view, window->neighbours[i],
+            fs_window_wait_for(&window->view, fs_window_neighbours(window)->members[i],
                                "its memory, which is in the middle of a copy by", has_left),
             place};
         wait.wait.wait.unannounced = true;

@@ -1,24 +1,23 @@
 #include "window/window.h"
 
+#include <search.h>
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "base/table.h"
 #include "memory/mapping.h"
 
 bool fs_threads_multiple;
 
 /* Guarded by the home context. */
 static struct {
-    struct fs_table table;
+    void *by_id; /* A tree of the ids in their teams. */
     struct fs_list all;
     unsigned created;
 } windows = {.all = {&windows.all, &windows.all}};
 
 void fs_windows_close(void)
 {
-    FS_ASSERT(fs_list_empty(&windows.all));
-    fs_table_clear(&windows.table);
+    FS_ASSERT(fs_list_empty(&windows.all) && windows.by_id == NULL);
 }
 
 struct fs_window *fs_windows_next(const struct fs_window *after)
@@ -27,13 +26,20 @@ struct fs_window *fs_windows_next(const struct fs_window *after)
     return node != &windows.all ? FS_CONTAINER_OF(node, struct fs_window, in_all) : NULL;
 }
 
-struct fs_window *fs_window_find_any(uint32_t id)
+static int compare_ids(const void *left, const void *right)
 {
-    FS_ASSERT_HELD(&fs_home()->lock);
-    return fs_table_find(&windows.table, id);
+    const uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
+    return (a > b) - (a < b);
 }
 
-struct fs_window *fs_window_find(uint32_t id)
+struct fs_window *fs_window_find_any(uint64_t id)
+{
+    FS_ASSERT_HELD(&fs_home()->lock);
+    uint64_t **found = tfind(&id, &windows.by_id, compare_ids);
+    return found != NULL ? FS_CONTAINER_OF(*found, struct fs_window, team.id) : NULL;
+}
+
+struct fs_window *fs_window_find(uint64_t id)
 {
     struct fs_window *window = fs_window_find_any(id);
     return window != NULL && window->served ? window : NULL;
@@ -47,42 +53,23 @@ static void *allocate_apart(size_t bytes)
     return memory != NULL ? memset(memory, 0, bytes) : NULL;
 }
 
-/* Returns how many of the team's ranks are on this node, and lists them unless `ranks` is null. */
-static int list_neighbours(const struct farside_team *team, int *ranks)
-{
-    int count = 0;
-    for (int rank = 0; rank < team->ranks; rank++) {
-        if (fs_node_has(team->roster->ranks[rank]) && ranks != NULL)
-            ranks[count] = rank;
-        count += fs_node_has(team->roster->ranks[rank]);
-    }
-    return count;
-}
-
 farside_status_t fs_window_create(const struct farside_team *team, farside_flavor_t flavor,
                                   const char *name, struct fs_window **created)
 {
-    const size_t listed = (size_t)team->ranks + (size_t)list_neighbours(team, NULL);
     struct fs_window *window = allocate_apart(sizeof *window);
-    struct fs_segment *segments = calloc((size_t)team->ranks, sizeof *segments);
-    int *lists = malloc(listed * sizeof *lists);
-    if (window == NULL || segments == NULL || lists == NULL) {
+    struct fs_segment *self = calloc(1, sizeof *self);
+    if (window == NULL || self == NULL) {
         free(window);
-        free(segments);
-        free(lists);
+        free(self);
         return FS_FAIL_MEMORY("a window");
     }
 
-    window->view = (struct farside_win){segments, (unsigned)team->ranks, .window = window,
-                                        .context = fs_home()};
+    window->view = (struct farside_win){.window = window, .context = fs_home()};
     window->team = (struct farside_team){
         .roster = fs_roster_retain(team->roster), .rank = team->rank, .ranks = team->ranks};
     window->flavor = flavor;
-    window->rounds = fs_log2_ceil((uint64_t)team->ranks);
-    window->neighbours = lists + team->ranks;
-    window->neighbour_count = list_neighbours(team, window->neighbours);
+    window->self = self;
     window->epoch.always_eager = flavor == FARSIDE_FLAVOR_SHARED;
-    window->epoch.targets = lists;
     window->epoch.completes_due = FS_COUNTER_START;
     window->epoch.fences = FS_COUNTER_START;
     fs_list_init(&window->epoch.in_pending);
@@ -95,12 +82,7 @@ farside_status_t fs_window_create(const struct farside_team *team, farside_flavo
     fs_lock(&fs_home()->lock);
     fs_list_append(&windows.all, &window->in_all);
     const unsigned number = ++windows.created;
-    farside_status_t status = fs_table_add(&windows.table, "windows", window, &window->id);
     fs_unlock(&fs_home()->lock);
-    if (status != FARSIDE_OK) {
-        fs_window_destroy(window);
-        return status;
-    }
 
     if (name != NULL)
         snprintf(window->name, sizeof window->name, "%s", name);
@@ -110,6 +92,44 @@ farside_status_t fs_window_create(const struct farside_team *team, farside_flavo
     return FARSIDE_OK;
 }
 
+farside_status_t fs_window_enlist(struct fs_window *window, uint64_t id)
+{
+    window->team.id = id;
+    fs_lock(&fs_home()->lock);
+    const bool is_listed = tsearch(&window->team.id, &windows.by_id, compare_ids) != NULL;
+    fs_unlock(&fs_home()->lock);
+    return is_listed ? FARSIDE_OK : FS_FAIL_MEMORY("a window");
+}
+
+farside_status_t fs_window_lay_table(struct fs_window *window)
+{
+    struct fs_segment *table = calloc((size_t)window->team.ranks, sizeof *table);
+    if (table == NULL)
+        return FS_FAIL_MEMORY("a window");
+    memcpy(&table[window->team.rank], window->self, sizeof *table);
+    free(window->self);
+    window->self = &table[window->team.rank];
+    window->view.table = table;
+    atomic_store_explicit(&window->view.usable_ranks, (unsigned)window->team.ranks,
+                          memory_order_relaxed);
+    return FARSIDE_OK;
+}
+
+/* This is where the flavours differ. */
+void fs_segment_fill(const struct fs_window *window, struct fs_segment *segment,
+                     struct fs_segment_facts facts)
+{
+    if (!segment->loadable)
+        segment->base = (char *)(uintptr_t)facts.address;
+    segment->has_regions = window->flavor == FARSIDE_FLAVOR_DYNAMIC;
+    segment->revocable = window->flavor == FARSIDE_FLAVOR_CREATED && facts.bytes > 0;
+    segment->loadable |= segment == window->self && !segment->has_regions;
+    segment->bytes = segment->has_regions ? INT64_MAX : facts.bytes;
+    segment->unit = facts.unit;
+    segment->tag = (uint32_t)window->team.id * 2 + 1;
+    segment->striping = fs_window_striping(window, facts.bytes);
+}
+
 static struct farside_win *add_view(struct farside_win *last, struct fs_context *context)
 {
     struct fs_window *window = last->window;
@@ -117,9 +137,10 @@ static struct farside_win *add_view(struct farside_win *last, struct fs_context 
     if (view == NULL)
         return NULL;
 
-    *view = (struct farside_win){last->segments,        (unsigned)window->team.ranks,
-                                 last->single_integers, last->watchers,
-                                 .window = window,      .context = context};
+    *view = (struct farside_win){
+        last->table,           last->table != NULL ? (unsigned)window->team.ranks : 0,
+        last->single_integers, last->watchers,
+        .window = window,      .context = context};
     /* Either this sees that the window has broken, or fs_window_mark_broken() sees the view. */
     atomic_store_explicit(&last->next, view, memory_order_seq_cst);
     fs_window_break(window, fs_window_fault(window));
@@ -143,15 +164,18 @@ farside_status_t fs_window_view(struct fs_window *window, struct fs_context *con
 
 static void release_memory(const struct fs_window *window)
 {
-    for (int i = 0; i < window->neighbour_count; i++) {
-        const struct fs_segment *segment = fs_window_segment(window, window->neighbours[i]);
-        if (window->neighbours[i] != window->team.rank)
+    const struct fs_circle *neighbours = fs_window_neighbours(window);
+    for (int i = 0; window->view.table != NULL && i < neighbours->count; i++) {
+        const struct fs_segment *segment = fs_window_segment(window, neighbours->members[i]);
+        if (i != neighbours->own)
             fs_mapping_release(segment->control);
         if (segment->has_mapping && !window->keeps_memory)
             fs_mapping_release(segment->base);
     }
-    if (!window->keeps_memory)
+    if (!window->keeps_memory) {
         fs_mapping_release(window->borrowed);
+        fs_mapping_release(window->file);
+    }
 
     /* Neighbours may still be writing to a broken window, so its blocks are not used again. */
     if (fs_window_fault(window) != FARSIDE_OK)
@@ -169,8 +193,7 @@ static void release_memory(const struct fs_window *window)
 void fs_window_destroy(struct fs_window *window)
 {
     fs_lock(&fs_home()->lock);
-    if (window->id != 0)
-        fs_table_remove(&windows.table, window->id);
+    tdelete(&window->team.id, &windows.by_id, compare_ids);
     fs_list_remove(&window->in_all);
     fs_regions_clear(&window->regions);
     fs_unlock(&fs_home()->lock);
@@ -184,7 +207,13 @@ void fs_window_destroy(struct fs_window *window)
     release_memory(window);
     fs_roster_release(window->team.roster);
     free(window->epoch.targets);
-    free(window->view.segments);
+    fs_map_clear(&window->epoch.posts, free);
+    fs_map_clear(&window->key_holders, free);
+    if (window->view.table != NULL)
+        free(window->view.table);
+    else if (fs_map_find(&window->met, window->team.rank) == NULL)
+        free(window->self);
+    fs_map_clear(&window->met, free);
     free(window);
 }
 

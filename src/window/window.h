@@ -2,6 +2,9 @@
  * A window's data. The public handle is a view: the window as seen through one context. The first
  * view is part of the window, and uses the home context.
  *
+ * A window of a few ranks, or of ranks whose segments differ, has a table of all its segments. Any
+ * other has none, and works each one out from its own when it first meets that rank.
+ *
  * A window breaks when a member is lost, or when a call on it stops half-way. It then refuses
  * everything but being freed. Other ranks and the drivers may still name a broken window, so its
  * data stays until finalize.
@@ -9,6 +12,7 @@
 #ifndef FS_WINDOW_WINDOW_H
 #define FS_WINDOW_WINDOW_H
 
+#include "base/map.h"
 #include "link/call.h"
 #include "link/context.h"
 #include "link/failure.h"
@@ -23,8 +27,9 @@
 
 struct farside_win {
     /* These four repeat what the window has, so that an operation need not look there. */
-    struct fs_segment *segments;
-    atomic_uint usable_ranks; /* It drops to 0 when the window breaks. Relaxed. */
+    struct fs_segment *table;
+    atomic_uint
+        usable_ranks; /* Those in the table. It drops to 0 when the window breaks. Relaxed. */
     bool single_integers;
     _Atomic uint32_t *watchers; /* See watchers.h. */
 
@@ -75,7 +80,7 @@ struct fs_epoch {
     bool always_eager; /* lock_all takes that in any mode, since the window is for direct access. */
     bool exposed;      /* Between post and wait. */
     int *targets;      /* Those that are not closed, in no order. */
-    int count;
+    int count, capacity;
     uint32_t completes_due;
     uint32_t fences;
 
@@ -84,34 +89,37 @@ struct fs_epoch {
     struct fs_list in_pending;
     struct fs_list claimants; /* Origins on other nodes that wait for this rank's lock. */
     struct fs_chore granting;
+    struct fs_map posts; /* Words of a bit for each rank on another node. See epoch/cue.h. */
 };
 
 /* What the native route needs on one driver. */
 struct fs_keys {
     struct fs_registration *registration;
-    char *entries; /* By rank, `stride` apart: a 32-bit length and a key. */
+    char *entries; /* With a table: by rank, `stride` apart, a 32-bit length and a key. */
     size_t stride;
 };
 
 /* What has no comment on its guard is constant once the window is made. */
 struct fs_window {
     struct farside_win view;
-    struct farside_team team; /* Its own, so that it has its own sequence of collectives. */
-    uint32_t id;
+    /* Its own, so that it has its own sequence of collectives. Records name it by the team's id. */
+    struct farside_team team;
     farside_flavor_t flavor;
     unsigned hints;
-    unsigned rounds;   /* Of a fence. */
     atomic_int broken; /* A farside_status_t. */
 
-    int *neighbours; /* Its ranks that are on this node, this one included, in order. */
-    int neighbour_count;
-    struct fs_node_lock *node_lock;
+    struct fs_segment *self;
+    struct fs_map
+        met;    /* With no table: the segments that it has used, by rank. See route/meet.c. */
+    char *file; /* With no table: the node's file, if it has neighbours. */
+    struct fs_node_control *node;
 
     struct fs_lock guard;
     struct fs_epoch epoch;
 
     enum fs_driver_id nic; /* Whose atomics it uses, or FS_DRIVER_SHM for the CPU's. */
     bool has_messages;     /* Some rank reaches this one, or is reached, by messages. */
+    uint8_t registered;    /* A bit for each driver with which this rank has registered. */
     struct fs_keys keys[FS_DRIVERS];
 
     /* These are guarded by the home context. */
@@ -119,6 +127,7 @@ struct fs_window {
     struct fs_regions regions;
     struct fs_shortcut *shortcuts[FS_DIRECTORIES]; /* The tables of its own, or null. */
     struct fs_leases leases;
+    struct fs_map key_holders; /* With no table: by rank, whether each has let go. */
     struct fs_candidates candidates;
     struct fs_list inboxes;
     struct fs_list in_all;
@@ -148,19 +157,69 @@ static inline void fs_window_unguard(struct fs_window *window)
 #define FS_ASSERT_GUARDED(window)                                                                  \
     FS_ASSERT(!fs_threads_multiple || fs_lock_is_mine(&(window)->guard))
 
-static inline struct fs_segment *fs_window_segment(const struct fs_window *window, int rank)
-{
-    return &window->view.segments[rank];
-}
-
 static inline struct fs_segment *fs_window_self(const struct fs_window *window)
 {
-    return fs_window_segment(window, window->team.rank);
+    return window->self;
+}
+
+/* Null if the window has no table, and has not met that rank. */
+static inline struct fs_segment *fs_window_find_segment(const struct fs_window *window, int rank)
+{
+    if (FS_LIKELY(window->view.table != NULL))
+        return &window->view.table[rank];
+    return rank == window->team.rank ? window->self : fs_map_find(&window->met, rank);
+}
+
+/* The window has met that rank. See fs_route_reach(). */
+static inline __attribute__((returns_nonnull)) struct fs_segment *
+fs_window_segment(const struct fs_window *window, int rank)
+{
+    FS_ASSERT(fs_window_find_segment(window, rank) != NULL);
+    return fs_window_find_segment(window, rank);
+}
+
+static inline struct fs_segment *fs_view_segment(const struct farside_win *view, int rank)
+{
+    return FS_LIKELY(view->table != NULL) ? &view->table[rank]
+                                          : fs_window_segment(view->window, rank);
 }
 
 static inline int fs_window_job_rank(const struct fs_window *window, int rank)
 {
     return window->team.roster->ranks[rank];
+}
+
+/* Whether a rank that a record names is one of the window's, and is that rank of the job. */
+static inline bool fs_window_has_rank(const struct fs_window *window, uint64_t rank, int job_rank)
+{
+    return rank < (uint64_t)window->team.ranks && fs_window_job_rank(window, (int)rank) == job_rank;
+}
+
+/* Its ranks that are on this node, this one included. */
+static inline const struct fs_circle *fs_window_neighbours(const struct fs_window *window)
+{
+    return &window->team.roster->neighbours;
+}
+
+/* The control block of any rank, whether or not it has been met. Null if it is on another node. */
+static inline struct fs_control *fs_window_control(const struct fs_window *window, int rank)
+{
+    if (FS_LIKELY(window->view.table != NULL))
+        return window->view.table[rank].control;
+    const int member = fs_node.member_of[fs_window_job_rank(window, rank)];
+    if (member < 0 || rank == window->team.rank)
+        return member < 0 ? NULL : window->self->control;
+    return (struct fs_control *)(void *)(window->file +
+                                         atomic_load_explicit(&window->node->words[member],
+                                                              memory_order_relaxed));
+}
+
+/* The words that follow the control block of a rank on this node. */
+static inline _Atomic uint64_t *fs_window_words(const struct fs_window *window, int rank)
+{
+    const struct fs_segment *like =
+        window->view.table != NULL ? &window->view.table[rank] : window->self;
+    return fs_control_words(fs_window_control(window, rank), like->striping);
 }
 
 /* `rank` is on this node. */
@@ -180,10 +239,18 @@ static inline struct farside_win *fs_view_next(const struct farside_win *view)
     return atomic_load_explicit(&view->next, memory_order_acquire);
 }
 
-/* Whether `rank` is one of the window's, and the window is not broken. */
-static inline bool fs_view_reaches(const struct farside_win *view, int rank)
+/* Sets `*segment`, unless `rank` is not one of the window's or not met, or the window is broken. */
+static inline FS_ALWAYS_INLINE bool fs_view_reaches(const struct farside_win *view, int rank,
+                                                    const struct fs_segment **segment)
 {
-    return (unsigned)rank < atomic_load_explicit(&view->usable_ranks, memory_order_relaxed);
+    if (FS_LIKELY((unsigned)rank <
+                  atomic_load_explicit(&view->usable_ranks, memory_order_relaxed))) {
+        *segment = &view->table[rank];
+        return true;
+    }
+    *segment = fs_map_find(&view->window->met, rank);
+    return *segment != NULL &&
+           atomic_load_explicit(&view->window->broken, memory_order_relaxed) == FARSIDE_OK;
 }
 
 /* What keeps accumulates atomic on a segment of this node, which starts at `base` in this process.
@@ -204,9 +271,30 @@ static inline bool fs_window_takes_notifications(const struct fs_window *window)
            window->nic == FS_DRIVER_SHM;
 }
 
-/* Makes a window with no memory and blank segments, and gives it an id. */
+/* Makes a window with no memory, no table and a blank segment of its own. */
 farside_status_t fs_window_create(const struct farside_team *team, farside_flavor_t flavor,
                                   const char *name, struct fs_window **created);
+
+/* Gives a window that is in the making its id, by which it can then be found. */
+farside_status_t fs_window_enlist(struct fs_window *window, uint64_t id);
+
+/* Gives it a table, with its own segment and blank others. That moves its own. */
+farside_status_t fs_window_lay_table(struct fs_window *window);
+
+/* What a rank tells the others of its segment. */
+struct fs_segment_facts {
+    uint64_t address, bytes;
+    uint32_t unit;
+};
+
+static inline struct fs_striping fs_window_striping(const struct fs_window *window, size_t bytes)
+{
+    return fs_striping_for(window->flavor == FARSIDE_FLAVOR_DYNAMIC ? SIZE_MAX : bytes);
+}
+
+/* Fills in what follows from those facts. A segment that is loadable has its base already. */
+void fs_segment_fill(const struct fs_window *window, struct fs_segment *segment,
+                     struct fs_segment_facts facts);
 
 /* Frees the window and all that it has been given. Its epochs and routes have been cleared. */
 void fs_window_destroy(struct fs_window *window);
@@ -218,10 +306,10 @@ struct fs_window *fs_windows_next(const struct fs_window *after);
 void fs_windows_close(void);
 
 /* Finds a window that may still be in the making, or gives null. */
-struct fs_window *fs_window_find_any(uint32_t id);
+struct fs_window *fs_window_find_any(uint64_t id);
 
 /* Finds a window that records may name, or gives null. */
-struct fs_window *fs_window_find(uint32_t id);
+struct fs_window *fs_window_find(uint64_t id);
 
 /* The window's view through a context, made on first use. */
 farside_status_t fs_window_view(struct fs_window *window, struct fs_context *context,
@@ -242,14 +330,6 @@ void fs_window_record_error(const struct fs_window *window, const char *format, 
 
 /* FS_FAIL, with the call and the window's name in front. */
 #define FS_WINDOW_FAIL(window, status, ...) (fs_window_record_error(window, __VA_ARGS__), (status))
-
-static inline farside_status_t fs_window_check_rank(const struct fs_window *window, int rank)
-{
-    if (FS_UNLIKELY((unsigned)rank >= (unsigned)window->team.ranks))
-        return FS_WINDOW_FAIL(window, FARSIDE_ERR_RANK, "there is no rank %d among its %d", rank,
-                              window->team.ranks);
-    return FARSIDE_OK;
-}
 
 /* Why the window is broken, or FARSIDE_OK. The order pairs with fs_window_mark_broken(). */
 static inline farside_status_t fs_window_fault(const struct fs_window *window)

@@ -11,6 +11,7 @@
 #ifndef TESTS_FUZZ_FUZZ_H
 #define TESTS_FUZZ_FUZZ_H
 
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -26,5 +27,8 @@ static inline _Noreturn void fuzz_failed(const char *file, int line, const char 
 
 /* Returns 0, or aborts if the library misbehaves on this input. */
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+/* A harness may define this, to fail a replay whose inputs no longer reach what they are for. */
+__attribute__((weak)) bool fuzz_corpus_has_worked(void);
 
 #endif

@@ -2,7 +2,8 @@
  * Feeds packets to a job of one rank that has windows, handlers, and requests under way.
  *
  * An input is a series of packets, each after its 16-bit length. A header's key and sequence count
- * from the job's own, so zeros make a genuine first packet. What the rank sends is thrown away.
+ * from the job's own, so zeros make a genuine first packet. The windows have the ids 1 and 2.
+ * What the rank sends is thrown away.
  */
 #include <string.h>
 
@@ -34,6 +35,7 @@ static struct {
 
 static struct fs_endpoint endpoint;
 static unsigned sent;
+static bool has_written, has_answered;
 
 static farside_status_t connect_nowhere(struct fs_port *port, const void *address, size_t bytes,
                                         void *owner, struct fs_endpoint **connected)
@@ -135,6 +137,8 @@ static void tear_down(farside_win_t **wins)
     fs_list_init(&home->backlog);
     fs_messages_close();
     fs_messages_open();
+    fs_teams_close();
+    REQUIRE(fs_teams_open() == FARSIDE_OK);
     fs_failures_close();
     REQUIRE(fs_failures_open() == FARSIDE_OK);
 }
@@ -172,6 +176,11 @@ static bool is_zero(const char *bytes, size_t count)
     return bytes[0] == 0 && memcmp(bytes, bytes + 1, count - 1) == 0;
 }
 
+bool fuzz_corpus_has_worked(void)
+{
+    return has_written && has_answered;
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     farside_win_t *wins[WINDOWS];
@@ -182,6 +191,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         feed(data + at + 2, bytes);
     }
     tear_down(wins);
+    has_written |= !is_zero(memory.segment, SEGMENT_BYTES);
+    has_answered |= !is_zero(memory.fetched, SEGMENT_BYTES);
     REQUIRE(is_zero(memory.before, GUARD_BYTES) && is_zero(memory.after, GUARD_BYTES));
     REQUIRE(is_zero(memory.fetched, SEGMENT_BYTES - 64) && is_zero(memory.last, GUARD_BYTES));
     return 0;

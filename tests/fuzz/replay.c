@@ -27,5 +27,6 @@ int main(int argc, char **argv)
     for (size_t i = 0; i < files.gl_pathc; i++)
         replay(files.gl_pathv[i]);
     globfree(&files);
+    REQUIRE(fuzz_corpus_has_worked == NULL || fuzz_corpus_has_worked());
     return EXIT_SUCCESS;
 }

@@ -205,6 +205,7 @@ static int publish_address(struct fs_ofi_port *port)
     size_t bytes = NAME_BYTES;
     int error = fi_getname(&port->ep->fid, reach + 1, &bytes);
     port->net.base.address_bytes = sizeof *reach + bytes;
+    port->net.base.fabric = fs_hash(reach->protocol, reach->loopback ? reach->host : 0);
     return error;
 }
 

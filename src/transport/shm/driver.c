@@ -123,7 +123,8 @@ static farside_status_t open_port(struct fs_domain *domain, const struct fs_rece
         return FS_FAIL(FARSIDE_ERR_LIMIT, "a rank has at most %d contexts", FS_MAX_PORTS);
     }
     port->address = (struct fs_shm_address){(uint32_t)fs_node.own, door};
-    port->base = (struct fs_port){domain, &port->address, sizeof port->address, fs_bell_socket()};
+    port->base =
+        (struct fs_port){domain, &port->address, sizeof port->address, fs_bell_socket(), 0};
     port->receiver = *receiver;
     port->member = fs_node_member(fs_node.own);
     port->door = &port->member->doors[door];

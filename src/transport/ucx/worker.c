@@ -287,6 +287,7 @@ static ucs_status_t publish_address(struct port *port)
         memcpy(address + sizeof(reach), attributes.address, attributes.address_length);
         port->net.base.address = address;
         port->net.base.address_bytes = bytes;
+        port->net.base.fabric = reach.far != 0 ? reach.far : fs_hash(reach.host, reach.near);
     }
     ucp_worker_release_address(port->worker, attributes.address);
     return address != NULL ? UCS_OK : UCS_ERR_NO_MEMORY;

@@ -7,22 +7,24 @@
 
 #include "base/error.h"
 #include "boot/boot.h"
+#include "boot/placement.h"
 
 #define RANKS 4
 #define SELF 1
 
 static struct {
     farside_status_t statuses[RANKS]; /* What each rank brings to an agreement. */
-    int claims[RANKS];                /* Who each says it is. */
+    uint64_t places[RANKS][3];        /* Each one's host and node, and who it says that it is. */
     int result;                       /* What the bootstrap's functions return. */
     int allgathers, barriers;
-} script = {.claims = {0, 1, 2, 3}};
+} script = {.places = {{7, 9, 0}, {0}, {5, 9, 2}, {5, 6, 3}}};
 
 static int play_allgather(void *arg, const void *mine, size_t bytes, void *all)
 {
     cr_assert_eq(arg, &script);
-    if (script.allgathers++ == 0) {
-        memcpy(all, script.claims, sizeof script.claims);
+    script.allgathers++;
+    if (bytes == sizeof script.places[0]) {
+        memcpy(all, script.places, sizeof script.places);
     } else if (bytes == sizeof script.statuses[0]) {
         memcpy(all, script.statuses, sizeof script.statuses);
     } else {
@@ -152,8 +154,21 @@ Test(boot, a_bootstrap_needs_its_size_and_both_functions)
 
 Test(boot, ranks_out_of_order_are_refused)
 {
-    script.claims[2] = 0;
-    expect_refusal(&bootstrap, "place 2 of 4 holds the data of rank 0");
+    script.places[2][2] = 0;
+    cr_assert_eq(fs_boot_open(&bootstrap), FARSIDE_OK);
+    expect_failure(fs_placement_gather(5, 6), FARSIDE_ERR_LAUNCH,
+                   "place 2 of 4 holds the data of rank 0");
+}
+
+Test(boot, each_node_is_led_by_its_lowest_rank)
+{
+    cr_assert_eq(fs_boot_open(&bootstrap), FARSIDE_OK);
+    cr_assert_eq(fs_placement_open(), FARSIDE_OK);
+    cr_assert_eq(fs_placement_gather(5, 6), FARSIDE_OK);
+    cr_expect_arr_eq(fs_placement.leader_of, ((int[]){0, 1, 0, 1}), sizeof(int[RANKS]));
+    cr_assert_eq(fs_placement.host_count, 3);
+    cr_expect_arr_eq(fs_placement.host_ranks, ((int[]){1, 2, 3}), sizeof(int[3]));
+    fs_placement_close();
 }
 
 Test(boot, a_failing_bootstrap_is_reported)

@@ -5,8 +5,9 @@
 
 #include "base/settings.h"
 #include "boot/boot.h"
-#include "boot/topology.h"
+#include "boot/placement.h"
 #include "memory/mapping.h"
+#include "node/card.h"
 
 void join_alone(void)
 {
@@ -18,7 +19,15 @@ void join_alone(void)
     environ = variables;
 
     OK(fs_topology_open());
-    OK(fs_node_join());
+    OK(fs_placement_open());
+    OK(fs_placement_gather(0, 0));
+
+    struct fs_card card;
+    enum fs_joining outcome;
+    fs_card_init(&card);
+    OK(fs_node_prepare(&card));
+    OK(fs_boot_exchange(&card, sizeof card));
+    OK(fs_node_join(&card, &outcome));
     OK(fs_heap_open());
 }
 
@@ -27,6 +36,7 @@ void leave_alone(void)
     fs_mapping_clear(false);
     fs_heap_close(false);
     fs_node_leave();
+    fs_placement_close();
     fs_topology_close();
     fs_boot_close();
 }

@@ -1,0 +1,174 @@
+#include "route/keys.h"
+
+/* ---- The owner ------------------------------------------------------------------------------ */
+
+static bool is_reached_by(const struct fs_window *window, enum fs_driver_id id)
+{
+    for (int rank = 0; rank < window->team.ranks; rank++) {
+        if (fs_transport.driver_of[fs_window_job_rank(window, rank)] == id)
+            return true;
+    }
+    return false;
+}
+
+void fs_keys_register(struct fs_window *window, void *base, size_t bytes,
+                      struct fs_route_card *card)
+{
+    for (enum fs_driver_id id = FS_DRIVER_UCX; id < FS_DRIVERS; id++) {
+        struct fs_domain *domain = fs_transport.domains[id];
+        /* No network can register a range that starts at address 0. */
+        if (bytes == 0 || base == NULL || !fs_domain_is_native(domain) ||
+            !is_reached_by(window, id))
+            continue;
+
+        struct fs_registration *registration;
+        const bool muted = fs_error_mute(true);
+        const farside_status_t status =
+            domain->driver->register_memory(domain, base, bytes, &registration);
+        fs_error_mute(muted);
+        if (status == FARSIDE_OK) {
+            window->keys[id].registration = registration;
+            window->registered |= (uint8_t)(1U << id);
+            card->key_bytes[id] = (uint32_t)registration->key_bytes;
+        } else {
+            fs_log(FS_LOG_WARN, "window \"%s\" will be reached by messages: %s", window->name,
+                   farside_last_error());
+        }
+    }
+}
+
+farside_status_t fs_keys_gather(struct fs_window *window, struct farside_team *team,
+                                enum fs_driver_id id, size_t longest, farside_status_t status)
+{
+    struct fs_keys *keys = &window->keys[id];
+    const uint32_t bytes = keys->registration != NULL ? (uint32_t)keys->registration->key_bytes : 0;
+    keys->stride = sizeof bytes + longest;
+    keys->entries = calloc((size_t)window->team.ranks, keys->stride);
+    if (status == FARSIDE_OK && keys->entries == NULL)
+        status = FS_FAIL_MEMORY("the keys of a window");
+    status = fs_team_concur(team, status, FS_COLLECTIVE_WIN_CREATE);
+    if (status != FARSIDE_OK || keys->entries == NULL)
+        return status;
+
+    char *entry = keys->entries + (size_t)window->team.rank * keys->stride;
+    memcpy(entry, &bytes, sizeof bytes);
+    if (bytes > 0)
+        memcpy(entry + sizeof bytes, keys->registration->key, bytes);
+    return fs_team_allgather(team, keys->entries, keys->stride);
+}
+
+void fs_keys_withdraw(struct fs_window *window)
+{
+    for (enum fs_driver_id id = FS_DRIVER_UCX; id < FS_DRIVERS; id++) {
+        struct fs_domain *domain = fs_transport.domains[id];
+        if (window->keys[id].registration != NULL)
+            domain->driver->deregister_memory(domain, window->keys[id].registration);
+        window->keys[id].registration = NULL;
+    }
+}
+
+bool *fs_key_holder(const struct fs_window *window, int rank)
+{
+    return window->view.table != NULL ? &window->view.table[rank].has_let_go
+                                      : fs_map_find(&window->key_holders, rank);
+}
+
+/* An answer with no key is a refusal. */
+static bool on_ask(struct fs_link *link, const struct fs_record *record)
+{
+    struct fs_window_name name;
+    if (link->context != fs_home() || !fs_record_read(record, &name, sizeof name))
+        return false;
+    struct fs_window *window = fs_window_find(name.window);
+    if (window != NULL &&
+        (window->view.table != NULL || !fs_window_has_rank(window, name.rank, link->rank)))
+        return false;
+
+    const struct fs_registration *registration =
+        window != NULL && !window->regions.closed
+            ? window->keys[fs_key_driver(window, link->rank)].registration
+            : NULL;
+    if (registration == NULL) {
+        fs_link_post(link, FS_KIND_KEY, record->id, 0);
+    } else if (fs_map_make(&window->key_holders, (int)name.rank, sizeof(bool)) == NULL) {
+        fs_link_fail(link, FARSIDE_ERR_NO_MEMORY, "out of memory for the state of an origin");
+    } else {
+        const uint64_t address = (uintptr_t)fs_window_self(window)->base;
+        char *body =
+            fs_link_post(link, FS_KIND_KEY, record->id, sizeof address + registration->key_bytes);
+        memcpy(body, &address, sizeof address);
+        memcpy(body + sizeof address, registration->key, registration->key_bytes);
+    }
+    return true;
+}
+
+/* ---- The origin ----------------------------------------------------------------------------- */
+
+static farside_status_t unpack(struct fs_lane *lane, const void *key, size_t bytes)
+{
+    struct fs_transfers *transfers = &lane->transfers;
+    const enum fs_driver_id id = fs_key_driver(lane->view->window, lane->link->rank);
+    transfers->endpoint = lane->link->endpoint;
+    if (fs_node_has(lane->link->rank)) {
+        const farside_status_t status = fs_link_detour(lane->link, id, &transfers->endpoint);
+        if (status != FARSIDE_OK)
+            return status;
+    }
+    return fs_link_blame(lane->link, fs_transport.domains[id]->driver->unpack_key(
+                                         transfers->endpoint, key, bytes, &transfers->key));
+}
+
+static bool on_key(struct fs_link *link, const struct fs_record *record)
+{
+    struct fs_lane *lane = fs_lane_by_id(link, record->id);
+    if (lane == NULL || !lane->transfers.asks_for_key)
+        return lane == NULL;
+
+    uint64_t address;
+    lane->transfers.asks_for_key = false;
+    if (!fs_record_read(record, &address, sizeof address))
+        return true;
+    lane->transfers.shift = address - (uintptr_t)fs_lane_segment(lane)->base;
+    fs_window_break(lane->view->window,
+                    unpack(lane, record->body + sizeof address, record->bytes - sizeof address));
+    return true;
+}
+
+static bool is_answered(struct fs_wait *wait)
+{
+    return !((struct fs_lane_wait *)wait)->lane->transfers.asks_for_key;
+}
+
+static farside_status_t ask(struct fs_lane *lane)
+{
+    if (!lane->transfers.asks_for_key) {
+        lane->transfers.asks_for_key = true;
+        fs_lane_post_name(lane, FS_KIND_ASK_KEY);
+        fs_link_ship(lane->link);
+    }
+    const farside_status_t status = fs_lane_wait(&(struct fs_lane_wait){.lane = lane}, is_answered);
+    if (status != FARSIDE_OK || lane->transfers.key != NULL)
+        return status;
+    return fs_window_break(lane->view->window,
+                           FS_WINDOW_FAIL(lane->view->window, FARSIDE_ERR_STATE,
+                                          "rank %d has freed it, after a call failed", lane->rank));
+}
+
+farside_status_t fs_key_fetch(struct fs_lane *lane)
+{
+    const struct fs_window *window = lane->view->window;
+    if (window->view.table == NULL)
+        return ask(lane);
+
+    const struct fs_keys *keys = &window->keys[fs_key_driver(window, lane->link->rank)];
+    const char *entry = keys->entries + (size_t)lane->rank * keys->stride;
+    uint32_t bytes;
+    memcpy(&bytes, entry, sizeof bytes);
+    return unpack(lane, entry + sizeof bytes, bytes);
+}
+
+void fs_keys_setup(void)
+{
+    fs_handle(FS_KIND_ASK_KEY, on_ask);
+    fs_handle(FS_KIND_KEY, on_key);
+}

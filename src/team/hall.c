@@ -1,0 +1,205 @@
+#include "team/hall.h"
+
+#include <stdio.h>
+
+#include "base/error.h"
+#include "link/wait.h"
+#include "memory/mapping.h"
+#include "node/bell.h"
+
+/* A seat's turn is sequentially consistent: it publishes the ballot, and fences for the bell. */
+#define SC memory_order_seq_cst
+
+struct seat {
+    _Alignas(FS_CACHE_LINE) _Atomic uint32_t turn;
+    struct fs_ballot ballot;
+};
+
+_Static_assert(offsetof(struct seat, ballot.data) + sizeof(uint64_t) <= FS_CACHE_LINE,
+               "a rider of one word crosses in one cache line");
+
+struct room {
+    atomic_int users;
+    struct seat seats[][2];
+};
+
+struct fs_hall {
+    struct fs_extent extent;
+    struct room *room;
+    uint32_t turn;
+};
+
+/* ---- Building and leaving ------------------------------------------------------------------- */
+
+static struct room *map(struct fs_extent extent)
+{
+    void *room = NULL;
+    fs_mapping_acquire((struct fs_place){extent, 0}, &room);
+    return room;
+}
+
+/* It counts every member in at once, so one that comes late never finds the extent given away. */
+struct fs_extent fs_hall_build(const struct farside_team *team)
+{
+    const int members = team->roster->neighbours.count;
+    struct fs_extent extent;
+    if (fs_extent_take(sizeof(struct room) + (size_t)members * sizeof(struct seat[2]),
+                       fs_extent_limit(), &extent) != FARSIDE_OK)
+        return (struct fs_extent){0};
+
+    struct room *room = fs_extent_allocate(extent) == FARSIDE_OK ? map(extent) : NULL;
+    if (room == NULL) {
+        fs_extent_release(extent);
+        return (struct fs_extent){0};
+    }
+    atomic_store_explicit(&room->users, members, memory_order_relaxed);
+    fs_mapping_release(room);
+    return extent;
+}
+
+struct fs_hall *fs_hall_enter(struct fs_extent extent)
+{
+    struct fs_hall *hall = extent.bytes > 0 ? malloc(sizeof *hall) : NULL;
+    struct room *room = hall != NULL ? map(extent) : NULL;
+    if (room == NULL) {
+        free(hall);
+        return NULL;
+    }
+    *hall = (struct fs_hall){extent, room, FS_COUNTER_START};
+    return hall;
+}
+
+void fs_hall_leave(struct fs_hall *hall)
+{
+    if (hall == NULL)
+        return;
+    /* Acquire and release put every member's last look before the extent's next use. */
+    if (atomic_fetch_sub_explicit(&hall->room->users, 1, memory_order_acq_rel) == 1)
+        fs_extent_release(hall->extent);
+    fs_mapping_release(hall->room);
+    free(hall);
+}
+
+/* ---- Seats ---------------------------------------------------------------------------------- */
+
+static struct seat *seat_of(const struct fs_hall *hall, int index)
+{
+    return &hall->room->seats[index][hall->turn % 2];
+}
+
+static bool is_taken(const struct fs_hall *hall, int index)
+{
+    return atomic_load_explicit(&seat_of(hall, index)->turn, SC) == hall->turn;
+}
+
+static int job_rank_of(const struct farside_team *team, int index)
+{
+    return team->roster->ranks[team->roster->neighbours.members[index]];
+}
+
+/* Posts a ballot for the first `readers` members. It polls, since the caller may not have to wait.
+ */
+static void post(const struct farside_team *team, const struct fs_ballot *ballot, int readers)
+{
+    const int own = team->roster->neighbours.own;
+    struct seat *seat = seat_of(team->hall, own);
+    memcpy(&seat->ballot, ballot, fs_ballot_bytes(ballot));
+    atomic_store_explicit(&seat->turn, team->hall->turn, SC);
+    for (int index = 0; index < readers; index++) {
+        if (index != own)
+            fs_bell_ring(fs_node_member(fs_node.member_of[job_rank_of(team, index)]));
+    }
+    fs_contexts_poll(NULL);
+}
+
+struct seat_wait {
+    struct fs_wait wait;
+    const struct farside_team *team;
+    int index;
+};
+
+static bool has_posted(struct fs_wait *base)
+{
+    const struct seat_wait *wait = (struct seat_wait *)base;
+    return is_taken(wait->team->hall, wait->index);
+}
+
+/* The leader posts last, so any other member that is missing is the likelier cause. */
+static void describe(const struct fs_wait *base, char *text, size_t capacity)
+{
+    const struct farside_team *team = ((const struct seat_wait *)base)->team;
+    int missing = team->roster->neighbours.count - 1;
+    while (missing > 0 && is_taken(team->hall, missing))
+        missing--;
+    snprintf(text, capacity,
+             "every rank to make the call, with no word yet from rank %d of the job%s",
+             job_rank_of(team, missing),
+             missing == 0 && team->roster->leaders.count > 1 ? ", which speaks for the other nodes"
+                                                             : "");
+}
+
+static farside_status_t await(struct farside_team *team, int index)
+{
+    if (is_taken(team->hall, index))
+        return FARSIDE_OK;
+    struct seat_wait wait = {{fs_home(), has_posted, describe, .roster = team->roster,
+                              .awaited = job_rank_of(team, index)},
+                             team,
+                             index};
+    fs_lock(&fs_home()->lock);
+    team->broken = fs_wait(&wait.wait);
+    fs_unlock(&fs_home()->lock);
+    return team->broken;
+}
+
+static farside_status_t take(struct farside_team *team, int index, struct fs_ballot *ballot)
+{
+    const struct fs_ballot *posted = &seat_of(team->hall, index)->ballot;
+    const farside_status_t status = await(team, index);
+    if (status == FARSIDE_OK)
+        memcpy(ballot, posted, fs_ballot_bytes(posted));
+    return status;
+}
+
+/* Adds the ballots of all members but the first. */
+static farside_status_t add_rest(struct farside_team *team, struct fs_ballot *ballot,
+                                 const struct fs_rider *rider)
+{
+    for (int index = 1; index < team->roster->neighbours.count; index++) {
+        const farside_status_t status = await(team, index);
+        if (status != FARSIDE_OK)
+            return status;
+        fs_ballot_merge(ballot, &seat_of(team->hall, index)->ballot, rider);
+    }
+    return FARSIDE_OK;
+}
+
+/* ---- Turns ---------------------------------------------------------------------------------- */
+
+farside_status_t fs_hall_mingle(struct farside_team *team, struct fs_ballot *ballot,
+                                const struct fs_rider *rider)
+{
+    team->hall->turn++;
+    post(team, ballot, team->roster->neighbours.count);
+    const farside_status_t status = take(team, 0, ballot);
+    return status == FARSIDE_OK ? add_rest(team, ballot, rider) : status;
+}
+
+farside_status_t fs_hall_follow(struct farside_team *team, struct fs_ballot *ballot)
+{
+    team->hall->turn++;
+    post(team, ballot, 1);
+    return take(team, 0, ballot);
+}
+
+farside_status_t fs_hall_collect(struct farside_team *team, struct fs_ballot *ballot,
+                                 const struct fs_rider *rider)
+{
+    team->hall->turn++;
+    return add_rest(team, ballot, rider);
+}
+
+void fs_hall_announce(struct farside_team *team, const struct fs_ballot *ballot)
+{
+    post(team, ballot, team->roster->neighbours.count);
+}
