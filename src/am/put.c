@@ -30,7 +30,7 @@ farside_status_t farside_am_put(farside_win_t *win, int rank, uint64_t disp,
         return status;
     status = fs_route_reach(win->window, rank);
     if (status != FARSIDE_OK)
-        return status;
+        return fs_route_leave(win, status);
 
     struct fs_layout layout;
     struct fs_sending sending = {

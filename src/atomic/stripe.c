@@ -89,12 +89,12 @@ static farside_status_t end_turn(struct waiter *waiter, uint64_t holder)
 }
 
 /* Other stripes use the same line locks, and their holders are no concern of this one. */
-static farside_status_t await_lines(uint64_t split, int *blocker)
+static farside_status_t await_lines(uint64_t split, const struct waiter *joiner)
 {
     for (uint64_t step = 0; step < FS_LOCKS_PER_SPLIT; step++) {
         const struct fs_stripe *lock =
             &fs_line_locks.at[((split >> 32) + step) & fs_line_locks.mask];
-        struct waiter waiter = {.blocker = blocker};
+        struct waiter waiter = {joiner->blocker, .since = joiner->since};
         for (uint64_t holder;
              (holder = atomic_load_explicit(&lock->holder, memory_order_seq_cst)) >> 32 ==
              split >> 32;) {
@@ -108,14 +108,17 @@ static farside_status_t await_lines(uint64_t split, int *blocker)
 }
 
 /* It sets `*status` if it has taken the stripe. After a failure that is split again. */
-static bool join(struct fs_stripe *stripe, uint64_t split, int *blocker, farside_status_t *status)
+static bool join(struct fs_stripe *stripe, uint64_t holder, const struct waiter *joiner,
+                 farside_status_t *status)
 {
-    if (!atomic_compare_exchange_strong_explicit(&stripe->holder, &split, fs_stripe_token,
+    const uint64_t split = holder & ~FS_DRAINING;
+    if (!atomic_compare_exchange_strong_explicit(&stripe->holder, &holder, fs_stripe_token,
                                                  memory_order_seq_cst, memory_order_relaxed))
         return false;
-    *status = await_lines(split, blocker);
+    *status = await_lines(split, joiner);
     if (*status != FARSIDE_OK)
-        atomic_store_explicit(&stripe->holder, split, memory_order_release);
+        atomic_store_explicit(&stripe->holder, split | (joiner->blocker != NULL ? FS_DRAINING : 0),
+                              memory_order_release);
     return true;
 }
 
@@ -174,8 +177,10 @@ static bool is_fought_over(struct fs_stripe *stripe, bool has_waited)
 /* Stripes whose tags are alike by chance only wait for each other a little more. */
 static void split(struct fs_stripe *stripe)
 {
-    const uint64_t tag = fs_hash(fs_now_ns(), (uintptr_t)stripe + fs_stripe_token) << 32;
-    atomic_store_explicit(&stripe->holder, FS_SPLIT | tag, memory_order_release);
+    if (stripe->tag == 0)
+        stripe->tag = (uint32_t)(fs_hash(fs_now_ns(), (uintptr_t)stripe + fs_stripe_token) >> 34);
+    atomic_store_explicit(&stripe->holder, FS_SPLIT | (uint64_t)stripe->tag << 32,
+                          memory_order_release);
 }
 
 farside_status_t fs_stripes_take_short(const struct fs_striped *striped, uint64_t offset,

@@ -23,6 +23,9 @@
 /* A split stripe's `holder` is this bit and a tag, in the high half. */
 #define FS_SPLIT (UINT64_C(1) << 63)
 
+/* With this too, a handler has begun a join that it could not wait for. The next update ends it. */
+#define FS_DRAINING (UINT64_C(1) << 62)
+
 /* In shared memory. Zeroed means free. A line lock is one of these too. */
 struct fs_stripe {
     /* A token. A line lock has the `holder` of the split stripe above that. */
@@ -32,6 +35,8 @@ struct fs_stripe {
     _Atomic uint32_t wanted;    /* Set by waiters. */
     _Atomic uint32_t taker;     /* The token of the last short update, or 0 while it is split. */
     _Atomic uint32_t handovers; /* How often that has changed, or one has had to wait. */
+
+    uint32_t tag; /* Its holder draws this when it first splits it. */
 };
 
 _Static_assert(sizeof(struct fs_stripe) == FS_CACHE_LINE, "a stripe has a cache line to itself");
@@ -122,7 +127,7 @@ static inline FS_ALWAYS_INLINE struct fs_stripe *fs_line_try(struct fs_stripe *s
                                                              uint64_t offset)
 {
     const uint64_t split = atomic_load_explicit(&stripe->holder, memory_order_relaxed);
-    if (!(split & FS_SPLIT))
+    if ((split & (FS_SPLIT | FS_DRAINING)) != FS_SPLIT)
         return NULL;
 
     /* Each round of the locks starts one later, as that of the stripes does. */

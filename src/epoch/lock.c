@@ -236,7 +236,7 @@ farside_status_t farside_win_unlock(farside_win_t *win, int rank)
     struct fs_window *window = win->window;
     status = fs_route_reach(window, rank);
     if (status != FARSIDE_OK)
-        return status;
+        return fs_route_leave(win, status);
     const struct fs_segment *segment = fs_view_segment(win, rank);
     const enum fs_hold hold = fs_access_hold(segment);
     if (fs_epoch_mode(window) != FS_EPOCH_LOCK || hold == FS_HOLD_NONE)

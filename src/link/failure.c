@@ -53,9 +53,9 @@ void fs_failures_close(void)
     atomic_store_explicit(&fs_failures, 0, memory_order_relaxed);
 }
 
-void fs_failures_hush(void)
+void fs_failures_hush(bool on)
 {
-    atomic_store_explicit(&failures.hushed, true, memory_order_relaxed);
+    atomic_store_explicit(&failures.hushed, on, memory_order_relaxed);
 }
 
 bool fs_failures_are_hushed(void)

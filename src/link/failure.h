@@ -16,8 +16,9 @@
 farside_status_t fs_failures_open(void);
 void fs_failures_close(void);
 
-/* From now on ranks leave on purpose, so losses are neither logged nor passed on. */
-void fs_failures_hush(void);
+/* While ranks may leave on purpose, at the start and the end, losses are not logged or passed on.
+ */
+void fs_failures_hush(bool on);
 bool fs_failures_are_hushed(void);
 
 /* The first report for a rank stays. If the status blames this process, it withdraws instead. */

@@ -10,8 +10,8 @@
 
 /* Guarded by the home context. A farewell speaks for all that remain of its sender's subtree. */
 static struct {
-    bool *has_come; /* By rank. */
-    bool is_dismissed;
+    bool *has_come;    /* By rank. */
+    bool is_dismissed; /* It stays so, and any farewell that comes later is answered at once. */
 } farewells;
 
 farside_status_t fs_farewell_open(void)
@@ -27,12 +27,13 @@ void fs_farewell_close(void)
     farewells.is_dismissed = false;
 }
 
-void fs_farewell_note(int rank, bool is_dismissal)
+bool fs_farewell_note(int rank, bool is_dismissal)
 {
     if (is_dismissal)
         farewells.is_dismissed = true;
-    else
+    else if (!farewells.is_dismissed)
         farewells.has_come[rank] = true;
+    return !is_dismissal && farewells.is_dismissed;
 }
 
 /* ---- The tree ------------------------------------------------------------------------------- */
@@ -108,18 +109,29 @@ static void send_unlocked(int rank, enum fs_notice_kind kind)
     fs_lock(&fs_home()->lock);
 }
 
+/* Ranks that differ on who remains would build different trees, or wait at the usual barrier. */
+static bool remains(void)
+{
+    if (fs_failures_have_secrets())
+        fs_failure_report(fs_job.rank, FARSIDE_ERR_TRANSPORT, "it has lost a connection");
+    return !fs_has_failed(fs_job.rank);
+}
+
 static farside_status_t await_dismissal(void)
 {
     farside_status_t status = FARSIDE_OK;
     int told = -1;
-    while (status != FARSIDE_ERR_TIMEOUT && !farewells.is_dismissed &&
-           !fs_has_failed(fs_job.rank)) {
+    while (status != FARSIDE_ERR_TIMEOUT && !farewells.is_dismissed) {
         const unsigned losses = atomic_load_explicit(&fs_failures, memory_order_relaxed);
         const int parent = find_parent();
         const int child =
             find_missing_child(parent < 0 ? fs_job.ranks : end_of_subtree(fs_job.rank));
-        if (parent < 0 && child < 0)
+        if (!remains())
             break;
+        if (parent < 0 && child < 0) {
+            farewells.is_dismissed = true;
+            break;
+        }
 
         const int awaited = child >= 0 ? child : parent;
         const bool tells = child < 0 && parent != told;
@@ -147,18 +159,13 @@ static farside_status_t dismiss_children(void)
 
 farside_status_t fs_farewell(void)
 {
-    /* Ranks that differ on who remains would build different trees, or wait at the usual barrier.
-     */
-    if (fs_failures_have_secrets())
-        fs_failure_report(fs_job.rank, FARSIDE_ERR_TRANSPORT, "it has lost a connection");
-    fs_notices_spread();
-
     const bool muted = fs_error_mute(true);
     fs_lock(&fs_home()->lock);
     farside_status_t status = await_dismissal();
-    if (status != FARSIDE_ERR_TIMEOUT && !fs_has_failed(fs_job.rank))
+    if (farewells.is_dismissed)
         status = dismiss_children();
     fs_unlock(&fs_home()->lock);
+    fs_notices_spread();
     fs_error_mute(muted);
     return status == FARSIDE_ERR_TIMEOUT ? FS_FAIL(status, "%s", farside_last_error()) : FARSIDE_OK;
 }

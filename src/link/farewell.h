@@ -16,7 +16,10 @@ void fs_farewell_close(void);
 /* Serves the ranks that remain until each has called it too. It fails only by FARSIDE_TIMEOUT. */
 farside_status_t fs_farewell(void);
 
-/* A farewell or a dismissal has come from `rank`. The home context is locked. */
-void fs_farewell_note(int rank, bool is_dismissal);
+/*
+ * A farewell or a dismissal has come from `rank`, and the home context is locked. It returns
+ * whether to answer with a dismissal.
+ */
+bool fs_farewell_note(int rank, bool is_dismissal);
 
 #endif

@@ -29,7 +29,9 @@ static bool on_notice(struct fs_link *link, const struct fs_record *record)
         return true;
     case FS_NOTICE_FAREWELL:
     case FS_NOTICE_DISMISSAL:
-        fs_farewell_note(link->rank, record->id == FS_NOTICE_DISMISSAL);
+        if (fs_farewell_note(link->rank, record->id == FS_NOTICE_DISMISSAL))
+            memcpy(fs_link_post(link, FS_KIND_NOTICE, FS_NOTICE_DISMISSAL, sizeof notice), &notice,
+                   sizeof notice);
         return true;
     default:
         return false;

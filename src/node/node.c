@@ -111,10 +111,32 @@ farside_status_t fs_node_prepare(struct fs_card *card)
     return status == FARSIDE_OK && fs_node.own == 0 ? create_file() : status;
 }
 
+static farside_status_t count_cpus(void)
+{
+    struct fs_card card;
+    struct fs_cpus *cpus = calloc((size_t)fs_placement.host_count, sizeof *cpus);
+    if (cpus == NULL)
+        return FS_FAIL_MEMORY("the table of ranks");
+
+    farside_status_t status = FARSIDE_OK;
+    for (int i = 0; i < fs_placement.host_count && status == FARSIDE_OK; i++) {
+        status = fs_card_read(fs_placement.host_ranks[i], &card);
+        if (status == FARSIDE_OK)
+            cpus[i] = card.cpus;
+    }
+    if (status == FARSIDE_OK)
+        fs_node.oversubscribed = fs_topology_oversubscribed(cpus, (size_t)fs_placement.host_count);
+    free(cpus);
+    return status;
+}
+
+/* Counting CPUs reads the host's cards, which the other members then find in the file. */
 static farside_status_t share_file(const struct fs_card *own)
 {
     struct fs_card card;
     farside_status_t status = fs_cards_open();
+    if (status == FARSIDE_OK)
+        status = count_cpus();
     for (int member = 1; member < fs_node.members && status == FARSIDE_OK; member++) {
         status = fs_card_read(fs_node.rank_of[member], &card);
         if (status == FARSIDE_OK && card.is_ready && card.group == own->group)
@@ -135,33 +157,16 @@ static farside_status_t take_file(const struct fs_card *own, enum fs_joining *ou
 
     status = fs_handover_receive(card.token, &fs_node.fd);
     *outcome = fs_node.fd >= 0 ? FS_JOINED : FS_CUT_OFF;
-    return status == FARSIDE_OK && fs_node.fd >= 0 ? map_header() : status;
-}
-
-static farside_status_t count_cpus(void)
-{
-    struct fs_card card;
-    struct fs_cpus *cpus = calloc((size_t)fs_placement.host_count, sizeof *cpus);
-    if (cpus == NULL)
-        return FS_FAIL_MEMORY("the table of ranks");
-
-    farside_status_t status = FARSIDE_OK;
-    for (int i = 0; i < fs_placement.host_count && status == FARSIDE_OK; i++) {
-        status = fs_card_read(fs_placement.host_ranks[i], &card);
-        if (status == FARSIDE_OK)
-            cpus[i] = card.cpus;
-    }
-    if (status == FARSIDE_OK)
-        fs_node.oversubscribed = fs_topology_oversubscribed(cpus, (size_t)fs_placement.host_count);
-    free(cpus);
-    return status;
+    if (status != FARSIDE_OK || fs_node.fd < 0)
+        return status;
+    status = map_header();
+    return status == FARSIDE_OK ? count_cpus() : status;
 }
 
 farside_status_t fs_node_join(const struct fs_card *own, enum fs_joining *outcome)
 {
     *outcome = FS_JOINED;
-    const farside_status_t status = fs_node.own == 0 ? share_file(own) : take_file(own, outcome);
-    return status == FARSIDE_OK && *outcome == FS_JOINED ? count_cpus() : status;
+    return fs_node.own == 0 ? share_file(own) : take_file(own, outcome);
 }
 
 /* Unlike kill(), a pidfd tells a process that its parent has not reaped from one that lives. */

@@ -39,12 +39,16 @@ farside_status_t farside_win_info(const farside_win_t *win, farside_win_info_t *
     return fs_sized_write("farside_win_info_t", &ours, sizeof ours, info);
 }
 
-/* A query leaves a rank unmet, so a program may ask about all and the window still stays small. */
+/*
+ * A query leaves a rank unmet, so a program may ask about all and the window still stays small. It
+ * gives null for such a neighbour once the window is broken.
+ */
 static const struct fs_segment *look_at(const struct fs_window *window, int rank,
                                         struct fs_segment *scratch)
 {
     const struct fs_segment *known = fs_window_find_segment(window, rank);
-    if (known != NULL)
+    if (known != NULL ||
+        (fs_window_fault(window) != FARSIDE_OK && fs_node_has(fs_window_job_rank(window, rank))))
         return known;
     fs_route_describe(window, rank, scratch);
     return scratch;
@@ -56,7 +60,7 @@ static int first_loadable(const struct fs_window *window)
     for (int i = 0; i < neighbours->count; i++) {
         struct fs_segment scratch;
         const struct fs_segment *segment = look_at(window, neighbours->members[i], &scratch);
-        if (segment->loadable && segment->bytes > 0)
+        if (segment != NULL && segment->loadable && segment->bytes > 0)
             return neighbours->members[i];
     }
     return window->team.rank;
@@ -77,6 +81,10 @@ farside_status_t farside_win_query(const farside_win_t *win, int rank, farside_s
 
     struct fs_segment scratch;
     const struct fs_segment *its = look_at(window, rank, &scratch);
+    if (its == NULL)
+        return FS_FAIL(fs_window_fault(window),
+                       "%s on window \"%s\": it is broken, and has never used rank %d", __func__,
+                       window->name, rank);
     farside_segment_t ours = {
         .rank = rank,
         .route = fs_routes[its->route].counted_as,

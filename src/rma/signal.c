@@ -163,7 +163,7 @@ farside_status_t farside_win_order(farside_win_t *win, int rank)
         return status;
     status = fs_route_reach(win->window, rank);
     if (status != FARSIDE_OK)
-        return status;
+        return fs_route_leave(win, status);
     status = fs_epoch_check_access(win->window, rank);
     return fs_route_leave(win, status == FARSIDE_OK ? fs_route_order(win, rank) : status);
 }

@@ -118,48 +118,31 @@ static farside_status_t unpack(struct fs_lane *lane, const void *key, size_t byt
                                          transfers->endpoint, key, bytes, &transfers->key));
 }
 
+/* A lane that gets no key that it can use stays with messages, which bring any refusal's cause. */
 static bool on_key(struct fs_link *link, const struct fs_record *record)
 {
     struct fs_lane *lane = fs_lane_by_id(link, record->id);
-    if (lane == NULL || !lane->transfers.asks_for_key)
-        return lane == NULL;
+    if (lane != NULL && (!lane->transfers.has_asked_for_key || lane->transfers.key != NULL))
+        return false;
 
     uint64_t address;
-    lane->transfers.asks_for_key = false;
-    if (!fs_record_read(record, &address, sizeof address))
-        return true;
-    lane->transfers.shift = address - (uintptr_t)fs_lane_segment(lane)->base;
-    fs_window_break(lane->view->window,
-                    unpack(lane, record->body + sizeof address, record->bytes - sizeof address));
+    if (lane != NULL && fs_record_read(record, &address, sizeof address)) {
+        lane->transfers.shift = address - (uintptr_t)fs_lane_segment(lane)->base;
+        unpack(lane, record->body + sizeof address, record->bytes - sizeof address);
+    }
     return true;
 }
 
-static bool is_answered(struct fs_wait *wait)
+void fs_key_ask(struct fs_lane *lane)
 {
-    return !((struct fs_lane_wait *)wait)->lane->transfers.asks_for_key;
-}
-
-static farside_status_t ask(struct fs_lane *lane)
-{
-    if (!lane->transfers.asks_for_key) {
-        lane->transfers.asks_for_key = true;
+    if (!lane->transfers.has_asked_for_key)
         fs_lane_post_name(lane, FS_KIND_ASK_KEY);
-        fs_link_ship(lane->link);
-    }
-    const farside_status_t status = fs_lane_wait(&(struct fs_lane_wait){.lane = lane}, is_answered);
-    if (status != FARSIDE_OK || lane->transfers.key != NULL)
-        return status;
-    return fs_window_break(lane->view->window,
-                           FS_WINDOW_FAIL(lane->view->window, FARSIDE_ERR_STATE,
-                                          "rank %d has freed it, after a call failed", lane->rank));
+    lane->transfers.has_asked_for_key = true;
 }
 
-farside_status_t fs_key_fetch(struct fs_lane *lane)
+farside_status_t fs_key_unpack(struct fs_lane *lane)
 {
     const struct fs_window *window = lane->view->window;
-    if (window->view.table == NULL)
-        return ask(lane);
-
     const struct fs_keys *keys = &window->keys[fs_key_driver(window, lane->link->rank)];
     const char *entry = keys->entries + (size_t)lane->rank * keys->stride;
     uint32_t bytes;

@@ -1,7 +1,7 @@
 /*
  * The keys by which the network reaches whole segments. A window with a table gathers them all when
- * it is made. With none, each lane asks its target on its first native operation, which also tells
- * the owner whom it must take its memory back from.
+ * it is made. With none, each lane asks its target, and sends messages until the answer has come.
+ * The asking also tells the owner whom it must take its memory back from.
  */
 #ifndef FS_ROUTE_KEYS_H
 #define FS_ROUTE_KEYS_H
@@ -35,7 +35,16 @@ static inline enum fs_driver_id fs_key_driver(const struct fs_window *window, in
 /* Null unless `rank` may have this rank's key. Otherwise it is whether that rank has let go. */
 bool *fs_key_holder(const struct fs_window *window, int rank);
 
-/* Gives a lane the key to its segment. It may wait. */
-farside_status_t fs_key_fetch(struct fs_lane *lane);
+/* Whether a lane has its key, or can take it from the window's table. */
+static inline bool fs_key_is_at_hand(const struct fs_lane *lane)
+{
+    return FS_LIKELY(lane->transfers.key != NULL) || lane->view->table != NULL;
+}
+
+/* Takes it from the table. */
+farside_status_t fs_key_unpack(struct fs_lane *lane);
+
+/* Asks the target for it, unless the lane has. It never waits. */
+void fs_key_ask(struct fs_lane *lane);
 
 #endif

@@ -54,7 +54,7 @@ struct fs_transfers {
     struct fs_remote_key *key;    /* To the whole segment. */
     struct fs_endpoint *endpoint; /* That key's, or its leases'. Null if it has had neither. */
     uint64_t shift;               /* What the segment's real address is beyond its `base`. */
-    bool asks_for_key;
+    bool has_asked_for_key;
 };
 
 /* Only tenant.c uses this. */

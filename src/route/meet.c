@@ -47,6 +47,8 @@ farside_status_t fs_route_meet(struct fs_window *window, int rank)
 {
     if (fs_map_find(&window->met, rank) != NULL)
         return FARSIDE_OK;
+    if (fs_window_fault(window) != FARSIDE_OK)
+        return fs_window_diagnose(window);
     pthread_mutex_lock(&mutex);
     const bool is_met = fs_map_find(&window->met, rank) != NULL || add(window, rank);
     pthread_mutex_unlock(&mutex);

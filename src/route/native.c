@@ -2,6 +2,7 @@
  * The native route: puts and gets are the driver's own, and need nothing of the target's CPU. What
  * the driver lacks, or would do more slowly, goes as messages.
  */
+#include "route/keys.h"
 #include "route/order.h"
 #include "route/routes.h"
 #include "route/spans.h"
@@ -103,6 +104,10 @@ static farside_status_t carry_native(struct fs_lane *lane, struct fs_operation *
 {
     if (!suits(lane, operation))
         return send_instead(lane, operation);
+    if (!fs_key_is_at_hand(lane)) {
+        fs_key_ask(lane);
+        return send_instead(lane, operation);
+    }
     const farside_status_t status = fs_order_await_records(lane);
     return status == FARSIDE_OK ? copy_spans(lane, operation, NULL) : status;
 }

@@ -53,7 +53,10 @@ bool fs_routes_need_table(const struct fs_route_card *card);
 farside_status_t fs_routes_connect_alike(struct fs_window *window, const struct fs_route_card *own,
                                          bool needs_messages);
 
-/* Works out the segment of another rank in such a window. */
+/*
+ * Works out the segment of another rank in such a window. That must not be broken, or a neighbour
+ * might have freed its control block.
+ */
 void fs_route_describe(const struct fs_window *window, int rank, struct fs_segment *segment);
 
 farside_status_t fs_route_meet(struct fs_window *window, int rank);

@@ -96,7 +96,7 @@ static bool has_room(struct fs_wait *base)
 farside_status_t fs_transfers_admit(struct fs_lane *lane, size_t limit)
 {
     const bool lacks_key = lane->transfers.key == NULL && !fs_lane_segment(lane)->has_regions;
-    const farside_status_t status = lacks_key ? fs_key_fetch(lane) : FARSIDE_OK;
+    const farside_status_t status = lacks_key ? fs_key_unpack(lane) : FARSIDE_OK;
     if (FS_UNLIKELY(status != FARSIDE_OK))
         return status;
     if (FS_LIKELY(lane->transfers.count < limit))

@@ -48,7 +48,7 @@ void fs_layers_close(bool keep_memory)
 
 void fs_layers_leave(void)
 {
-    fs_failures_hush();
+    fs_failures_hush(true);
     fs_thread_stop();
     fs_trace_close();
     if (fs_tracing() && fs_job.rank == 0)

@@ -114,9 +114,14 @@ static void end_life(void)
 
 static farside_status_t start(const farside_init_options_t *options)
 {
-    farside_status_t status = add_callbacks(options);
+    /* An idle function may make calls that need Farside to be running, so it is added last. */
+    farside_init_options_t at_first = *options;
+    at_first.idle = NULL;
+    farside_status_t status = add_callbacks(&at_first);
     if (status == FARSIDE_OK)
         status = fs_layers_open(options);
+    if (status == FARSIDE_OK)
+        status = add_callbacks(options);
     if (status != FARSIDE_OK)
         end_life();
     return status;
@@ -232,7 +237,7 @@ static bool meet(struct fs_error *error)
     /* Ranks that have not come may still be issuing operations. */
     if (status != FARSIDE_OK)
         fs_routes_revoke_from_neighbours();
-    fs_failures_hush();
+    fs_failures_hush(true);
     if (fs_tracing() && fs_job.rank == 0 && parted == FARSIDE_OK)
         fs_trace_join(fs_job.ranks);
     return status == FARSIDE_OK;

@@ -56,6 +56,7 @@ static bool trusts_launcher(const struct attempt *attempt)
 static farside_status_t open_alone(const struct attempt *attempt)
 {
     fs_notices_setup();
+    fs_failures_hush(true);
     fs_rma_open(attempt->options->thread_level == FARSIDE_THREAD_MULTIPLE);
     farside_status_t status = fs_trace_open(fs_job.rank);
     if (status == FARSIDE_OK)
@@ -155,27 +156,19 @@ static farside_status_t open_on_node(struct attempt *attempt)
 
 /* ---- The agreement -------------------------------------------------------------------------- */
 
-static farside_status_t agree_for_node(const struct attempt *attempt, bool *all_are_ready)
+/*
+ * No rank waits for one that is not fit, or for a member that has stopped listening. A rank that
+ * fails in here closes its ports next, which fails those that wait for it. So all end up not ready.
+ */
+static bool agree_without_launcher(const struct attempt *attempt)
 {
-    farside_status_t status = attempt->is_ready ? fs_muster_collect(all_are_ready) : FARSIDE_OK;
-    if (status == FARSIDE_OK)
-        status = fs_teams_agree_to_start(check_fit, all_are_ready);
-    fs_muster_announce(status != FARSIDE_OK ? FS_VERDICT_LOST
-                       : *all_are_ready     ? FS_VERDICT_GO
-                                            : FS_VERDICT_AGAIN);
-    return status;
-}
+    if (!attempt->is_fit || fs_node.own != 0)
+        return attempt->is_ready && fs_muster_report();
 
-/* No rank waits for one that is not fit, or for a member that has stopped listening. */
-static farside_status_t agree_without_launcher(const struct attempt *attempt, bool *all_are_ready)
-{
-    if (attempt->is_fit && fs_node.own == 0)
-        return agree_for_node(attempt, all_are_ready);
-
-    enum fs_verdict verdict = FS_VERDICT_AGAIN;
-    const farside_status_t status = attempt->is_ready ? fs_muster_report(&verdict) : FARSIDE_OK;
-    *all_are_ready = verdict == FS_VERDICT_GO;
-    return status;
+    const bool all_are_ready =
+        fs_teams_agree_to_start(check_fit, attempt->is_ready && fs_muster_collect());
+    fs_muster_announce(all_are_ready);
+    return all_are_ready;
 }
 
 static farside_status_t agree_at_launcher(const struct attempt *attempt, bool *all_are_ready)
@@ -193,22 +186,22 @@ static farside_status_t try_to_start(struct attempt *attempt, bool *has_started)
     if (status != FARSIDE_OK)
         return status;
 
-    /* Others count on a rank that cannot read its fitness, and learn better when its port closes.
-     */
-    status = attempt->card.is_ready ? open_network(attempt) : FARSIDE_OK;
-    if (status != FARSIDE_OK && trusts_launcher(attempt))
-        return status;
-    if (goes_on(attempt, status) && attempt->is_fit)
+    if (attempt->card.is_ready && goes_on(attempt, open_network(attempt)) && attempt->is_fit)
         goes_on(attempt, open_on_node(attempt));
     if (!attempt->is_ready)
         fs_handover_stop();
-    status = trusts_launcher(attempt) ? agree_without_launcher(attempt, has_started)
-                                      : agree_at_launcher(attempt, has_started);
+    if (trusts_launcher(attempt)) {
+        const bool muted = fs_error_mute(true);
+        *has_started = agree_without_launcher(attempt);
+        fs_error_mute(muted);
+    } else {
+        status = agree_at_launcher(attempt, has_started);
+    }
     fs_handover_stop();
     if (status != FARSIDE_OK || *has_started)
         return status;
 
-    /* This is also the barrier that keeps each port open until no rank needs it. */
+    fs_layers_close_lower(false);
     if (attempt->error.status != FARSIDE_OK)
         fs_error_restore(attempt->error.text);
     return fs_boot_agree(attempt->error.status);
@@ -228,7 +221,6 @@ static farside_status_t start(struct attempt *attempt)
                                     "here, so the other ranks on this host count as remote");
             return status;
         }
-        fs_layers_close_lower(false);
     }
     return FS_FAIL(FARSIDE_ERR_SYSTEM, "the ranks of a host cannot pass their shared memory on");
 }
@@ -248,6 +240,7 @@ farside_status_t fs_layers_open(const farside_init_options_t *options)
         return status;
     }
     fs_boot_forget();
+    fs_failures_hush(false);
     fs_liveness_begin();
     fs_transport_warn_of_tcp();
     return FARSIDE_OK;

@@ -14,6 +14,8 @@
 /* Up to here, it is quicker for all members to read all ballots than to wait for a leader. */
 #define MOST_MINGLING 8
 
+#define MOST_LAST_POLLS 64
+
 _Static_assert(sizeof(struct fs_ballot) <= FS_PIPE_SHORT, "a ballot travels in one record");
 
 /* ---- By messages ---------------------------------------------------------------------------- */
@@ -63,14 +65,11 @@ static farside_status_t trade(const struct vote *vote, int index, unsigned how)
     return FARSIDE_OK;
 }
 
-/*
- * Recursive doubling, which needs a power of two. So the circle starts with enough pairs to leave
- * that many, and the first of each pair stands for both.
- */
+/* Recursive doubling among the voters. */
 static farside_status_t merge_in_circle(const struct vote *vote)
 {
     const int own = vote->circle->own;
-    const int voters = 1 << (31 - __builtin_clz((unsigned)vote->circle->count));
+    const int voters = fs_voters_among(vote->circle->count);
     const int pairs = vote->circle->count - voters;
     const bool is_paired = own < 2 * pairs;
     if (is_paired && own % 2 == 1)
@@ -91,16 +90,19 @@ static farside_status_t merge_by_messages(struct farside_team *team, const struc
     return merge_in_circle(&(struct vote){team, circle, ballot, rider, NULL});
 }
 
-farside_status_t fs_teams_agree_to_start(fs_fitness_test *test, bool *is_ready)
+/* The first vote also makes its links, which may fail. Only a second tells all that none has. */
+bool fs_teams_agree_to_start(fs_fitness_test *test, bool is_ready)
 {
     struct farside_team *world = farside_team_world();
-    const struct fs_agreement agreement = {.common = *is_ready};
+    const struct fs_agreement agreement = {.common = is_ready};
     struct fs_ballot ballot;
     fs_ballot_cast(&ballot, world->rank, FARSIDE_OK, &agreement);
-    const farside_status_t status = merge_in_circle(
-        &(struct vote){world, &world->roster->leaders, &ballot, &agreement.rider, test});
-    *is_ready = status == FARSIDE_OK && ballot.common != 0;
-    return status;
+    const struct vote vote = {world, &world->roster->leaders, &ballot, &agreement.rider, test};
+    for (int pass = 0; pass < 2; pass++) {
+        if (merge_in_circle(&vote) != FARSIDE_OK || ballot.common == 0)
+            return false;
+    }
+    return true;
 }
 
 /* ---- By nodes ------------------------------------------------------------------------------- */
@@ -128,8 +130,14 @@ static farside_status_t merge_all(struct farside_team *team, const struct fs_agr
     const struct fs_roster *roster = team->roster;
     const struct fs_rider *rider = &agreement->rider;
     const bool within_node = agreement->within_node || roster->leaders.count == 1;
-    if (team->hall != NULL)
-        return merge_in_hall(team, within_node, ballot, rider);
+    if (team->hall != NULL) {
+        /* A member need not wait in the hall, yet what it has sent and been sent should move. */
+        fs_contexts_poll(NULL);
+        const farside_status_t status = merge_in_hall(team, within_node, ballot, rider);
+        for (int polls = 0; polls < MOST_LAST_POLLS && fs_contexts_poll(NULL); polls++)
+            continue;
+        return status;
+    }
 
     farside_status_t status = merge_by_messages(team, &roster->neighbours, ballot, rider);
     if (status != FARSIDE_OK || within_node)

@@ -18,6 +18,15 @@ static inline size_t fs_ballot_bytes(const struct fs_ballot *ballot)
     return offsetof(struct fs_ballot, data) + fs_min(ballot->bytes, FS_RIDER_BYTES);
 }
 
+/*
+ * Ballots always merge in one order, so that the same sum always rounds alike: by halves, which
+ * needs a power of two. The first ranks form enough pairs to leave that many voters.
+ */
+static inline int fs_voters_among(int count)
+{
+    return 1 << (31 - __builtin_clz((unsigned)count));
+}
+
 /* The ballot of one rank. A failure's message is the thread's last error. */
 void fs_ballot_cast(struct fs_ballot *ballot, int rank, farside_status_t status,
                     const struct fs_agreement *agreement);

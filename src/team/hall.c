@@ -97,7 +97,7 @@ static int job_rank_of(const struct farside_team *team, int index)
     return team->roster->ranks[team->roster->neighbours.members[index]];
 }
 
-/* Posts a ballot for the first `readers` members. It polls, since the caller may not have to wait.
+/* Posts a ballot for the first `readers` members.
  */
 static void post(const struct farside_team *team, const struct fs_ballot *ballot, int readers)
 {
@@ -109,7 +109,6 @@ static void post(const struct farside_team *team, const struct fs_ballot *ballot
         if (index != own)
             fs_bell_ring(fs_node_member(fs_node.member_of[job_rank_of(team, index)]));
     }
-    fs_contexts_poll(NULL);
 }
 
 struct seat_wait {
@@ -161,17 +160,38 @@ static farside_status_t take(struct farside_team *team, int index, struct fs_bal
     return status;
 }
 
-/* Adds the ballots of all members but the first. */
+static farside_status_t add(struct farside_team *team, int index, struct fs_ballot *ballot,
+                            const struct fs_rider *rider)
+{
+    const farside_status_t status = await(team, index);
+    if (status == FARSIDE_OK)
+        fs_ballot_merge(ballot, &seat_of(team->hall, index)->ballot, rider);
+    return status;
+}
+
+/* Adds the rest of `voters` voters, from `first` on, to the ballot of their first member. */
+static farside_status_t add_voters(struct farside_team *team, int first, int voters,
+                                   struct fs_ballot *ballot, const struct fs_rider *rider)
+{
+    const int count = team->roster->neighbours.count;
+    const int pairs = count - fs_voters_among(count);
+    farside_status_t status = first < pairs ? add(team, 2 * first + 1, ballot, rider) : FARSIDE_OK;
+    for (int half = 1; half < voters && status == FARSIDE_OK; half *= 2) {
+        const int next = first + half;
+        struct fs_ballot theirs;
+        status = take(team, next < pairs ? 2 * next : next + pairs, &theirs);
+        if (status == FARSIDE_OK)
+            status = add_voters(team, next, half, &theirs, rider);
+        if (status == FARSIDE_OK)
+            fs_ballot_merge(ballot, &theirs, rider);
+    }
+    return status;
+}
+
 static farside_status_t add_rest(struct farside_team *team, struct fs_ballot *ballot,
                                  const struct fs_rider *rider)
 {
-    for (int index = 1; index < team->roster->neighbours.count; index++) {
-        const farside_status_t status = await(team, index);
-        if (status != FARSIDE_OK)
-            return status;
-        fs_ballot_merge(ballot, &seat_of(team->hall, index)->ballot, rider);
-    }
-    return FARSIDE_OK;
+    return add_voters(team, 0, fs_voters_among(team->roster->neighbours.count), ballot, rider);
 }
 
 /* ---- Turns ---------------------------------------------------------------------------------- */

@@ -30,9 +30,9 @@ typedef farside_status_t fs_fitness_test(int rank, bool *is_fit);
 
 /*
  * The nodes' leaders find out whether all nodes are ready. A leader that is not fit stays away, and
- * counts as not ready.
+ * counts as not ready. So does any failure.
  */
-farside_status_t fs_teams_agree_to_start(fs_fitness_test *test, bool *is_ready);
+bool fs_teams_agree_to_start(fs_fitness_test *test, bool is_ready);
 
 /* Fails unless Farside is running and `team` is not null. It sets fs_call. */
 farside_status_t fs_team_enter(const char *call, const struct farside_team *team);

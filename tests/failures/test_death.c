@@ -373,7 +373,7 @@ static void death_at_each_step_of_start_up(void)
     before_bootstrap = NULL;
     if (status == FARSIDE_OK) {
         OK(farside_finalize());
-        CHECK(attempt > 5);
+        CHECK(attempt == 4); /* Places, cards and readiness take an allgather each. */
         return;
     }
     check_time();
@@ -382,6 +382,45 @@ static void death_at_each_step_of_start_up(void)
     else
         LEARNS(status);
     CHECK(farside_rank() == -1);
+}
+
+#define FAREWELL_SEEDS 4
+
+static void die_by_alarm(int number)
+{
+    (void)number;
+    die(true);
+}
+
+/*
+ * The bits of a number say which ranks die before finalize, and which while the others are in it.
+ * One rank comes late, and no other may leave before it has.
+ */
+static void deaths_anywhere_leave_finalize_a_barrier(void)
+{
+    const uint64_t bits = ((uint64_t)attempt + 3) * UINT64_C(0x9e3779b97f4a7c15) >> 20;
+    const int late = (int)(bits % (uint64_t)ranks), first = (late + (int)attempt) % ranks;
+    const unsigned fate = rank == late ? 3 : rank == first ? 0 : bits >> 2 * rank & 3;
+    OK(start());
+    meet();
+    if (fate == 0)
+        die(true);
+    CHECK(farside_team_barrier(farside_team_world()) == FARSIDE_ERR_PEER_FAILED);
+    if (fate == 1) {
+        signal(SIGALRM, die_by_alarm);
+        ualarm(100000, 0);
+    }
+    if (rank == late) {
+        pause_for(0.8);
+        atomic_store(&board->note, 1);
+    }
+    OK(farside_finalize());
+    CHECK(atomic_load(&board->note) == 1);
+}
+
+static bool needs_more_seeds(void)
+{
+    return attempt < FAREWELL_SEEDS;
 }
 
 static bool has_died(void)
@@ -424,6 +463,7 @@ const struct trial deaths[] = {
     {TRIAL(death_seen_by_a_request)},
     {TRIAL(death_that_leaves_a_forked_child)},
     {TRIAL(death_leaves_finalize_a_barrier)},
+    {TRIAL(deaths_anywhere_leave_finalize_a_barrier), .ranks = 13, .repeat = needs_more_seeds},
     {TRIAL(death_first_met_by_finalize)},
     {TRIAL(death_at_the_last_barrier)},
     {TRIAL(death_at_each_step_of_start_up), .repeat = has_died},

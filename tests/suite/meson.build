@@ -50,7 +50,7 @@ suite_program = executable('suite',
     'test_typed.c',
     'test_window.c',
   ),
-  support_sources,
+  support_sources, '../support/usage.c',
   dependencies: [checked_dep, dependency('threads')],
 )
 
@@ -86,6 +86,8 @@ matrix = [
   ['ucx-hosts-4', 'ucx', 2, 4, shm_and_ucx, []],
   ['ofi-2', 'ofi', 2, 2, ofi, remote_flavors],
   ['ofi-native-hosts-3', 'ofi', 2, 3, [shm_and_ofi, native], own_memory],
+  ['ucx-nodes-7', 'ucx', 3, 7, shm_and_ucx, ['--flavor=allocated', 'fence', 'pscw', 'team']],
+  ['ofi-native-nodes-5', 'ofi', 2, 5, [shm_and_ofi, native], ['--flavor=malloc', 'model', 'signals']],
 ]
 
 # These finalize, need a setting or take long. Each has a launch to itself, on the rows named.
@@ -113,6 +115,8 @@ endings = {
   'long_dynamic_copies_go_natively': ['ucx-native-2'],
   'every_form_of_an_operation_counts_alike': ['shm-2', 'ucx-hosts-4', 'ofi-native-hosts-3'],
   'lock_put_and_unlock_take_one_round_trip': ['ucx-hosts-4', 'ofi-2'],
+  'only_the_first_rank_of_a_node_sends_packets_to_meet': ['ucx-nodes-7'],
+  'a_key_is_asked_for_and_then_used': ['ofi-native-nodes-5'],
   'empty_regions_come_and_go_in_any_order': ['shm-1'],
   'the_time_limit_ends_every_wait': ['shm-3', 'ucx-hosts-4'],
   'finalize_runs_the_messages_on_their_way': ['shm-3', 'ucx-hosts-4'],
@@ -173,6 +177,15 @@ foreach ranks, suite : {'24': 'suite', '128': 'full'}
     suite: suite, protocol: 'tap', timeout: 900, is_parallel: false,
   )
 endforeach
+
+if 'ucx' in driver_modules
+  test('suite-512-ranks-on-64-hosts', launch,
+    args: ['--tap', '--timeout', '0', '--hosts', '64', '--ranks', '512', shm_and_ucx, suite_program,
+      '--patience', '600', 'only_the_first_rank_of_a_node_sends_packets_to_meet'],
+    depends: driver_modules['ucx'],
+    suite: 'full', protocol: 'tap', timeout: 1200, is_parallel: false,
+  )
+endif
 
 # With no launcher: as a job of one, and as ranks that bring their own bootstrap and idle callback.
 test('suite-singleton', suite_program, args: ['lifecycle', 'routes', 'team', 'window'],

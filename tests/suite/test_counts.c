@@ -192,11 +192,35 @@ CASE(lock_put_and_unlock_take_one_round_trip, .needs = NEEDS_OWN_LAUNCH, .ranks 
     for (size_t i = 0; i < COUNT_OF(windows); i++)
         window_close(windows[i]);
 
-    char text[1024];
-    finalize_and_capture_stderr(text, sizeof text);
-    const char *field = strstr(text, "packets=");
-    const int64_t packets = field != NULL ? strtol(field + strlen("packets="), NULL, 10) : 0;
+    const int64_t packets = finalize_and_count_packets();
     if (suite.rank == 0 || suite.rank == target)
-        CHECK_THAT(packets >= rounds && packets < rounds + rounds / 4, "sent too many or few: %s",
-                   text);
+        CHECK_THAT(packets >= rounds && packets < rounds + rounds / 4, "it sent %lld packets",
+                   (long long)packets);
+}
+
+/* It is for a launch of several hosts, on the native route. A window of so many ranks has no table.
+ */
+CASE(a_key_is_asked_for_and_then_used, .needs = NEEDS_OWN_LAUNCH, .ranks = 5,
+     .prepare = ask_for_statistics)
+{
+    struct window *w = window_open((struct window_spec){.flavor = ON_MALLOC, .bytes = MIB});
+    const size_t bytes = 64 * KIB;
+    unsigned char *source = new_filled(bytes, (uint64_t)w->rank), *result = new_zeroed(bytes);
+    struct counts last = {0};
+    epoch_open(w, EPOCH_LOCK_ALL);
+    for (int target = 0; target < w->ranks; target++) {
+        const uint64_t disp = at(w, target, (size_t)w->rank * bytes);
+        MUST(farside_put(w->win, target, disp, source, bytes));
+        MUST(farside_win_flush(w->win, target));
+        CHECK_EQ(count_since(w, &last).operations[FARSIDE_ROUTE_NATIVE], 0);
+        MUST(farside_get(w->win, target, disp, result, bytes));
+        MUST(farside_win_flush(w->win, target));
+        CHECK_EQ(count_since(w, &last).operations[FARSIDE_ROUTE_NATIVE], !shares_memory(target));
+        CHECK_FILLED(result, bytes, (uint64_t)w->rank);
+        memset(result, 0, bytes);
+    }
+    epoch_close(w, EPOCH_LOCK_ALL);
+    window_close(w);
+    free(source);
+    free(result);
 }

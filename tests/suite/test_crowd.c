@@ -1,29 +1,10 @@
-/* What a rank costs does not grow with the number of its neighbours. */
-#include <glob.h>
+/* What a rank costs does not grow with the number of its neighbours, or of other ranks. */
 #include <stdio.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
+#include "harness/statistics.h"
 #include "harness/suite.h"
 
 #define WINDOWS 20
-
-/* The pages that the node's shared memory has now. */
-static size_t shared_bytes(void)
-{
-    glob_t descriptors;
-    size_t bytes = 0;
-    CHECK(glob("/proc/self/fd/*", 0, NULL, &descriptors) == 0);
-    for (size_t i = 0; i < descriptors.gl_pathc; i++) {
-        char name[64] = "";
-        struct stat file;
-        if (readlink(descriptors.gl_pathv[i], name, sizeof name - 1) > 0 &&
-            strstr(name, "memfd:farside") != NULL && stat(descriptors.gl_pathv[i], &file) == 0)
-            bytes = (size_t)file.st_blocks * 512;
-    }
-    globfree(&descriptors);
-    return bytes;
-}
 
 static size_t count_mappings(void)
 {
@@ -49,7 +30,7 @@ static void check_rings_stay_small(void)
     finish_messages();
     CHECK_EQ(count, rounds * (size_t)(suite.ranks - 1));
 
-    const size_t each = shared_bytes() / (size_t)suite.ranks;
+    const size_t each = node_file_bytes() / (size_t)suite.ranks;
     CHECK_THAT(each > MIB && each < 5 * MIB / 2, "the node has %zu KiB for each rank", each / KIB);
     free(payload);
 }
@@ -73,4 +54,37 @@ CASE(a_crowded_node_costs_each_rank_little, .needs = NEEDS_OWN_LAUNCH, .ranks = 
 {
     check_rings_stay_small();
     check_windows_take_few_mappings();
+}
+
+/* Each rank adds to a rank that is far round the ring, and all meet in every short way. */
+static void meet_in_every_way(const struct window *w, int64_t round)
+{
+    const int64_t one = 1;
+    int64_t told = suite.rank == round % suite.ranks ? round : -1;
+    if (round == 0)
+        MUST(farside_accumulate(w->win, (w->rank + w->ranks / 2) % w->ranks, 0, &one, 1,
+                                FARSIDE_INT64, FARSIDE_OP_SUM));
+    MUST(farside_win_fence(w->win, 0));
+    CHECK_EQ(*(int64_t *)(void *)w->data, 1);
+    MUST(farside_team_barrier(suite.world));
+    MUST(farside_team_broadcast(suite.world, (int)(round % suite.ranks), &told, sizeof told));
+    CHECK_EQ(told, round);
+    CHECK_EQ(sum_over(suite.world, round), round * suite.ranks);
+}
+
+/* It is for a launch on several hosts. A ping goes by the clock, so a few packets prove nothing. */
+CASE(only_the_first_rank_of_a_node_sends_packets_to_meet, .needs = NEEDS_OWN_LAUNCH, .ranks = 4,
+     .prepare = ask_for_statistics)
+{
+    const int64_t rounds = suite.ranks < 100 ? 300 : 100;
+    const bool leads = farside_team_rank(suite.node) == 0;
+    struct window *w = window_open((struct window_spec){.flavor = ALLOCATED, .bytes = WORD});
+    MUST(farside_win_fence(w->win, 0));
+    for (int64_t round = 0; round < rounds; round++)
+        meet_in_every_way(w, round);
+    window_close(w);
+
+    const int64_t packets = finalize_and_count_packets();
+    CHECK_THAT(leads ? packets >= 4 * rounds : packets < 4 * rounds / 2, "it sent %lld packets",
+               (long long)packets);
 }

@@ -233,6 +233,56 @@ CASE(allreduce_gives_every_rank_the_same_bits)
     }
 }
 
+static void check_sums_repeat(farside_team_t *team)
+{
+    double values[16], first[COUNT_OF(values)], again[COUNT_OF(values)];
+    struct dice dice = dice_for(suite.rank);
+    for (size_t i = 0; i < COUNT_OF(values); i++)
+        values[i] = 1e3 / ((double)roll_below(&dice, 1000) - 499.3);
+    for (int call = 0; call < 4; call++) {
+        MUST(farside_team_allreduce(team, values, COUNT_OF(values), FARSIDE_DOUBLE, FARSIDE_OP_SUM,
+                                    call == 0 ? first : again));
+        if (call > 0)
+            CHECK_BYTES(again, first, sizeof first);
+    }
+}
+
+/* Each rank adds its own number to every word, and one rank may pass a bad buffer instead. */
+static void check_random_sum(farside_team_t *team, struct dice *dice)
+{
+    const int rank = farside_team_rank(team), ranks = farside_team_ranks(team);
+    const size_t count = 1 + roll_below(dice, 200);
+    const int culprit = (int)roll_below(dice, 4 * (size_t)ranks);
+    int64_t *words = new_words(count, rank + 1), *sums = new_words(count, -1);
+    if (culprit < ranks)
+        REFUSED(FARSIDE_ERR_ARG, farside_team_allreduce(team, rank == culprit ? NULL : words, count,
+                                                        FARSIDE_INT64, FARSIDE_OP_SUM, sums));
+    else
+        MUST(farside_team_allreduce(team, words, count, FARSIDE_INT64, FARSIDE_OP_SUM, sums));
+    for (size_t i = 0; i < count; i++)
+        CHECK_EQ(sums[i], culprit < ranks ? -1 : ranks * (ranks + 1) / 2);
+    free(words);
+    free(sums);
+}
+
+/* A young team meets by messages, and an older one in shared memory. Its nodes may interleave. */
+CASE(a_team_gives_the_same_results_at_any_age)
+{
+    struct dice dice = dice_for(0);
+    for (int round = 0; round < 6; round++) {
+        int *list = new_shuffled_ranks(&dice, suite.ranks);
+        farside_team_t *team;
+        MUST(farside_team_create(suite.world, suite.ranks, list, (uint64_t)round, &team));
+        if (round % 2 == 0)
+            check_sums_repeat(team);
+        for (int call = 0; call < 10; call++)
+            check_random_sum(team, &dice);
+        check_members(team, suite.ranks, list);
+        MUST(farside_team_free(team));
+        free(list);
+    }
+}
+
 CASE(twin_teams_keep_their_collectives_apart)
 {
     farside_team_t *twins[2];

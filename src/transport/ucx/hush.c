@@ -7,6 +7,7 @@
 #include <ucs/debug/log_def.h>
 
 static _Thread_local bool hushed;
+FS_THREAD_LOCAL bool fs_ucx_is_polling;
 
 __attribute__((format(printf, 6, 0))) static ucs_log_func_rc_t
 divert(const char *file, unsigned line, const char *function, ucs_log_level_t level,
@@ -14,7 +15,8 @@ divert(const char *file, unsigned line, const char *function, ucs_log_level_t le
 {
     (void)function;
     (void)component;
-    if (!hushed || level == UCS_LOG_LEVEL_FATAL)
+    const bool is_refusal = fs_ucx_is_polling && strstr(format, "connection establishment") != NULL;
+    if ((!hushed && !is_refusal) || level == UCS_LOG_LEVEL_FATAL)
         return UCS_LOG_FUNC_RC_CONTINUE;
 
     char text[256];

@@ -29,6 +29,12 @@ farside_status_t fs_ucx_context_open(struct fs_ucx_domain *domain);
 /* While this is on, what UCX logs on this thread goes to our debug log instead of stdout. */
 void fs_ucx_hush(bool on);
 
+/*
+ * While this is set, the same goes for a connection that is refused. Farside reports that itself,
+ * and it is no fault if the peer has only finalized a moment sooner.
+ */
+extern FS_HIDDEN FS_THREAD_LOCAL bool fs_ucx_is_polling;
+
 /* For struct fs_driver. */
 farside_status_t fs_ucx_open_port(struct fs_domain *base, const struct fs_receiver *receiver,
                                   struct fs_port **result);

@@ -249,9 +249,9 @@ FS_COLD static void deliver_early(struct port *port)
 static bool poll_worker(struct fs_net_port *net)
 {
     struct port *port = (struct port *)net;
-    port->may_deliver = true;
+    port->may_deliver = fs_ucx_is_polling = true;
     bool worked = ucp_worker_progress(port->worker) != 0;
-    port->may_deliver = false;
+    port->may_deliver = fs_ucx_is_polling = false;
 
     if (FS_LIKELY(fs_list_empty(&port->early) && !port->lost_packet))
         return worked;

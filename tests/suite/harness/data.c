@@ -96,13 +96,3 @@ uint64_t nanoseconds(void)
     clock_gettime(CLOCK_MONOTONIC, &now);
     return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
 }
-
-size_t resident_bytes(void)
-{
-    char line[128];
-    FILE *file = fopen("/proc/self/statm", "re");
-    if (file == NULL || fgets(line, sizeof line, file) == NULL)
-        bail_out(PLACE("/proc/self/statm"), "cannot be read");
-    fclose(file);
-    return strtoull(line + strcspn(line, " "), NULL, 10) * (size_t)getpagesize();
-}

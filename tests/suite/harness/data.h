@@ -55,7 +55,4 @@ void yield_core(void);
 /* The time on a clock that never goes back. */
 uint64_t nanoseconds(void);
 
-/* The memory that this process has resident now. */
-size_t resident_bytes(void);
-
 #endif

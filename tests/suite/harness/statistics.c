@@ -24,3 +24,12 @@ void finalize_and_capture_stderr(char *text, size_t capacity)
     text[fread(text, 1, capacity - 1, file)] = '\0';
     fclose(file);
 }
+
+int64_t finalize_and_count_packets(void)
+{
+    char text[1024];
+    finalize_and_capture_stderr(text, sizeof text);
+    const char *field = strstr(text, "packets=");
+    CHECK_THAT(field != NULL, "finalize printed: %s", text);
+    return field != NULL ? strtol(field + strlen("packets="), NULL, 10) : 0;
+}

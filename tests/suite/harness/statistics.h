@@ -3,6 +3,7 @@
 #define SUITE_STATISTICS_H
 
 #include <stddef.h>
+#include <stdint.h>
 
 #define ROUTES (FARSIDE_ROUTE_MESSAGE + 1)
 
@@ -11,5 +12,8 @@ void ask_for_statistics(void);
 
 /* The text has the line of counts that finalizing prints. */
 void finalize_and_capture_stderr(char *text, size_t capacity);
+
+/* Finalizes, and gives the packets that this rank has sent. */
+int64_t finalize_and_count_packets(void);
 
 #endif

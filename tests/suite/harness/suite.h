@@ -11,6 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "../../support/usage.h"
 #include "check.h"
 #include "data.h"
 #include "messages.h"

@@ -6,6 +6,8 @@
 
 struct fs_striped segment_new(size_t bytes)
 {
+    static struct fs_stripe line_locks[FS_LOCKS_PER_SPLIT];
+    fs_line_locks_setup(line_locks, FS_COUNT_OF(line_locks));
     struct fs_striping striping = fs_striping_for(bytes);
     size_t stripe_bytes = (striping.mask + 1U) * sizeof(struct fs_stripe);
     struct fs_striped striped = {calloc(1, bytes), aligned_alloc(FS_CACHE_LINE, stripe_bytes),
@@ -19,7 +21,8 @@ struct fs_striped segment_new(size_t bytes)
 void segment_free(struct fs_striped *striped)
 {
     for (unsigned i = 0; i <= striped->striping.mask; i++)
-        cr_assert_eq(atomic_load(&striped->stripes[i].holder), 0, "stripe %u is still held", i);
+        cr_assert_eq((uint32_t)atomic_load(&striped->stripes[i].holder), 0,
+                     "stripe %u is still held", i);
     free(striped->stripes);
     free(striped->base);
 }

@@ -179,3 +179,86 @@ Test(stripe, a_waiter_that_is_gone_delays_no_one_for_good)
     cr_assert_not(atomic_load(&striped.stripes[0].wanted));
     segment_free(&striped);
 }
+
+/* ---- Line locks ----------------------------------------------------------------------------- */
+
+static farside_status_t count(const struct fs_striped *striped, uint64_t offset)
+{
+    return fs_atomic_one(striped, offset, FS_ELEMENT_INT64, FARSIDE_OP_SUM, &(int64_t){1}, NULL);
+}
+
+static bool is_split(const struct fs_striped *striped)
+{
+    return atomic_load(&striped->stripes[0].holder) & FS_SPLIT;
+}
+
+/* Two ranks take turns at counters of their own, and then the other stops inside an update. */
+static struct fs_short_hold fight_and_hold(const struct fs_striped *striped, uint64_t offset)
+{
+    struct fs_short_hold hold;
+    for (int turn = 0; turn < 40; turn++) {
+        fs_atomic_setup(turn % 2 * OTHER_RANK, give_up);
+        cr_assert_eq(count(striped, (uint64_t)turn % 2 * FS_CACHE_LINE), FARSIDE_OK);
+    }
+    cr_assert_eq(fs_stripes_take_short(striped, offset, 8, &hold), FARSIDE_OK);
+    fs_atomic_setup(0, give_up);
+    return hold;
+}
+
+Test(stripe, updates_to_different_lines_do_not_meet)
+{
+    const uint64_t lines = FS_LOCKS_PER_SPLIT - 1;
+    for (uint64_t held = 0; held < lines; held += 50) {
+        struct fs_striped striped = segment_new(FS_MIB);
+        const struct fs_short_hold hold = fight_and_hold(&striped, held * FS_CACHE_LINE + 8);
+        for (uint64_t line = 0; line < lines; line++) {
+            const farside_status_t expected = line == held ? FARSIDE_ERR_PEER_FAILED : FARSIDE_OK;
+            int64_t old;
+            cr_assert_eq(count(&striped, line * FS_CACHE_LINE), expected);
+            cr_assert_eq(add(&striped, line * FS_CACHE_LINE + 16, 48), expected);
+            cr_assert_eq(fs_atomic_compare_and_swap(&striped, line * FS_CACHE_LINE + 3,
+                                                    FS_ELEMENT_INT16, ones, ones, &old),
+                         expected);
+        }
+        fs_stripes_release(hold.locks, hold.set);
+        segment_free(&striped);
+    }
+}
+
+Test(stripe, one_rank_alone_never_splits_a_stripe)
+{
+    struct fs_striped striped = segment_new(4096);
+    for (uint64_t turn = 0; turn < 1000; turn++)
+        cr_assert_eq(count(&striped, turn % 512 * 8), FARSIDE_OK);
+    cr_assert_not(is_split(&striped));
+    segment_free(&striped);
+}
+
+Test(stripe, a_longer_update_waits_for_the_lines_of_its_own_stripe_alone)
+{
+    struct fs_striped striped = segment_new(4096), other = segment_new(4096);
+    const struct fs_short_hold hold = fight_and_hold(&striped, 1024);
+    cr_expect_eq(add(&striped, 1000, 64), FARSIDE_ERR_PEER_FAILED);
+    cr_expect_eq(count(&striped, 1020), FARSIDE_ERR_PEER_FAILED);
+    cr_expect(is_zero(striped.base + 1000, 64) && is_split(&striped));
+
+    /* The table is so small that one of the other segment's lines has the lock that is held. */
+    atomic_store(&other.stripes[0].holder,
+                 atomic_load(&striped.stripes[0].holder) ^ (uint64_t)FS_LOCKS_PER_SPLIT << 32);
+    cr_expect_eq(count(&other, 1024), FARSIDE_OK);
+
+    /* A handler cannot wait, so it keeps further lines from being locked until it has had its turn.
+     */
+    int blocker = -1;
+    striped.blocker = &blocker;
+    cr_expect_eq(add(&striped, 0, 4096), FARSIDE_ERR_TIMEOUT);
+    cr_expect_eq(blocker, OTHER_RANK);
+    striped.blocker = NULL;
+    cr_expect_eq(count(&striped, 0), FARSIDE_ERR_PEER_FAILED);
+
+    fs_stripes_release(hold.locks, hold.set);
+    cr_expect_eq(add(&striped, 1000, 64), FARSIDE_OK);
+    cr_expect_not(is_split(&striped));
+    segment_free(&striped);
+    segment_free(&other);
+}
