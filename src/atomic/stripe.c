@@ -138,10 +138,9 @@ static farside_status_t wait_for(struct fs_stripe *stripe, const uint64_t *offse
             return FARSIDE_OK;
 
         *taken = stripe;
-        if (holder == 0
-                ? fs_stripe_try(stripe)
-                : (holder & FS_SPLIT) && (offset == NULL || waiter.turn >= QUIET_TURNS - 1) &&
-                      join(stripe, holder, blocker, &status)) {
+        const bool joins = (holder & FS_SPLIT) && (offset == NULL || (holder & FS_DRAINING) ||
+                                                   waiter.turn >= QUIET_TURNS - 1);
+        if (joins ? join(stripe, holder, &waiter, &status) : holder == 0 && fs_stripe_try(stripe)) {
             set_wanted(stripe, false);
             return status;
         }

@@ -48,8 +48,10 @@ static bool suits(const struct fs_lane *lane, const struct fs_operation *operati
            fs_order_unflushed_puts(lane) < BURST_PUTS;
 }
 
-static farside_status_t copy_span(struct fs_lane *lane, struct fs_operation *operation,
-                                  const struct fs_lease *lease, struct fs_span span)
+static inline FS_ALWAYS_INLINE farside_status_t copy_span(struct fs_lane *lane,
+                                                          struct fs_operation *operation,
+                                                          const struct fs_lease *lease,
+                                                          struct fs_span span)
 {
     const bool staged = !fs_may_lend();
     const bool put = operation->action == FS_ACTION_PUT;
@@ -78,17 +80,30 @@ static farside_status_t copy_span(struct fs_lane *lane, struct fs_operation *ope
                       : link->driver->get(link->endpoint, remote, local, span.bytes, completion));
 }
 
+static FS_NOINLINE farside_status_t copy_each_span(struct fs_lane *lane,
+                                                   struct fs_operation *operation,
+                                                   const struct fs_lease *lease, size_t most)
+{
+    struct fs_spans spans;
+    farside_status_t status = FARSIDE_OK;
+    fs_spans_start(&spans, operation, fs_lane_segment(lane)->base);
+    while (spans.left > 0 && status == FARSIDE_OK)
+        status = copy_span(lane, operation, lease, fs_spans_next(&spans, most));
+    return status;
+}
+
 /* The lease is null unless the target has regions. */
 static farside_status_t copy_spans(struct fs_lane *lane, struct fs_operation *operation,
                                    const struct fs_lease *lease)
 {
     const size_t most =
         fs_min(capabilities_of(lane)->max_rma, fs_may_lend() ? SIZE_MAX : STAGE_BYTES);
-    struct fs_spans spans;
-    farside_status_t status = FARSIDE_OK;
-    fs_spans_start(&spans, operation, fs_lane_segment(lane)->base);
-    while (spans.left > 0 && status == FARSIDE_OK)
-        status = copy_span(lane, operation, lease, fs_spans_next(&spans, most));
+    const struct fs_span whole = {(void *)fs_local_buffer(operation),
+                                  fs_segment_address(fs_lane_segment(lane), operation->offset),
+                                  operation->bytes};
+    farside_status_t status = operation->layouts == NULL && whole.bytes <= most
+                                  ? copy_span(lane, operation, lease, whole)
+                                  : copy_each_span(lane, operation, lease, most);
     if (status == FARSIDE_OK && operation->paired)
         status = fs_order_await_copies(lane);
     return fs_window_break(lane->view->window, status);
