@@ -7,10 +7,9 @@
 
 #include "boot/source.h"
 
-#define FS_PMIX_CALLS(X)                                                                           \
-    X(Init)                                                                                        \
-    X(Finalize) X(Put) X(Commit) X(Fence_nb) X(Get) X(Publish) X(Lookup) X(Resolve_nodes)          \
-        X(Resolve_peers) X(Error_string)
+#define FS_PMIX_BASICS(X) X(Init) X(Finalize) X(Error_string) X(Resolve_nodes) X(Resolve_peers)
+#define FS_PMIX_EXCHANGES(X) X(Put) X(Commit) X(Fence_nb) X(Get) X(Publish) X(Lookup)
+#define FS_PMIX_CALLS(X) FS_PMIX_BASICS(X) FS_PMIX_EXCHANGES(X)
 
 extern struct fs_pmix_calls {
 #define FS_PMIX_MEMBER(name) __typeof__(PMIx_##name) *(name);

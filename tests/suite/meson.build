@@ -181,7 +181,7 @@ endforeach
 if 'ucx' in driver_modules
   test('suite-512-ranks-on-64-hosts', launch,
     args: ['--tap', '--timeout', '0', '--hosts', '64', '--ranks', '512', shm_and_ucx, suite_program,
-      '--patience', '600', 'only_the_first_rank_of_a_node_sends_packets_to_meet'],
+      '--patience', '600', 'a_large_job_meets_in_every_way'],
     depends: driver_modules['ucx'],
     suite: 'full', protocol: 'tap', timeout: 1200, is_parallel: false,
   )

@@ -72,19 +72,29 @@ static void meet_in_every_way(const struct window *w, int64_t round)
     CHECK_EQ(sum_over(suite.world, round), round * suite.ranks);
 }
 
-/* It is for a launch on several hosts. A ping goes by the clock, so a few packets prove nothing. */
-CASE(only_the_first_rank_of_a_node_sends_packets_to_meet, .needs = NEEDS_OWN_LAUNCH, .ranks = 4,
-     .prepare = ask_for_statistics)
+static void meet_often(int64_t rounds)
 {
-    const int64_t rounds = suite.ranks < 100 ? 300 : 100;
-    const bool leads = farside_team_rank(suite.node) == 0;
     struct window *w = window_open((struct window_spec){.flavor = ALLOCATED, .bytes = WORD});
     MUST(farside_win_fence(w->win, 0));
     for (int64_t round = 0; round < rounds; round++)
         meet_in_every_way(w, round);
     window_close(w);
+}
 
+CASE(a_large_job_meets_in_every_way, .needs = NEEDS_OWN_LAUNCH, .ranks = 256)
+{
+    meet_often(2);
+}
+
+/* It is for a launch on several hosts. Any rank sends a few packets to make the window, and pings.
+ */
+CASE(only_the_first_rank_of_a_node_sends_packets_to_meet, .needs = NEEDS_OWN_LAUNCH, .ranks = 4,
+     .prepare = ask_for_statistics)
+{
+    const int64_t rounds = 300;
+    const bool leads = farside_team_rank(suite.node) == 0;
+    meet_often(rounds);
     const int64_t packets = finalize_and_count_packets();
-    CHECK_THAT(leads ? packets >= 4 * rounds : packets < 4 * rounds / 2, "it sent %lld packets",
+    CHECK_THAT(leads ? packets >= 4 * rounds : packets < rounds, "it sent %lld packets",
                (long long)packets);
 }

@@ -18,7 +18,7 @@ Test(map, it_finds_what_was_added_at_any_stride)
 {
     const int strides[] = {1, 3, 128, 4096, 1 << 18};
     for (size_t i = 0; i < FS_COUNT_OF(strides); i++) {
-        struct fs_map map = {0};
+        static struct fs_map map;
         for (int n = 0; n < KEYS; n++) {
             cr_assert_null(fs_map_find(&map, n * strides[i]));
             add(&map, n * strides[i]);
@@ -33,7 +33,7 @@ Test(map, it_finds_what_was_added_at_any_stride)
 
 Test(map, a_walk_gives_each_earlier_object_once_while_the_map_grows)
 {
-    struct fs_map map = {0};
+    static struct fs_map map;
     int visits[100] = {0}, next = FS_COUNT_OF(visits);
     for (int key = 0; key < next; key++)
         add(&map, key);
@@ -64,7 +64,7 @@ static void *follow(void *map)
 
 Test(map, another_thread_may_look_while_it_grows)
 {
-    struct fs_map map = {0};
+    static struct fs_map map;
     pthread_t thread;
     void *result;
     cr_assert_eq(pthread_create(&thread, NULL, follow, &map), 0);
