@@ -68,7 +68,7 @@ void *fs_map_next(struct fs_map_walk *walk)
 void fs_map_clear(struct fs_map *map, void (*destroy)(void *object))
 {
     struct fs_map_walk walk = fs_map_walk(map);
-    for (void *object; (object = fs_map_next(&walk)) != NULL;)
+    for (void *object; destroy != NULL && (object = fs_map_next(&walk)) != NULL;)
         destroy(object);
 
     struct fs_map_table *table = atomic_exchange_explicit(&map->table, NULL, memory_order_relaxed);

@@ -62,7 +62,7 @@ static inline struct fs_map_walk fs_map_walk(const struct fs_map *map)
 /* Null at the end. */
 void *fs_map_next(struct fs_map_walk *walk);
 
-/* Empties the map, and passes each object to `destroy`. */
+/* Empties the map, and passes each object to `destroy` unless that is null. */
 void fs_map_clear(struct fs_map *map, void (*destroy)(void *object));
 
 #endif

@@ -21,6 +21,10 @@
 /* Up to here a table takes less room than the means to go without one, and is quicker to use. */
 #define MOST_ALWAYS_TABLED 4
 
+/* A segment this short lies behind its control block, since a block of its own would outweigh it.
+ */
+#define MOST_COMPACT_BYTES (4 * FS_KIB)
+
 /* What each rank tells all others of its segment, if the window has a table. */
 struct card {
     struct fs_segment_facts facts;
@@ -228,7 +232,7 @@ static farside_status_t fill_table(const struct making *making)
 
 /* ---- Providing memory ----------------------------------------------------------------------- */
 
-static farside_status_t allocate_control(const struct making *making, struct card *card)
+static farside_status_t allocate_control(struct making *making, struct card *card)
 {
     struct fs_window *window = making->window;
     const struct fs_roster *roster = window->team.roster;
@@ -236,11 +240,18 @@ static farside_status_t allocate_control(const struct making *making, struct car
     const bool is_first = roster->neighbours.own == 0;
     const size_t bytes =
         fs_control_bytes(roster, striping) + (is_first ? fs_node_control_bytes(roster) : 0);
+    const size_t end = fs_align_up(bytes, FS_CACHE_LINE);
+    window->is_compact = allocates(making) && !is_contiguous(window) && making->bytes > 0 &&
+                         making->bytes <= MOST_COMPACT_BYTES &&
+                         making->options.alignment <= FS_CACHE_LINE;
     void *control;
-    farside_status_t status = fs_heap_alloc(bytes, 0, heap_flags(window), &control);
+    farside_status_t status = fs_heap_alloc(window->is_compact ? end + making->bytes : bytes, 0,
+                                            heap_flags(window), &control);
     if (status != FARSIDE_OK)
         return status;
 
+    if (window->is_compact)
+        making->base = (char *)control + end;
     fs_control_init(control);
     if (is_first)
         fs_node_control_init(node_part_of(window, control, striping), roster);
@@ -274,7 +285,7 @@ static farside_status_t provide(struct making *making, struct card *card)
         status = allocate_block(making, card);
         if (status != FARSIDE_OK)
             return status;
-    } else if (allocates(making) && making->bytes > 0) {
+    } else if (allocates(making) && making->bytes > 0 && !window->is_compact) {
         status = fs_heap_alloc(making->bytes, making->options.alignment, heap_flags(window),
                                &window->memory);
         if (status != FARSIDE_OK)

@@ -66,7 +66,7 @@ static inline FS_ALWAYS_INLINE void fs_count(struct farside_win *win, farside_ro
 {
     const bool is_signal = operation->action == FS_ACTION_SIGNAL;
     if (fs_settings.stats && !(is_signal && operation->paired))
-        fs_stats_count(&win->stats, route, is_signal ? 0 : operation->bytes, fs_threads_multiple);
+        fs_stats_count(win->stats, route, is_signal ? 0 : operation->bytes, fs_threads_multiple);
 }
 
 /* A request that is complete at once stands in for a local flush, so a program may poll with it. */

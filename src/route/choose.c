@@ -196,8 +196,9 @@ void fs_routes_clear(struct fs_window *window)
     fs_unlock(&fs_home()->lock);
 
     fs_keys_withdraw(window);
-    for (enum fs_driver_id id = FS_DRIVER_UCX; id < FS_DRIVERS; id++)
+    for (enum fs_driver_id id = FS_DRIVER_UCX; window->keys != NULL && id < FS_DRIVERS; id++)
         free(window->keys[id].entries);
+    free(window->keys);
 }
 
 void fs_routes_setup(void)

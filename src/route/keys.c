@@ -11,6 +11,13 @@ static bool is_reached_by(const struct fs_window *window, enum fs_driver_id id)
     return false;
 }
 
+static farside_status_t make_room(struct fs_window *window)
+{
+    if (window->keys == NULL)
+        window->keys = calloc(FS_DRIVERS, sizeof *window->keys);
+    return window->keys != NULL ? FARSIDE_OK : FS_FAIL_MEMORY("the keys of a window");
+}
+
 void fs_keys_register(struct fs_window *window, void *base, size_t bytes,
                       struct fs_route_card *card)
 {
@@ -23,8 +30,9 @@ void fs_keys_register(struct fs_window *window, void *base, size_t bytes,
 
         struct fs_registration *registration;
         const bool muted = fs_error_mute(true);
-        const farside_status_t status =
-            domain->driver->register_memory(domain, base, bytes, &registration);
+        farside_status_t status = make_room(window);
+        if (status == FARSIDE_OK)
+            status = domain->driver->register_memory(domain, base, bytes, &registration);
         fs_error_mute(muted);
         if (status == FARSIDE_OK) {
             window->keys[id].registration = registration;
@@ -40,26 +48,31 @@ void fs_keys_register(struct fs_window *window, void *base, size_t bytes,
 farside_status_t fs_keys_gather(struct fs_window *window, struct farside_team *team,
                                 enum fs_driver_id id, size_t longest, farside_status_t status)
 {
+    const size_t stride = sizeof(uint32_t) + longest;
+    if (status == FARSIDE_OK)
+        status = make_room(window);
+    char *entries = status == FARSIDE_OK ? calloc((size_t)team->ranks, stride) : NULL;
+    if (entries == NULL)
+        return fs_team_concur(
+            team, status != FARSIDE_OK ? status : FS_FAIL_MEMORY("the keys of a window"),
+            FS_COLLECTIVE_WIN_CREATE);
+
     struct fs_keys *keys = &window->keys[id];
     const uint32_t bytes = keys->registration != NULL ? (uint32_t)keys->registration->key_bytes : 0;
-    keys->stride = sizeof bytes + longest;
-    keys->entries = calloc((size_t)window->team.ranks, keys->stride);
-    if (status == FARSIDE_OK && keys->entries == NULL)
-        status = FS_FAIL_MEMORY("the keys of a window");
-    status = fs_team_concur(team, status, FS_COLLECTIVE_WIN_CREATE);
-    if (status != FARSIDE_OK || keys->entries == NULL)
-        return status;
-
+    keys->entries = entries;
+    keys->stride = stride;
     char *entry = keys->entries + (size_t)window->team.rank * keys->stride;
     memcpy(entry, &bytes, sizeof bytes);
     if (bytes > 0)
         memcpy(entry + sizeof bytes, keys->registration->key, bytes);
-    return fs_team_allgather(team, keys->entries, keys->stride);
+    return fs_team_agree_and_gather(team, FARSIDE_OK,
+                                    &(struct fs_agreement){.call = FS_COLLECTIVE_WIN_CREATE}, entry,
+                                    stride, entries);
 }
 
 void fs_keys_withdraw(struct fs_window *window)
 {
-    for (enum fs_driver_id id = FS_DRIVER_UCX; id < FS_DRIVERS; id++) {
+    for (enum fs_driver_id id = FS_DRIVER_UCX; window->keys != NULL && id < FS_DRIVERS; id++) {
         struct fs_domain *domain = fs_transport.domains[id];
         if (window->keys[id].registration != NULL)
             domain->driver->deregister_memory(domain, window->keys[id].registration);
@@ -86,7 +99,7 @@ static bool on_ask(struct fs_link *link, const struct fs_record *record)
 
     const struct fs_registration *registration =
         window != NULL && !window->regions.closed
-            ? window->keys[fs_key_driver(window, link->rank)].registration
+            ? fs_window_registration(window, fs_key_driver(window, link->rank))
             : NULL;
     if (registration == NULL) {
         fs_link_post(link, FS_KIND_KEY, record->id, 0);

@@ -31,7 +31,7 @@ enum fs_driver_id fs_nic_choose(const struct fs_window *window, size_t own_bytes
     const struct fs_domain *domain = fs_transport.domains[id];
     const bool usable = fs_domain_is_native(domain) &&
                         domain->capabilities.atomics == ALL_ATOMICS &&
-                        (own_bytes == 0 || window->keys[id].registration != NULL);
+                        (own_bytes == 0 || fs_window_registration(window, id) != NULL);
     return usable ? id : FS_DRIVER_SHM;
 }
 

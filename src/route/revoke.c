@@ -226,7 +226,7 @@ static bool on_revoked(struct fs_link *link, const struct fs_record *record)
 static const struct fs_domain *exposure_to(const struct fs_window *window, int rank)
 {
     const enum fs_driver_id id = fs_key_driver(window, fs_window_job_rank(window, rank));
-    return window->keys[id].registration != NULL && fs_key_holder(window, rank) != NULL
+    return fs_window_registration(window, id) != NULL && fs_key_holder(window, rank) != NULL
                ? fs_transport.domains[id]
                : NULL;
 }

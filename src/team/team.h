@@ -19,7 +19,7 @@ struct farside_team {
     farside_status_t broken; /* Set when a collective stopped half-way. */
     int until_hall;          /* Its agreements until it gets a hall, or 0 if it never will. */
     struct fs_hall *hall;    /* See hall.h. It may be null. */
-    struct fs_list in_all;
+    struct fs_list in_all;   /* The list of teams, or for a window's own team, that of windows. */
 };
 
 farside_status_t fs_teams_open(void);

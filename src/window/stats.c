@@ -35,8 +35,8 @@ farside_status_t farside_win_stats(const farside_win_t *win, farside_route_t rou
 
     farside_stats_t ours = {0};
     for (const farside_win_t *view = &win->window->view; view != NULL; view = fs_view_next(view)) {
-        ours.operations += value_of(&view->stats.operations[route]);
-        ours.bytes += value_of(&view->stats.bytes[route]);
+        ours.operations += value_of(&view->stats->operations[route]);
+        ours.bytes += value_of(&view->stats->bytes[route]);
     }
     return fs_sized_write("farside_stats_t", &ours, sizeof ours, stats);
 }
@@ -58,7 +58,7 @@ void fs_stats_print(void)
 {
     for (struct fs_window *window = NULL; (window = fs_windows_next(window)) != NULL;) {
         for (const farside_win_t *view = &window->view; view != NULL; view = fs_view_next(view))
-            fs_stats_retire(&view->stats);
+            fs_stats_retire(view->stats);
     }
 
     char routes[FS_PUBLIC_ROUTES * 80] = "";

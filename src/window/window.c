@@ -22,8 +22,8 @@ void fs_windows_close(void)
 
 struct fs_window *fs_windows_next(const struct fs_window *after)
 {
-    struct fs_list *node = after != NULL ? after->in_all.next : windows.all.next;
-    return node != &windows.all ? FS_CONTAINER_OF(node, struct fs_window, in_all) : NULL;
+    struct fs_list *node = after != NULL ? after->team.in_all.next : windows.all.next;
+    return node != &windows.all ? FS_CONTAINER_OF(node, struct fs_window, team.in_all) : NULL;
 }
 
 static int compare_ids(const void *left, const void *right)
@@ -45,30 +45,35 @@ struct fs_window *fs_window_find(uint64_t id)
     return window != NULL && window->served ? window : NULL;
 }
 
-/* Gives zeroed memory on cache lines that no other thread writes. */
+/*
+ * Gives zeroed memory that starts with a view, on cache lines that no other thread writes. The
+ * view's counts follow, if it has any.
+ */
 static void *allocate_apart(size_t bytes)
 {
-    bytes = fs_align_up(bytes, FS_CACHE_LINE);
-    void *memory = aligned_alloc(FS_CACHE_LINE, bytes);
-    return memory != NULL ? memset(memory, 0, bytes) : NULL;
+    const size_t all =
+        fs_align_up(bytes + (fs_settings.stats ? sizeof(struct fs_stats) : 0), FS_CACHE_LINE);
+    struct farside_win *view = aligned_alloc(FS_CACHE_LINE, all);
+    if (view != NULL) {
+        memset(view, 0, all);
+        view->stats = fs_settings.stats ? fs_address(view, (int64_t)bytes) : NULL;
+    }
+    return view;
 }
 
 farside_status_t fs_window_create(const struct farside_team *team, farside_flavor_t flavor,
                                   const char *name, struct fs_window **created)
 {
     struct fs_window *window = allocate_apart(sizeof *window);
-    struct fs_segment *self = calloc(1, sizeof *self);
-    if (window == NULL || self == NULL) {
-        free(window);
-        free(self);
+    if (window == NULL)
         return FS_FAIL_MEMORY("a window");
-    }
 
-    window->view = (struct farside_win){.window = window, .context = fs_home()};
+    window->view.window = window;
+    window->view.context = fs_home();
     window->team = (struct farside_team){
         .roster = fs_roster_retain(team->roster), .rank = team->rank, .ranks = team->ranks};
     window->flavor = flavor;
-    window->self = self;
+    window->self = &window->own;
     window->epoch.always_eager = flavor == FARSIDE_FLAVOR_SHARED;
     window->epoch.completes_due = FS_COUNTER_START;
     window->epoch.fences = FS_COUNTER_START;
@@ -80,7 +85,7 @@ farside_status_t fs_window_create(const struct farside_team *team, farside_flavo
     fs_list_init(&window->leases.recalled);
 
     fs_lock(&fs_home()->lock);
-    fs_list_append(&windows.all, &window->in_all);
+    fs_list_append(&windows.all, &window->team.in_all);
     const unsigned number = ++windows.created;
     fs_unlock(&fs_home()->lock);
 
@@ -107,7 +112,6 @@ farside_status_t fs_window_lay_table(struct fs_window *window)
     if (table == NULL)
         return FS_FAIL_MEMORY("a window");
     memcpy(&table[window->team.rank], window->self, sizeof *table);
-    free(window->self);
     window->self = &table[window->team.rank];
     window->view.table = table;
     atomic_store_explicit(&window->view.usable_ranks, (unsigned)window->team.ranks,
@@ -140,7 +144,8 @@ static struct farside_win *add_view(struct farside_win *last, struct fs_context 
     *view = (struct farside_win){
         last->table,           last->table != NULL ? (unsigned)window->team.ranks : 0,
         last->single_integers, last->watchers,
-        .window = window,      .context = context};
+        .window = window,      .context = context,
+        .stats = view->stats};
     /* Either this sees that the window has broken, or fs_window_mark_broken() sees the view. */
     atomic_store_explicit(&last->next, view, memory_order_seq_cst);
     fs_window_break(window, fs_window_fault(window));
@@ -186,7 +191,7 @@ static void release_memory(const struct fs_window *window)
         if (window->shortcuts[kind] != NULL)
             fs_heap_free(window->shortcuts[kind], false);
     }
-    if (fs_window_self(window)->control != NULL)
+    if (fs_window_self(window)->control != NULL && !(window->is_compact && window->keeps_memory))
         fs_heap_free(fs_window_self(window)->control, false);
 }
 
@@ -194,13 +199,14 @@ void fs_window_destroy(struct fs_window *window)
 {
     fs_lock(&fs_home()->lock);
     tdelete(&window->team.id, &windows.by_id, compare_ids);
-    fs_list_remove(&window->in_all);
+    fs_list_remove(&window->team.in_all);
     fs_regions_clear(&window->regions);
     fs_unlock(&fs_home()->lock);
 
     for (struct farside_win *view = &window->view, *next; view != NULL; view = next) {
         next = fs_view_next(view);
-        fs_stats_retire(&view->stats);
+        if (view->stats != NULL)
+            fs_stats_retire(view->stats);
         if (view != &window->view)
             free(view);
     }
@@ -209,11 +215,13 @@ void fs_window_destroy(struct fs_window *window)
     free(window->epoch.targets);
     fs_map_clear(&window->epoch.posts, free);
     fs_map_clear(&window->key_holders, free);
-    if (window->view.table != NULL)
-        free(window->view.table);
-    else if (fs_map_find(&window->met, window->team.rank) == NULL)
-        free(window->self);
-    fs_map_clear(&window->met, free);
+    struct fs_map_walk walk = fs_map_walk(&window->met);
+    for (struct fs_segment *segment; (segment = fs_map_next(&walk)) != NULL;) {
+        if (segment != window->self)
+            free(segment);
+    }
+    fs_map_clear(&window->met, NULL);
+    free(window->view.table);
     free(window);
 }
 

@@ -37,7 +37,7 @@ struct farside_win {
     struct fs_window *window;
     struct fs_context *context;
     struct fs_lanes *lanes; /* These belong to src/route, and are guarded by the context. */
-    struct fs_stats stats;
+    struct fs_stats *stats; /* Null without FARSIDE_STATS. */
     struct farside_win *_Atomic next; /* Views last as long as the window. */
 };
 
@@ -107,8 +107,11 @@ struct fs_window {
     farside_flavor_t flavor;
     unsigned hints;
     atomic_int broken; /* A farside_status_t. */
+    bool is_compact;   /* Its short segment lies in the block of its control block instead. */
+    bool keeps_memory; /* The application may use its segments after it has been destroyed. */
 
-    struct fs_segment *self;
+    struct fs_segment *self; /* In the table, or else `own`. */
+    struct fs_segment own;
     struct fs_map
         met;    /* With no table: the segments that it has used, by rank. See route/meet.c. */
     char *file; /* With no table: the node's file, if it has neighbours. */
@@ -120,21 +123,19 @@ struct fs_window {
     enum fs_driver_id nic; /* Whose atomics it uses, or FS_DRIVER_SHM for the CPU's. */
     bool has_messages;     /* Some rank reaches this one, or is reached, by messages. */
     uint8_t registered;    /* A bit for each driver with which this rank has registered. */
-    struct fs_keys keys[FS_DRIVERS];
+    bool served;           /* Records may name it. The home context guards this. */
+    struct fs_keys *keys;  /* By driver. It is null unless some rank has registered. */
 
     /* These are guarded by the home context. */
-    bool served; /* Records may name it. */
     struct fs_regions regions;
     struct fs_shortcut *shortcuts[FS_DIRECTORIES]; /* The tables of its own, or null. */
     struct fs_leases leases;
     struct fs_map key_holders; /* With no table: by rank, whether each has let go. */
     struct fs_candidates candidates;
     struct fs_list inboxes;
-    struct fs_list in_all;
 
-    void *memory;      /* What this rank allocated for the window, if anything. */
-    void *borrowed;    /* Its mapping of adjoining segments that another rank allocated. */
-    bool keeps_memory; /* The application may use its segments after it has been destroyed. */
+    void *memory;   /* What this rank allocated for the window, if anything. */
+    void *borrowed; /* Its mapping of adjoining segments that another rank allocated. */
     char name[FS_NAME_BYTES];
 };
 
@@ -260,6 +261,13 @@ static inline struct fs_striped fs_view_striped(const struct farside_win *view,
 {
     return (struct fs_striped){base, view->single_integers ? NULL : segment->control->stripes,
                                segment->striping, NULL};
+}
+
+/* This rank's registration with a driver, or null. */
+static inline struct fs_registration *fs_window_registration(const struct fs_window *window,
+                                                             enum fs_driver_id id)
+{
+    return window->keys != NULL ? window->keys[id].registration : NULL;
 }
 
 /* Whether its signals can be updated by the CPU of any rank on their node, with no further check.

@@ -170,6 +170,7 @@ int main(int argc, char **argv)
         {TRIAL(shared_window_starved), .repeat = has_fired},
         {TRIAL(created_window_starved), .repeat = has_fired},
         {TRIAL(dynamic_window_starved), .repeat = has_fired},
+        {"window_with_no_table_starved", created_window_starved, .ranks = 5, .repeat = has_fired},
         {0},
     };
     return run_trials(argc, argv, (const struct trial *const[]){trials, NULL});

@@ -76,7 +76,7 @@ static farside_win_t *make_windows(uint64_t **word)
     check_packets("packets to make a window", 1 + WINDOWS, 3 * rounds);
     heap = (heap_bytes() - heap) / WINDOWS;
     shared = ((long)node_file_bytes() - shared) / WINDOWS / node_ranks;
-    at_most("bytes of heap for a window", heap, 3 * KIB / 2);
+    at_most("bytes of heap for a window", heap, KIB);
     at_most("bytes of shared memory for a window", shared, KIB);
     return win;
 }
