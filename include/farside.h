@@ -35,6 +35,12 @@ extern "C" {
 #define FARSIDE_API
 #endif
 
+#if defined(__cplusplus) && defined(__GNUC__)
+/* Some structs are made by a function of the same name, which C++ takes to hide a constructor. */
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wshadow"
+#endif
+
 /* ---- Statuses ------------------------------------------------------------------------------- */
 
 /** The outcome of a call. The values are stable, and later releases may add more. */
@@ -168,6 +174,12 @@ FARSIDE_API farside_status_t farside_finalize_begin(void);
  */
 FARSIDE_API farside_status_t farside_finalize_at_exit(void);
 
+/**
+ * Whether Farside is running. If so, it sets `*level`, unless that is null, to the highest thread
+ * level that any init has asked for. Usable at any time.
+ */
+FARSIDE_API bool farside_running(farside_thread_level_t *level);
+
 /** This process's rank in the job, or -1 while Farside is not running. */
 FARSIDE_API int farside_rank(void);
 
@@ -223,6 +235,12 @@ typedef struct farside_type farside_type_t;
 #define FARSIDE_LONG_DOUBLE_INT FARSIDE_PREDEFINED_TYPE(24)
 #define FARSIDE_FLOAT_FLOAT FARSIDE_PREDEFINED_TYPE(25)
 #define FARSIDE_DOUBLE_DOUBLE FARSIDE_PREDEFINED_TYPE(26)
+
+/**
+ * The predefined type of a name such as "FARSIDE_INT64", for languages that cannot use the macros.
+ * The case of the letters doesn't matter, and the prefix may be left out.
+ */
+FARSIDE_API farside_status_t farside_type_named(const char *name, const farside_type_t **type);
 
 /** `count` instances of `type`, each one extent after the last. */
 typedef struct farside_layout {
@@ -407,6 +425,38 @@ typedef enum farside_op {
     FARSIDE_OP_NO_OP = 14    /**< Any type, in the calls that fetch: an atomic read. */
 } farside_op_t;
 
+/* ---- Requests ------------------------------------------------------------------------------- */
+
+/**
+ * Something that has been started, and completes later: an operation, a message, a remote call or a
+ * barrier. Null is a request that is complete already, which is what most operations give.
+ */
+typedef struct farside_request farside_request_t;
+
+/**
+ * Waits until the request is complete, frees it and sets `*request` to null. An operation is then
+ * complete locally. It returns the operation's own error, if the target refused to fetch. A request
+ * stays valid after its epoch has closed, and after its window is freed.
+ */
+FARSIDE_API farside_status_t farside_request_wait(farside_request_t **request);
+
+/** As farside_request_wait() if that would return at once. Otherwise it sets `*done` to false. */
+FARSIDE_API farside_status_t farside_request_test(farside_request_t **request, bool *done);
+
+/** As farside_request_wait() on each of `count` requests. It returns the last error, if any. */
+FARSIDE_API farside_status_t farside_request_wait_all(size_t count, farside_request_t **requests);
+
+/**
+ * Waits until one of `count` requests is complete, sets `*index` to its place, and does to it what
+ * farside_request_wait() does. A null request counts as complete, so take that one out of the list
+ * before the next call. If the wait itself fails, `*index` is set to `count`.
+ */
+FARSIDE_API farside_status_t farside_request_wait_any(size_t count, farside_request_t **requests,
+                                                      size_t *index);
+
+/** Gives up a request. Its operation goes on, and completes with its epoch or a flush. */
+FARSIDE_API farside_status_t farside_request_free(farside_request_t *request);
+
 /* ---- Teams ---------------------------------------------------------------------------------- */
 
 /**
@@ -454,6 +504,13 @@ FARSIDE_API int farside_team_world_rank(const farside_team_t *team, int rank);
 /** Returns once every rank has called it. It completes no operation: flush first. */
 FARSIDE_API farside_status_t farside_team_barrier(farside_team_t *team);
 
+/**
+ * Enters a barrier without waiting. The request completes once every rank has entered it. A team's
+ * barriers of this kind are matched in their own order, and several may be under way.
+ */
+FARSIDE_API farside_status_t farside_team_barrier_start(farside_team_t *team,
+                                                        farside_request_t **request);
+
 /** Copies `bytes` bytes from the `buffer` of `root` to that of every rank. Collective. */
 FARSIDE_API farside_status_t farside_team_broadcast(farside_team_t *team, int root, void *buffer,
                                                     size_t bytes);
@@ -463,12 +520,49 @@ FARSIDE_API farside_status_t farside_team_allgather(farside_team_t *team, const 
                                                     size_t bytes, void *result);
 
 /**
+ * As farside_team_allgather(), where rank `r` gives `bytes[r]` bytes. All ranks pass the same list.
+ * The parts lie in `result` with no gaps between them.
+ */
+FARSIDE_API farside_status_t farside_team_allgatherv(farside_team_t *team, const void *source,
+                                                     const size_t *bytes, void *result);
+
+/**
+ * Sends each rank its part of `source`, and gathers the parts for the caller into `result`. Both
+ * hold `bytes` bytes for each rank, in rank order, and they must not overlap. Collective.
+ */
+FARSIDE_API farside_status_t farside_team_alltoall(farside_team_t *team, const void *source,
+                                                   size_t bytes, void *result);
+
+/**
+ * As farside_team_alltoall(), with `sent[r]` bytes for rank `r` and `received[r]` bytes from it,
+ * and no gaps between the parts. If two ranks differ on a length, all get FARSIDE_ERR_MISMATCH.
+ */
+FARSIDE_API farside_status_t farside_team_alltoallv(farside_team_t *team, const void *source,
+                                                    const size_t *sent, void *result,
+                                                    const size_t *received);
+
+/**
  * Combines `count` elements of a predefined type across the ranks. Every rank gets the same bits.
  * Collective. `source` may equal `result`. Replace and no-op are not reductions.
  */
 FARSIDE_API farside_status_t farside_team_allreduce(farside_team_t *team, const void *source,
                                                     size_t count, const farside_type_t *type,
                                                     farside_op_t op, void *result);
+
+/** As farside_team_allreduce(), but only `root` gets the result. The others' may be null. */
+FARSIDE_API farside_status_t farside_team_reduce(farside_team_t *team, int root, const void *source,
+                                                 size_t count, const farside_type_t *type,
+                                                 farside_op_t op, void *result);
+
+/** As farside_team_allreduce(), but each rank's result combines the ranks from 0 to itself. */
+FARSIDE_API farside_status_t farside_team_scan(farside_team_t *team, const void *source,
+                                               size_t count, const farside_type_t *type,
+                                               farside_op_t op, void *result);
+
+/** As farside_team_scan(), without the rank itself. Rank 0's result is left as it is. */
+FARSIDE_API farside_status_t farside_team_exscan(farside_team_t *team, const void *source,
+                                                 size_t count, const farside_type_t *type,
+                                                 farside_op_t op, void *result);
 
 /* ---- Memory --------------------------------------------------------------------------------- */
 
@@ -825,12 +919,6 @@ FARSIDE_API farside_status_t farside_compare_and_swap(farside_win_t *win, int ra
                                                       const void *expected, const void *desired,
                                                       const farside_type_t *type, void *result);
 
-/**
- * The local completion of one operation. Null is a request that is complete already, which is
- * what most operations give.
- */
-typedef struct farside_request farside_request_t;
-
 /*
  * The typed forms give each end its own layout. The end that receives data must have room for all
  * that the other sends. In the accumulate family, all layouts consist of one predefined type. A
@@ -871,17 +959,15 @@ FARSIDE_API farside_status_t farside_get_accumulate_typed(
     farside_request_t **request);
 
 /**
- * Waits until the operation is complete locally, frees the request and sets `*request` to null.
- * It returns the operation's own error, if the target refused to fetch. A request stays valid
- * after its epoch has closed, and after its window is freed.
+ * As farside_accumulate_typed() with FARSIDE_OP_SUM, after multiplying each element of the source
+ * by
+ * `*scale`, which has their predefined type. The source is not changed, and may be reused when the
+ * call returns.
  */
-FARSIDE_API farside_status_t farside_request_wait(farside_request_t **request);
-
-/** As farside_request_wait() if that would return at once. Otherwise it sets `*done` to false. */
-FARSIDE_API farside_status_t farside_request_test(farside_request_t **request, bool *done);
-
-/** Gives up a request. Its operation goes on, and completes with its epoch or a flush. */
-FARSIDE_API farside_status_t farside_request_free(farside_request_t *request);
+FARSIDE_API farside_status_t farside_accumulate_scaled(farside_win_t *win, int rank, uint64_t disp,
+                                                       farside_layout_t target, const void *source,
+                                                       farside_layout_t source_layout,
+                                                       const void *scale);
 
 /* ---- Signals -------------------------------------------------------------------------------- */
 
@@ -931,19 +1017,25 @@ FARSIDE_API farside_status_t farside_win_notify(farside_win_t *win, int rank,
 
 /**
  * Keeps the puts and accumulates issued so far on `rank` ahead of the later ones, and of later
- * signals. It needs an epoch on `rank`, and completes nothing. It waits only for transfers that
- * have no order of their own: those that the network carries natively, and long gets.
+ * signals, on this window alone: farside_ctx_order() covers all. It needs an epoch on `rank`, and
+ * completes nothing. It waits only for transfers that have no order of their own: those that the
+ * network carries natively, and long gets.
  */
 FARSIDE_API farside_status_t farside_win_order(farside_win_t *win, int rank);
 
-/** How a signal compares with a value. Both are unsigned. */
+/** How a signal compares with a value. Both are unsigned and have 64 bits, unless flags say not. */
 typedef enum farside_compare {
     FARSIDE_COMPARE_EQ = 1,
     FARSIDE_COMPARE_NE = 2,
     FARSIDE_COMPARE_LT = 3,
     FARSIDE_COMPARE_LE = 4,
     FARSIDE_COMPARE_GT = 5,
-    FARSIDE_COMPARE_GE = 6
+    FARSIDE_COMPARE_GE = 6,
+    /** A flag: both are signed, and are given as their conversions to uint64_t. */
+    FARSIDE_COMPARE_SIGNED = 1 << 8,
+    /** A flag: the word has 32 bits, and is aligned to 4 bytes. Any accumulate or put may set it.
+     */
+    FARSIDE_COMPARE_32_BITS = 1 << 9
 } farside_compare_t;
 
 /** A condition on the signal at `disp` in the caller's own segment. */
@@ -961,6 +1053,13 @@ static inline farside_watch_t farside_watch(uint64_t disp, farside_compare_t com
 {
     farside_watch_t watch = {disp, compare, value, 0, false};
     return watch;
+}
+
+/** As farside_watch(), with flags of farside_compare_t, joined with `|`. */
+static inline farside_watch_t farside_watch_as(uint64_t disp, farside_compare_t compare,
+                                               unsigned flags, uint64_t value)
+{
+    return farside_watch(disp, (farside_compare_t)((unsigned)compare | flags), value);
 }
 
 /** A time limit that is never reached. FARSIDE_TIMEOUT still applies. */
@@ -1008,6 +1107,13 @@ FARSIDE_API farside_status_t farside_ctx_free(farside_ctx_t *ctx);
 FARSIDE_API farside_status_t farside_win_view(farside_win_t *win, farside_ctx_t *ctx,
                                               farside_win_t **view);
 
+/**
+ * Keeps all operations that have gone through `ctx` to a rank of the job, on any window or global
+ * pointer, ahead of later operations and messages to it. It waits until those have landed, and
+ * leaves what the rank has refused for the flushes to report.
+ */
+FARSIDE_API farside_status_t farside_ctx_order(farside_ctx_t *ctx, int rank);
+
 /* ---- Active messages ------------------------------------------------------------------------ */
 
 /*
@@ -1016,10 +1122,19 @@ FARSIDE_API farside_status_t farside_win_view(farside_win_t *win, farside_ctx_t 
  * messages are batched, and leave within about a millisecond, or at the sender's next call that
  * waits or polls.
  *
- * A rank runs one handler at a time, inside any of its calls that wait or poll. A handler may call
- * the sends and farside_am_reply(), which then never wait and ignore their context, as well as the
- * datatype and memory calls and those that only describe something. Any other call returns
- * FARSIDE_ERR_STATE, and so does asking for a request. farside_progress() does nothing there.
+ * A rank runs one handler at a time, inside those of its calls that wait or poll, unless it holds
+ * them. Puts, gets and accumulates run none, except while they wait for a lock or a post. A
+ * window's operations that give a request count as polls.
+ *
+ * A handler may call the sends and farside_am_reply(), which then never wait and ignore their
+ * context. It may also make remote calls, answer them, and use the global heap. And it may make the
+ * datatype and memory calls, and those that only describe something. Any other call returns
+ * FARSIDE_ERR_STATE, and so does asking a send for a request. farside_progress() does nothing
+ * there.
+ *
+ * A C++ exception that leaves a handler is dropped there, and logged. The message counts as run,
+ * and the next farside_am_quiesce() returns FARSIDE_ERR_STATE on all ranks. A remote call that
+ * throws gives that error to its caller, or if it has no answer to the service's next quiescence.
  */
 
 #define FARSIDE_HANDLERS 1024   /**< Handlers are numbered from 0, and below this. */
@@ -1048,7 +1163,8 @@ typedef enum farside_handler_flag {
 /**
  * Sets the function for a handler's number, or with null takes it away. Local. A message for a
  * number that has none waits, and so do those behind it from the same context. In that, what
- * handlers send counts as the default context's.
+ * handlers send counts as the default context's. The whole process shares these numbers, so it
+ * warns when one function replaces another. A library should open a service instead.
  */
 FARSIDE_API farside_status_t farside_am_register(unsigned handler, farside_handler_t *function,
                                                  void *arg, unsigned flags);
@@ -1119,6 +1235,224 @@ FARSIDE_API farside_status_t farside_am_wait(bool (*done)(void *arg), void *arg,
  * the result is FARSIDE_ERR_STATE on all ranks.
  */
 FARSIDE_API farside_status_t farside_am_quiesce(void);
+
+/**
+ * Keeps all of this rank's handlers and functions from running, on any thread, until a matching
+ * farside_am_release(). Holds are counted. It waits for a handler that is running.
+ *
+ * A held rank's sends and calls never wait. What has no room is copied and queued, up to 1 GiB, and
+ * past that is refused with FARSIDE_ERR_LIMIT. A call that waits for handlers to run returns
+ * FARSIDE_ERR_STATE, unless the thread level lets another thread release them. A finalize ends all
+ * holds.
+ */
+FARSIDE_API farside_status_t farside_am_hold(void);
+
+/** Ends one farside_am_hold(). It runs no handler itself. */
+FARSIDE_API farside_status_t farside_am_release(void);
+
+/* ---- Remote calls --------------------------------------------------------------------------- */
+
+/*
+ * A service is a named set of functions that the ranks of a team call on each other. Its numbers
+ * and its quiescence are its own, so each library can have one. Ranks are the team's.
+ *
+ * Calls and answers travel as active messages of the default context, and a function runs as a
+ * handler does, under the same rules. So calls to one rank run in the order that they were made.
+ */
+
+typedef struct farside_service farside_service_t;
+
+#define FARSIDE_FUNCTIONS 255 /**< The most functions in a service. */
+
+/** What a function is given. It lasts until the function returns. */
+typedef struct farside_call {
+    size_t size;
+    farside_service_t *service;
+    int source;      /**< The caller's rank in the service's team. */
+    void *arguments; /**< Aligned to 8 bytes. */
+    size_t argument_bytes;
+    /** Zeroed room for the result that the caller expects, which is sent when the function returns.
+     */
+    void *result;
+    size_t result_bytes;
+} farside_call_t;
+
+typedef void farside_function_t(void *arg, const farside_call_t *call);
+
+/**
+ * Opens a service of `count` functions, which are numbered from 0 and are given `arg`. Collective:
+ * the ranks pass the same name and count. `flags` is 0 or FARSIDE_HANDLER_ANY_THREAD. A rank can
+ * have 252 services open, of which the global heap is one. The team may be freed afterwards.
+ */
+FARSIDE_API farside_status_t farside_service_open(farside_team_t *team, const char *name,
+                                                  size_t count,
+                                                  farside_function_t *const *functions, void *arg,
+                                                  unsigned flags, farside_service_t **service);
+
+/**
+ * Calls a function on `rank`, and returns once the arguments may be reused. The call is complete
+ * when the function has answered, and `result` then has `result_bytes` bytes, which are at most
+ * 1 GiB. Unless `request` is null, `*request` is set to a request for that. A call with no result
+ * and no request gets no answer, and so costs half as much.
+ */
+FARSIDE_API farside_status_t farside_service_call(farside_service_t *service, int rank,
+                                                  unsigned function, const void *arguments,
+                                                  size_t argument_bytes, void *result,
+                                                  size_t result_bytes, farside_request_t **request);
+
+/** Stands for a call that has yet to be answered. It is a plain value, and may be sent on. */
+typedef struct farside_ticket {
+    size_t result_bytes;
+    int rank;    /**< The caller's. */
+    uint32_t id; /**< It is 0 if the caller wants no answer. */
+} farside_ticket_t;
+
+/** Lets the running function return without answering its call, and gives the call's ticket. */
+FARSIDE_API farside_status_t farside_call_defer(const farside_call_t *call,
+                                                farside_ticket_t *ticket);
+
+/** Answers a deferred call, once, from any rank of the service. `result` has the ticket's length.
+ */
+FARSIDE_API farside_status_t farside_service_answer(farside_service_t *service,
+                                                    farside_ticket_t ticket, const void *result);
+
+/**
+ * Waits until the calls that this rank has made so far are complete, apart from those that get no
+ * answer. It returns the error of any that had no request.
+ */
+FARSIDE_API farside_status_t farside_service_flush(farside_service_t *service);
+
+/**
+ * As farside_am_quiesce(), for one service, and collective over its ranks alone. All of its calls
+ * have then run, all answers that were given have arrived, and what its functions started on global
+ * pointers has landed. Other messages may go on meanwhile.
+ */
+FARSIDE_API farside_status_t farside_service_quiesce(farside_service_t *service);
+
+/**
+ * Quiesces a service and frees it. Collective. Calls that are still unanswered fail. If a rank has
+ * died or timed out, the call returns that error, and still frees the service.
+ */
+FARSIDE_API farside_status_t farside_service_close(farside_service_t *service);
+
+/* ---- Global pointers ------------------------------------------------------------------------ */
+
+/*
+ * The global heap is memory that any rank of the job reaches through a global pointer, with no
+ * window and no epoch. It grows as it is used, and lasts until Farside stops.
+ *
+ * The operations follow the rules of a window's. Each is complete after farside_global_flush().
+ * Unless `request` is null, `*request` is also set to a request for its local completion. Their
+ * types are predefined ones with no padding. A range outside the heap is refused, by the call or by
+ * the flush. They run no handlers.
+ *
+ * A handler may start all of them. They then never wait, and the source may be reused at once. What
+ * a handler starts on one rank takes effect before the messages, calls and answers that it sends
+ * there later. Where it cannot map the memory, the operation travels as one of those messages.
+ */
+
+/**
+ * A byte of the global heap, or 0 for none. Adding to it moves it by bytes within its block, and
+ * the atomics take it as a FARSIDE_UINT64. Its bits from FARSIDE_PTR_RANK_SHIFT up are the owner's
+ * rank.
+ */
+typedef uint64_t farside_ptr_t;
+
+#define FARSIDE_PTR_RANK_SHIFT 44
+
+/** The job's rank that owns the memory. */
+static inline int farside_ptr_rank(farside_ptr_t ptr)
+{
+    return (int)(ptr >> FARSIDE_PTR_RANK_SHIFT);
+}
+
+/** The same place in the block that `rank` has, for a pointer into a symmetric allocation. */
+static inline farside_ptr_t farside_ptr_on(farside_ptr_t ptr, int rank)
+{
+    const farside_ptr_t step = (farside_ptr_t)1 << FARSIDE_PTR_RANK_SHIFT;
+    return (farside_ptr_t)rank * step + ptr % step;
+}
+
+/** Where the caller can load and store the byte, if that is its own or a neighbour's; or else null.
+ */
+FARSIDE_API void *farside_ptr_local(farside_ptr_t ptr);
+
+/** Makes the global heap, unless an earlier call has. Collective over the world team. */
+FARSIDE_API farside_status_t farside_global_start(void);
+
+/**
+ * Allocates zeroed memory on the calling rank. Local. `alignment` is a power of two up to 4096, or
+ * 0 for that of malloc(). Its pages come when they are first touched.
+ */
+FARSIDE_API farside_status_t farside_global_alloc(size_t bytes, size_t alignment,
+                                                  farside_ptr_t *ptr);
+
+/** Frees a block of the caller's, once all operations on it are complete. A 0 is ignored. */
+FARSIDE_API farside_status_t farside_global_free(farside_ptr_t ptr);
+
+/**
+ * Allocates a zeroed block on every rank, and gives the caller's own. farside_ptr_on() gives the
+ * others, which may be used at once. Collective over the world team, with the same arguments.
+ */
+FARSIDE_API farside_status_t farside_global_alloc_symmetric(size_t bytes, size_t alignment,
+                                                            farside_ptr_t *ptr);
+
+/** Flushes, and frees every rank's block of a symmetric allocation, or none for 0. Collective. */
+FARSIDE_API farside_status_t farside_global_free_symmetric(farside_ptr_t ptr);
+
+/** Copies `bytes` bytes to the target. */
+FARSIDE_API farside_status_t farside_global_put(farside_ptr_t target, const void *source,
+                                                size_t bytes, farside_request_t **request);
+
+/** Copies `bytes` bytes from the target. */
+FARSIDE_API farside_status_t farside_global_get(farside_ptr_t target, void *result, size_t bytes,
+                                                farside_request_t **request);
+
+/** Combines `count` elements into the target, as farside_accumulate() does. */
+FARSIDE_API farside_status_t farside_global_accumulate(farside_ptr_t target, const void *source,
+                                                       size_t count, const farside_type_t *type,
+                                                       farside_op_t op,
+                                                       farside_request_t **request);
+
+/** Updates one element and fetches its old value, as farside_fetch_and_op() does. */
+FARSIDE_API farside_status_t farside_global_fetch_and_op(farside_ptr_t target, const void *source,
+                                                         const farside_type_t *type,
+                                                         farside_op_t op, void *result,
+                                                         farside_request_t **request);
+
+/** Replaces one element if it is as expected, as farside_compare_and_swap() does. */
+FARSIDE_API farside_status_t farside_global_compare_and_swap(
+    farside_ptr_t target, const void *expected, const void *desired, const farside_type_t *type,
+    void *result, farside_request_t **request);
+
+/**
+ * As farside_put_signal(). The signal's `disp` is a global pointer, on the same rank as the target.
+ * With no bytes, the target is ignored.
+ */
+FARSIDE_API farside_status_t farside_global_put_signal(farside_ptr_t target, const void *source,
+                                                       size_t bytes, farside_signal_t signal,
+                                                       farside_request_t **request);
+
+/** As farside_signal_wait(), where each watch's `disp` is a global pointer of the caller's. */
+FARSIDE_API farside_status_t farside_global_signal_wait(size_t count, farside_watch_t *watches,
+                                                        size_t needed, uint64_t timeout_ns);
+
+/** Completes remotely all that this rank and its handlers have started on global pointers. */
+FARSIDE_API farside_status_t farside_global_flush(void);
+
+/**
+ * The heap as a dynamic window of the whole job, or null before farside_global_start(). That gives
+ * it datatypes, views and a flush of one rank. It is always in a lock_all epoch, and cannot be
+ * unlocked or freed. Attach only memory that is not the heap's.
+ */
+FARSIDE_API farside_win_t *farside_global_window(void);
+
+/** The displacement of a global pointer in that window, or 0 if it is not in the heap. */
+FARSIDE_API uint64_t farside_ptr_disp(farside_ptr_t ptr);
+
+#if defined(__cplusplus) && defined(__GNUC__)
+#pragma GCC diagnostic pop
+#endif
 
 #ifdef __cplusplus
 }

@@ -18,6 +18,7 @@ subdir('route')
 subdir('epoch')
 subdir('rma')
 subdir('am')
+subdir('global')
 subdir('runtime')
 
 core_options = {
@@ -27,6 +28,7 @@ core_options = {
 }
 core_args = cc.get_supported_arguments(
   '-fno-semantic-interposition', '-fno-plt', '-Watomic-implicit-seq-cst',
+  '-fexceptions', # For base/shield.h.
 )
 with_assertions = ['-DFS_CHECKED']
 library_options = {

@@ -12,7 +12,12 @@ void fs_messages_close(void);
 /* Whether this rank has sent any. */
 bool fs_messages_were_sent(void);
 
-/* farside_am_quiesce(), once every rank is known to be in it. */
+/* Runs all messages, once every rank is known to be in the same call. */
 farside_status_t fs_messages_drain(void);
+
+void fs_messages_drop_holds(void);
+
+/* Frees the services that remain. No context will poll again. */
+void fs_services_close(void);
 
 #endif

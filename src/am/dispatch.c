@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "am/pile.h"
+#include "base/shield.h"
 #include "link/thread.h"
 #include "node/bell.h"
 #include "team/team.h"
@@ -11,20 +12,15 @@
 #define TURN_NS 200000
 #define MESSAGES_PER_LOOK 64
 
-struct slot {
-    farside_handler_t *function;
-    void *arg;
-    bool any_thread;
-};
+static struct fs_slot slots[FARSIDE_HANDLERS];
 
-/* Changed with the home context locked, while no thread is in the handlers. */
-static struct slot slots[FARSIDE_HANDLERS];
-
+struct fs_page fs_pages[FS_PAGES];
 struct fs_dispatcher fs_dispatcher = {.ready = {&fs_dispatcher.ready, &fs_dispatcher.ready}};
 
 void fs_dispatch_clear(void)
 {
     memset(slots, 0, sizeof slots);
+    memset(fs_pages, 0, sizeof fs_pages);
     fs_dispatcher = (struct fs_dispatcher){.ready = {&fs_dispatcher.ready, &fs_dispatcher.ready}};
 }
 
@@ -33,11 +29,19 @@ struct turn {
     uint64_t ran, next_look, end;
     unsigned look_gap; /* Starts small, so that a few slow handlers end the turn too. */
     bool over;
+    bool is_wary; /* Only the handlers may run that are for any thread. */
+    struct fs_parcel *parcel;
 };
 
-static inline bool may_run(unsigned handler)
+static inline const struct fs_slot *slot_of(unsigned handler)
 {
-    return slots[handler].function != NULL && (!fs_on_progress_thread || slots[handler].any_thread);
+    return handler < FARSIDE_HANDLERS ? &slots[handler]
+                                      : &fs_pages[handler / FS_PAGE_HANDLERS].slot;
+}
+
+static inline bool may_run(const struct turn *turn, unsigned handler)
+{
+    return slot_of(handler)->function != NULL && (!turn->is_wary || slot_of(handler)->any_thread);
 }
 
 /* A sync and a void message only take their turn. */
@@ -61,24 +65,31 @@ static FS_NOINLINE void look_at_clock(struct turn *turn)
     turn->next_look = turn->ran + turn->look_gap;
 }
 
+static inline void count_run(struct turn *turn, unsigned handler)
+{
+    turn->ran++;
+    if (handler >= FARSIDE_HANDLERS)
+        fs_pages[handler / FS_PAGE_HANDLERS].ran++;
+}
+
+/* The message has been taken and counted, so nothing is left undone if its handler throws. */
 static inline void call_handler(struct turn *turn, const farside_message_t *message)
 {
-    const struct slot *slot = &slots[message->handler];
+    const struct fs_slot *slot = slot_of(message->handler);
+    count_run(turn, message->handler);
     slot->function(slot->arg, message);
-    if (++turn->ran == turn->next_look)
+    if (turn->ran >= turn->next_look)
         look_at_clock(turn);
 }
 
-/*
- * Runs a row's next message, and those behind it until fs_dispatch() must decide again. It returns
- * the credits that they have cost.
- */
-static size_t run_short(struct fs_parcel *parcel, struct turn *turn)
+/* Runs a row's next message, and those behind it until fs_dispatch() must decide again. */
+static void run_short(void *arg)
 {
+    struct turn *turn = arg;
+    struct fs_parcel *parcel = turn->parcel;
     farside_message_t message = {.size = sizeof message, .source = parcel->exchange->link->rank};
     struct fs_record record = fs_parcel_next(parcel);
     const enum fs_kind kind = record.kind;
-    const size_t start = parcel->taken;
     do {
         message.handler = fs_message_handler(record.id);
         message.header = record.body;
@@ -90,12 +101,13 @@ static size_t run_short(struct fs_parcel *parcel, struct turn *turn)
         if (parcel->taken == parcel->used || turn->over || fs_pile.overflowed)
             break;
         record = fs_parcel_next(parcel);
-    } while (record.kind == kind && may_run(fs_message_handler(record.id)));
-    return parcel->taken - start;
+    } while (record.kind == kind && may_run(turn, fs_message_handler(record.id)));
 }
 
-static FS_NOINLINE size_t run_long(struct fs_parcel *parcel, struct turn *turn)
+static void run_long(void *arg)
 {
+    struct turn *turn = arg;
+    struct fs_parcel *parcel = turn->parcel;
     const struct fs_record record = fs_parcel_next(parcel);
     const farside_message_t message = {sizeof message,
                                        parcel->exchange->link->rank,
@@ -105,21 +117,17 @@ static FS_NOINLINE size_t run_long(struct fs_parcel *parcel, struct turn *turn)
                                        parcel->payload,
                                        parcel->head.bytes,
                                        parcel->win};
-    call_handler(turn, &message);
     parcel->taken = parcel->used;
-    return parcel->room;
+    call_handler(turn, &message);
 }
 
-static size_t run_without_handler(struct fs_parcel *parcel, struct turn *turn)
+static void run_without_handler(struct fs_parcel *parcel, struct turn *turn)
 {
-    const size_t room = fs_record_room(fs_parcel_next(parcel).bytes);
-    parcel->taken += room;
-    if (parcel->state == FS_PARCEL_VOID) {
-        turn->ran++;
-        return parcel->room;
-    }
-    fs_link_post(parcel->exchange->link, FS_KIND_SYNCED, 0, 0);
-    return room;
+    if (parcel->state == FS_PARCEL_VOID)
+        count_run(turn, next_handler(parcel));
+    else
+        fs_link_post(parcel->exchange->link, FS_KIND_SYNCED, 0, 0);
+    parcel->taken += fs_record_room(fs_parcel_next(parcel).bytes);
 }
 
 /* The parcel leaves its list while the context is unlocked, so what arrives goes into another. */
@@ -128,23 +136,29 @@ static void run(struct fs_parcel *parcel, struct turn *turn)
     struct fs_exchange *exchange = parcel->exchange;
     struct fs_list *list = parcel->node.prev; /* It is the first. */
     const enum fs_channel channel = fs_parcel_channel(parcel);
-    size_t credits;
+    const size_t start = parcel->taken;
+    const bool is_short = parcel->state == FS_PARCEL_SHORT;
     fs_list_remove(&parcel->node);
     if (FS_LIKELY(needs_handler(parcel))) {
         const char *call = fs_call;
         fs_pile.running = fs_flow_of(exchange, channel);
         fs_pile.overflowed = false;
         fs_in_handler = true;
+        turn->parcel = parcel;
         fs_unlock(&fs_home()->lock);
-        credits =
-            parcel->state == FS_PARCEL_SHORT ? run_short(parcel, turn) : run_long(parcel, turn);
+        if (FS_UNLIKELY(!fs_shield(is_short ? run_short : run_long, turn))) {
+            fs_log(FS_LOG_ERROR, "dropped an exception from the handler of a message from rank %d",
+                   exchange->link->rank);
+            fs_dispatcher.thrown++;
+        }
         fs_lock(&fs_home()->lock);
         fs_in_handler = false;
         fs_call = call;
     } else {
-        credits = run_without_handler(parcel, turn);
+        run_without_handler(parcel, turn);
     }
 
+    const size_t credits = is_short ? parcel->taken - start : parcel->room;
     if (parcel->taken < parcel->used)
         fs_list_append(list->next, &parcel->node);
     else
@@ -159,13 +173,13 @@ enum verdict {
 };
 
 /* Whether a parcel's next message may run, or have its payload fetched, which any thread may do. */
-static inline enum verdict judge(const struct fs_parcel *parcel)
+static inline enum verdict judge(const struct fs_parcel *parcel, const struct turn *turn)
 {
     if (FS_UNLIKELY(!needs_handler(parcel)))
         return MAY_GO;
     const unsigned handler = next_handler(parcel);
-    if (FS_UNLIKELY(!may_run(handler)) &&
-        (parcel->state != FS_PARCEL_OFFERED || slots[handler].function == NULL))
+    if (FS_UNLIKELY(!may_run(turn, handler)) &&
+        (parcel->state != FS_PARCEL_OFFERED || slot_of(handler)->function == NULL))
         return STALLED;
     if (FS_UNLIKELY(parcel->state == FS_PARCEL_LANDED) && !fs_parcel_has_data(parcel))
         return STALLED;
@@ -181,7 +195,7 @@ static bool advance(struct fs_exchange *exchange, struct turn *turn)
     const struct fs_list *oldest =
         FS_LIKELY(fs_list_empty(&exchange->aside)) ? &exchange->parcels : &exchange->aside;
     struct fs_parcel *parcel = FS_CONTAINER_OF(oldest->next, struct fs_parcel, node);
-    for (enum verdict verdict; (verdict = judge(parcel)) != MAY_GO;) {
+    for (enum verdict verdict; (verdict = judge(parcel, turn)) != MAY_GO;) {
         if (verdict == STALLED || fs_parcel_channel(parcel) == FS_CHANNEL_HANDLER)
             return false;
         parcel = fs_parcels_overtake(exchange);
@@ -202,12 +216,13 @@ bool fs_dispatch(void)
 {
     struct fs_list *ready = &fs_dispatcher.ready;
     FS_ASSERT_HELD(&fs_home()->lock);
-    if (fs_dispatcher.running || fs_dispatcher.paused)
+    if (fs_dispatcher.running || fs_dispatcher.paused || fs_handlers_are_held())
         return false;
     fs_pile_review();
 
     /* The exchanges take turns, until a whole round of them has done nothing. */
-    struct turn turn = {.next_look = 2, .look_gap = 1};
+    struct turn turn = {
+        .next_look = 2, .look_gap = 1, .is_wary = fs_on_progress_thread || fs_in_operation};
     const struct fs_list *first_passed = ready; /* The list's head stands for none. */
     bool worked = false;
     fs_dispatcher.running = true;
@@ -253,7 +268,8 @@ bool fs_dispatch_find_stalled(unsigned *handler, int *source)
             if (fs_list_empty(lists[i]))
                 continue;
             const struct fs_parcel *first = FS_CONTAINER_OF(lists[i]->next, struct fs_parcel, node);
-            if (needs_handler(first) && slots[next_handler(first)].function == NULL) {
+            if (needs_handler(first) && next_handler(first) < FARSIDE_HANDLERS &&
+                slots[next_handler(first)].function == NULL) {
                 *handler = next_handler(first);
                 *source = exchange->link->rank;
                 return true;
@@ -269,20 +285,27 @@ struct user_wait {
     struct fs_wait wait;
     bool (*done)(void *arg);
     void *arg;
+    bool is_done, has_thrown;
 };
+
+static void test_condition(void *arg)
+{
+    struct user_wait *wait = arg;
+    wait->is_done = wait->done(wait->arg);
+}
 
 static bool is_idle_and_done(struct fs_wait *base)
 {
-    const struct user_wait *wait = (struct user_wait *)base;
+    struct user_wait *wait = (struct user_wait *)base;
     if (fs_dispatcher.running || wait->done == NULL)
         return !fs_dispatcher.running;
 
     fs_in_handler = true; /* A call that took the context now would deadlock. */
     fs_in_condition = true;
-    bool done = wait->done(wait->arg);
+    wait->has_thrown |= !fs_shield(test_condition, wait);
     fs_in_condition = false;
     fs_in_handler = false;
-    return done;
+    return wait->is_done || wait->has_thrown;
 }
 
 static void describe(const struct fs_wait *base, char *text, size_t capacity)
@@ -305,8 +328,7 @@ farside_status_t fs_dispatch_await_idle(void)
 {
     struct user_wait wait = {
         {fs_home(), is_idle_and_done, describe, .awaited = farside_team_rank(farside_team_world())},
-        NULL,
-        NULL};
+        .done = NULL};
     return fs_wait(&wait.wait);
 }
 
@@ -317,16 +339,35 @@ farside_status_t farside_am_wait(bool (*done)(void *arg), void *arg, uint64_t ti
         return status;
     if (done == NULL)
         return FS_FAIL(FARSIDE_ERR_ARG, "%s: the condition is null", __func__);
+    if (fs_check_unheld() != FARSIDE_OK)
+        return FARSIDE_ERR_STATE;
 
     struct user_wait wait = {{fs_home(), is_idle_and_done, describe,
                               .roster = farside_team_world()->roster, .awaited = -1,
                               .unannounced = true, .patience_ns = fs_max(timeout_ns, 1)},
                              done,
-                             arg};
+                             .arg = arg};
     fs_lock(&fs_home()->lock);
     status = fs_wait(&wait.wait);
     fs_unlock(&fs_home()->lock);
-    return status;
+    return wait.has_thrown
+               ? FS_FAIL(FARSIDE_ERR_STATE, "%s: dropped an exception from the condition", __func__)
+               : status;
+}
+
+static void fill_slot(unsigned handler, struct fs_slot slot)
+{
+    const struct fs_slot *old = &slots[handler];
+    const bool takes_over =
+        old->function != NULL && slot.function != NULL && old->function != slot.function;
+    if (takes_over && !old->has_warned)
+        fs_log(
+            FS_LOG_WARN,
+            "handler %u had another function, whose messages the new one will now run; a library "
+            "should use farside_service_open, and a program should first register null",
+            handler);
+    slot.has_warned = old->has_warned || takes_over;
+    slots[handler] = slot;
 }
 
 farside_status_t farside_am_register(unsigned handler, farside_handler_t *function, void *arg,
@@ -347,7 +388,7 @@ farside_status_t farside_am_register(unsigned handler, farside_handler_t *functi
     fs_lock(&fs_home()->lock);
     status = fs_dispatch_await_idle();
     if (status == FARSIDE_OK)
-        slots[handler] = (struct slot){function, arg, flags != 0};
+        fill_slot(handler, (struct fs_slot){function, arg, .any_thread = flags != 0});
     fs_dispatch_rouse();
     fs_unlock(&fs_home()->lock);
     return status;

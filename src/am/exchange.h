@@ -41,6 +41,11 @@ struct fs_long_head {
     uint64_t window; /* Its id. */
 };
 
+/* The 16 bits of a number are divided into pages. Each one above the handlers' is a service's. */
+#define FS_PAGE_HANDLERS 256
+#define FS_PAGES 256
+#define FS_FIRST_PAGE (FARSIDE_HANDLERS / FS_PAGE_HANDLERS)
+
 static inline uint32_t fs_message_id(unsigned handler, size_t header_bytes)
 {
     return (uint32_t)(header_bytes << 16 | handler);

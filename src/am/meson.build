@@ -1,3 +1,4 @@
 core_sources += files(
-  'dispatch.c', 'exchange.c', 'pile.c', 'put.c', 'quiesce.c', 'receive.c', 'rendezvous.c', 'send.c',
+  'call.c', 'dispatch.c', 'exchange.c', 'hold.c', 'pile.c', 'put.c', 'quiesce.c', 'receive.c',
+  'rendezvous.c', 'send.c', 'service.c',
 )

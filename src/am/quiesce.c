@@ -1,4 +1,5 @@
 /* Learning that messages have run: at one target, or everywhere. */
+#include <inttypes.h>
 #include <stdio.h>
 
 #include "am/am.h"
@@ -93,6 +94,8 @@ farside_status_t farside_am_flush(farside_ctx_t *ctx, int rank)
     if (rank < 0 || rank >= fs_job.ranks)
         return FS_FAIL(FARSIDE_ERR_RANK, "%s: there is no rank %d among the job's %d", __func__,
                        rank, fs_job.ranks);
+    if (fs_check_unheld() != FARSIDE_OK)
+        return FARSIDE_ERR_STATE;
 
     struct fs_context *context = fs_context_of(ctx);
     fs_lock(&context->lock);
@@ -108,7 +111,7 @@ farside_status_t farside_am_flush(farside_ctx_t *ctx, int rank)
 farside_status_t farside_am_flush_all(farside_ctx_t *ctx)
 {
     farside_status_t status = fs_message_enter(__func__);
-    if (status != FARSIDE_OK)
+    if (status != FARSIDE_OK || (status = fs_check_unheld()) != FARSIDE_OK)
         return status;
 
     /* Links may be added while it waits, but none is removed. */
@@ -159,6 +162,7 @@ enum {
     SENT,
     RAN,
     STALLED,
+    THROWN,
     TALLIES
 };
 
@@ -174,6 +178,7 @@ static farside_status_t count_while_paused(uint64_t *tallies, farside_status_t *
     fs_dispatcher.paused = true;
     farside_status_t status = fs_dispatch_await_idle();
     tallies[RAN] = fs_dispatcher.ran;
+    tallies[THROWN] = status == FARSIDE_OK ? fs_dispatcher.thrown : 0;
     tallies[STALLED] = status == FARSIDE_OK && fs_dispatch_find_stalled(&handler, &source);
     fs_unlock(&fs_home()->lock);
 
@@ -191,19 +196,20 @@ static farside_status_t count_while_paused(uint64_t *tallies, farside_status_t *
         farside_team_world()->broken = status;
 
     fs_lock(&fs_home()->lock);
+    if (status == FARSIDE_OK && tallies[SENT] == tallies[RAN])
+        fs_dispatcher.thrown = 0;
     fs_dispatcher.paused = false;
     fs_dispatch_rouse();
     fs_unlock(&fs_home()->lock);
     return status;
 }
 
-farside_status_t fs_messages_drain(void)
+static farside_status_t drain(uint64_t *tallies)
 {
     for (;;) {
         while (fs_contexts_poll(NULL))
             continue;
 
-        uint64_t tallies[TALLIES];
         farside_status_t stall = FARSIDE_OK;
         farside_status_t status = count_while_paused(tallies, &stall);
         if (status != FARSIDE_OK || tallies[SENT] == tallies[RAN])
@@ -214,6 +220,20 @@ farside_status_t fs_messages_drain(void)
     }
 }
 
+farside_status_t fs_messages_drain(void)
+{
+    return drain((uint64_t[TALLIES]){0});
+}
+
+farside_status_t fs_report_exceptions(uint64_t count)
+{
+    if (count == 0)
+        return FARSIDE_OK;
+    return FS_FAIL(FARSIDE_ERR_STATE,
+                   "%s: all messages have run, but an exception has cut %" PRIu64 " of them short",
+                   fs_call, count);
+}
+
 farside_status_t farside_am_quiesce(void)
 {
     farside_status_t status = fs_message_enter(__func__);
@@ -221,9 +241,12 @@ farside_status_t farside_am_quiesce(void)
         return status;
 
     /* Handlers run during the agreement, so a rank that is still sending gets its credits. */
-    status = fs_team_concur(farside_team_world(), FARSIDE_OK, FS_COLLECTIVE_QUIESCE);
+    uint64_t tallies[TALLIES];
+    status = fs_team_concur(farside_team_world(), fs_check_unheld(), FS_COLLECTIVE_QUIESCE);
     if (status == FARSIDE_OK)
-        status = fs_messages_drain();
+        status = drain(tallies);
+    if (status == FARSIDE_OK)
+        return fs_report_exceptions(tallies[THROWN]);
 
     /* After a missing handler, or ranks in different calls, the messages can still run. */
     for (unsigned i = 0; farside_team_world()->broken != FARSIDE_OK && i < count_contexts(); i++) {

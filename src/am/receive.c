@@ -72,8 +72,7 @@ void fs_parcels_clear(void)
 static bool has_header(const struct fs_record *record, size_t head_bytes)
 {
     size_t header_bytes = fs_message_header_bytes(record->id);
-    return fs_message_handler(record->id) < FARSIDE_HANDLERS &&
-           header_bytes <= FARSIDE_HEADER_MAX &&
+    return header_bytes <= FARSIDE_HEADER_MAX &&
            head_bytes + fs_align_up(header_bytes, 8) <= record->bytes;
 }
 

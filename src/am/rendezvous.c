@@ -1,5 +1,6 @@
 #include "am/rendezvous.h"
 
+#include "am/hold.h"
 #include <stdio.h>
 
 #include "link/failure.h"
@@ -32,6 +33,7 @@ void fs_rendezvous_close(struct fs_rendezvous *rendezvous)
     if (rendezvous->copy != NULL && rendezvous->share.target == NULL)
         rendezvous->exchange->copies--;
     fs_pile_remove(&rendezvous->share);
+    fs_queue_give(rendezvous->queued);
     fs_list_remove(&rendezvous->task.node);
     fs_list_remove(&rendezvous->node);
     fs_offer_withdraw(&rendezvous->offer);

@@ -23,6 +23,7 @@ struct fs_rendezvous {
     struct farside_request *request;
     void *copy;
     struct fs_pile_share share; /* Of a handler's copy. */
+    size_t queued;              /* Of a held rank's copy. */
 };
 
 void fs_rendezvous_setup(void);

@@ -1,12 +1,10 @@
 #include "am/send.h"
 
+#include "am/hold.h"
 #include "am/rendezvous.h"
 #include "boot/boot.h"
 #include "link/failure.h"
 #include "link/thread.h"
-
-/* The most header and payload for the inline case. */
-#define INLINE_BYTES 2048
 
 /* A message on its way into the link. One on the heap has copies of its buffers behind it. */
 struct outgoing {
@@ -19,16 +17,15 @@ struct outgoing {
     struct fs_stream payload; /* Empty for a rendezvous. */
     bool begun;
     struct fs_pile_share share;
+    size_t queued; /* What it counts for in the queue of a held rank. */
 };
 
-static inline char *write_header(char *body, const void *header, size_t bytes)
+static void write_short(const struct outgoing *outgoing, char *body)
 {
-    if (bytes == 0)
-        return body;
-    if (bytes % 8 != 0)
-        memset(body + bytes / 8 * 8, 0, 8);
-    fs_copy(body, header, bytes);
-    return body + fs_align_up(bytes, 8);
+    const struct fs_stream *payload = &outgoing->payload;
+    body = fs_write_header(body, outgoing->header, fs_message_header_bytes(outgoing->id));
+    if (payload->end > 0)
+        fs_layout_pack(&payload->layout, 0, payload->end, payload->buffer, body);
 }
 
 static bool emit_first(const struct outgoing *outgoing, struct fs_link *link)
@@ -44,16 +41,16 @@ static bool emit_first(const struct outgoing *outgoing, struct fs_link *link)
     if (body == NULL)
         return false;
 
-    if (is_long) {
-        memcpy(body, &outgoing->head, sizeof outgoing->head);
-        body += sizeof outgoing->head;
+    if (!is_long) {
+        write_short(outgoing, body);
+        return true;
     }
-    body = write_header(body, outgoing->header, header_bytes);
+
+    memcpy(body, &outgoing->head, sizeof outgoing->head);
+    body = fs_write_header(body + sizeof outgoing->head, outgoing->header, header_bytes);
     if (rendezvous != NULL) {
         fs_offer_write(&rendezvous->offer, body);
         rendezvous->announced = true;
-    } else if (!is_long && rest > 0) {
-        fs_layout_pack(&outgoing->payload.layout, 0, rest, outgoing->payload.buffer, body);
     }
     return true;
 }
@@ -73,6 +70,7 @@ static bool emit(struct fs_task *task, struct fs_link *link)
 static void release_copy(struct fs_task *task)
 {
     fs_pile_remove(&((struct outgoing *)task)->share);
+    fs_queue_give(((struct outgoing *)task)->queued);
     free(task);
 }
 
@@ -81,7 +79,7 @@ static void release_copy(struct fs_task *task)
  * first, since the room may run out, and then the memory, when only some have gone.
  */
 static farside_status_t send_without_waiting(struct outgoing *outgoing,
-                                             struct fs_exchange *exchange)
+                                             struct fs_exchange *exchange, bool is_held)
 {
     struct fs_link *link = exchange->link;
     if (outgoing->head.form != FS_FORM_EAGER && fs_list_empty(&link->queues[outgoing->channel]) &&
@@ -90,10 +88,24 @@ static farside_status_t send_without_waiting(struct outgoing *outgoing,
 
     const struct fs_stream *payload = &outgoing->payload;
     const size_t header_bytes = fs_message_header_bytes(outgoing->id);
+    const size_t body_bytes = fs_align_up(header_bytes, 8) + payload->end;
+    if (is_held && outgoing->head.form == 0 && body_bytes <= FS_MOST_ROW_BYTES) {
+        char *body;
+        const farside_status_t status = fs_queue_record(link, outgoing->id, body_bytes, &body);
+        if (status == FARSIDE_OK)
+            write_short(outgoing, body);
+        return status;
+    }
+
     const size_t heap_bytes = sizeof *outgoing + header_bytes + payload->end;
+    outgoing->queued = is_held ? heap_bytes : 0;
+    if (fs_queue_take(outgoing->queued) != FARSIDE_OK)
+        return FARSIDE_ERR_LIMIT;
     struct outgoing *copy = malloc(heap_bytes);
-    if (copy == NULL)
+    if (copy == NULL) {
+        fs_queue_give(outgoing->queued);
         return FS_FAIL_MEMORY("a message");
+    }
 
     char *header = (char *)(copy + 1);
     *copy = *outgoing;
@@ -110,13 +122,36 @@ static farside_status_t send_without_waiting(struct outgoing *outgoing,
     return FARSIDE_OK;
 }
 
+/* Without a request it copies the payload, which for a held rank counts as queued. */
+static farside_status_t make_rendezvous(struct fs_exchange *exchange, struct outgoing *outgoing,
+                                        struct farside_request **request, bool is_held)
+{
+    const size_t bytes = outgoing->payload.end;
+    const size_t queued = is_held ? bytes : 0;
+    farside_status_t status = fs_queue_take(queued);
+    if (status != FARSIDE_OK)
+        return status;
+    status = fs_rendezvous_create(exchange, outgoing->channel, &outgoing->payload, request,
+                                  &outgoing->rendezvous);
+    if (status != FARSIDE_OK) {
+        fs_queue_give(queued);
+        return status;
+    }
+    outgoing->rendezvous->queued = queued;
+    outgoing->head =
+        (struct fs_long_head){bytes, .form = FS_FORM_RENDEZVOUS, .id = outgoing->rendezvous->id};
+    outgoing->payload.end = 0;
+    return FARSIDE_OK;
+}
+
 /* It sets `*request` if the caller's payload is still needed, even when it fails. */
 static farside_status_t send_on(struct fs_exchange *exchange, const struct fs_sending *sending,
                                 const struct fs_layout *layout, struct farside_request **request)
 {
-    const bool waits = !fs_in_handler && sending->sent == NULL;
+    const bool would_wait = !fs_in_handler && sending->sent == NULL;
+    const bool is_held = would_wait && fs_handlers_are_held();
+    const bool waits = would_wait && !is_held;
     struct fs_link *link = exchange->link;
-    struct fs_rendezvous *rendezvous = NULL;
     struct outgoing outgoing = {.task.emit = emit,
                                 .channel = fs_in_handler ? FS_CHANNEL_HANDLER : FS_CHANNEL_USER,
                                 .id = fs_message_id(sending->handler, sending->header_bytes),
@@ -124,23 +159,20 @@ static farside_status_t send_on(struct fs_exchange *exchange, const struct fs_se
                                 .header = sending->header,
                                 .payload = fs_stream_of(sending->payload, *layout)};
     if (layout->bytes > FS_RENDEZVOUS_BYTES) {
-        const farside_status_t status = fs_rendezvous_create(
-            exchange, outgoing.channel, &outgoing.payload, waits ? request : NULL, &rendezvous);
+        const farside_status_t status =
+            make_rendezvous(exchange, &outgoing, waits ? request : NULL, is_held);
         if (status != FARSIDE_OK)
             return status;
-        outgoing.head =
-            (struct fs_long_head){layout->bytes, .form = FS_FORM_RENDEZVOUS, .id = rendezvous->id};
-        outgoing.rendezvous = rendezvous;
-        outgoing.payload.end = 0;
     } else if (fs_align_up(sending->header_bytes, 8) + layout->bytes > link->max_body) {
         outgoing.head = (struct fs_long_head){layout->bytes, .form = FS_FORM_EAGER};
     }
 
+    struct fs_rendezvous *rendezvous = outgoing.rendezvous;
     const farside_status_t status =
         waits ? fs_wait_for_task(link, outgoing.channel, &outgoing.task, NULL)
-              : send_without_waiting(&outgoing, exchange);
+              : send_without_waiting(&outgoing, exchange, is_held);
     if (status == FARSIDE_OK)
-        fs_flow_of(exchange, outgoing.channel)->sent++;
+        fs_count_sent(exchange, outgoing.channel, sending->handler);
     if (rendezvous != NULL && status == FARSIDE_OK)
         fs_link_ship(link);
     else if (rendezvous != NULL)
@@ -157,7 +189,7 @@ farside_status_t fs_send_check(const struct fs_sending *sending, struct fs_layou
     if (sending->rank < 0 || sending->rank >= fs_job.ranks)
         return FS_FAIL(FARSIDE_ERR_RANK, "%s: there is no rank %d among the job's %d", call,
                        sending->rank, fs_job.ranks);
-    if (sending->handler >= FARSIDE_HANDLERS)
+    if (sending->handler >= FARSIDE_HANDLERS && !sending->is_for_service)
         return FS_FAIL(FARSIDE_ERR_LIMIT, "%s: handler %u is not below %d", call, sending->handler,
                        FARSIDE_HANDLERS);
     if (sending->header_bytes > FARSIDE_HEADER_MAX)
@@ -244,7 +276,6 @@ static farside_status_t send_any(const struct fs_sending *sending)
     return status == FARSIDE_OK ? fs_send_checked(sending, &layout) : status;
 }
 
-/* The common case: a short message, into an open link that has room. */
 static inline FS_ALWAYS_INLINE bool send_inline(struct fs_context *context, enum fs_channel channel,
                                                 int rank, unsigned handler, const void *header,
                                                 size_t header_bytes, const void *payload,
@@ -252,29 +283,14 @@ static inline FS_ALWAYS_INLINE bool send_inline(struct fs_context *context, enum
 {
     if (FS_UNLIKELY(context == NULL || (unsigned)rank >= (unsigned)fs_job.ranks ||
                     handler >= FARSIDE_HANDLERS || header_bytes > FARSIDE_HEADER_MAX ||
-                    payload_bytes > INLINE_BYTES || (header == NULL && header_bytes > 0) ||
-                    (payload == NULL && payload_bytes > 0) ||
-                    atomic_load_explicit(&fs_failures, memory_order_relaxed) != 0))
+                    (header == NULL && header_bytes > 0) || (payload == NULL && payload_bytes > 0)))
         return false;
 
     fs_lock(&context->lock);
-    struct fs_exchange *exchange = fs_exchange_find(context->links[rank]);
-    char *body = NULL;
-    /* The first message takes the long way, which starts the thread that times the batches. */
-    if (FS_LIKELY(exchange != NULL && fs_flow_of(exchange, channel)->sent > 0))
-        body = fs_link_try(exchange->link, fs_kind_on(channel, FS_KIND_MESSAGE),
-                           fs_message_id(handler, header_bytes),
-                           fs_align_up(header_bytes, 8) + payload_bytes);
-    if (FS_LIKELY(body != NULL)) {
-        char *rest = write_header(body, header, header_bytes);
-        if (payload_bytes > 0)
-            fs_copy(rest, payload, payload_bytes);
-        fs_flow_of(exchange, channel)->sent++;
-        if (channel == FS_CHANNEL_USER)
-            fs_link_ship_if_first(exchange->link);
-    }
+    const bool sent = fs_send_into_batch(context, channel, rank, handler, header, header_bytes,
+                                         payload, payload_bytes);
     fs_unlock(&context->lock);
-    return body != NULL;
+    return sent;
 }
 
 static FS_NOINLINE farside_status_t send_otherwise(const char *call, farside_ctx_t *ctx, int rank,

@@ -165,6 +165,31 @@ farside_status_t farside_type_free(farside_type_t *type)
     return FARSIDE_OK;
 }
 
+/* strcasecmp() would go by the locale, and in Turkish an "i" is no small "I". */
+static bool equals_in_any_case(const char *text, const char *capitals)
+{
+    for (; *text != '\0'; text++, capitals++) {
+        if ((*text >= 'a' && *text <= 'z' ? *text - 'a' + 'A' : *text) != *capitals)
+            return false;
+    }
+    return *capitals == '\0';
+}
+
+farside_status_t farside_type_named(const char *name, const farside_type_t **type)
+{
+    if (name == NULL || type == NULL)
+        return FS_FAIL(FARSIDE_ERR_ARG, "%s: the %s is null", __func__,
+                       name == NULL ? "name" : "output");
+    for (enum fs_element element = FS_ELEMENT_BYTE; element < FS_ELEMENTS; element++) {
+        const char *full = fs_element_name(element);
+        if (equals_in_any_case(name, full) || equals_in_any_case(name, strchr(full, '_') + 1)) {
+            *type = FARSIDE_PREDEFINED_TYPE((uintptr_t)element);
+            return FARSIDE_OK;
+        }
+    }
+    return FS_FAIL(FARSIDE_ERR_TYPE, "%s: no predefined type is called \"%.64s\"", __func__, name);
+}
+
 farside_status_t farside_type_info(const farside_type_t *type, farside_type_info_t *info)
 {
     const struct farside_type *real = fs_type_of(type);

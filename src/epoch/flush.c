@@ -110,9 +110,14 @@ static inline farside_status_t flush_all(const char *call, farside_win_t *win, e
                                 : fs_route_leave(win, status);
 }
 
+farside_status_t fs_epoch_flush_all(const char *call, farside_win_t *win)
+{
+    return flush_all(call, win, FS_REMOTELY);
+}
+
 farside_status_t farside_win_flush_all(farside_win_t *win)
 {
-    return flush_all(__func__, win, FS_REMOTELY);
+    return fs_epoch_flush_all(__func__, win);
 }
 
 farside_status_t farside_win_flush_local_all(farside_win_t *win)

@@ -311,6 +311,8 @@ farside_status_t farside_win_unlock_all(farside_win_t *win)
 
     struct fs_window *window = win->window;
     struct fs_epoch *epoch = &window->epoch;
+    if (FS_UNLIKELY(window->is_global))
+        return FS_WINDOW_FAIL(window, FARSIDE_ERR_EPOCH, "its epoch never closes");
     if (fs_epoch_mode(window) != FS_EPOCH_LOCK_ALL)
         return fs_route_leave(win, FS_WINDOW_FAIL(window, FARSIDE_ERR_EPOCH,
                                                   "it needs a lock_all, and %s",

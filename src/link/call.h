@@ -13,6 +13,12 @@ extern FS_HIDDEN FS_THREAD_LOCAL bool fs_in_handler;
 /* Whether it is in a condition of the application's, with the home context locked. */
 extern FS_HIDDEN FS_THREAD_LOCAL bool fs_in_condition;
 
+/*
+ * Whether it is issuing an operation. The application does not expect its handlers to run there, so
+ * only those do that may run on any thread.
+ */
+extern FS_HIDDEN FS_THREAD_LOCAL bool fs_in_operation;
+
 /* Starts a public call that handlers may not make. */
 static inline farside_status_t fs_enter(const char *call)
 {

@@ -52,6 +52,9 @@ struct fs_contexts {
     atomic_uint count;
     /* Ends each poll of a context that has handlers due, and returns whether it did anything. */
     bool (*dispatch)(void);
+    /* These two change with the home context locked, so they are relaxed. */
+    atomic_uint holds;         /* Those of farside_am_hold(). */
+    atomic_bool hold_is_final; /* No other thread could end them while one waits. */
 };
 
 extern FS_HIDDEN struct fs_contexts fs_contexts;
@@ -59,6 +62,11 @@ extern FS_HIDDEN struct fs_contexts fs_contexts;
 static inline struct fs_context *fs_home(void)
 {
     return fs_contexts.at[0];
+}
+
+static inline bool fs_handlers_are_held(void)
+{
+    return atomic_load_explicit(&fs_contexts.holds, memory_order_relaxed) != 0;
 }
 
 /* Makes the home context, with no ports yet. Closing it closes the transport too. */

@@ -217,7 +217,7 @@ void fs_link_ship_with_tail(struct fs_link *link, void *body, const void *tail, 
 
 /* ---- Tasks ---------------------------------------------------------------------------------- */
 
-static void enqueue(struct fs_link *link, enum fs_channel channel, struct fs_task *task)
+void fs_link_enqueue(struct fs_link *link, enum fs_channel channel, struct fs_task *task)
 {
     struct fs_context *context = link->context;
     FS_ASSERT_HELD(&context->lock);
@@ -235,7 +235,7 @@ bool fs_link_submit(struct fs_link *link, enum fs_channel channel, struct fs_tas
         finish(task);
         return true;
     }
-    enqueue(link, channel, task);
+    fs_link_enqueue(link, channel, task);
     return false;
 }
 
@@ -298,7 +298,7 @@ void *fs_link_defer(struct fs_link *link, enum fs_kind kind, uint32_t id, size_t
     if (before != NULL)
         fs_list_append(&before->node, &record->task.node);
     else
-        enqueue(link, fs_channel_of(kind), &record->task);
+        fs_link_enqueue(link, fs_channel_of(kind), &record->task);
     return record->body;
 }
 

@@ -214,6 +214,9 @@ void fs_link_trim(struct fs_link *link, void *body, size_t bytes) FS_COLD;
 void fs_link_ship_with_tail(struct fs_link *link, void *body, const void *tail, size_t tail_bytes,
                             struct fs_completion *completion);
 
+/* Puts a task at the end of its channel's queue, for a later poll to run. */
+void fs_link_enqueue(struct fs_link *link, enum fs_channel channel, struct fs_task *task);
+
 /* Runs a task now if it is its turn, and queues what remains. Returns whether it has finished. */
 bool fs_link_submit(struct fs_link *link, enum fs_channel channel, struct fs_task *task);
 

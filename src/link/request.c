@@ -1,5 +1,9 @@
 #include "link/request.h"
 
+#include <stdio.h>
+
+#include "link/failure.h"
+
 void fs_request_fail(struct farside_request *request, farside_status_t status, const char *text)
 {
     if (request != NULL && request->status == FARSIDE_OK) {
@@ -36,7 +40,12 @@ static farside_status_t attend(struct farside_request *request, bool block)
 
 farside_status_t fs_request_wait(farside_request_t **request)
 {
-    fs_lock(&(*request)->context->lock);
+    struct fs_context *context = (*request)->context;
+    fs_lock(&context->lock);
+    if ((*request)->needs_handlers && (*request)->holds != 0 && fs_check_unheld() != FARSIDE_OK) {
+        fs_unlock(&context->lock);
+        return FARSIDE_ERR_STATE;
+    }
     return conclude(request, attend(*request, true));
 }
 
@@ -81,6 +90,104 @@ farside_status_t farside_request_free(farside_request_t *request)
     if (status == FARSIDE_OK && request != NULL) {
         fs_lock(&request->context->lock);
         give_up(request);
+    }
+    return status;
+}
+
+/* ---- Several requests ----------------------------------------------------------------------- */
+
+static farside_status_t enter_list(const char *call, size_t count, farside_request_t **requests)
+{
+    if (requests == NULL && count > 0)
+        return FS_FAIL(FARSIDE_ERR_ARG, "%s: the list is null, with a count of %zu", call, count);
+    return fs_enter(call);
+}
+
+farside_status_t farside_request_wait_all(size_t count, farside_request_t **requests)
+{
+    farside_status_t status = enter_list(__func__, count, requests);
+    if (status != FARSIDE_OK)
+        return status;
+    for (size_t i = 0; i < count; i++) {
+        const farside_status_t own =
+            requests[i] != NULL ? fs_request_wait(&requests[i]) : FARSIDE_OK;
+        status = own != FARSIDE_OK ? own : status;
+    }
+    return status;
+}
+
+struct any_wait {
+    struct fs_wait wait;
+    farside_request_t *const *requests;
+    size_t count;
+    unsigned failures; /* As many ranks were lost when the requests were last attended to. */
+};
+
+/* A context that another thread has just now is looked at the next time. */
+static bool is_any_over(struct fs_wait *base)
+{
+    const struct any_wait *wait = (struct any_wait *)base;
+    bool is_over = atomic_load_explicit(&fs_failures, memory_order_relaxed) != wait->failures;
+    for (size_t i = 0; i < wait->count && !is_over; i++) {
+        struct fs_context *context = wait->requests[i]->context;
+        if (context == base->context) {
+            is_over = wait->requests[i]->holds == 0;
+        } else if (fs_try_lock(&context->lock)) {
+            is_over = wait->requests[i]->holds == 0;
+            fs_unlock(&context->lock);
+        }
+    }
+    return is_over;
+}
+
+static void describe_any(const struct fs_wait *base, char *text, size_t capacity)
+{
+    snprintf(text, capacity, "any of %zu requests", ((const struct any_wait *)base)->count);
+}
+
+/* Returns whether a request is complete or has failed, and if so concludes it. */
+static bool try_to_conclude(farside_request_t **request, farside_status_t *status)
+{
+    *status = FARSIDE_OK;
+    if (*request == NULL)
+        return true;
+    struct fs_context *context = (*request)->context;
+    fs_lock(&context->lock);
+    *status = attend(*request, false);
+    if ((*request)->holds != 0 && *status == FARSIDE_OK) {
+        fs_unlock(&context->lock);
+        return false;
+    }
+    *status = conclude(request, *status);
+    return true;
+}
+
+farside_status_t farside_request_wait_any(size_t count, farside_request_t **requests, size_t *index)
+{
+    farside_status_t status = enter_list(__func__, count, requests);
+    if (status == FARSIDE_OK && (count == 0 || index == NULL))
+        return FS_FAIL(FARSIDE_ERR_ARG, "%s: the %s", __func__,
+                       count == 0 ? "list is empty" : "output is null");
+    while (status == FARSIDE_OK) {
+        const unsigned failures = atomic_load_explicit(&fs_failures, memory_order_relaxed);
+        bool needs_handlers = true;
+        for (*index = 0; *index < count; ++*index) {
+            if (try_to_conclude(&requests[*index], &status))
+                return status;
+            needs_handlers &= requests[*index]->needs_handlers;
+        }
+        if (needs_handlers && fs_check_unheld() != FARSIDE_OK)
+            return FARSIDE_ERR_STATE;
+
+        struct fs_context *context = requests[0]->context;
+        struct any_wait wait = {
+            {context, is_any_over, describe_any, .awaited = -1, .unannounced = true},
+            requests,
+            count,
+            failures};
+        fs_lock(&context->lock);
+        status = fs_wait(&wait.wait);
+        fs_unlock(&context->lock);
     }
     return status;
 }

@@ -20,7 +20,8 @@ struct farside_request {
     fs_request_attender *attend;
     void *owner; /* For `attend`. It is valid while there are holds. */
     size_t holds;
-    bool given_up; /* No one will ask for its outcome, so the last hold frees it. */
+    bool given_up;       /* No one will ask for its outcome, so the last hold frees it. */
+    bool needs_handlers; /* Only one of this rank's handlers can complete it. */
     farside_status_t status;
     char *text; /* Why it failed. It may be null. */
 };

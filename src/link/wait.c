@@ -29,6 +29,7 @@
 FS_THREAD_LOCAL const char *fs_call;
 FS_THREAD_LOCAL bool fs_in_handler;
 FS_THREAD_LOCAL bool fs_in_condition;
+FS_THREAD_LOCAL bool fs_in_operation;
 
 struct fs_callbacks fs_idlers;
 
@@ -58,10 +59,11 @@ static FS_COLD farside_status_t speak_up(struct waiting *waiting, bool give_up)
     char text[DESCRIPTION_BYTES];
     double seconds = (double)(waiting->now - waiting->start) / 1e9;
     waiting->wait->describe(waiting->wait, text, sizeof text);
+    const char *note = fs_handlers_are_held() ? ", while this rank holds its handlers" : "";
     if (give_up)
-        return FS_FAIL(FARSIDE_ERR_TIMEOUT, "%s gave up after %.1f s of waiting for %s", fs_call,
-                       seconds, text);
-    fs_log(FS_LOG_WARN, "%s has waited %.0f s for %s", fs_call, seconds, text);
+        return FS_FAIL(FARSIDE_ERR_TIMEOUT, "%s gave up after %.1f s of waiting for %s%s", fs_call,
+                       seconds, text, note);
+    fs_log(FS_LOG_WARN, "%s has waited %.0f s for %s%s", fs_call, seconds, text, note);
     return FARSIDE_OK;
 }
 
@@ -220,6 +222,16 @@ farside_status_t fs_wait(struct fs_wait *wait)
         fs_lock(&wait->context->lock);
     }
     return status;
+}
+
+farside_status_t fs_check_unheld(void)
+{
+    if (FS_UNLIKELY(atomic_load_explicit(&fs_contexts.hold_is_final, memory_order_relaxed)))
+        return FS_FAIL(FARSIDE_ERR_STATE,
+                       "%s would wait for handlers, and this rank holds its own; call "
+                       "farside_am_release first",
+                       fs_call);
+    return FARSIDE_OK;
 }
 
 /* ---- Polls ---------------------------------------------------------------------------------- */

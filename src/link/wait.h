@@ -39,6 +39,9 @@ struct fs_wait {
  */
 farside_status_t fs_wait(struct fs_wait *wait);
 
+/* Fails if a wait for this rank's own handlers could never end, since it holds them. */
+farside_status_t fs_check_unheld(void);
+
 /* Submits a task that lives in the caller's frame, and waits until it has finished. */
 farside_status_t fs_wait_for_task(struct fs_link *link, enum fs_channel channel,
                                   struct fs_task *task, const struct fs_roster *roster);

@@ -166,6 +166,15 @@ static void simplify(struct fs_operation *operation)
     operation->layouts = NULL;
 }
 
+farside_status_t fs_check_only(struct farside_win *win, const struct fs_arguments *arguments,
+                               struct fs_layout *layouts)
+{
+    const farside_status_t status = fs_window_enter(arguments->call, win);
+    if (status != FARSIDE_OK || arguments->rank == FARSIDE_NO_RANK)
+        return status;
+    return fs_route_leave(win, check(win->window, arguments, layouts, &(struct fs_operation){0}));
+}
+
 farside_status_t fs_check_and_issue(struct farside_win *win, const struct fs_arguments *arguments)
 {
     farside_status_t status = fs_window_enter(arguments->call, win);

@@ -58,6 +58,8 @@ farside_status_t farside_win_free(farside_win_t *win)
     if (status != FARSIDE_OK)
         return status;
 
+    if (win->window->is_global)
+        return FS_WINDOW_FAIL(win->window, FARSIDE_ERR_ARG, "it lasts until Farside stops");
     status = fs_window_is_broken(win->window) ? FARSIDE_OK : agree_to_free(win->window);
     if (status != FARSIDE_OK)
         return fs_route_leave(win, status);
@@ -69,8 +71,9 @@ void fs_rma_drop_epochs(struct fs_error *error)
 {
     /* The epochs of a broken window cannot be closed, so they are no mistake. */
     for (struct fs_window *window = NULL; (window = fs_windows_next(window)) != NULL;) {
-        const farside_status_t status =
-            fs_window_is_broken(window) ? FARSIDE_OK : fs_epoch_check_closed(window);
+        const farside_status_t status = window->is_global || fs_window_is_broken(window)
+                                            ? FARSIDE_OK
+                                            : fs_epoch_check_closed(window);
         if (status != FARSIDE_OK) {
             fs_error_keep(error, status, "%s", farside_last_error());
             fs_epoch_drop(window);

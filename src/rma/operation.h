@@ -36,6 +36,10 @@ struct fs_arguments {
 /* Checks an operation in full and, if it is sound, issues it. */
 farside_status_t fs_check_and_issue(struct farside_win *win, const struct fs_arguments *arguments);
 
+/* That check alone. It fills in the layouts, by role, unless the rank is FARSIDE_NO_RANK. */
+farside_status_t fs_check_only(struct farside_win *win, const struct fs_arguments *arguments,
+                               struct fs_layout *layouts);
+
 /* Checks what a hint forbids, and waits for the epoch to admit the operation. It also traces it. */
 farside_status_t fs_prepare_and_issue(struct farside_win *win, struct fs_operation *operation);
 

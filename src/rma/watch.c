@@ -1,6 +1,7 @@
 /* Testing and waiting for signals in the caller's own segment. */
 #include <inttypes.h>
 
+#include "rma/rma.h"
 #include "route/route.h"
 #include "window/watchers.h"
 
@@ -8,12 +9,33 @@ struct watching {
     struct fs_window_wait wait;
     const struct fs_segment *self;
     farside_watch_t *watches;
+    uint64_t shift; /* Added to each watch's `disp`, it gives the displacement. */
     size_t count, needed, met;
 };
 
+#define COMPARE_FLAGS ((unsigned)(FARSIDE_COMPARE_SIGNED | FARSIDE_COMPARE_32_BITS))
+
+static size_t bytes_of(const farside_watch_t *watch)
+{
+    return watch->compare & FARSIDE_COMPARE_32_BITS ? sizeof(uint32_t) : sizeof(uint64_t);
+}
+
+/* Acquire pairs with fs_atomic_signal(). */
+static uint64_t load(void *word, farside_compare_t how)
+{
+    if (!(how & FARSIDE_COMPARE_32_BITS))
+        return atomic_load_explicit((_Atomic uint64_t *)word, memory_order_acquire);
+    const uint32_t half = atomic_load_explicit((_Atomic uint32_t *)word, memory_order_acquire);
+    return how & FARSIDE_COMPARE_SIGNED ? (uint64_t)(int64_t)(int32_t)half : half;
+}
+
 static bool compare(uint64_t seen, farside_compare_t how, uint64_t value)
 {
-    switch (how) {
+    /* With their signs flipped, signed numbers are in the order of unsigned ones. */
+    const uint64_t flip = how & FARSIDE_COMPARE_SIGNED ? UINT64_C(1) << 63 : 0;
+    seen ^= flip;
+    value ^= flip;
+    switch (how & ~COMPARE_FLAGS) {
     case FARSIDE_COMPARE_EQ:
         return seen == value;
     case FARSIDE_COMPARE_NE:
@@ -35,10 +57,9 @@ static bool look(struct fs_wait *base)
     watching->met = 0;
     for (size_t i = 0; i < watching->count; i++) {
         farside_watch_t *watch = &watching->watches[i];
-        _Atomic uint64_t *signal =
-            (void *)fs_segment_address(watching->self, watch->disp * watching->self->unit);
-        /* Acquire pairs with fs_atomic_signal(). */
-        watch->seen = atomic_load_explicit(signal, memory_order_acquire);
+        watch->seen = load(fs_segment_address(watching->self, (watch->disp + watching->shift) *
+                                                                  watching->self->unit),
+                           watch->compare);
         watch->met = compare(watch->seen, watch->compare, watch->value);
         watching->met += watch->met;
     }
@@ -50,31 +71,34 @@ static void ask_to_be_woken(struct fs_wait *base)
     fs_watchers_join(((struct watching *)base)->wait.window);
 }
 
-static bool is_attached(struct fs_window *window, uint64_t address)
+static bool is_attached(struct fs_window *window, uint64_t address, size_t bytes)
 {
     fs_lock(&fs_home()->lock);
-    const bool attached = fs_regions_hold(&window->regions, address, sizeof(uint64_t));
+    const bool attached = fs_regions_hold(&window->regions, address, bytes);
     fs_unlock(&fs_home()->lock);
     return attached;
 }
 
-static farside_status_t check_watch(struct fs_window *window, const farside_watch_t *watch)
+static farside_status_t check_watch(struct fs_window *window, const farside_watch_t *watch,
+                                    uint64_t shift)
 {
     const struct fs_segment *self = fs_window_self(window);
+    const unsigned comparison = watch->compare & ~COMPARE_FLAGS;
+    const size_t bytes = bytes_of(watch);
     uint64_t offset;
-    if (watch->compare < FARSIDE_COMPARE_EQ || watch->compare > FARSIDE_COMPARE_GE)
+    if (comparison < FARSIDE_COMPARE_EQ || comparison > FARSIDE_COMPARE_GE)
         return FS_WINDOW_FAIL(window, FARSIDE_ERR_ARG, "%d is not a comparison",
                               (int)watch->compare);
-    if (__builtin_mul_overflow(watch->disp, self->unit, &offset) ||
-        !fs_segment_holds(self, offset, sizeof(uint64_t)) ||
-        (self->has_regions && !is_attached(window, offset)))
+    if (__builtin_mul_overflow(watch->disp + shift, self->unit, &offset) ||
+        !fs_segment_holds(self, offset, bytes) ||
+        (self->has_regions && !is_attached(window, offset, bytes)))
         return FS_WINDOW_FAIL(
             window, FARSIDE_ERR_RANGE,
             "the signal at displacement %" PRIu64 " is outside the caller's memory", watch->disp);
-    if (!fs_segment_has_signal(self, offset))
+    if ((uintptr_t)fs_segment_address(self, offset) % bytes != 0)
         return FS_WINDOW_FAIL(window, FARSIDE_ERR_ARG,
-                              "the signal at displacement %" PRIu64 " is not aligned to 8 bytes",
-                              watch->disp);
+                              "the signal at displacement %" PRIu64 " is not aligned to %zu bytes",
+                              watch->disp, bytes);
     return FARSIDE_OK;
 }
 
@@ -93,7 +117,7 @@ static farside_status_t begin(const char *call, farside_win_t *win, struct watch
                               watching->needed, watching->count);
     for (size_t i = 0; i < watching->count; i++) {
         /* The regions of a broken window may have been closed. */
-        status = check_watch(window, &watching->watches[i]);
+        status = check_watch(window, &watching->watches[i], watching->shift);
         if (status != FARSIDE_OK)
             return fs_route_leave(win, fs_latest(status, fs_window_health(window)));
     }
@@ -123,11 +147,12 @@ farside_status_t farside_signal_test(farside_win_t *win, size_t count, farside_w
     return fs_route_leave(win, status);
 }
 
-farside_status_t farside_signal_wait(farside_win_t *win, size_t count, farside_watch_t *watches,
-                                     size_t needed, uint64_t timeout_ns)
+farside_status_t fs_signal_wait(const char *call, farside_win_t *win, uint64_t shift, size_t count,
+                                farside_watch_t *watches, size_t needed, uint64_t timeout_ns)
 {
-    struct watching watching = {.watches = watches, .count = count, .needed = needed};
-    farside_status_t status = begin(__func__, win, &watching);
+    struct watching watching = {
+        .watches = watches, .shift = shift, .count = count, .needed = needed};
+    farside_status_t status = begin(call, win, &watching);
     if (status != FARSIDE_OK || look(&watching.wait.wait))
         return status;
 
@@ -140,4 +165,10 @@ farside_status_t farside_signal_wait(farside_win_t *win, size_t count, farside_w
     fs_unlock(&win->context->lock);
     fs_watchers_leave(win->window);
     return fs_route_leave(win, status);
+}
+
+farside_status_t farside_signal_wait(farside_win_t *win, size_t count, farside_watch_t *watches,
+                                     size_t needed, uint64_t timeout_ns)
+{
+    return fs_signal_wait(__func__, win, 0, count, watches, needed, timeout_ns);
 }

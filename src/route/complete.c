@@ -109,3 +109,52 @@ farside_status_t fs_lanes_complete(struct farside_win *view, int rank, enum fs_w
     fs_unlock(&view->context->lock);
     return status;
 }
+
+/* ---- Across windows ------------------------------------------------------------------------- */
+
+static farside_status_t land_at(struct farside_win *view, int job_rank)
+{
+    struct fs_lane *found = NULL;
+    fs_lock(&view->context->lock);
+    if (view->lanes != NULL) {
+        FS_LIST_EACH (node, &view->lanes->busy) {
+            struct fs_lane *lane = FS_CONTAINER_OF(node, struct fs_lane, in_busy);
+            found = lane->link->rank == job_rank ? lane : found;
+        }
+    }
+    const farside_status_t status = found != NULL && !fs_order_is_idle(found)
+                                        ? fs_order_await_landing(found, UINT64_MAX)
+                                        : FARSIDE_OK;
+    fs_unlock(&view->context->lock);
+    return fs_route_leave(view, status);
+}
+
+farside_status_t fs_routes_order(struct fs_context *context, int job_rank)
+{
+    /* No region is at this offset, so a pin on it only keeps other threads from freeing a window.
+     */
+    const struct fs_range nowhere = {UINT64_MAX - 1, 1};
+    farside_status_t status = FARSIDE_OK;
+    fs_lock(&fs_home()->lock);
+    for (struct fs_window *window = NULL;
+         status == FARSIDE_OK && (window = fs_windows_next(window)) != NULL;) {
+        if (!window->served || !window->has_messages || fs_window_fault(window) != FARSIDE_OK)
+            continue;
+        struct farside_win *view = &window->view;
+        while (view != NULL && view->context != context)
+            view = fs_view_next(view);
+        if (view == NULL)
+            continue;
+
+        struct fs_pin pin;
+        fs_pin(&window->regions, &pin, nowhere);
+        fs_unlock(&fs_home()->lock);
+        status = land_at(view, job_rank);
+        fs_lock(&fs_home()->lock);
+        fs_unpin(&pin);
+    }
+    fs_unlock(&fs_home()->lock);
+    fs_full_fence();
+    fs_bell_ring(fs_node_member(fs_node.own));
+    return status;
+}

@@ -114,18 +114,28 @@ static inline farside_status_t fs_route_issue(struct farside_win *view,
                                               struct fs_operation *operation)
 {
     FS_ASSERT_UNLOCKED();
-    const struct fs_route *route = &fs_routes[fs_view_segment(view, operation->rank)->route];
+    const struct fs_segment *segment = fs_view_segment(view, operation->rank);
+    const struct fs_route *route = &fs_routes[segment->route];
     if (FS_UNLIKELY(view->single_integers) && view->window->nic != FS_DRIVER_SHM &&
         fs_action_is_atomic(operation->action))
         route = &fs_routes[FS_ROUTE_NIC];
     operation->counted_as = route->counted_as;
-    return route->issue(view, operation);
+
+    /* Until a lock is granted, its holder may be waiting for one of this rank's handlers. */
+    const bool was_in_operation = fs_in_operation;
+    fs_in_operation = fs_segment_gate(segment) >= FS_GATE_OPEN;
+    const farside_status_t status = route->issue(view, operation);
+    fs_in_operation = was_in_operation;
+    return status;
 }
 
 /* ---- Order ---------------------------------------------------------------------------------- */
 
 /* Keeps the view's writes to `rank` so far ahead of its later operations there. */
 farside_status_t fs_route_order(struct farside_win *view, int rank);
+
+/* Waits until all that a context has issued to a rank of the job, on any window, has landed. */
+farside_status_t fs_routes_order(struct fs_context *context, int job_rank);
 
 /*
  * Keeps them ahead of the active messages that its context sends to `rank` from now on, and

@@ -49,3 +49,14 @@ farside_status_t farside_win_view(farside_win_t *win, farside_ctx_t *ctx, farsid
         *view = found;
     return fs_route_leave(win, status);
 }
+
+farside_status_t farside_ctx_order(farside_ctx_t *ctx, int rank)
+{
+    const farside_status_t status = fs_message_enter(__func__);
+    if (status != FARSIDE_OK || rank == FARSIDE_NO_RANK)
+        return status;
+    if (rank < 0 || rank >= farside_ranks())
+        return FS_FAIL(FARSIDE_ERR_RANK, "%s: there is no rank %d among the job's %d", __func__,
+                       rank, farside_ranks());
+    return fs_routes_order(fs_context_of(ctx), rank);
+}

@@ -6,6 +6,7 @@
 #include "boot/boot.h"
 #include "boot/placement.h"
 #include "boot/topology.h"
+#include "global/global.h"
 #include "link/farewell.h"
 #include "link/liveness.h"
 #include "link/thread.h"
@@ -39,7 +40,9 @@ void fs_layers_close_lower(bool keep_memory)
 void fs_layers_close(bool keep_memory)
 {
     fs_thread_stop();
+    fs_services_close();
     fs_rma_close(keep_memory);
+    fs_global_close(keep_memory);
     if (fs_settings.stats)
         fs_stats_print();
     fs_layers_close_lower(keep_memory);

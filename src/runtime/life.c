@@ -9,6 +9,7 @@
 #include "base/sized.h"
 #include "base/trace.h"
 #include "boot/boot.h"
+#include "global/global.h"
 #include "link/farewell.h"
 #include "link/liveness.h"
 #include "node/share.h"
@@ -32,6 +33,7 @@ enum {
 };
 
 static atomic_int phase;
+static atomic_uint thread_level; /* The highest so far. `phase` publishes it. */
 static atomic_flag is_starting = ATOMIC_FLAG_INIT;
 
 /* One thread at a time is in init or finalize, as in any collective of the world team. */
@@ -53,6 +55,14 @@ static enum phase current_phase(void)
 const char *farside_version(void)
 {
     return VERSION(FARSIDE_VERSION_MAJOR, FARSIDE_VERSION_MINOR, FARSIDE_VERSION_PATCH);
+}
+
+bool farside_running(farside_thread_level_t *level)
+{
+    const bool is_running = current_phase() == RUNNING;
+    if (is_running && level != NULL)
+        *level = (farside_thread_level_t)atomic_load_explicit(&thread_level, memory_order_relaxed);
+    return is_running;
 }
 
 int farside_rank(void)
@@ -163,6 +173,9 @@ farside_status_t farside_init(const farside_init_options_t *options)
 
     status = current_phase() == STOPPED ? start(&ours) : join(&ours);
     if (status == FARSIDE_OK) {
+        if (current_phase() == STOPPED ||
+            ours.thread_level > atomic_load_explicit(&thread_level, memory_order_relaxed))
+            atomic_store_explicit(&thread_level, ours.thread_level, memory_order_relaxed);
         life.users++;
         life.keeps_memory |= ours.flags & FARSIDE_INIT_KEEP_MEMORY;
         life.leaver = 0;
@@ -195,6 +208,8 @@ static void keep_unless_lost(struct fs_error *error, farside_status_t status)
 /* Waits for all ranks, and runs the messages that are on their way. It may clear `is_stopping`. */
 static farside_status_t gather(struct fs_error *error)
 {
+    fs_messages_drop_holds();
+    keep_unless_lost(error, fs_global_settle());
     if (life.is_stopping) {
         fs_rma_drop_epochs(error);
         fs_trace_close();

@@ -150,12 +150,12 @@ static farside_status_t merge_all(struct farside_team *team, const struct fs_agr
                                 : status;
 }
 
-/* The members of a node get a hall together, or go on without one. */
-static farside_status_t open_hall(struct farside_team *team)
+farside_status_t fs_room_open(struct farside_team *team, size_t bytes, struct fs_room **room)
 {
     const struct fs_circle *members = &team->roster->neighbours;
     bool muted = fs_error_mute(true);
-    struct fs_extent extent = members->own == 0 ? fs_hall_build(team) : (struct fs_extent){0};
+    struct fs_extent extent =
+        members->own == 0 ? fs_room_build(team, bytes) : (struct fs_extent){0};
     fs_error_mute(muted);
 
     struct fs_agreement agreement = {.rider = fs_rider_of_bits(&extent, &extent, sizeof extent)};
@@ -167,14 +167,14 @@ static farside_status_t open_hall(struct farside_team *team)
     memcpy(&extent, ballot.data, sizeof extent);
 
     muted = fs_error_mute(true);
-    struct fs_hall *hall = fs_hall_enter(extent);
+    struct fs_room *entered = fs_room_enter(extent);
     fs_error_mute(muted);
-    ballot.common = hall != NULL;
+    ballot.common = entered != NULL;
     status = merge_by_messages(team, members, &ballot, &agreement.rider);
     if (status == FARSIDE_OK && ballot.common != 0)
-        team->hall = hall;
+        *room = entered;
     else
-        fs_hall_leave(hall);
+        fs_room_leave(entered);
     return status;
 }
 
@@ -187,7 +187,7 @@ static farside_status_t meet(struct farside_team *team, const struct fs_agreemen
                          fs_call);
     if (status == FARSIDE_OK && team->until_hall > 0 && --team->until_hall == 0 &&
         team->roster->neighbours.count > 1)
-        status = open_hall(team);
+        status = fs_room_open(team, fs_hall_bytes(team), &team->hall);
     if (status == FARSIDE_OK)
         status = merge_all(team, agreement, ballot);
     return team->broken = status;

@@ -19,6 +19,18 @@ static const char *const call_names[] = {
     [FS_COLLECTIVE_WIN_FREE] = "a window's freeing",
     [FS_COLLECTIVE_QUIESCE] = "farside_am_quiesce",
     [FS_COLLECTIVE_FINALIZE] = "farside_finalize",
+    [FS_COLLECTIVE_ALLTOALL] = "an alltoall",
+    [FS_COLLECTIVE_ALLTOALLV] = "an alltoallv",
+    [FS_COLLECTIVE_ALLGATHERV] = "an allgatherv",
+    [FS_COLLECTIVE_REDUCE] = "a reduce",
+    [FS_COLLECTIVE_SCAN] = "a scan",
+    [FS_COLLECTIVE_EXSCAN] = "an exclusive scan",
+    [FS_COLLECTIVE_SERVICE_OPEN] = "a service's opening",
+    [FS_COLLECTIVE_SERVICE_QUIESCE] = "a service's quiescence",
+    [FS_COLLECTIVE_SERVICE_CLOSE] = "a service's closing",
+    [FS_COLLECTIVE_GLOBAL_START] = "farside_global_start",
+    [FS_COLLECTIVE_GLOBAL_ALLOC] = "a symmetric allocation",
+    [FS_COLLECTIVE_GLOBAL_FREE] = "the freeing of a symmetric allocation",
 };
 
 static const char *const shared_arguments[FS_COUNT_OF(call_names)] = {
@@ -26,6 +38,14 @@ static const char *const shared_arguments[FS_COUNT_OF(call_names)] = {
     [FS_COLLECTIVE_ALLGATHER] = "the length",
     [FS_COLLECTIVE_ALLREDUCE] = "the count, the type or the op",
     [FS_COLLECTIVE_WIN_CREATE] = "the flavour of the window",
+    [FS_COLLECTIVE_ALLTOALL] = "the length",
+    [FS_COLLECTIVE_ALLGATHERV] = "the lengths",
+    [FS_COLLECTIVE_REDUCE] = "the root, the count, the type or the op",
+    [FS_COLLECTIVE_SCAN] = "the count, the type or the op",
+    [FS_COLLECTIVE_EXSCAN] = "the count, the type or the op",
+    [FS_COLLECTIVE_SERVICE_OPEN] = "the name or the number of functions",
+    [FS_COLLECTIVE_GLOBAL_ALLOC] = "the length or the alignment",
+    [FS_COLLECTIVE_GLOBAL_FREE] = "the block",
 };
 
 static const char *name_of(unsigned call)

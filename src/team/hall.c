@@ -4,7 +4,6 @@
 
 #include "base/error.h"
 #include "link/wait.h"
-#include "memory/mapping.h"
 #include "node/bell.h"
 
 /* A seat's turn is sequentially consistent: it publishes the ballot, and fences for the bell. */
@@ -18,76 +17,19 @@ struct seat {
 _Static_assert(offsetof(struct seat, ballot.data) + sizeof(uint64_t) <= FS_CACHE_LINE,
                "a rider of one word crosses in one cache line");
 
-struct room {
-    atomic_int users;
-    struct seat seats[][2];
-};
-
-struct fs_hall {
-    struct fs_extent extent;
-    struct room *room;
-    uint32_t turn;
-};
-
-/* ---- Building and leaving ------------------------------------------------------------------- */
-
-static struct room *map(struct fs_extent extent)
+size_t fs_hall_bytes(const struct farside_team *team)
 {
-    void *room = NULL;
-    fs_mapping_acquire((struct fs_place){extent, 0}, &room);
-    return room;
-}
-
-/* It counts every member in at once, so one that comes late never finds the extent given away. */
-struct fs_extent fs_hall_build(const struct farside_team *team)
-{
-    const int members = team->roster->neighbours.count;
-    struct fs_extent extent;
-    if (fs_extent_take(sizeof(struct room) + (size_t)members * sizeof(struct seat[2]),
-                       fs_extent_limit(), &extent) != FARSIDE_OK)
-        return (struct fs_extent){0};
-
-    struct room *room = fs_extent_allocate(extent) == FARSIDE_OK ? map(extent) : NULL;
-    if (room == NULL) {
-        fs_extent_release(extent);
-        return (struct fs_extent){0};
-    }
-    atomic_store_explicit(&room->users, members, memory_order_relaxed);
-    fs_mapping_release(room);
-    return extent;
-}
-
-struct fs_hall *fs_hall_enter(struct fs_extent extent)
-{
-    struct fs_hall *hall = extent.bytes > 0 ? malloc(sizeof *hall) : NULL;
-    struct room *room = hall != NULL ? map(extent) : NULL;
-    if (room == NULL) {
-        free(hall);
-        return NULL;
-    }
-    *hall = (struct fs_hall){extent, room, FS_COUNTER_START};
-    return hall;
-}
-
-void fs_hall_leave(struct fs_hall *hall)
-{
-    if (hall == NULL)
-        return;
-    /* Acquire and release put every member's last look before the extent's next use. */
-    if (atomic_fetch_sub_explicit(&hall->room->users, 1, memory_order_acq_rel) == 1)
-        fs_extent_release(hall->extent);
-    fs_mapping_release(hall->room);
-    free(hall);
+    return (size_t)team->roster->neighbours.count * 2 * sizeof(struct seat);
 }
 
 /* ---- Seats ---------------------------------------------------------------------------------- */
 
-static struct seat *seat_of(const struct fs_hall *hall, int index)
+static struct seat *seat_of(const struct fs_room *hall, int index)
 {
-    return &hall->room->seats[index][hall->turn % 2];
+    return (struct seat *)(void *)hall->data + 2 * (size_t)index + hall->turn % 2;
 }
 
-static bool is_taken(const struct fs_hall *hall, int index)
+static bool is_taken(const struct fs_room *hall, int index)
 {
     return atomic_load_explicit(&seat_of(hall, index)->turn, SC) == hall->turn;
 }

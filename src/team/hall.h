@@ -1,20 +1,15 @@
 /*
- * A hall is shared memory in which a team's members on one node post their ballots. Each has two
+ * A hall is a room in which a team's members on one node post their ballots. Each has two
  * seats, and uses them in turn. No member can be two turns ahead of another, so a ballot stays in
  * its seat for as long as anyone needs it.
  */
 #ifndef FS_TEAM_HALL_H
 #define FS_TEAM_HALL_H
 
-#include "node/space.h"
 #include "team/ballot.h"
+#include "team/room.h"
 
-/* The node's leader makes the hall for all of its members. An empty extent means that it can't. */
-struct fs_extent fs_hall_build(const struct farside_team *team);
-
-/* Gives null if it can't. The last member to leave takes the hall down. */
-struct fs_hall *fs_hall_enter(struct fs_extent extent);
-void fs_hall_leave(struct fs_hall *hall);
+size_t fs_hall_bytes(const struct farside_team *team);
 
 /* Each of these takes one turn, and gives every member the ballot of the node. */
 

@@ -217,6 +217,13 @@ static farside_status_t send_tagged(struct farside_team *team, int to, enum tag 
     return team->broken = status;
 }
 
+void fs_pipe_post_byte(const struct farside_team *team, struct fs_link *link)
+{
+    char *body = fs_link_post(link, FS_KIND_TEAM, TAG_EAGER, sizeof team->id + 1);
+    memcpy(body, &team->id, sizeof team->id);
+    body[sizeof team->id] = 0;
+}
+
 farside_status_t fs_pipe_send_part(struct farside_team *team, int to, const void *message,
                                    size_t start, size_t end)
 {
@@ -278,6 +285,19 @@ farside_status_t fs_pipe_receive(struct farside_team *team, int from, void *data
     farside_status_t status = fs_pipe_expect(&inflow, team, from, data, bytes);
     if (status == FARSIDE_OK)
         status = fs_pipe_await(&inflow, bytes);
+    fs_pipe_close(&inflow);
+    return status;
+}
+
+farside_status_t fs_pipe_trade(struct farside_team *team, int to, const void *message, size_t bytes,
+                               int from, void *data, size_t expected_bytes)
+{
+    struct fs_inflow inflow;
+    farside_status_t status = fs_pipe_expect(&inflow, team, from, data, expected_bytes);
+    if (status == FARSIDE_OK)
+        status = fs_pipe_send(team, to, message, bytes);
+    if (status == FARSIDE_OK)
+        status = fs_pipe_await(&inflow, expected_bytes);
     fs_pipe_close(&inflow);
     return status;
 }

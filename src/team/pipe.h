@@ -28,6 +28,8 @@ struct fs_inflow {
     bool overrun;
 };
 
+struct fs_link;
+
 void fs_pipe_setup(void);
 
 /* Sends the bytes from `start` up to `end` of a message, whose earlier bytes have been sent. */
@@ -54,7 +56,15 @@ void fs_pipe_close(struct fs_inflow *inflow);
 /* Expects a message, awaits all of it, and closes it. */
 farside_status_t fs_pipe_receive(struct farside_team *team, int from, void *data, size_t bytes);
 
-/* The same for a message of 1 to `capacity` bytes, which is at most FS_PIPE_SHORT. */
+/* Sends one message and receives another. Either may be empty, and then does not travel. */
+farside_status_t fs_pipe_trade(struct farside_team *team, int to, const void *message, size_t bytes,
+                               int from, void *data, size_t expected_bytes);
+
+/* Sends a message of one byte, without waiting. It needs the home context. */
+void fs_pipe_post_byte(const struct farside_team *team, struct fs_link *link);
+
+/* The same as fs_pipe_receive(), for a message of 1 to `capacity` bytes, which is at most
+ * FS_PIPE_SHORT. */
 farside_status_t fs_pipe_receive_short(struct farside_team *team, int from, void *data,
                                        size_t capacity);
 

@@ -3,11 +3,8 @@
 #include "base/error.h"
 #include "boot/boot.h"
 #include "link/wait.h"
-#include "team/hall.h"
 #include "team/pipe.h"
-
-/* Marks the id that a team has while it agrees on its own. No proposal has this bit. */
-#define PROVISIONAL (UINT64_C(1) << 63)
+#include "team/room.h"
 
 /* A hall costs about as much as this many agreements without one, and many teams make no more. */
 #define AGREEMENTS_UNTIL_HALL 3
@@ -45,6 +42,21 @@ static farside_status_t new_team(int ranks, struct farside_team **created)
     return FARSIDE_OK;
 }
 
+struct farside_team fs_team_copy(const struct farside_team *team)
+{
+    return (struct farside_team){.roster = fs_roster_retain(team->roster),
+                                 .rank = team->rank,
+                                 .ranks = team->ranks,
+                                 .until_hall = AGREEMENTS_UNTIL_HALL};
+}
+
+void fs_team_clear(struct farside_team *team)
+{
+    fs_room_leave(team->hall);
+    fs_room_leave(team->board);
+    fs_roster_release(team->roster);
+}
+
 static void destroy_team(struct farside_team *team)
 {
     if (team == NULL)
@@ -52,8 +64,7 @@ static void destroy_team(struct farside_team *team)
     fs_lock(&teams.lock);
     fs_list_remove(&team->in_all);
     fs_unlock(&teams.lock);
-    fs_hall_leave(team->hall);
-    fs_roster_release(team->roster);
+    fs_team_clear(team);
     free(team);
 }
 
@@ -77,6 +88,7 @@ void fs_teams_close(void)
 {
     if (teams.world == NULL)
         return;
+    fs_barriers_close();
     FS_LIST_EACH (node, &teams.all)
         destroy_team(FS_CONTAINER_OF(node, struct farside_team, in_all));
     teams.world = NULL;
@@ -116,7 +128,7 @@ static farside_status_t fill_from_list(const struct farside_team *parent, const 
         } else {
             listed[rank] = true;
             team->roster->ranks[i] = parent->roster->ranks[rank];
-            team->id = fs_hash(team->id, (uint64_t)rank) | PROVISIONAL;
+            team->id = fs_hash(team->id, (uint64_t)rank) | FS_TEAM_PROVISIONAL;
             team->rank = rank == parent->rank ? i : team->rank;
         }
     }

@@ -12,18 +12,30 @@
 #include "datatype/type.h"
 #include "link/roster.h"
 
+/* Marks an id that is a hash, such as that of a team in the making. No proposal has this bit. */
+#define FS_TEAM_PROVISIONAL (UINT64_C(1) << 63)
+
 struct farside_team {
     uint64_t id; /* The same on all members. No member has another team with this id. */
     struct fs_roster *roster;
     int rank, ranks;
     farside_status_t broken; /* Set when a collective stopped half-way. */
-    int until_hall;          /* Its agreements until it gets a hall, or 0 if it never will. */
-    struct fs_hall *hall;    /* See hall.h. It may be null. */
-    struct fs_list in_all;   /* The list of teams, or for a window's own team, that of windows. */
+    uint8_t until_hall;      /* Its agreements until it gets a hall, or 0 if it never will. */
+    bool has_tried_board;
+    uint32_t barriers;            /* Counts those that it has started without waiting. */
+    struct fs_room *hall, *board; /* See hall.h and board.h. They may be null. */
+    struct fs_list in_all; /* The list of teams, or for a window's own team, that of windows. */
 };
 
 farside_status_t fs_teams_open(void);
 void fs_teams_close(void);
+
+/* A team of the same ranks, for its owner to give an id and to clear. It is in no list. */
+struct farside_team fs_team_copy(const struct farside_team *team);
+void fs_team_clear(struct farside_team *team);
+
+/* Ends the barriers that are still under way. No context will poll again. */
+void fs_barriers_close(void);
 
 /* Says whether a rank of the job takes part in the agreement that ends start-up. */
 typedef farside_status_t fs_fitness_test(int rank, bool *is_fit);
@@ -47,7 +59,19 @@ enum fs_collective {
     FS_COLLECTIVE_WIN_CREATE,
     FS_COLLECTIVE_WIN_FREE,
     FS_COLLECTIVE_QUIESCE,
-    FS_COLLECTIVE_FINALIZE
+    FS_COLLECTIVE_FINALIZE,
+    FS_COLLECTIVE_ALLTOALL,
+    FS_COLLECTIVE_ALLTOALLV,
+    FS_COLLECTIVE_ALLGATHERV,
+    FS_COLLECTIVE_REDUCE,
+    FS_COLLECTIVE_SCAN,
+    FS_COLLECTIVE_EXSCAN,
+    FS_COLLECTIVE_SERVICE_OPEN,
+    FS_COLLECTIVE_SERVICE_QUIESCE,
+    FS_COLLECTIVE_SERVICE_CLOSE,
+    FS_COLLECTIVE_GLOBAL_START,
+    FS_COLLECTIVE_GLOBAL_ALLOC,
+    FS_COLLECTIVE_GLOBAL_FREE
 };
 
 /* The most data that rides on an agreement. */
@@ -91,6 +115,10 @@ static inline farside_status_t fs_team_concur(struct farside_team *team, farside
     farside_status_t agreed = fs_team_agree(team, status, &(struct fs_agreement){.call = call});
     return status != FARSIDE_OK ? status : agreed;
 }
+
+/* These check the arguments of a public collective. */
+farside_status_t fs_team_check_buffer(const char *role, const void *buffer, size_t bytes);
+farside_status_t fs_team_check_root(const struct farside_team *team, int root);
 
 /* A number that no rank has proposed before. The highest of a team's proposals is a new id. */
 uint64_t fs_team_propose_id(void);

@@ -121,7 +121,7 @@ static void erase(void **tree, struct fs_range *object)
     free(object);
 }
 
-farside_status_t fs_regions_add(struct fs_window *window, struct fs_range range)
+farside_status_t fs_regions_add_at(struct fs_window *window, struct fs_range range, uint64_t place)
 {
     void **tree = &window->regions.tree;
     const struct fs_range *other = fs_range_find(tree, range.start, range.bytes);
@@ -135,13 +135,21 @@ farside_status_t fs_regions_add(struct fs_window *window, struct fs_range range)
         return FS_FAIL_MEMORY("a region");
 
     if (fs_window_self(window)->takes_shortcuts) {
-        const struct fs_place place = fs_place_of((void *)(uintptr_t)range.start, range.bytes);
-        if (place.extent.bytes != 0)
-            region->shortcut = fs_shortcut_add(window, range, place.extent.offset + place.offset);
+        if (place != 0)
+            region->shortcut = fs_shortcut_add(window, range, place);
         else if (range.bytes > FS_LEAST_KERNEL_BYTES)
             region->shortcut = fs_shortcut_add(window, range, FS_SHORTCUT_PRIVATE);
     }
     return FARSIDE_OK;
+}
+
+farside_status_t fs_regions_add(struct fs_window *window, struct fs_range range)
+{
+    const bool needs_place = fs_window_self(window)->takes_shortcuts;
+    return fs_regions_add_at(
+        window, range,
+        needs_place ? fs_place_in_file(fs_place_of((void *)(uintptr_t)range.start, range.bytes))
+                    : 0);
 }
 
 static farside_status_t add_empty(struct fs_regions *regions, uint64_t start)
@@ -155,7 +163,7 @@ static farside_status_t add_empty(struct fs_regions *regions, uint64_t start)
     return FARSIDE_OK;
 }
 
-static farside_status_t detach(struct fs_window *window, uint64_t start)
+farside_status_t fs_regions_remove(struct fs_window *window, uint64_t start)
 {
     struct fs_regions *regions = &window->regions;
     struct fs_range *region = fs_range_find(&regions->tree, start, 1);
@@ -213,7 +221,7 @@ farside_status_t farside_win_detach(farside_win_t *win, const void *base)
         return status;
 
     fs_lock(&fs_home()->lock);
-    status = detach(win->window, (uintptr_t)base);
+    status = fs_regions_remove(win->window, (uintptr_t)base);
     fs_unlock(&fs_home()->lock);
     return status;
 }

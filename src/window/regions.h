@@ -32,6 +32,13 @@ struct fs_window;
 /* Adds a region of at least one byte. */
 farside_status_t fs_regions_add(struct fs_window *window, struct fs_range range);
 
+/* The same for one whose place in the node's file is known. It is 0 for private memory. */
+farside_status_t fs_regions_add_at(struct fs_window *window, struct fs_range range, uint64_t place);
+
+/* Takes out the region at `start`, and waits until nothing uses it. It may let go of the context.
+ */
+farside_status_t fs_regions_remove(struct fs_window *window, uint64_t start);
+
 void fs_regions_close(struct fs_regions *regions);
 void fs_regions_clear(struct fs_regions *regions);
 

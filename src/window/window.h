@@ -109,6 +109,7 @@ struct fs_window {
     atomic_int broken; /* A farside_status_t. */
     bool is_compact;   /* Its short segment lies in the block of its control block instead. */
     bool keeps_memory; /* The application may use its segments after it has been destroyed. */
+    bool is_global;    /* It is the global heap's, and stays in its epoch until Farside stops. */
 
     struct fs_segment *self; /* In the table, or else `own`. */
     struct fs_segment own;

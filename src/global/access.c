@@ -1,0 +1,312 @@
+/*
+ * Operations on global pointers. Each call first tries loads and stores. Otherwise it is checked,
+ * and becomes an operation on the heap's window, or in a handler goes to relay.c.
+ */
+#include <inttypes.h>
+
+#include "global/space.h"
+#include "rma/operation.h"
+#include "rma/rma.h"
+
+/* ---- Loads and stores ----------------------------------------------------------------------- */
+
+/* A program may poll with requests. */
+static FS_NOINLINE void glance(void)
+{
+    fs_in_operation = true;
+    fs_view_glance(fs_global.win);
+    fs_in_operation = false;
+}
+
+/* The block's `offset` is a global pointer, and the rest of it is sound. */
+static inline FS_ALWAYS_INLINE bool try_mapped(struct fs_operation block,
+                                               farside_request_t **request)
+{
+    const struct fs_segment *segment;
+    char *mapped;
+    block.rank = farside_ptr_rank(block.offset);
+    if (FS_UNLIKELY(!fs_ptr_is_in_space(block.offset)) ||
+        (mapped = fs_ptr_map(block.offset, block.bytes)) == NULL ||
+        FS_UNLIKELY(fs_in_handler || !fs_view_reaches(fs_global.win, block.rank, &segment) ||
+                    !(fs_segment_gate(segment) & FS_GATE_READY) || !fs_route_is_at_rest(segment)))
+        return false;
+
+    block.offset = fs_action_is_atomic(block.action) ? fs_ptr_disp(block.offset) : 0;
+    if (FS_UNLIKELY(!fs_mapped_try_at(fs_global.win, segment,
+                                      fs_address(mapped, -(int64_t)block.offset), &block)))
+        return false;
+    fs_count(fs_global.win, FARSIDE_ROUTE_MAPPED, &block);
+    if (request != NULL) {
+        *request = NULL;
+        fs_load_fence();
+        if (FS_UNLIKELY(!fs_view_count_down(fs_global.win)))
+            glance();
+    }
+    return true;
+}
+
+/* ---- All other cases ------------------------------------------------------------------------ */
+
+static inline bool is_in_space(farside_ptr_t ptr, size_t bytes)
+{
+    return fs_ptr_is_in_space(ptr) && fs_ptr_offset(ptr) >= FS_GRANULE_BYTES &&
+           bytes <= fs_global.bytes - fs_ptr_offset(ptr);
+}
+
+static farside_status_t check_range(farside_ptr_t ptr, size_t bytes)
+{
+    if (FS_LIKELY(is_in_space(ptr, bytes)))
+        return FARSIDE_OK;
+    if (fs_ptr_offset(ptr) < FS_GRANULE_BYTES)
+        return FS_FAIL(FARSIDE_ERR_RANGE,
+                       "%s: the global pointer %#" PRIx64 " is null, or is made from a null one",
+                       fs_call, ptr);
+    if (farside_ptr_rank(ptr) >= fs_global.win->window->team.ranks)
+        return FS_FAIL(FARSIDE_ERR_RANK,
+                       "%s: the global pointer %#" PRIx64 " names rank %d, and the job has %d",
+                       fs_call, ptr, farside_ptr_rank(ptr), fs_global.win->window->team.ranks);
+    return FS_FAIL(FARSIDE_ERR_RANGE,
+                   "%s: %zu bytes at the global pointer %#" PRIx64
+                   " are outside the heap of rank %d",
+                   fs_call, bytes, ptr, farside_ptr_rank(ptr));
+}
+
+static farside_status_t check_element(const struct fs_operation *block)
+{
+    if (!fs_predefined_types[block->element].dense)
+        return FS_FAIL(
+            FARSIDE_ERR_TYPE,
+            "%s needs a predefined type with no padding; farside_global_window takes any", fs_call);
+    if (block->action == FS_ACTION_SWAP && !fs_element_is_comparable(block->element))
+        return FS_FAIL(FARSIDE_ERR_TYPE, "%s needs an integer, bool or byte, not %s", fs_call,
+                       fs_element_name(block->element));
+    if (block->action == FS_ACTION_ACCUMULATE && block->op == FARSIDE_OP_NO_OP)
+        return FS_FAIL(FARSIDE_ERR_OP, "%s: FARSIDE_OP_NO_OP is for calls that fetch", fs_call);
+    return fs_op_check(block->op, block->element);
+}
+
+static inline FS_ALWAYS_INLINE const char *find_null(const struct fs_operation *block)
+{
+    if (block->source == NULL && fs_action_has_source(block->action, block->op))
+        return block->action == FS_ACTION_SWAP ? "desired value" : "source";
+    if (block->result == NULL && fs_action_fetches(block->action))
+        return "result";
+    return block->expected == NULL && block->action == FS_ACTION_SWAP ? "expected value" : NULL;
+}
+
+static farside_status_t check(const char *call, const struct fs_operation *block)
+{
+    farside_status_t status = fs_global_enter(call);
+    if (status == FARSIDE_OK && fs_action_is_atomic(block->action))
+        status = check_element(block);
+    if (status != FARSIDE_OK || block->bytes == 0)
+        return status;
+    if (find_null(block) != NULL)
+        return FS_FAIL(FARSIDE_ERR_ARG, "%s: the %s is null, for %zu bytes", call, find_null(block),
+                       block->bytes);
+    return check_range(block->offset, block->bytes);
+}
+
+/* Gives a sound block to the window. A rank that it has yet to meet takes the long way once. */
+static farside_status_t issue(struct fs_operation block, farside_request_t **request)
+{
+    struct farside_win *win = fs_global.win;
+    const struct fs_segment *segment;
+    block.rank = farside_ptr_rank(block.offset);
+    block.offset = fs_ptr_disp(block.offset);
+    farside_status_t status = FARSIDE_OK;
+    if (FS_UNLIKELY(!fs_view_reaches(win, block.rank, &segment)) &&
+        ((status = fs_route_reach(win->window, block.rank)) != FARSIDE_OK ||
+         (status = fs_window_health(win->window)) != FARSIDE_OK))
+        return fs_route_leave(win, status);
+
+    fs_in_operation = true;
+    status = fs_issue_block(fs_call, win, block, request);
+    fs_in_operation = false;
+    return status;
+}
+
+static FS_NOINLINE farside_status_t check_and_issue(const char *call,
+                                                    const struct fs_operation *block,
+                                                    farside_request_t **request)
+{
+    const farside_status_t status = check(call, block);
+    if (status == FARSIDE_OK && block->bytes == 0 && request != NULL)
+        *request = NULL;
+    if (status != FARSIDE_OK || block->bytes == 0)
+        return status;
+    return fs_in_handler ? fs_relay(block, NULL, request) : issue(*block, request);
+}
+
+/* `is_plain` says that the block's type and op are sound. */
+static inline FS_ALWAYS_INLINE farside_status_t operate(const char *call,
+                                                        const struct fs_operation block,
+                                                        bool is_plain, farside_request_t **request)
+{
+    if (FS_LIKELY(is_plain && find_null(&block) == NULL) && try_mapped(block, request))
+        return FARSIDE_OK;
+    const struct fs_operation copy = block;
+    return check_and_issue(call, &copy, request);
+}
+
+/* ---- The calls ------------------------------------------------------------------------------ */
+
+farside_status_t farside_global_put(farside_ptr_t target, const void *source, size_t bytes,
+                                    farside_request_t **request)
+{
+    return operate(__func__,
+                   (struct fs_operation){FS_ACTION_PUT, 0, FS_ELEMENT_BYTE, 0, target, bytes,
+                                         .source = source},
+                   true, request);
+}
+
+farside_status_t farside_global_get(farside_ptr_t target, void *result, size_t bytes,
+                                    farside_request_t **request)
+{
+    return operate(__func__,
+                   (struct fs_operation){FS_ACTION_GET, 0, FS_ELEMENT_BYTE, 0, target, bytes,
+                                         .result = result},
+                   true, request);
+}
+
+static inline FS_ALWAYS_INLINE farside_status_t update(const char *call, enum fs_action action,
+                                                       farside_ptr_t target, const void *source,
+                                                       size_t count, const farside_type_t *type,
+                                                       farside_op_t op, void *result,
+                                                       const void *expected,
+                                                       farside_request_t **request)
+{
+    const enum fs_element element =
+        fs_handle_is_predefined(type) ? (enum fs_element)(uintptr_t)type : FS_ELEMENT_NONE;
+    const struct farside_type *real = &fs_predefined_types[element];
+    const size_t bytes = count <= real->dense_count ? count * real->bytes : SIZE_MAX;
+    const bool is_plain = real->dense && fs_op_defined(op, element) &&
+                          (action != FS_ACTION_ACCUMULATE || op != FARSIDE_OP_NO_OP) &&
+                          (action != FS_ACTION_SWAP || fs_element_is_comparable(element));
+    return operate(call,
+                   (struct fs_operation){action, op, element, 0, target, bytes, source, result,
+                                         .expected = expected},
+                   is_plain, request);
+}
+
+farside_status_t farside_global_accumulate(farside_ptr_t target, const void *source, size_t count,
+                                           const farside_type_t *type, farside_op_t op,
+                                           farside_request_t **request)
+{
+    return update(__func__, FS_ACTION_ACCUMULATE, target, source, count, type, op, NULL, NULL,
+                  request);
+}
+
+farside_status_t farside_global_fetch_and_op(farside_ptr_t target, const void *source,
+                                             const farside_type_t *type, farside_op_t op,
+                                             void *result, farside_request_t **request)
+{
+    return update(__func__, FS_ACTION_FETCH, target, source, 1, type, op, result, NULL, request);
+}
+
+farside_status_t farside_global_compare_and_swap(farside_ptr_t target, const void *expected,
+                                                 const void *desired, const farside_type_t *type,
+                                                 void *result, farside_request_t **request)
+{
+    return update(__func__, FS_ACTION_SWAP, target, desired, 1, type, FARSIDE_OP_REPLACE, result,
+                  expected, request);
+}
+
+static farside_status_t check_signal(const struct fs_operation *put, farside_signal_t signal)
+{
+    const farside_status_t status = check_range(signal.disp, sizeof signal.value);
+    if (status != FARSIDE_OK)
+        return status;
+    if (signal.op != FARSIDE_OP_SUM && signal.op != FARSIDE_OP_REPLACE)
+        return FS_FAIL(FARSIDE_ERR_OP, "%s: a signal is set or added to, and op %d does neither",
+                       fs_call, (int)signal.op);
+    if (signal.disp % sizeof signal.value != 0)
+        return FS_FAIL(FARSIDE_ERR_ARG, "%s: the signal at %#" PRIx64 " is not aligned to 8 bytes",
+                       fs_call, signal.disp);
+    if (put->bytes > 0 && farside_ptr_rank(put->offset) != farside_ptr_rank(signal.disp))
+        return FS_FAIL(FARSIDE_ERR_RANK, "%s: the target is on rank %d, and the signal on rank %d",
+                       fs_call, farside_ptr_rank(put->offset), farside_ptr_rank(signal.disp));
+    return FARSIDE_OK;
+}
+
+farside_status_t farside_global_put_signal(farside_ptr_t target, const void *source, size_t bytes,
+                                           farside_signal_t signal, farside_request_t **request)
+{
+    const struct fs_operation put = {FS_ACTION_PUT, 0,     FS_ELEMENT_BYTE, 0,
+                                     target,        bytes, .source = source};
+    farside_status_t status = check(__func__, &put);
+    if (status != FARSIDE_OK || (status = check_signal(&put, signal)) != FARSIDE_OK)
+        return status;
+    if (fs_in_handler)
+        return fs_relay(&put, &signal, request);
+
+    const int rank = farside_ptr_rank(signal.disp);
+    if (fs_ptr_map(signal.disp, sizeof signal.value) != NULL &&
+        (bytes == 0 || try_mapped(put, NULL))) {
+        const struct fs_operation word = {
+            FS_ACTION_SIGNAL, signal.op,           FS_ELEMENT_UINT64, rank,
+            signal.disp,      sizeof signal.value, &signal.value,     .paired = bytes > 0};
+        status = try_mapped(word, NULL) ? FARSIDE_OK : issue(word, NULL);
+        if (status == FARSIDE_OK && request != NULL)
+            *request = NULL;
+        return status;
+    }
+
+    const farside_layout_t layout = farside_layout(bytes, FARSIDE_BYTE);
+    signal.disp = fs_ptr_disp(signal.disp);
+    fs_in_operation = true;
+    status =
+        farside_put_signal_typed(fs_global.win, rank, bytes > 0 ? fs_ptr_disp(target) : signal.disp,
+                                 layout, source, layout, signal, request);
+    fs_in_operation = false;
+    return status;
+}
+
+farside_status_t farside_global_signal_wait(size_t count, farside_watch_t *watches, size_t needed,
+                                            uint64_t timeout_ns)
+{
+    farside_status_t status = fs_global_enter(__func__);
+    if (status != FARSIDE_OK)
+        return status;
+
+    const int rank = fs_global.win->window->team.rank;
+    for (size_t i = 0; watches != NULL && i < count; i++) {
+        if ((status = check_range(watches[i].disp, 1)) != FARSIDE_OK)
+            return status;
+        if (farside_ptr_rank(watches[i].disp) != rank)
+            return FS_FAIL(FARSIDE_ERR_RANK,
+                           "%s: the signal at %#" PRIx64
+                           " is rank %d's, and a rank waits only for its own",
+                           __func__, watches[i].disp, farside_ptr_rank(watches[i].disp));
+    }
+    return fs_signal_wait(__func__, fs_global.win,
+                          fs_global.owners[rank].base - farside_ptr_on(0, rank), count, watches,
+                          needed, timeout_ns);
+}
+
+farside_status_t fs_global_flush(void)
+{
+    const farside_status_t status = fs_epoch_flush_all(fs_call, fs_global.win);
+    return status == FARSIDE_OK ? fs_service_flush(fs_global.service) : status;
+}
+
+farside_status_t farside_global_flush(void)
+{
+    const farside_status_t status = fs_global_enter(__func__);
+    return status == FARSIDE_OK ? fs_global_flush() : status;
+}
+
+void *farside_ptr_local(farside_ptr_t ptr)
+{
+    return fs_ptr_is_in_space(ptr) ? fs_ptr_map(ptr, 1) : NULL;
+}
+
+farside_win_t *farside_global_window(void)
+{
+    return atomic_load_explicit(&fs_global.ranks, memory_order_acquire) != 0 ? fs_global.win : NULL;
+}
+
+uint64_t farside_ptr_disp(farside_ptr_t ptr)
+{
+    return is_in_space(ptr, 1) ? fs_ptr_disp(ptr) : 0;
+}
