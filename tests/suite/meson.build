@@ -15,6 +15,7 @@ suite_program = executable('suite',
     'test_adoption.c',
     'test_atomicity.c',
     'test_backlog.c',
+    'test_collectives.c',
     'test_contexts.c',
     'test_counts.c',
     'test_credits.c',
@@ -23,7 +24,9 @@ suite_program = executable('suite',
     'test_eager.c',
     'test_failure.c',
     'test_fence.c',
+    'test_global.c',
     'test_handlers.c',
+    'test_holding.c',
     'test_landing.c',
     'test_large.c',
     'test_lifecycle.c',
@@ -40,6 +43,7 @@ suite_program = executable('suite',
     'test_refusals.c',
     'test_request.c',
     'test_routes.c',
+    'test_services.c',
     'test_shortcuts.c',
     'test_signals.c',
     'test_starvation.c',
@@ -57,7 +61,8 @@ suite_program = executable('suite',
 own_memory = ['--flavor=malloc', '--flavor=dynamic']
 # Where no two ranks share memory, the other flavours take the same routes as these.
 remote_flavors = ['--flavor=allocated', '--flavor=dynamic']
-crowded = ['eager', 'fence', 'lock', 'lock_order', 'model', 'pscw', 'starvation', 'team', 'window']
+crowded = ['collectives', 'eager', 'fence', 'lock', 'lock_order', 'model', 'pscw', 'starvation',
+  'team', 'window']
 
 ucx = ['FARSIDE_TRANSPORT=ucx', 'UCX_TLS=tcp,self']
 ofi = ['FARSIDE_TRANSPORT=ofi', 'FI_PROVIDER=net,tcp']
@@ -86,7 +91,8 @@ matrix = [
   ['ucx-hosts-4', 'ucx', 2, 4, shm_and_ucx, []],
   ['ofi-2', 'ofi', 2, 2, ofi, remote_flavors],
   ['ofi-native-hosts-3', 'ofi', 2, 3, [shm_and_ofi, native], own_memory],
-  ['ucx-nodes-7', 'ucx', 3, 7, shm_and_ucx, ['--flavor=allocated', 'fence', 'pscw', 'team']],
+  ['ucx-nodes-7', 'ucx', 3, 7, shm_and_ucx,
+    ['--flavor=allocated', 'collectives', 'fence', 'global', 'pscw', 'team']],
   ['ofi-native-nodes-5', 'ofi', 2, 5, [shm_and_ofi, native], ['--flavor=malloc', 'model', 'signals']],
 ]
 
@@ -98,6 +104,7 @@ endings = {
   'one_finalize_ends_ranks_that_have_made_different_inits': ['shm-3', 'ucx-hosts-4', 'ofi-2'],
   'a_process_may_exit_after_two_inits_and_one_finalize': ['shm-3', 'ucx-hosts-4', 'ofi-2'],
   'farside_starts_again_and_keeps_memory_if_asked': ['shm-3', 'ucx-3', 'ofi-2'],
+  'the_global_heap_ends_with_farside_and_starts_again': ['shm-3', 'ucx-hosts-4'],
   'finalize_has_a_collective_half_and_a_local_one': ['shm-3'],
   'finalize_releases_a_forgotten_lock': ['shm-3', 'ucx-hosts-4', 'ucx-unthreaded-2'],
   'finalize_stops_in_any_open_epoch': ['am-5', 'ucx-hosts-4', 'ofi-native-hosts-3'],
@@ -203,8 +210,8 @@ test('suite-embedded-death', suite_program,
 )
 
 if get_option('b_sanitize') == 'thread'
-  threaded = ['backlog', 'contexts', 'credits', 'handlers', 'landing', 'messages', 'quiesce',
-    'races', 'signals', 'threads']
+  threaded = ['backlog', 'contexts', 'credits', 'global', 'handlers', 'holding', 'landing',
+    'messages', 'quiesce', 'races', 'services', 'signals', 'threads']
   foreach row : [
     ['shm', 1, [], ['--flavor=allocated', '--flavor=dynamic*']],
     ['ucx', 2, ucx, ['--flavor=allocated']],

@@ -309,3 +309,49 @@ WINDOW_CASE(single_integers_hint_refuses_the_rest, .hints = FARSIDE_HINT_SINGLE_
     epoch_close(w, EPOCH_LOCK_ALL);
     check_untouched_and_usable(w);
 }
+
+/* The target is one block of several pieces, and then every other element. */
+WINDOW_CASE(an_accumulate_may_scale_its_source, .bytes = 300 * KIB)
+{
+    const size_t count = w->bytes / (2 * sizeof(double));
+    const double scale[2] = {0, 2}; /* Times 2i. */
+    double *source = new_zeroed(w->bytes);
+    for (size_t i = 0; i < 2 * count; i++)
+        source[i] = (double)i;
+    farside_type_t *sparse;
+    MUST(farside_type_vector(count, 1, 2, FARSIDE_DOUBLE, &sparse));
+    MUST(farside_type_commit(sparse));
+
+    const farside_layout_t complex = farside_layout(count, FARSIDE_DOUBLE_COMPLEX);
+    const uint64_t disp = at(w, w->right, 0);
+    epoch_open(w, EPOCH_LOCK_ALL);
+    MUST(farside_accumulate_scaled(w->win, w->right, disp, complex, source, complex, scale));
+    MUST(farside_accumulate_scaled(w->win, w->right, disp, farside_layout(1, sparse), source,
+                                   farside_layout(1, sparse), &(double){-3}));
+    REFUSED(FARSIDE_ERR_ARG,
+            farside_accumulate_scaled(w->win, w->right, disp, complex, source, complex, NULL));
+    REFUSED(FARSIDE_ERR_TYPE, farside_accumulate_scaled(w->win, w->right, disp, complex, source,
+                                                        farside_layout(1, sparse), scale));
+    epoch_close(w, EPOCH_LOCK_ALL);
+
+    size_t wrong = 0;
+    const double *sums = (double *)w->data;
+    for (size_t i = 0; i < 2 * count; i += 2)
+        wrong += sums[i] != -2 * source[i + 1] - 3 * source[i] || sums[i + 1] != 2 * source[i] ||
+                 source[i] != (double)i;
+    CHECK_EQ(wrong, 0);
+    MUST(farside_type_free(sparse));
+    free(source);
+}
+
+CASE(the_predefined_types_have_names)
+{
+    const farside_type_t *type = NULL;
+    for (const struct element *element = elements; element < elements + ELEMENT_COUNT; element++) {
+        MUST(farside_type_named(element->name, &type));
+        CHECK(type == element->type);
+    }
+    MUST(farside_type_named("farside_Int8", &type));
+    REFUSED(FARSIDE_ERR_TYPE, farside_type_named("int", &type));
+    CHECK(type == FARSIDE_INT8);
+}

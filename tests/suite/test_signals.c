@@ -441,3 +441,59 @@ WINDOW_CASE(a_notification_needs_an_epoch_and_a_word_in_an_allocated_window)
     check_untouched_and_usable(signals);
     window_close(signals);
 }
+
+WINDOW_CASE(a_watch_may_be_signed_or_have_32_bits)
+{
+    static const int32_t halves[] = {7, -2};
+    const unsigned both = FARSIDE_COMPARE_SIGNED | FARSIDE_COMPARE_32_BITS;
+    const uint64_t low = at(w, w->rank, 0), high = low + 4;
+    MUST(farside_win_lock_all(w->win, 0));
+    MUST(farside_put(w->win, w->right, at(w, w->right, 0), halves, sizeof halves));
+    MUST(farside_win_unlock_all(w->win));
+
+    farside_watch_t watches[] = {
+        farside_watch_as(high, FARSIDE_COMPARE_LT, both, 0),
+        farside_watch_as(high, FARSIDE_COMPARE_GE, both, -2),
+        farside_watch_as(high, FARSIDE_COMPARE_EQ, FARSIDE_COMPARE_32_BITS, UINT32_MAX - 1),
+        farside_watch_as(low, FARSIDE_COMPARE_GT, both, -1),
+        farside_watch_as(low, FARSIDE_COMPARE_LT, FARSIDE_COMPARE_SIGNED, -1),
+        farside_watch_as(low, FARSIDE_COMPARE_GT, FARSIDE_COMPARE_SIGNED, 0),
+    };
+    MUST(farside_signal_wait(w->win, 1, watches, 1, FARSIDE_FOREVER));
+    settle(w);
+    size_t met;
+    MUST(farside_signal_test(w->win, COUNT_OF(watches), watches, &met));
+    CHECK(met == COUNT_OF(watches) - 1 && !watches[met].met);
+    CHECK_EQ(watches[0].seen, -2);
+    watches[0].disp = low + 2;
+    REFUSED(FARSIDE_ERR_ARG, farside_signal_test(w->win, 1, watches, &met));
+}
+
+/* The flag is in a mapped or otherwise quicker window, and its rank reads the data at once. */
+WINDOW_CASE(one_call_orders_operations_across_windows, .bytes = 300 * KIB)
+{
+    struct window *flags =
+        window_open((struct window_spec){.flavor = ALLOCATED, .team = w->team, .bytes = WORD});
+    MUST(farside_win_lock_all(w->win, 0));
+    MUST(farside_win_lock_all(flags->win, 0));
+    for (uint64_t round = 1; round <= scaled(w, 100); round++) {
+        const size_t bytes = round % 2 ? w->bytes : 100;
+        void *data = new_filled(bytes, round);
+        MUST(farside_put(w->win, w->right, at(w, w->right, 0), data, bytes));
+        MUST(farside_ctx_order(NULL, farside_team_world_rank(w->team, w->right)));
+        MUST(farside_put_signal(flags->win, w->right, 0, NULL, 0,
+                                farside_signal(0, FARSIDE_OP_REPLACE, round)));
+        MUST(farside_signal_wait(flags->win, 1,
+                                 (farside_watch_t[]){farside_watch(0, FARSIDE_COMPARE_EQ, round)},
+                                 1, FARSIDE_FOREVER));
+        show_order();
+        CHECK_FILLED(w->data, bytes, round);
+        MUST(farside_win_flush_all(w->win));
+        free(data);
+        settle(w);
+    }
+    REFUSED(FARSIDE_ERR_RANK, farside_ctx_order(NULL, suite.ranks));
+    MUST(farside_win_unlock_all(flags->win));
+    MUST(farside_win_unlock_all(w->win));
+    window_close(flags);
+}
