@@ -1,4 +1,4 @@
-/* What the examples share: ending on an error, reading a number, and the time. */
+/* What the examples share: ending on an error, reading a number, a hash, and the time. */
 #ifndef EXAMPLE_H
 #define EXAMPLE_H
 
@@ -66,6 +66,16 @@ static inline uint64_t sum_of_all(uint64_t value)
     check(farside_team_allreduce(farside_team_world(), &value, 1, FARSIDE_UINT64, FARSIDE_OP_SUM,
                                  &value));
     return value;
+}
+
+/* A step of SplitMix64. No two values give the same result, and near ones give unrelated results.
+ */
+static inline uint64_t scramble(uint64_t value)
+{
+    value += 0x9e3779b97f4a7c15U;
+    value = (value ^ value >> 30) * 0xbf58476d1ce4e5b9U;
+    value = (value ^ value >> 27) * 0x94d049bb133111ebU;
+    return value ^ value >> 31;
 }
 
 static inline double seconds(void)

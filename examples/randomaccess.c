@@ -21,10 +21,7 @@ struct update {
 /* The update that `origin` makes at `step`. Any rank can work it out, which the check relies on. */
 static struct update update_at(uint64_t origin, uint64_t step, uint32_t ranks, uint32_t words)
 {
-    uint64_t bits = ((origin << 40) + step + 1) * 0x9e3779b97f4a7c15U; /* SplitMix64. */
-    bits = (bits ^ (bits >> 30)) * 0xbf58476d1ce4e5b9U;
-    bits = (bits ^ (bits >> 27)) * 0x94d049bb133111ebU;
-    bits ^= bits >> 31;
+    uint64_t bits = scramble(((origin << 40) + step) * 0x9e3779b97f4a7c15U);
 
     /* Each half of the bits is scaled to its range, which is cheaper than a division. */
     return (struct update){.rank = (int)((bits >> 32) * ranks >> 32),

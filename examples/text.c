@@ -1,22 +1,15 @@
 #include "text.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <unistd.h>
+
+#include "file.h"
 
 static bool is_space(char byte)
 {
     return byte == ' ' || (byte >= '\t' && byte <= '\r');
-}
-
-static bool starts_with(const char *file, size_t size, const char *prefix)
-{
-    return size >= strlen(prefix) && memcmp(file, prefix, strlen(prefix)) == 0;
 }
 
 /* Where a part starts. A cut that would split a word moves to its end. */
@@ -31,13 +24,6 @@ static size_t find_cut(const char *file, size_t size, size_t part, size_t parts)
 static const char *append_words(struct text *text, const char *file, size_t size, size_t part,
                                 size_t parts)
 {
-    if (starts_with(file, size, "\xff\xfe") || starts_with(file, size, "\xfe\xff"))
-        return "it is UTF-16; convert it with iconv -f UTF-16 -t UTF-8";
-    if (starts_with(file, size, "\xef\xbb\xbf")) {
-        file += 3;
-        size -= 3;
-    }
-
     size_t at = find_cut(file, size, part, parts), end = find_cut(file, size, part + 1, parts);
     char *bytes = realloc(text->bytes, text->length + (end - at) + 1);
     if (bytes == NULL)
@@ -56,36 +42,13 @@ static const char *append_words(struct text *text, const char *file, size_t size
     return NULL;
 }
 
-static const char *append_file(struct text *text, int fd, size_t part, size_t parts)
-{
-    struct stat status;
-    if (fstat(fd, &status) != 0)
-        return strerror(errno);
-    if (S_ISDIR(status.st_mode))
-        return strerror(EISDIR);
-
-    /* The files of /proc claim to be empty. */
-    char byte;
-    size_t size = (size_t)status.st_size;
-    if (!S_ISREG(status.st_mode) || (size == 0 && read(fd, &byte, 1) != 0))
-        return "it has no size to divide among the ranks; copy it to a regular file";
-    if (size == 0)
-        return NULL;
-
-    char *file = mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0);
-    if (file == MAP_FAILED)
-        return strerror(errno);
-    const char *trouble = append_words(text, file, size, part, parts);
-    munmap(file, size);
-    return trouble;
-}
-
 const char *text_append(struct text *text, const char *path, size_t part, size_t parts)
 {
-    int fd = open(path, O_RDONLY | O_NONBLOCK); /* Or a named pipe would wait for a writer. */
-    if (fd < 0)
-        return strerror(errno);
-    const char *trouble = append_file(text, fd, part, parts);
-    close(fd);
+    struct file file;
+    const char *trouble = file_open(&file, path);
+    if (trouble != NULL)
+        return trouble;
+    trouble = append_words(text, file.bytes, file.size, part, parts);
+    file_close(&file);
     return trouble;
 }

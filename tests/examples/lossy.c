@@ -5,6 +5,7 @@
 #include <dlfcn.h>
 #include <farside.h>
 #include <stdatomic.h>
+#include <string.h>
 
 static bool is_lost(void)
 {
@@ -45,4 +46,43 @@ farside_status_t farside_am_send(farside_ctx_t *ctx, int rank, unsigned handler,
     *(void **)&real = dlsym(RTLD_NEXT, __func__);
     return is_lost() ? FARSIDE_OK
                      : real(ctx, rank, handler, header, header_bytes, payload, payload_bytes);
+}
+
+/* The other ranks need the call, so only the part that rank 0 sends to itself is lost. */
+farside_status_t farside_team_alltoallv(farside_team_t *team, const void *source,
+                                        const size_t *sent, void *result, const size_t *received)
+{
+    __typeof__(farside_team_alltoallv) *real;
+    *(void **)&real = dlsym(RTLD_NEXT, __func__);
+    farside_status_t status = real(team, source, sent, result, received);
+    if (is_lost())
+        memset(result, 0, received[0]);
+    return status;
+}
+
+/* The lost swap seems to succeed, or the caller would only try again. It is one of a pointer. */
+farside_status_t farside_global_compare_and_swap(farside_ptr_t target, const void *expected,
+                                                 const void *desired, const farside_type_t *type,
+                                                 void *result, farside_request_t **request)
+{
+    __typeof__(farside_global_compare_and_swap) *real;
+    *(void **)&real = dlsym(RTLD_NEXT, __func__);
+    if (!is_lost())
+        return real(target, expected, desired, type, result, request);
+    memmove(result, expected, sizeof(farside_ptr_t));
+    if (request != NULL)
+        *request = NULL;
+    return FARSIDE_OK;
+}
+
+/* Only a call that gets no answer is lost. */
+farside_status_t farside_service_call(farside_service_t *service, int rank, unsigned function,
+                                      const void *arguments, size_t argument_bytes, void *result,
+                                      size_t result_bytes, farside_request_t **request)
+{
+    __typeof__(farside_service_call) *real;
+    *(void **)&real = dlsym(RTLD_NEXT, __func__);
+    if (result_bytes == 0 && request == NULL && is_lost())
+        return FARSIDE_OK;
+    return real(service, rank, function, arguments, argument_bytes, result, result_bytes, request);
 }
