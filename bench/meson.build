@@ -10,4 +10,5 @@ farside_bench = executable('farside-bench',
 subdir('mpi')
 subdir('grid')
 subdir('peers')
+subdir('pgas')
 subdir('scale')

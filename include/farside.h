@@ -1123,8 +1123,8 @@ FARSIDE_API farside_status_t farside_ctx_order(farside_ctx_t *ctx, int rank);
  * waits or polls.
  *
  * A rank runs one handler at a time, inside those of its calls that wait or poll, unless it holds
- * them. Puts, gets and accumulates run none, except while they wait for a lock or a post. A
- * window's operations that give a request count as polls.
+ * them. Puts, gets and accumulates run only those that are for any thread, except while they wait
+ * for a lock or a post. A window's operations that give a request count as polls.
  *
  * A handler may call the sends and farside_am_reply(), which then never wait and ignore their
  * context. It may also make remote calls, answer them, and use the global heap. And it may make the
@@ -1132,7 +1132,8 @@ FARSIDE_API farside_status_t farside_ctx_order(farside_ctx_t *ctx, int rank);
  * FARSIDE_ERR_STATE, and so does asking a send for a request. farside_progress() does nothing
  * there.
  *
- * A C++ exception that leaves a handler is dropped there, and logged. The message counts as run,
+ * A C++ exception that leaves a handler ends the process if the thread has no `catch` for it.
+ * Otherwise it is dropped there and logged, and is never destroyed. The message counts as run,
  * and the next farside_am_quiesce() returns FARSIDE_ERR_STATE on all ranks. A remote call that
  * throws gives that error to its caller, or if it has no answer to the service's next quiescence.
  */
@@ -1330,8 +1331,9 @@ FARSIDE_API farside_status_t farside_service_flush(farside_service_t *service);
 FARSIDE_API farside_status_t farside_service_quiesce(farside_service_t *service);
 
 /**
- * Quiesces a service and frees it. Collective. Calls that are still unanswered fail. If a rank has
- * died or timed out, the call returns that error, and still frees the service.
+ * Quiesces a service and frees it. Collective. Meanwhile only its own functions may call or answer,
+ * and calls that are still unanswered at the end fail. If a rank has died or timed out, the call
+ * returns that error, and still frees the service.
  */
 FARSIDE_API farside_status_t farside_service_close(farside_service_t *service);
 
@@ -1344,11 +1346,12 @@ FARSIDE_API farside_status_t farside_service_close(farside_service_t *service);
  * The operations follow the rules of a window's. Each is complete after farside_global_flush().
  * Unless `request` is null, `*request` is also set to a request for its local completion. Their
  * types are predefined ones with no padding. A range outside the heap is refused, by the call or by
- * the flush. They run no handlers.
+ * the flush. They run only the handlers that are for any thread.
  *
  * A handler may start all of them. They then never wait, and the source may be reused at once. What
  * a handler starts on one rank takes effect before the messages, calls and answers that it sends
- * there later. Where it cannot map the memory, the operation travels as one of those messages.
+ * there later. Where it cannot map the memory, the operation travels as one of those messages. So
+ * only a flush orders it with the operations that the application starts.
  */
 
 /**

@@ -182,7 +182,7 @@ static farside_status_t attend(struct farside_request *request, bool block)
     return status;
 }
 
-farside_status_t fs_service_flush(struct farside_service *service)
+farside_status_t fs_service_flush(struct farside_service *service, bool *gave_up)
 {
     farside_status_t status = FARSIDE_OK;
     fs_lock(&fs_home()->lock);
@@ -191,6 +191,7 @@ farside_status_t fs_service_flush(struct farside_service *service)
         if (status != FARSIDE_OK) {
             fs_calls_cancel(service, status, farside_last_error());
             service->error.status = FARSIDE_OK;
+            *gave_up = true;
         }
     }
     if (status == FARSIDE_OK && service->error.status != FARSIDE_OK) {
@@ -206,7 +207,7 @@ farside_status_t farside_service_flush(farside_service_t *service)
     farside_status_t status = fs_service_enter(__func__, service);
     if (status == FARSIDE_OK)
         status = fs_enter(__func__);
-    return status == FARSIDE_OK ? fs_service_flush(service) : status;
+    return status == FARSIDE_OK ? fs_service_flush(service, &(bool){false}) : status;
 }
 
 /* ---- Calling -------------------------------------------------------------------------------- */
@@ -313,8 +314,12 @@ farside_status_t fs_service_call(struct farside_service *service, const struct f
     return call_for_answer(service, calling);
 }
 
-static inline farside_status_t check_rank(const struct farside_service *service, int rank)
+static inline farside_status_t check_target(const struct farside_service *service, int rank)
 {
+    if (FS_UNLIKELY(fs_service_phase(service) != FS_SERVICE_OPEN) &&
+        !(fs_in_handler && current != NULL && current->call.service == service))
+        return FS_FAIL(FARSIDE_ERR_STATE, "%s: this rank has begun to close service \"%s\"",
+                       fs_call, service->name);
     if (FS_UNLIKELY((unsigned)rank >= (unsigned)service->team.ranks))
         return FS_FAIL(FARSIDE_ERR_RANK, "%s: there is no rank %d among the %d of service \"%s\"",
                        fs_call, rank, service->team.ranks, service->name);
@@ -342,7 +347,7 @@ farside_status_t farside_service_call(farside_service_t *service, int rank, unsi
         return FS_FAIL(FARSIDE_ERR_ARG,
                        "%s: there is no function %u among the %u of service \"%s\"", __func__,
                        function, service->count, service->name);
-    if ((status = check_rank(service, rank)) != FARSIDE_OK ||
+    if ((status = check_target(service, rank)) != FARSIDE_OK ||
         (status = check_buffer("arguments", arguments, argument_bytes)) != FARSIDE_OK ||
         (status = check_buffer("result", result, result_bytes)) != FARSIDE_OK)
         return status;
@@ -412,7 +417,7 @@ farside_status_t farside_service_answer(farside_service_t *service, farside_tick
                                         const void *result)
 {
     farside_status_t status = fs_service_enter(__func__, service);
-    if (status != FARSIDE_OK || (status = check_rank(service, ticket.rank)) != FARSIDE_OK ||
+    if (status != FARSIDE_OK || (status = check_target(service, ticket.rank)) != FARSIDE_OK ||
         (status = check_buffer("result", result, ticket.result_bytes)) != FARSIDE_OK)
         return status;
     return answer(service, ticket, FARSIDE_OK, result, ticket.result_bytes);
@@ -444,8 +449,14 @@ static void take_answer(struct farside_service *service, const farside_message_t
     fs_lock(&fs_home()->lock);
     struct open_call *call = fs_table_find(&service->calls, head.id);
     if (FS_LIKELY(call != NULL && !fs_list_empty(&call->node))) {
-        if (FS_UNLIKELY(head.status != FARSIDE_OK ||
-                        message->payload_bytes != call->head.result_bytes)) {
+        const farside_status_t fault =
+            service->fault != NULL
+                ? (farside_status_t)atomic_load_explicit(service->fault, memory_order_seq_cst)
+                : FARSIDE_OK;
+        if (FS_UNLIKELY(fault != FARSIDE_OK)) {
+            fail(call, fault, "an earlier call on the global heap has failed");
+        } else if (FS_UNLIKELY(head.status != FARSIDE_OK ||
+                               message->payload_bytes != call->head.result_bytes)) {
             take_refusal(call, (farside_status_t)head.status, message);
         } else {
             if (message->payload_bytes > 0)
@@ -517,6 +528,8 @@ void fs_service_handle(void *arg, const farside_message_t *message)
     const unsigned function = message->handler % FS_PAGE_HANDLERS;
     const int source =
         service->rank_of != NULL ? service->rank_of[message->source] : message->source;
+    if (FS_UNLIKELY(fs_service_phase(service) == FS_SERVICE_RETIRED))
+        return;
     if (function == ANSWER)
         take_answer(service, message);
     else if (FS_LIKELY(function < service->count && source < service->team.ranks &&

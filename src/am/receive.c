@@ -303,6 +303,9 @@ void fs_parcel_fetch(struct fs_parcel *parcel)
     fs_list_init(&parcel->task.node);
     parcel->payload = malloc(parcel->head.bytes);
     if (parcel->payload == NULL) {
+        /* Some rank may be waiting for a call's answer, and nothing else would tell it. */
+        if (fs_message_handler(record.id) >= FARSIDE_HANDLERS)
+            fs_link_fail(link, FARSIDE_ERR_NO_MEMORY, "out of memory for a remote call");
         conclude(parcel,
                  FS_FAIL(FARSIDE_ERR_NO_MEMORY, "no memory for a payload of %zu bytes from rank %d",
                          (size_t)parcel->head.bytes, link->rank));

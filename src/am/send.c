@@ -138,6 +138,8 @@ static farside_status_t make_rendezvous(struct fs_exchange *exchange, struct out
         return status;
     }
     outgoing->rendezvous->queued = queued;
+    if (request != NULL)
+        (*request)->needs_handlers = exchange->link->rank == fs_job.rank;
     outgoing->head =
         (struct fs_long_head){bytes, .form = FS_FORM_RENDEZVOUS, .id = outgoing->rendezvous->id};
     outgoing->payload.end = 0;

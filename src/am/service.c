@@ -144,10 +144,9 @@ static farside_status_t claim_page(struct farside_team *team, struct farside_ser
     return status;
 }
 
-static void drop_message(void *arg, const farside_message_t *message)
+static void set_phase(struct farside_service *service, enum fs_service_phase phase)
 {
-    (void)arg;
-    (void)message;
+    atomic_store_explicit(&service->phase, phase, memory_order_relaxed);
 }
 
 /* Other ranks may go on calling it, so it keeps its page until finalize, and drops what comes. */
@@ -156,7 +155,8 @@ static void retire(struct farside_service *service, farside_status_t status)
     char text[FS_ERROR_LENGTH];
     snprintf(text, sizeof text, "%s", farside_last_error());
     fs_lock(&fs_home()->lock);
-    set_function(service, drop_message);
+    set_phase(service, FS_SERVICE_RETIRED);
+    set_function(service, fs_service_handle);
     fs_calls_cancel(service, status, text);
     fs_unlock(&fs_home()->lock);
     fs_error_restore(text);
@@ -341,6 +341,9 @@ void fs_service_dispose(struct farside_service *service)
         services[service->page] = NULL;
     }
     fs_unlock(&fs_home()->lock);
+    if (is_stopped && service->error.status != FARSIDE_OK)
+        fs_log(FS_LOG_WARN, "a call of service \"%s\" has failed, and no flush has reported it: %s",
+               service->name, service->error.text);
     if (is_stopped)
         destroy(service);
 }
@@ -351,11 +354,14 @@ farside_status_t farside_service_close(farside_service_t *service)
     if (status != FARSIDE_OK)
         return status;
 
+    set_phase(service, FS_SERVICE_CLOSING);
     status = drain(service, FS_COLLECTIVE_SERVICE_CLOSE, (uint64_t[TALLIES]){0});
     if (status == FARSIDE_OK)
         fs_service_dispose(service);
     else if (service->team.broken != FARSIDE_OK || status == FARSIDE_ERR_TIMEOUT)
         retire(service, status);
+    else
+        set_phase(service, FS_SERVICE_OPEN);
     return status;
 }
 

@@ -15,6 +15,12 @@
 
 #define FS_SERVICE_NAME_BYTES 64
 
+enum fs_service_phase {
+    FS_SERVICE_OPEN,
+    FS_SERVICE_CLOSING, /* Only its own functions may send, since its last wave stops only those. */
+    FS_SERVICE_RETIRED  /* Its closing has failed, and it drops what other ranks still send. */
+};
+
 struct farside_service {
     /* Its own, so that it has its own sequence of collectives. */
     struct farside_team team;
@@ -23,6 +29,10 @@ struct farside_service {
     unsigned count;
     void *arg;
     char name[FS_SERVICE_NAME_BYTES];
+    atomic_uint
+        phase; /* An fs_service_phase. It is relaxed, since the home context passes it on. */
+    /* Unless this is null, a status other than 0 there has given the results' buffers back. */
+    const atomic_int *fault;
 
     /* The home context guards these. */
     struct fs_table calls; /* Those that have not been answered, by id. */
@@ -51,6 +61,11 @@ static inline farside_status_t fs_service_enter(const char *call, const farside_
     return FARSIDE_OK;
 }
 
+static inline enum fs_service_phase fs_service_phase(const struct farside_service *service)
+{
+    return (enum fs_service_phase)atomic_load_explicit(&service->phase, memory_order_relaxed);
+}
+
 /* The handler of every service's page. */
 farside_handler_t fs_service_handle;
 
@@ -61,8 +76,8 @@ void fs_calls_cancel(struct farside_service *service, farside_status_t status, c
 /* Does that, and frees all entries. */
 void fs_calls_clear(struct farside_service *service, const char *text);
 
-/* farside_service_flush(), inside another call. */
-farside_status_t fs_service_flush(struct farside_service *service);
+/* farside_service_flush(), inside another call. It sets `*gave_up` if calls may yet run. */
+farside_status_t fs_service_flush(struct farside_service *service, bool *gave_up);
 
 /* ---- For Farside's own services ------------------------------------------------------------- */
 

@@ -247,6 +247,8 @@ farside_status_t farside_global_put_signal(farside_ptr_t target, const void *sou
             FS_ACTION_SIGNAL, signal.op,           FS_ELEMENT_UINT64, rank,
             signal.disp,      sizeof signal.value, &signal.value,     .paired = bytes > 0};
         status = try_mapped(word, NULL) ? FARSIDE_OK : issue(word, NULL);
+        if (status != FARSIDE_OK && bytes > 0) /* The data has gone without its signal. */
+            return fs_route_leave(fs_global.win, fs_window_break(fs_global.win->window, status));
         if (status == FARSIDE_OK && request != NULL)
             *request = NULL;
         return status;
@@ -284,10 +286,18 @@ farside_status_t farside_global_signal_wait(size_t count, farside_watch_t *watch
                           needed, timeout_ns);
 }
 
+/* Operations of handlers that it has given up on may still land, so that breaks the heap. */
 farside_status_t fs_global_flush(void)
 {
-    const farside_status_t status = fs_epoch_flush_all(fs_call, fs_global.win);
-    return status == FARSIDE_OK ? fs_service_flush(fs_global.service) : status;
+    const farside_status_t own = fs_epoch_flush_all(fs_call, fs_global.win);
+    if (own != FARSIDE_OK &&
+        (fs_in_handler || fs_window_fault(fs_global.win->window) != FARSIDE_OK))
+        return own;
+
+    bool gave_up = false;
+    const farside_status_t relayed = fs_service_flush(fs_global.service, &gave_up);
+    return gave_up ? fs_route_leave(fs_global.win, fs_window_break(fs_global.win->window, relayed))
+                   : fs_latest(own, relayed);
 }
 
 farside_status_t farside_global_flush(void)

@@ -57,13 +57,15 @@ farside_status_t fs_relay(const struct fs_operation *block, const farside_signal
         return status;
 
     const int rank = farside_ptr_rank(signal != NULL ? signal->disp : block->offset);
-    if (fs_global.owners[rank].granules != NULL &&
-        fs_window_segment(window, rank)->takes_shortcuts && try_mapped(block, signal, &status)) {
+    const bool is_near = fs_global.owners[rank].granules != NULL;
+    if (is_near && !fs_global.relays_nearby && fs_window_segment(window, rank)->takes_shortcuts &&
+        try_mapped(block, signal, &status)) {
         if (status == FARSIDE_OK && request != NULL)
             *request = NULL;
         return status;
     }
 
+    fs_global.relays_nearby |= is_near;
     struct order order;
     memset(&order, 0, sizeof order); /* Its padding travels. */
     order.target = block->offset;

@@ -28,7 +28,8 @@ struct fs_space_owner {
     const struct fs_granule *granules; /* Null for a rank whose memory can't be mapped. */
 };
 
-/* A release store of `ranks` publishes the rest, which then never changes. */
+/* A release store of `ranks` publishes the rest, which then never changes, but for the last field.
+ */
 struct fs_global {
     atomic_uint ranks; /* It is 0 until the heap has been started. */
     uint64_t bytes;    /* Of each space. */
@@ -41,6 +42,9 @@ struct fs_global {
     /* The first leads to this rank's own addresses. The second is for its neighbours, or is null.
      */
     struct fs_granule *own_granules, *shared_granules;
+
+    /* A handler's operation has gone to a neighbour as a call, which later stores must not pass. */
+    bool relays_nearby; /* It belongs to the thread that runs the handlers. */
 };
 
 extern FS_HIDDEN struct fs_global fs_global;

@@ -151,6 +151,8 @@ static void undo(void)
         fs_epoch_drop(fs_global.win->window);
         fs_rma_dispose(fs_global.win->window);
     }
+    if (fs_global.shared_granules != NULL)
+        fs_heap_free(fs_global.shared_granules, false);
     fs_global_close(false);
 }
 
@@ -179,6 +181,7 @@ farside_status_t farside_global_start(void)
 
     /* Once one rank has returned, its messages may run handlers that use the heap on any other. */
     fs_global.win->window->is_global = true;
+    fs_global.service->fault = &fs_global.win->window->broken;
     atomic_store_explicit(&fs_global.ranks, (unsigned)world->ranks, memory_order_release);
     return fs_window_break(fs_global.win->window,
                            fs_team_concur(world, FARSIDE_OK, FS_COLLECTIVE_GLOBAL_START));
@@ -192,6 +195,7 @@ farside_status_t fs_global_settle(void)
     return fs_route_leave(fs_global.win, fs_route_complete_views(fs_global.win, FS_ALL_RANKS));
 }
 
+/* A neighbour that has not come to finalize may still read the shared table, so that stays. */
 void fs_global_close(bool keep_memory)
 {
     fs_blocks_close();
@@ -201,8 +205,7 @@ void fs_global_close(bool keep_memory)
             munmap((void *)(uintptr_t)reserved.start, reserved.bytes);
         fs_mapping_release(fs_global.file);
     }
-    if (fs_global.shared_granules != NULL)
-        fs_heap_free(fs_global.shared_granules, false);
+
     free(fs_global.own_granules);
     free(fs_global.owners);
     reserved = (struct fs_range){0};

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "boot/boot.h"
 #include "link/failure.h"
 
 void fs_request_fail(struct farside_request *request, farside_status_t status, const char *text)
@@ -181,7 +182,7 @@ farside_status_t farside_request_wait_any(size_t count, farside_request_t **requ
 
         struct fs_context *context = requests[0]->context;
         struct any_wait wait = {
-            {context, is_any_over, describe_any, .awaited = -1, .unannounced = true},
+            {context, is_any_over, describe_any, .awaited = fs_job.rank, .unannounced = true},
             requests,
             count,
             failures};

@@ -154,4 +154,7 @@ void fs_view_glance(struct farside_win *view)
                           memory_order_relaxed);
     if (slow || glances % (fs_window_polls_often(view->window) ? OFTEN : SELDOM) == 0)
         fs_pause(view->context);
+    /* A loop of requests that are complete at once has no other call that would notice a death. */
+    if (FS_UNLIKELY(atomic_load_explicit(&fs_failures, memory_order_relaxed) != 0))
+        fs_window_is_broken(view->window);
 }

@@ -9,6 +9,10 @@ test('bench', find_program('smoke'),
   protocol: 'tap',
   timeout: 300,
 )
+test('bench-pgas', launch,
+  args: [pgas_bench, 'histogram', 'gather', 'calls', 'alltoall:4000', 'scan', 'broadcast:100000'],
+  suite: 'bench',
+)
 
 foreach host : mpi_hosts
   if host['name'] == 'openmpi'

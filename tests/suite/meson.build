@@ -150,11 +150,12 @@ foreach row : matrix
     kwargs: common,
   )
   if row[0] in ['shm-3', 'ucx-3', 'ofi-2']
-    test(name + '-a_death_ends_every_wait', launch,
-      args: ['--tap', '--timeout', '0', '--ranks', '1', row[4], suite_program, '--embed=3',
-        'a_death_ends_every_wait'],
-      suite: 'suite', timeout: 90, kwargs: common + {'is_parallel': true},
-    )
+    foreach death : ['a_death_ends_every_wait', 'a_death_ends_calls_barriers_and_polls_of_global_memory']
+      test(name + '-' + death, launch,
+        args: ['--tap', '--timeout', '0', '--ranks', '1', row[4], suite_program, '--embed=3', death],
+        suite: 'suite', timeout: 90, kwargs: common + {'is_parallel': true},
+      )
+    endforeach
   endif
   foreach ending, rows : endings
     if row[0] in rows

@@ -122,6 +122,53 @@ CASE(a_death_ends_every_wait, .ranks = 2,
     check_and_close_after_finalize();
 }
 
+static void never_answer(void *arg, const farside_call_t *call)
+{
+    (void)arg;
+    MUST(farside_call_defer(call, &(farside_ticket_t){0}));
+}
+
+/* Rank 0 polls with requests on a word that will never change. */
+CASE(a_death_ends_calls_barriers_and_polls_of_global_memory, .ranks = 3,
+     .needs = NEEDS_OWN_LAUNCH | NEEDS_EMBEDDING)
+{
+    const int victim = suite.ranks - 1;
+    farside_team_t *survivors;
+    farside_service_t *service;
+    farside_request_t *requests[2];
+    farside_ptr_t word;
+    MUST(farside_team_split(suite.world, suite.rank == victim ? -1 : 0, 0, &survivors));
+    MUST(farside_service_open(suite.world, "doomed", 1, (farside_function_t *[]){never_answer},
+                              NULL, 0, &service));
+    MUST(farside_global_start());
+    MUST(farside_global_alloc_symmetric(WORD, 0, &word));
+    if (suite.rank == victim) {
+        farside_watch_t watch = farside_watch(word, FARSIDE_COMPARE_EQ, (uint64_t)victim);
+        MUST(farside_global_signal_wait(1, &watch, 1, FARSIDE_FOREVER));
+        _exit(EXIT_SUCCESS);
+    }
+    MUST(farside_service_call(service, victim, 0, NULL, 0, NULL, 0, &requests[0]));
+    MUST(farside_team_barrier_start(suite.world, &requests[1]));
+    MUST(farside_global_put_signal(
+        0, NULL, 0, farside_signal(farside_ptr_on(word, victim), FARSIDE_OP_SUM, 1), NULL));
+
+    farside_status_t status = FARSIDE_OK;
+    for (farside_request_t *request; suite.rank == 0 && status == FARSIDE_OK;) {
+        status = farside_global_get(farside_ptr_on(word, victim), &(int64_t){0}, WORD, &request);
+        status = status != FARSIDE_OK ? status : farside_request_wait(&request);
+    }
+    size_t index;
+    REFUSED(FARSIDE_ERR_PEER_FAILED, farside_request_wait_any(2, requests, &index));
+    REFUSED(FARSIDE_ERR_PEER_FAILED, farside_request_wait(&requests[1 - index]));
+    REFUSED(FARSIDE_ERR_PEER_FAILED, farside_service_close(service));
+    REFUSED(FARSIDE_ERR_PEER_FAILED, farside_global_flush());
+
+    dawdle(suite.rank == 0 ? 5000 : 0);
+    MUST(farside_team_barrier_start(survivors, &requests[0]));
+    MUST(farside_request_wait_any(1, requests, &index));
+    MUST(farside_finalize());
+}
+
 static void set_a_time_limit(void)
 {
     setenv("FARSIDE_TIMEOUT", "4", 1);

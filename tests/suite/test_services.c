@@ -211,6 +211,28 @@ WINDOW_CASE(a_service_for_any_thread_answers_while_its_rank_computes, .flavors =
     MUST(farside_service_close(state.service));
 }
 
+static void call_until_refused(void *arg, const farside_message_t *message)
+{
+    struct state *state = arg;
+    if (state->count == 0 && farside_service_call(state->service, next_rank(), KEEP, NULL, 0, NULL,
+                                                  0, NULL) == FARSIDE_OK)
+        send_word(NULL, message->source, FIRST, 0);
+    else
+        state->count = 1;
+}
+
+/* A call that slipped in behind the last wave would keep all later messages from running. */
+CASE(other_handlers_cannot_call_a_service_that_is_closing)
+{
+    struct state state;
+    open_on(suite.world, 0, &state);
+    MUST(farside_am_register(FIRST, call_until_refused, &state, 0));
+    send_word(NULL, suite.rank, FIRST, 0);
+    MUST(farside_service_close(state.service));
+    CHECK_EQ(state.count, 1);
+    finish_messages();
+}
+
 static farside_team_t *teams[4];
 
 static void open_call_and_close(const struct window *unused, int index)
