@@ -1380,7 +1380,10 @@ static inline farside_ptr_t farside_ptr_on(farside_ptr_t ptr, int rank)
  */
 FARSIDE_API void *farside_ptr_local(farside_ptr_t ptr);
 
-/** Makes the global heap, unless an earlier call has. Collective over the world team. */
+/**
+ * Makes the global heap, unless an earlier call has. Collective over the world team. It comes
+ * before any other call of this section.
+ */
 FARSIDE_API farside_status_t farside_global_start(void);
 
 /**
@@ -1440,7 +1443,10 @@ FARSIDE_API farside_status_t farside_global_put_signal(farside_ptr_t target, con
 FARSIDE_API farside_status_t farside_global_signal_wait(size_t count, farside_watch_t *watches,
                                                         size_t needed, uint64_t timeout_ns);
 
-/** Completes remotely all that this rank and its handlers have started on global pointers. */
+/**
+ * Completes remotely all that this rank and its handlers have started on global pointers. It also
+ * orders the caller's own loads and stores of the heap, as farside_win_sync() does.
+ */
 FARSIDE_API farside_status_t farside_global_flush(void);
 
 /**
