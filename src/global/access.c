@@ -11,38 +11,31 @@
 /* ---- Loads and stores ----------------------------------------------------------------------- */
 
 /* A program may poll with requests. */
-static FS_NOINLINE void glance(void)
+static FS_NOINLINE farside_status_t complete_at_once(farside_request_t **request)
 {
     fs_in_operation = true;
-    fs_view_glance(fs_global.win);
+    fs_complete_at_once(fs_global.win, request);
     fs_in_operation = false;
+    return FARSIDE_OK;
 }
 
 /* The block's `offset` is a global pointer, and the rest of it is sound. */
-static inline FS_ALWAYS_INLINE bool try_mapped(struct fs_operation block,
-                                               farside_request_t **request)
+static inline FS_ALWAYS_INLINE bool try_mapped(struct fs_operation block)
 {
-    const struct fs_segment *segment;
-    char *mapped;
+    if (FS_UNLIKELY(!fs_ptr_is_in_space(block.offset)))
+        return false;
     block.rank = farside_ptr_rank(block.offset);
-    if (FS_UNLIKELY(!fs_ptr_is_in_space(block.offset)) ||
-        (mapped = fs_ptr_map(block.offset, block.bytes)) == NULL ||
-        FS_UNLIKELY(fs_in_handler || !fs_view_reaches(fs_global.win, block.rank, &segment) ||
-                    !(fs_segment_gate(segment) & FS_GATE_READY) || !fs_route_is_at_rest(segment)))
+    const struct fs_segment *segment = fs_global.owners[block.rank].segment;
+    char *mapped;
+    if (segment == NULL ||
+        FS_UNLIKELY((mapped = fs_ptr_map(block.offset, block.bytes)) == NULL || fs_in_handler ||
+                    atomic_load_explicit(fs_global.fault, memory_order_relaxed) != FARSIDE_OK ||
+                    !fs_route_is_at_rest(segment)))
         return false;
 
     block.offset = fs_action_is_atomic(block.action) ? fs_ptr_disp(block.offset) : 0;
-    if (FS_UNLIKELY(!fs_mapped_try_at(fs_global.win, segment,
-                                      fs_address(mapped, -(int64_t)block.offset), &block)))
-        return false;
-    fs_count(fs_global.win, FARSIDE_ROUTE_MAPPED, &block);
-    if (request != NULL) {
-        *request = NULL;
-        fs_load_fence();
-        if (FS_UNLIKELY(!fs_view_count_down(fs_global.win)))
-            glance();
-    }
-    return true;
+    return fs_mapped_try_at(fs_global.win, segment, fs_address(mapped, -(int64_t)block.offset),
+                            &block);
 }
 
 /* ---- All other cases ------------------------------------------------------------------------ */
@@ -108,65 +101,97 @@ static farside_status_t check(const char *call, const struct fs_operation *block
 }
 
 /* Gives a sound block to the window. A rank that it has yet to meet takes the long way once. */
-static farside_status_t issue(struct fs_operation block, farside_request_t **request)
+static inline FS_ALWAYS_INLINE farside_status_t issue(const char *call, struct fs_operation block,
+                                                      farside_request_t **request)
 {
     struct farside_win *win = fs_global.win;
     const struct fs_segment *segment;
     block.rank = farside_ptr_rank(block.offset);
     block.offset = fs_ptr_disp(block.offset);
     farside_status_t status = FARSIDE_OK;
+    fs_call = call;
     if (FS_UNLIKELY(!fs_view_reaches(win, block.rank, &segment)) &&
         ((status = fs_route_reach(win->window, block.rank)) != FARSIDE_OK ||
          (status = fs_window_health(win->window)) != FARSIDE_OK))
         return fs_route_leave(win, status);
 
     fs_in_operation = true;
-    status = fs_issue_block(fs_call, win, block, request);
+    status = fs_issue_block(call, win, block, request);
     fs_in_operation = false;
     return status;
 }
 
-static FS_NOINLINE farside_status_t check_and_issue(const char *call,
+/* The block is empty or unsound, or a handler has started it. */
+static FS_NOINLINE farside_status_t check_and_relay(const char *call,
                                                     const struct fs_operation *block,
                                                     farside_request_t **request)
 {
     const farside_status_t status = check(call, block);
     if (status == FARSIDE_OK && block->bytes == 0 && request != NULL)
         *request = NULL;
-    if (status != FARSIDE_OK || block->bytes == 0)
-        return status;
-    return fs_in_handler ? fs_relay(block, NULL, request) : issue(*block, request);
+    return status == FARSIDE_OK && block->bytes > 0 ? fs_relay(block, NULL, request) : status;
 }
 
 /* `is_plain` says that the block's type and op are sound. */
-static inline FS_ALWAYS_INLINE farside_status_t operate(const char *call,
-                                                        const struct fs_operation block,
-                                                        bool is_plain, farside_request_t **request)
+static inline FS_ALWAYS_INLINE farside_status_t carry(const char *call,
+                                                      const struct fs_operation block,
+                                                      bool is_plain, farside_request_t **request)
 {
-    if (FS_LIKELY(is_plain && find_null(&block) == NULL) && try_mapped(block, request))
-        return FARSIDE_OK;
+    if (FS_LIKELY(is_plain && find_null(&block) == NULL && block.bytes > 0 &&
+                  is_in_space(block.offset, block.bytes) && !fs_in_handler))
+        return issue(call, block, request);
     const struct fs_operation copy = block;
-    return check_and_issue(call, &copy, request);
+    return check_and_relay(call, &copy, request);
 }
 
 /* ---- The calls ------------------------------------------------------------------------------ */
 
+/*
+ * Each call has a second function for what it can't do at once, so that the first needs no stack
+ * frame. As on a window, sums and swaps of one word come first, with a constant size and op.
+ */
+
+static inline farside_status_t conclude(farside_request_t **request)
+{
+    return request != NULL ? complete_at_once(request) : FARSIDE_OK;
+}
+
+static inline FS_ALWAYS_INLINE struct fs_operation
+copy_of(enum fs_action action, farside_ptr_t target, void *buffer, size_t bytes)
+{
+    return (struct fs_operation){action, 0,     FS_ELEMENT_BYTE, 0,
+                                 target, bytes, buffer,          .result = buffer};
+}
+
+static FS_NOINLINE farside_status_t carry_put(farside_ptr_t target, void *source, size_t bytes,
+                                              farside_request_t **request)
+{
+    return carry("farside_global_put", copy_of(FS_ACTION_PUT, target, source, bytes), true,
+                 request);
+}
+
 farside_status_t farside_global_put(farside_ptr_t target, const void *source, size_t bytes,
                                     farside_request_t **request)
 {
-    return operate(__func__,
-                   (struct fs_operation){FS_ACTION_PUT, 0, FS_ELEMENT_BYTE, 0, target, bytes,
-                                         .source = source},
-                   true, request);
+    return FS_LIKELY(source != NULL) &&
+                   try_mapped(copy_of(FS_ACTION_PUT, target, (void *)source, bytes))
+               ? conclude(request)
+               : carry_put(target, (void *)source, bytes, request);
+}
+
+static FS_NOINLINE farside_status_t carry_get(farside_ptr_t target, void *result, size_t bytes,
+                                              farside_request_t **request)
+{
+    return carry("farside_global_get", copy_of(FS_ACTION_GET, target, result, bytes), true,
+                 request);
 }
 
 farside_status_t farside_global_get(farside_ptr_t target, void *result, size_t bytes,
                                     farside_request_t **request)
 {
-    return operate(__func__,
-                   (struct fs_operation){FS_ACTION_GET, 0, FS_ELEMENT_BYTE, 0, target, bytes,
-                                         .result = result},
-                   true, request);
+    return FS_LIKELY(result != NULL) && try_mapped(copy_of(FS_ACTION_GET, target, result, bytes))
+               ? conclude(request)
+               : carry_get(target, result, bytes, request);
 }
 
 static inline FS_ALWAYS_INLINE farside_status_t update(const char *call, enum fs_action action,
@@ -180,36 +205,85 @@ static inline FS_ALWAYS_INLINE farside_status_t update(const char *call, enum fs
         fs_handle_is_predefined(type) ? (enum fs_element)(uintptr_t)type : FS_ELEMENT_NONE;
     const struct farside_type *real = &fs_predefined_types[element];
     const size_t bytes = count <= real->dense_count ? count * real->bytes : SIZE_MAX;
+    const struct fs_operation block = {
+        action, op, element, 0, target, bytes, source, result, .expected = expected};
     const bool is_plain = real->dense && fs_op_defined(op, element) &&
                           (action != FS_ACTION_ACCUMULATE || op != FARSIDE_OP_NO_OP) &&
                           (action != FS_ACTION_SWAP || fs_element_is_comparable(element));
-    return operate(call,
-                   (struct fs_operation){action, op, element, 0, target, bytes, source, result,
-                                         .expected = expected},
-                   is_plain, request);
+    return is_plain && find_null(&block) == NULL && try_mapped(block)
+               ? conclude(request)
+               : carry(call, block, is_plain, request);
+}
+
+static inline FS_ALWAYS_INLINE bool try_word(enum fs_action action, farside_ptr_t target,
+                                             const void *source, const farside_type_t *type,
+                                             void *result, const void *expected)
+{
+    const bool is_real = action != FS_ACTION_SWAP && type == FARSIDE_DOUBLE;
+    const struct fs_operation word = {action,
+                                      action == FS_ACTION_SWAP ? FARSIDE_OP_REPLACE
+                                                               : FARSIDE_OP_SUM,
+                                      is_real ? FS_ELEMENT_DOUBLE : FS_ELEMENT_INT64,
+                                      0,
+                                      target,
+                                      sizeof(uint64_t),
+                                      source,
+                                      result,
+                                      .expected = expected};
+    return (is_real || type == FARSIDE_INT64 || type == FARSIDE_UINT64) &&
+           find_null(&word) == NULL && try_mapped(word);
+}
+
+static FS_NOINLINE farside_status_t accumulate(farside_ptr_t target, const void *source,
+                                               size_t count, const farside_type_t *type,
+                                               farside_op_t op, farside_request_t **request)
+{
+    return update("farside_global_accumulate", FS_ACTION_ACCUMULATE, target, source, count, type,
+                  op, NULL, NULL, request);
 }
 
 farside_status_t farside_global_accumulate(farside_ptr_t target, const void *source, size_t count,
                                            const farside_type_t *type, farside_op_t op,
                                            farside_request_t **request)
 {
-    return update(__func__, FS_ACTION_ACCUMULATE, target, source, count, type, op, NULL, NULL,
-                  request);
+    return count == 1 && op == FARSIDE_OP_SUM &&
+                   try_word(FS_ACTION_ACCUMULATE, target, source, type, NULL, NULL)
+               ? conclude(request)
+               : accumulate(target, source, count, type, op, request);
+}
+
+static FS_NOINLINE farside_status_t fetch(farside_ptr_t target, const void *source,
+                                          const farside_type_t *type, farside_op_t op, void *result,
+                                          farside_request_t **request)
+{
+    return update("farside_global_fetch_and_op", FS_ACTION_FETCH, target, source, 1, type, op,
+                  result, NULL, request);
 }
 
 farside_status_t farside_global_fetch_and_op(farside_ptr_t target, const void *source,
                                              const farside_type_t *type, farside_op_t op,
                                              void *result, farside_request_t **request)
 {
-    return update(__func__, FS_ACTION_FETCH, target, source, 1, type, op, result, NULL, request);
+    return op == FARSIDE_OP_SUM && try_word(FS_ACTION_FETCH, target, source, type, result, NULL)
+               ? conclude(request)
+               : fetch(target, source, type, op, result, request);
+}
+
+static FS_NOINLINE farside_status_t swap(farside_ptr_t target, const void *expected,
+                                         const void *desired, const farside_type_t *type,
+                                         void *result, farside_request_t **request)
+{
+    return update("farside_global_compare_and_swap", FS_ACTION_SWAP, target, desired, 1, type,
+                  FARSIDE_OP_REPLACE, result, expected, request);
 }
 
 farside_status_t farside_global_compare_and_swap(farside_ptr_t target, const void *expected,
                                                  const void *desired, const farside_type_t *type,
                                                  void *result, farside_request_t **request)
 {
-    return update(__func__, FS_ACTION_SWAP, target, desired, 1, type, FARSIDE_OP_REPLACE, result,
-                  expected, request);
+    return try_word(FS_ACTION_SWAP, target, desired, type, result, expected)
+               ? conclude(request)
+               : swap(target, expected, desired, type, result, request);
 }
 
 static farside_status_t check_signal(const struct fs_operation *put, farside_signal_t signal)
@@ -241,12 +315,11 @@ farside_status_t farside_global_put_signal(farside_ptr_t target, const void *sou
         return fs_relay(&put, &signal, request);
 
     const int rank = farside_ptr_rank(signal.disp);
-    if (fs_ptr_map(signal.disp, sizeof signal.value) != NULL &&
-        (bytes == 0 || try_mapped(put, NULL))) {
+    if (fs_ptr_map(signal.disp, sizeof signal.value) != NULL && (bytes == 0 || try_mapped(put))) {
         const struct fs_operation word = {
             FS_ACTION_SIGNAL, signal.op,           FS_ELEMENT_UINT64, rank,
             signal.disp,      sizeof signal.value, &signal.value,     .paired = bytes > 0};
-        status = try_mapped(word, NULL) ? FARSIDE_OK : issue(word, NULL);
+        status = try_mapped(word) ? FARSIDE_OK : issue(__func__, word, NULL);
         if (status != FARSIDE_OK && bytes > 0) /* The data has gone without its signal. */
             return fs_route_leave(fs_global.win, fs_window_break(fs_global.win->window, status));
         if (status == FARSIDE_OK && request != NULL)
@@ -281,9 +354,8 @@ farside_status_t farside_global_signal_wait(size_t count, farside_watch_t *watch
                            " is rank %d's, and a rank waits only for its own",
                            __func__, watches[i].disp, farside_ptr_rank(watches[i].disp));
     }
-    return fs_signal_wait(__func__, fs_global.win,
-                          fs_global.owners[rank].base - farside_ptr_on(0, rank), count, watches,
-                          needed, timeout_ns);
+    return fs_signal_wait(__func__, fs_global.win, fs_global.bases[rank] - farside_ptr_on(0, rank),
+                          count, watches, needed, timeout_ns);
 }
 
 /* Operations of handlers that it has given up on may still land, so that breaks the heap. */

@@ -18,7 +18,7 @@ static struct {
 
 static char *address_of(uint64_t offset)
 {
-    return (char *)(uintptr_t)(fs_global.owners[fs_global.win->window->team.rank].base + offset);
+    return (char *)(uintptr_t)(fs_global.bases[fs_global.win->window->team.rank] + offset);
 }
 
 static uint64_t room_beside(uint64_t taken)
@@ -130,7 +130,7 @@ farside_status_t fs_chunk_add(enum fs_end end, uint64_t bytes, struct fs_range *
             : FS_FAIL(
                   FARSIDE_ERR_NO_MEMORY,
                   "%s: the global heap has %zu bytes, and %zu more would pass its limit of %zu, "
-                  "which is 4 times the machine's memory or a quarter of ulimit -v",
+                  "which is at most 4 times the machine's memory or a quarter of ulimit -v",
                   fs_call, (size_t)taken, (size_t)bytes, (size_t)fs_global.bytes);
     if (status == FARSIDE_OK)
         chunks.taken[end] += bytes;

@@ -23,9 +23,10 @@ struct fs_granule {
     _Atomic uint64_t shift; /* What the chunk's place is beyond its offset. */
 };
 
+/* Both are null for a rank whose memory can't be mapped. */
 struct fs_space_owner {
-    uint64_t base;                     /* Of its space, in its own process. */
-    const struct fs_granule *granules; /* Null for a rank whose memory can't be mapped. */
+    const struct fs_granule *granules;
+    const struct fs_segment *segment; /* It is null too if the window must see every operation. */
 };
 
 /* A release store of `ranks` publishes the rest, which then never changes, but for the last field.
@@ -35,7 +36,9 @@ struct fs_global {
     uint64_t bytes;    /* Of each space. */
     char *file;        /* A mapping of the node's file, or null. */
     struct fs_space_owner *owners;
+    uint64_t *bases; /* Of each rank's space, in its own process. */
     struct farside_win *win;
+    const atomic_int *fault; /* Its window's `broken`. */
     struct farside_service *service;
 
     uint64_t reach; /* How much of the file all ranks have mapped. */
@@ -82,7 +85,7 @@ static inline FS_ALWAYS_INLINE char *fs_ptr_map(farside_ptr_t ptr, size_t bytes)
 /* Its address in its owner's process, which is its displacement in the window. */
 static inline uint64_t fs_ptr_disp(farside_ptr_t ptr)
 {
-    return fs_global.owners[farside_ptr_rank(ptr)].base + fs_ptr_offset(ptr);
+    return fs_global.bases[farside_ptr_rank(ptr)] + fs_ptr_offset(ptr);
 }
 
 /* Starts a public call that needs the heap. Handlers may make it. */

@@ -15,6 +15,7 @@
 #define TIMES_MEMORY 4
 /* The share of `ulimit -v` that it may take. */
 #define LIMIT_DIVISOR 4
+#define LEAST_SPACE_BYTES (16 * FS_GRANULE_BYTES)
 
 struct fs_global fs_global;
 
@@ -47,17 +48,22 @@ static farside_status_t reserve(void)
     sysinfo(&machine);
     getrlimit(RLIMIT_AS, &limit);
     const uint64_t memory = (machine.totalram + machine.totalswap) * machine.mem_unit;
-    const uint64_t most = fs_min(fs_min(TIMES_MEMORY * memory, limit.rlim_cur / LIMIT_DIVISOR),
-                                 UINT64_C(1) << FARSIDE_PTR_RANK_SHIFT);
+    uint64_t most = fs_min(fs_min(TIMES_MEMORY * memory, limit.rlim_cur / LIMIT_DIVISOR),
+                           UINT64_C(1) << FARSIDE_PTR_RANK_SHIFT);
 
-    /* One granule more lets the space start at a multiple of that, which suits huge pages. */
-    const size_t bytes = fs_align_up(most, FS_GRANULE_BYTES) + FS_GRANULE_BYTES;
-    void *base = mmap(NULL, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (base == MAP_FAILED)
-        return fs_extent_refuse_mapping(bytes);
-    reserved = (struct fs_range){(uintptr_t)base, bytes};
-    fs_global.bytes = bytes - FS_GRANULE_BYTES;
-    return FARSIDE_OK;
+    /* A process may have fewer addresses than that, as it does under valgrind. */
+    for (;; most /= 2) {
+        /* One granule more lets the space start at a multiple of that, which suits huge pages. */
+        const size_t bytes = fs_align_up(most, FS_GRANULE_BYTES) + FS_GRANULE_BYTES;
+        void *base = mmap(NULL, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        if (base != MAP_FAILED) {
+            reserved = (struct fs_range){(uintptr_t)base, bytes};
+            fs_global.bytes = bytes - FS_GRANULE_BYTES;
+            return FARSIDE_OK;
+        }
+        if (most <= LEAST_SPACE_BYTES)
+            return fs_extent_refuse_mapping(bytes);
+    }
 }
 
 /* A rank that can't map the file, or share a table, leaves its neighbours to use the window. */
@@ -73,8 +79,9 @@ static farside_status_t prepare(const struct farside_team *world, struct card *c
 
     const size_t table_bytes = fs_global.bytes / FS_GRANULE_BYTES * sizeof(struct fs_granule);
     fs_global.owners = calloc((size_t)world->ranks, sizeof *fs_global.owners);
+    fs_global.bases = calloc((size_t)world->ranks, sizeof *fs_global.bases);
     fs_global.own_granules = calloc(1, table_bytes);
-    if (fs_global.owners == NULL || fs_global.own_granules == NULL)
+    if (fs_global.owners == NULL || fs_global.bases == NULL || fs_global.own_granules == NULL)
         return FS_FAIL_MEMORY("the global heap's tables");
     card->base = fs_align_up(reserved.start, FS_GRANULE_BYTES);
     fs_global.reach = UINT64_MAX;
@@ -94,12 +101,25 @@ static farside_status_t prepare(const struct farside_team *world, struct card *c
     return FARSIDE_OK;
 }
 
+static void meet_neighbour(int rank, bool is_self, uint64_t table)
+{
+    const uint64_t table_bytes = fs_global.bytes / FS_GRANULE_BYTES * sizeof(struct fs_granule);
+    const struct fs_segment *segment = fs_view_segment(fs_global.win, rank);
+    struct fs_space_owner *owner = &fs_global.owners[rank];
+    if (is_self)
+        owner->granules = fs_global.own_granules;
+    else if (table != 0 && table + table_bytes <= fs_global.reach)
+        owner->granules = fs_address(fs_global.file, (int64_t)table);
+    if (owner->granules != NULL && segment->takes_shortcuts &&
+        (segment->open_gate & FS_GATE_READY) && !fs_settings.stats)
+        owner->segment = segment;
+}
+
 /* A handler may use a neighbour's segment, and can't open it itself. */
 static farside_status_t meet_owners(const struct farside_team *world, const struct card *cards)
 {
-    const uint64_t table_bytes = fs_global.bytes / FS_GRANULE_BYTES * sizeof(struct fs_granule);
     for (int rank = 0; rank < world->ranks; rank++)
-        fs_global.owners[rank].base = cards[rank].base;
+        fs_global.bases[rank] = cards[rank].base;
 
     farside_status_t status = farside_win_lock_all(fs_global.win, FARSIDE_MODE_NOCHECK);
     for (int i = 0; i < world->roster->neighbours.count && status == FARSIDE_OK; i++) {
@@ -107,11 +127,9 @@ static farside_status_t meet_owners(const struct farside_team *world, const stru
         status = fs_route_reach(fs_global.win->window, rank);
         if (status == FARSIDE_OK)
             status = fs_epoch_admit(fs_global.win, rank);
-        if (cards[rank].table != 0 && cards[rank].table + table_bytes <= fs_global.reach)
-            fs_global.owners[rank].granules =
-                fs_address(fs_global.file, (int64_t)cards[rank].table);
+        if (status == FARSIDE_OK)
+            meet_neighbour(rank, rank == world->rank, cards[rank].table);
     }
-    fs_global.owners[world->rank].granules = fs_global.own_granules;
     return status;
 }
 
@@ -181,7 +199,7 @@ farside_status_t farside_global_start(void)
 
     /* Once one rank has returned, its messages may run handlers that use the heap on any other. */
     fs_global.win->window->is_global = true;
-    fs_global.service->fault = &fs_global.win->window->broken;
+    fs_global.fault = fs_global.service->fault = &fs_global.win->window->broken;
     atomic_store_explicit(&fs_global.ranks, (unsigned)world->ranks, memory_order_release);
     return fs_window_break(fs_global.win->window,
                            fs_team_concur(world, FARSIDE_OK, FS_COLLECTIVE_GLOBAL_START));
@@ -208,6 +226,7 @@ void fs_global_close(bool keep_memory)
 
     free(fs_global.own_granules);
     free(fs_global.owners);
+    free(fs_global.bases);
     reserved = (struct fs_range){0};
     memset(&fs_global, 0, sizeof fs_global);
 }
