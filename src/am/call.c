@@ -484,11 +484,11 @@ static inline void finish(struct running *running)
             running->call.service->thrown++;
         else
             refuse(running, FARSIDE_ERR_STATE, "it threw an exception");
+        current = NULL;
         fs_dispatcher.thrown--; /* The service reports it, and not farside_am_quiesce(). */
     }
     if (FS_UNLIKELY(running->heap != NULL))
         free(running->heap);
-    current = NULL;
 }
 
 static void run_function(struct farside_service *service, unsigned function,
@@ -520,6 +520,7 @@ static void run_function(struct farside_service *service, unsigned function,
     if (!running.is_answered && answer(service, running.ticket, FARSIDE_OK, running.call.result,
                                        head.result_bytes) == FARSIDE_ERR_NO_MEMORY)
         refuse(&running, FARSIDE_ERR_NO_MEMORY, "it has no memory to send the result");
+    current = NULL;
 }
 
 void fs_service_handle(void *arg, const farside_message_t *message)

@@ -131,13 +131,14 @@ static farside_status_t make_rendezvous(struct fs_exchange *exchange, struct out
     farside_status_t status = fs_queue_take(queued);
     if (status != FARSIDE_OK)
         return status;
-    status = fs_rendezvous_create(exchange, outgoing->channel, &outgoing->payload, request,
-                                  &outgoing->rendezvous);
+    struct fs_rendezvous *made;
+    status = fs_rendezvous_create(exchange, outgoing->channel, &outgoing->payload, request, &made);
     if (status != FARSIDE_OK) {
         fs_queue_give(queued);
         return status;
     }
-    outgoing->rendezvous->queued = queued;
+    made->queued = queued;
+    outgoing->rendezvous = made;
     if (request != NULL)
         (*request)->needs_handlers = exchange->link->rank == fs_job.rank;
     outgoing->head =

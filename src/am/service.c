@@ -88,8 +88,8 @@ static farside_status_t create(const struct farside_team *team, const char *name
 }
 
 /* Agrees on the arguments, on an id, and on the lowest page that no rank is using. */
-static farside_status_t choose_page(struct farside_team *team, farside_status_t status,
-                                    const char *name, struct farside_service *service)
+static farside_status_t choose_page(struct farside_team *team, const char *name,
+                                    struct farside_service *service)
 {
     bool is_taken[FS_PAGES];
     fs_lock(&fs_home()->lock);
@@ -100,11 +100,9 @@ static farside_status_t choose_page(struct farside_team *team, farside_status_t 
     struct fs_agreement agreement = {FS_COLLECTIVE_SERVICE_OPEN, .most = fs_team_propose_id(),
                                      .rider =
                                          fs_rider_of_bits(is_taken, is_taken, sizeof is_taken)};
-    if (status != FARSIDE_OK)
-        return fs_team_concur(team, status, agreement.call);
     for (agreement.signature = service->count; *name != '\0'; name++)
         agreement.signature = fs_hash(agreement.signature, (uint64_t)*name);
-    status = fs_team_agree(team, FARSIDE_OK, &agreement);
+    const farside_status_t status = fs_team_agree(team, FARSIDE_OK, &agreement);
     if (status != FARSIDE_OK)
         return status;
 
@@ -185,12 +183,13 @@ farside_status_t farside_service_open(farside_team_t *team, const char *name, si
     status = check_functions(name, count, functions, flags);
     if (status == FARSIDE_OK)
         status = create(team, name, count, functions, &made);
-    bool is_ours = false;
-    do {
-        status = choose_page(team, status, name, made);
+    if (status != FARSIDE_OK)
+        status = fs_team_concur(team, status, FS_COLLECTIVE_SERVICE_OPEN);
+    for (bool is_ours = false; status == FARSIDE_OK && !is_ours;) {
+        status = choose_page(team, name, made);
         if (status == FARSIDE_OK)
             status = claim_page(team, made, flags, &is_ours);
-    } while (status == FARSIDE_OK && !is_ours);
+    }
 
     if (status == FARSIDE_OK) {
         /* Calls have waited until here, so a function may use the caller's copy of the handle. */

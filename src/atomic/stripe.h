@@ -98,12 +98,31 @@ static inline uint64_t fs_stripes_of(struct fs_striping striping, uint64_t offse
     return set;
 }
 
+/*
+ * Another process may have joined the stripe, and ThreadSanitizer sees no order that passes through
+ * one. So under that, the holder looks at the line locks as the joiner did, but waits for none.
+ */
+static inline void fs_stripe_show_order(const struct fs_stripe *stripe)
+{
+#ifdef __SANITIZE_THREAD__
+    for (size_t step = 0; stripe->tag != 0 && step < FS_LOCKS_PER_SPLIT; step++) {
+        const uint64_t split = (FS_SPLIT >> 32 | stripe->tag) + step;
+        atomic_load_explicit(&fs_line_locks.at[split & fs_line_locks.mask].holder,
+                             memory_order_acquire);
+    }
+#endif
+    (void)stripe;
+}
+
 static inline bool fs_stripe_try(struct fs_stripe *stripe)
 {
     uint64_t nobody = 0;
     /* Acquire pairs with the release in fs_stripe_release(), and guards the stripe's granules. */
-    return atomic_compare_exchange_strong_explicit(&stripe->holder, &nobody, fs_stripe_token,
-                                                   memory_order_acquire, memory_order_relaxed);
+    if (!atomic_compare_exchange_strong_explicit(&stripe->holder, &nobody, fs_stripe_token,
+                                                 memory_order_acquire, memory_order_relaxed))
+        return false;
+    fs_stripe_show_order(stripe);
+    return true;
 }
 
 static inline void fs_stripe_release(struct fs_stripe *stripe)

@@ -29,7 +29,7 @@ static inline _Atomic uint64_t *fs_cue_round(const struct fs_window *window, int
     _Atomic uint64_t *words = cue.kind == FS_CUE_NEAR_ROUND ? fs_window_words(window, rank)
                                                             : &window->node->words[fs_node.members];
     /* A rank can be one fence ahead of another, so odd and even fences have a word each. */
-    return &words[2 * cue.index + (cue.value >> 32) % 2];
+    return &words[2 * (size_t)cue.index + (cue.value >> 32) % 2];
 }
 
 /* Whether `poster` has posted to this rank. If so, its earlier stores can be seen. */

@@ -389,7 +389,7 @@ static void death_at_each_step_of_start_up(void)
 static void die_by_alarm(int number)
 {
     (void)number;
-    die(true);
+    die(true); /* NOLINT(bugprone-signal-handler,cert-sig30-c): it stores a time and kills. */
 }
 
 /*

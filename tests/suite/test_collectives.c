@@ -185,8 +185,8 @@ CASE(a_long_collective_that_fails_writes_nothing_and_leaves_the_team_usable, .ra
     const size_t bytes = 40 * KIB, total = bytes * suite.ranks;
     const bool is_odd = suite.rank == suite.ranks - 1;
     char *source = new_zeroed(total), *result = new_poisoned(total);
-    size_t *sent = (size_t *)new_words(suite.ranks, bytes),
-           *received = (size_t *)new_words(suite.ranks, bytes);
+    size_t *sent = (size_t *)new_words(suite.ranks, (int64_t)bytes),
+           *received = (size_t *)new_words(suite.ranks, (int64_t)bytes);
     received[0] -= is_odd;
     trade(suite.world, 0, bytes, true);
 

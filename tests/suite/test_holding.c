@@ -57,7 +57,7 @@ CASE(a_wait_that_a_hold_would_make_endless_is_refused)
         return;
     }
     farside_service_t *service;
-    farside_request_t *request;
+    farside_request_t *request = NULL;
     size_t index;
     MUST(farside_service_open(suite.world, "held", 1, (farside_function_t *[]){do_nothing}, NULL, 0,
                               &service));

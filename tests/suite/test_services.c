@@ -205,7 +205,7 @@ WINDOW_CASE(a_service_for_any_thread_answers_while_its_rank_computes, .flavors =
         MUST(farside_service_call(state.service, 0, ECHO, NULL, 0, result, sizeof result, NULL));
         MUST(farside_service_flush(state.service));
         CHECK_FILLED(result, sizeof result, mix(1, 0));
-        put_word(w, 0, 0, 1);
+        MUST(farside_put_signal(w->win, 0, 0, NULL, 0, farside_signal(0, FARSIDE_OP_SUM, 1)));
     }
     MUST(farside_win_unlock_all(w->win));
     MUST(farside_service_close(state.service));
