@@ -70,7 +70,10 @@ static bool is_let_go(struct fs_wait *base)
     const bool overdue = wait->lost_at_ns != 0 && fs_now_ns() - wait->lost_at_ns > GRACE_NS;
     const bool dead = fate == FARSIDE_ERR_PEER_FAILED;
     const bool by_driver = rendezvous->loan.calls == 0 || (dead && overdue);
-    const bool by_target = rendezvous->offer.registration == NULL || dead || overdue;
+    /* A library that emulates RMA may still be answering a get that the dead rank has left. */
+    const bool by_target = rendezvous->offer.registration == NULL || overdue ||
+                           (dead && fs_link_has_run_dry(rendezvous->exchange->link));
+    base->unannounced = dead;
     return by_driver && by_target;
 }
 

@@ -392,6 +392,20 @@ static void die_by_alarm(int number)
     die(true); /* NOLINT(bugprone-signal-handler,cert-sig30-c): it stores a time and kills. */
 }
 
+/* UCX 1.13 may abort if a peer dies while the two connect. The other drivers connect late here. */
+static void connect_all_on_ucx(void)
+{
+    const char *drivers = getenv("FARSIDE_TRANSPORT");
+    if (drivers == NULL || strstr(drivers, "ucx") == NULL)
+        return;
+    const size_t bytes = 1024; /* Shorter parts would ride on the agreement. */
+    char *parts = calloc(2 * (size_t)ranks, bytes);
+    for (int pass = 0; pass < 2; pass++)
+        OK(farside_team_alltoall(farside_team_world(), parts, bytes,
+                                 parts + (size_t)ranks * bytes));
+    free(parts);
+}
+
 /*
  * The bits of a number say which ranks die before finalize, and which while the others are in it.
  * One rank comes late, and no other may leave before it has.
@@ -402,6 +416,7 @@ static void deaths_anywhere_leave_finalize_a_barrier(void)
     const int late = (int)(bits % (uint64_t)ranks), first = (late + (int)attempt) % ranks;
     const unsigned fate = rank == late ? 3 : rank == first ? 0 : bits >> 2 * rank & 3;
     OK(start());
+    connect_all_on_ucx();
     meet();
     if (fate == 0)
         die(true);
