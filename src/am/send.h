@@ -61,6 +61,11 @@ static inline FS_ALWAYS_INLINE bool fs_send_into_batch(struct fs_context *contex
     if (FS_UNLIKELY(body == NULL))
         return false;
 
+    /* A ring's reader has these lines, and the next lock would wait for each store to get its own.
+     */
+    if (exchange->link->end - body > 4 * FS_CACHE_LINE &&
+        body - exchange->link->batch > FS_CACHE_LINE)
+        fs_prefetch_to_write(body + (size_t)4 * FS_CACHE_LINE);
     char *rest = fs_write_header(body, header, header_bytes);
     if (payload_bytes > 0)
         fs_copy(rest, payload, payload_bytes);

@@ -144,6 +144,17 @@ static inline void fs_cpu_relax(void)
 #endif
 }
 
+/* Asks for a cache line that is about to be written. Without a flag, gcc asks x86 only to read it.
+ */
+static inline void fs_prefetch_to_write(const void *address)
+{
+#if defined(__x86_64__)
+    __asm__ volatile("prefetchw (%0)" : : "r"(address));
+#else
+    __builtin_prefetch(address, 1);
+#endif
+}
+
 /* Orders earlier stores before later ones. x86 does so by itself, and memcpy() keeps to that. */
 static inline void fs_store_fence(void)
 {
