@@ -15,6 +15,12 @@
 extern "C" {
 #endif
 
+#if defined(__cplusplus) && defined(__GNUC__)
+/* Each struct is filled by a function of the same name, which C++ takes to hide a constructor. */
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wshadow"
+#endif
+
 /* ---- Topology ------------------------------------------------------------------------------- */
 
 /** This process's machine, and its place on it. */
@@ -89,6 +95,10 @@ FARSIDE_API size_t farside_setting_count(void);
 
 /** Describes a setting, numbered from 0. */
 FARSIDE_API farside_status_t farside_setting_info(size_t index, farside_setting_info_t *info);
+
+#if defined(__cplusplus) && defined(__GNUC__)
+#pragma GCC diagnostic pop
+#endif
 
 #ifdef __cplusplus
 }

@@ -248,6 +248,8 @@ static void check_the_heap(void)
 /* Rank 3 stands still until the root has reached its last MiB, all of which passes rank 2. */
 static void a_lagging_rank_makes_its_parent_buffer_nothing(void)
 {
+    if (hosts == 1)
+        skip("on one node the ranks go in step, so none can lag");
     begin(false);
     char *buffer = new_buffer(rank + 1);
     heap_before = heap_in_use();
@@ -262,14 +264,16 @@ static void a_lagging_rank_makes_its_parent_buffer_nothing(void)
     OK(farside_finalize());
 }
 
+/* On one node the ranks go in step, so the root has to give up too. */
 static void a_broadcast_that_gives_up_neither_writes_nor_keeps_the_rest(void)
 {
-    begin(rank == 1);
+    begin(rank == 1 || hosts == 1);
     char *buffer = new_buffer(rank + 1);
     heap_before = heap_in_use();
     if (rank == 0) {
         interrupt_at(buffer + 4 * MIB, wait_for_the_announcement);
-        OK(farside_team_broadcast(farside_team_world(), 0, buffer, LONG_BYTES));
+        CHECK(farside_team_broadcast(farside_team_world(), 0, buffer, LONG_BYTES) ==
+              (hosts == 1 ? FARSIDE_ERR_TIMEOUT : FARSIDE_OK));
     } else {
         FAILS(farside_team_broadcast(farside_team_world(), 0, buffer, LONG_BYTES),
               FARSIDE_ERR_TIMEOUT, "gave up");
