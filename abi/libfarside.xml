@@ -1,20 +1,25 @@
 <abi-corpus version='2.1' soname='libfarside.so.0'>
   <elf-function-symbols>
     <elf-symbol name='farside_accumulate' version='FARSIDE_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='farside_accumulate_scaled' version='FARSIDE_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='farside_accumulate_typed' version='FARSIDE_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='farside_am_flush' version='FARSIDE_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='farside_am_flush_all' version='FARSIDE_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='farside_am_hold' version='FARSIDE_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='farside_am_put' version='FARSIDE_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='farside_am_quiesce' version='FARSIDE_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='farside_am_register' version='FARSIDE_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='farside_am_release' version='FARSIDE_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='farside_am_reply' version='FARSIDE_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='farside_am_send' version='FARSIDE_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='farside_am_send_typed' version='FARSIDE_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='farside_am_try_send' version='FARSIDE_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='farside_am_wait' version='FARSIDE_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='farside_call_defer' version='FARSIDE_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='farside_compare_and_swap' version='FARSIDE_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='farside_ctx_create' version='FARSIDE_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='farside_ctx_free' version='FARSIDE_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='farside_ctx_order' version='FARSIDE_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='farside_driver_count' version='FARSIDE_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='farside_driver_info' version='FARSIDE_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='farside_fetch_and_op' version='FARSIDE_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -25,12 +30,28 @@
     <elf-symbol name='farside_get_accumulate' version='FARSIDE_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='farside_get_accumulate_typed' version='FARSIDE_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='farside_get_typed' version='FARSIDE_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='farside_global_accumulate' version='FARSIDE_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='farside_global_alloc' version='FARSIDE_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='farside_global_alloc_symmetric' version='FARSIDE_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='farside_global_compare_and_swap' version='FARSIDE_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='farside_global_fetch_and_op' version='FARSIDE_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='farside_global_flush' version='FARSIDE_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='farside_global_free' version='FARSIDE_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='farside_global_free_symmetric' version='FARSIDE_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='farside_global_get' version='FARSIDE_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='farside_global_put' version='FARSIDE_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='farside_global_put_signal' version='FARSIDE_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='farside_global_signal_wait' version='FARSIDE_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='farside_global_start' version='FARSIDE_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='farside_global_window' version='FARSIDE_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='farside_init' version='FARSIDE_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='farside_last_error' version='FARSIDE_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='farside_mem_alloc' version='FARSIDE_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='farside_mem_commit' version='FARSIDE_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='farside_mem_free' version='FARSIDE_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='farside_progress' version='FARSIDE_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='farside_ptr_disp' version='FARSIDE_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='farside_ptr_local' version='FARSIDE_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='farside_put' version='FARSIDE_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='farside_put_signal' version='FARSIDE_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='farside_put_signal_typed' version='FARSIDE_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -40,20 +61,36 @@
     <elf-symbol name='farside_request_free' version='FARSIDE_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='farside_request_test' version='FARSIDE_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='farside_request_wait' version='FARSIDE_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='farside_request_wait_all' version='FARSIDE_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='farside_request_wait_any' version='FARSIDE_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='farside_route_name' version='FARSIDE_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='farside_running' version='FARSIDE_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='farside_service_answer' version='FARSIDE_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='farside_service_call' version='FARSIDE_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='farside_service_close' version='FARSIDE_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='farside_service_flush' version='FARSIDE_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='farside_service_open' version='FARSIDE_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='farside_service_quiesce' version='FARSIDE_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='farside_setting_count' version='FARSIDE_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='farside_setting_info' version='FARSIDE_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='farside_signal_test' version='FARSIDE_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='farside_signal_wait' version='FARSIDE_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='farside_status_name' version='FARSIDE_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='farside_team_allgather' version='FARSIDE_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='farside_team_allgatherv' version='FARSIDE_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='farside_team_allreduce' version='FARSIDE_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='farside_team_alltoall' version='FARSIDE_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='farside_team_alltoallv' version='FARSIDE_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='farside_team_barrier' version='FARSIDE_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='farside_team_barrier_start' version='FARSIDE_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='farside_team_broadcast' version='FARSIDE_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='farside_team_create' version='FARSIDE_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='farside_team_exscan' version='FARSIDE_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='farside_team_free' version='FARSIDE_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='farside_team_rank' version='FARSIDE_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='farside_team_ranks' version='FARSIDE_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='farside_team_reduce' version='FARSIDE_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='farside_team_scan' version='FARSIDE_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='farside_team_split' version='FARSIDE_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='farside_team_split_shared' version='FARSIDE_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='farside_team_world' version='FARSIDE_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -71,6 +108,7 @@
     <elf-symbol name='farside_type_indexed' version='FARSIDE_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='farside_type_indexed_block' version='FARSIDE_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='farside_type_info' version='FARSIDE_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='farside_type_named' version='FARSIDE_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='farside_type_pack' version='FARSIDE_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='farside_type_resized' version='FARSIDE_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='farside_type_restore' version='FARSIDE_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -111,6 +149,78 @@
     <elf-symbol name='farside_win_view' version='FARSIDE_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='farside_win_wait' version='FARSIDE_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
   </elf-function-symbols>
+  <abi-instr address-size='64' path='call.c' language='LANG_C11'>
+    <class-decl name='farside_call' size-in-bits='448' is-struct='yes' visibility='default' id='a91b5f32'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='size' type-id='b59d7dce' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='service' type-id='319c4874' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='source' type-id='95e97e5e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='192'>
+        <var-decl name='arguments' type-id='eaa32e2f' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='256'>
+        <var-decl name='argument_bytes' type-id='b59d7dce' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='320'>
+        <var-decl name='result' type-id='eaa32e2f' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='384'>
+        <var-decl name='result_bytes' type-id='b59d7dce' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <class-decl name='farside_ticket' size-in-bits='128' is-struct='yes' visibility='default' id='6da07b2a'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='result_bytes' type-id='b59d7dce' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='rank' type-id='95e97e5e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='96'>
+        <var-decl name='id' type-id='8f92235e' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <typedef-decl name='__uint32_t' type-id='f0981eeb' id='62f1140c'/>
+    <typedef-decl name='farside_call_t' type-id='a91b5f32' id='75c81248'/>
+    <typedef-decl name='farside_service_t' type-id='45925e25' id='52e59d35'/>
+    <typedef-decl name='farside_ticket_t' type-id='6da07b2a' id='6e457940'/>
+    <typedef-decl name='uint32_t' type-id='62f1140c' id='8f92235e'/>
+    <qualified-type-def type-id='75c81248' const='yes' id='97d274f8'/>
+    <pointer-type-def type-id='97d274f8' size-in-bits='64' id='d24de696'/>
+    <pointer-type-def type-id='52e59d35' size-in-bits='64' id='319c4874'/>
+    <pointer-type-def type-id='6e457940' size-in-bits='64' id='42327e19'/>
+    <function-decl name='farside_service_flush' mangled-name='farside_service_flush' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_service_flush@@FARSIDE_0.2'>
+      <parameter type-id='319c4874' name='service'/>
+      <return type-id='6bbc5af6'/>
+    </function-decl>
+    <function-decl name='farside_service_call' mangled-name='farside_service_call' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_service_call@@FARSIDE_0.2'>
+      <parameter type-id='319c4874' name='service'/>
+      <parameter type-id='95e97e5e' name='rank'/>
+      <parameter type-id='f0981eeb' name='function'/>
+      <parameter type-id='eaa32e2f' name='arguments'/>
+      <parameter type-id='b59d7dce' name='argument_bytes'/>
+      <parameter type-id='eaa32e2f' name='result'/>
+      <parameter type-id='b59d7dce' name='result_bytes'/>
+      <parameter type-id='1f8b6414' name='request'/>
+      <return type-id='6bbc5af6'/>
+    </function-decl>
+    <function-decl name='farside_call_defer' mangled-name='farside_call_defer' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_call_defer@@FARSIDE_0.2'>
+      <parameter type-id='d24de696' name='call'/>
+      <parameter type-id='42327e19' name='ticket'/>
+      <return type-id='6bbc5af6'/>
+    </function-decl>
+    <function-decl name='farside_service_answer' mangled-name='farside_service_answer' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_service_answer@@FARSIDE_0.2'>
+      <parameter type-id='319c4874' name='service'/>
+      <parameter type-id='6e457940' name='ticket'/>
+      <parameter type-id='eaa32e2f' name='result'/>
+      <return type-id='6bbc5af6'/>
+    </function-decl>
+    <class-decl name='farside_service' is-struct='yes' visibility='default' is-declaration-only='yes' id='45925e25'/>
+  </abi-instr>
   <abi-instr address-size='64' path='dispatch.c' language='LANG_C11'>
     <class-decl name='farside_message' size-in-bits='448' is-struct='yes' visibility='default' id='93102eed'>
       <data-member access='public' layout-offset-in-bits='0'>
@@ -167,6 +277,14 @@
       <parameter type-id='fda8b179'/>
       <return type-id='48b5725f'/>
     </function-type>
+  </abi-instr>
+  <abi-instr address-size='64' path='hold.c' language='LANG_C11'>
+    <function-decl name='farside_am_hold' mangled-name='farside_am_hold' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_am_hold@@FARSIDE_0.2'>
+      <return type-id='6bbc5af6'/>
+    </function-decl>
+    <function-decl name='farside_am_release' mangled-name='farside_am_release' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_am_release@@FARSIDE_0.2'>
+      <return type-id='6bbc5af6'/>
+    </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='put.c' language='LANG_C11'>
     <function-decl name='farside_am_put' mangled-name='farside_am_put' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_am_put@@FARSIDE_0.1'>
@@ -242,6 +360,36 @@
       <parameter type-id='b59d7dce' name='payload_bytes'/>
       <return type-id='6bbc5af6'/>
     </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='service.c' language='LANG_C11'>
+    <typedef-decl name='farside_function_t' type-id='c0cc0889' id='10342438'/>
+    <pointer-type-def type-id='10342438' size-in-bits='64' id='880edc81'/>
+    <qualified-type-def type-id='880edc81' const='yes' id='4343fcde'/>
+    <pointer-type-def type-id='4343fcde' size-in-bits='64' id='d807341c'/>
+    <pointer-type-def type-id='319c4874' size-in-bits='64' id='7705ebfa'/>
+    <function-decl name='farside_service_open' mangled-name='farside_service_open' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_service_open@@FARSIDE_0.2'>
+      <parameter type-id='80f7b812' name='team'/>
+      <parameter type-id='80f4b756' name='name'/>
+      <parameter type-id='b59d7dce' name='count'/>
+      <parameter type-id='d807341c' name='functions'/>
+      <parameter type-id='eaa32e2f' name='arg'/>
+      <parameter type-id='f0981eeb' name='flags'/>
+      <parameter type-id='7705ebfa' name='service'/>
+      <return type-id='6bbc5af6'/>
+    </function-decl>
+    <function-decl name='farside_service_quiesce' mangled-name='farside_service_quiesce' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_service_quiesce@@FARSIDE_0.2'>
+      <parameter type-id='319c4874' name='service'/>
+      <return type-id='6bbc5af6'/>
+    </function-decl>
+    <function-decl name='farside_service_close' mangled-name='farside_service_close' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_service_close@@FARSIDE_0.2'>
+      <parameter type-id='319c4874' name='service'/>
+      <return type-id='6bbc5af6'/>
+    </function-decl>
+    <function-type size-in-bits='64' id='c0cc0889'>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='d24de696'/>
+      <return type-id='48b5725f'/>
+    </function-type>
   </abi-instr>
   <abi-instr address-size='64' path='error.c' language='LANG_C11'>
     <type-decl name='char' size-in-bits='8' id='a84c031d'/>
@@ -516,6 +664,7 @@
       </data-member>
     </class-decl>
     <typedef-decl name='farside_type_info_t' type-id='4bd3e277' id='84684543'/>
+    <pointer-type-def type-id='a4d15b1e' size-in-bits='64' id='a99292dc'/>
     <pointer-type-def type-id='84684543' size-in-bits='64' id='dcedfbb2'/>
     <function-decl name='farside_type_commit' mangled-name='farside_type_commit' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_type_commit@@FARSIDE_0.1'>
       <parameter type-id='ff3d42e5' name='type'/>
@@ -523,6 +672,11 @@
     </function-decl>
     <function-decl name='farside_type_free' mangled-name='farside_type_free' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_type_free@@FARSIDE_0.1'>
       <parameter type-id='ff3d42e5' name='type'/>
+      <return type-id='6bbc5af6'/>
+    </function-decl>
+    <function-decl name='farside_type_named' mangled-name='farside_type_named' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_type_named@@FARSIDE_0.2'>
+      <parameter type-id='80f4b756' name='name'/>
+      <parameter type-id='a99292dc' name='type'/>
       <return type-id='6bbc5af6'/>
     </function-decl>
     <function-decl name='farside_type_info' mangled-name='farside_type_info' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_type_info@@FARSIDE_0.1'>
@@ -621,6 +775,109 @@
       <return type-id='6bbc5af6'/>
     </function-decl>
   </abi-instr>
+  <abi-instr address-size='64' path='access.c' language='LANG_C11'>
+    <typedef-decl name='farside_ptr_t' type-id='9c313c2d' id='257ebe34'/>
+    <function-decl name='farside_global_put' mangled-name='farside_global_put' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_global_put@@FARSIDE_0.2'>
+      <parameter type-id='257ebe34' name='target'/>
+      <parameter type-id='eaa32e2f' name='source'/>
+      <parameter type-id='b59d7dce' name='bytes'/>
+      <parameter type-id='1f8b6414' name='request'/>
+      <return type-id='6bbc5af6'/>
+    </function-decl>
+    <function-decl name='farside_global_get' mangled-name='farside_global_get' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_global_get@@FARSIDE_0.2'>
+      <parameter type-id='257ebe34' name='target'/>
+      <parameter type-id='eaa32e2f' name='result'/>
+      <parameter type-id='b59d7dce' name='bytes'/>
+      <parameter type-id='1f8b6414' name='request'/>
+      <return type-id='6bbc5af6'/>
+    </function-decl>
+    <function-decl name='farside_global_accumulate' mangled-name='farside_global_accumulate' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_global_accumulate@@FARSIDE_0.2'>
+      <parameter type-id='257ebe34' name='target'/>
+      <parameter type-id='eaa32e2f' name='source'/>
+      <parameter type-id='b59d7dce' name='count'/>
+      <parameter type-id='a4d15b1e' name='type'/>
+      <parameter type-id='40b9c87f' name='op'/>
+      <parameter type-id='1f8b6414' name='request'/>
+      <return type-id='6bbc5af6'/>
+    </function-decl>
+    <function-decl name='farside_global_fetch_and_op' mangled-name='farside_global_fetch_and_op' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_global_fetch_and_op@@FARSIDE_0.2'>
+      <parameter type-id='257ebe34' name='target'/>
+      <parameter type-id='eaa32e2f' name='source'/>
+      <parameter type-id='a4d15b1e' name='type'/>
+      <parameter type-id='40b9c87f' name='op'/>
+      <parameter type-id='eaa32e2f' name='result'/>
+      <parameter type-id='1f8b6414' name='request'/>
+      <return type-id='6bbc5af6'/>
+    </function-decl>
+    <function-decl name='farside_global_compare_and_swap' mangled-name='farside_global_compare_and_swap' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_global_compare_and_swap@@FARSIDE_0.2'>
+      <parameter type-id='257ebe34' name='target'/>
+      <parameter type-id='eaa32e2f' name='expected'/>
+      <parameter type-id='eaa32e2f' name='desired'/>
+      <parameter type-id='a4d15b1e' name='type'/>
+      <parameter type-id='eaa32e2f' name='result'/>
+      <parameter type-id='1f8b6414' name='request'/>
+      <return type-id='6bbc5af6'/>
+    </function-decl>
+    <function-decl name='farside_global_put_signal' mangled-name='farside_global_put_signal' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_global_put_signal@@FARSIDE_0.2'>
+      <parameter type-id='257ebe34' name='target'/>
+      <parameter type-id='eaa32e2f' name='source'/>
+      <parameter type-id='b59d7dce' name='bytes'/>
+      <parameter type-id='5046f7e8' name='signal'/>
+      <parameter type-id='1f8b6414' name='request'/>
+      <return type-id='6bbc5af6'/>
+    </function-decl>
+    <function-decl name='farside_global_signal_wait' mangled-name='farside_global_signal_wait' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_global_signal_wait@@FARSIDE_0.2'>
+      <parameter type-id='b59d7dce' name='count'/>
+      <parameter type-id='8e9a712c' name='watches'/>
+      <parameter type-id='b59d7dce' name='needed'/>
+      <parameter type-id='9c313c2d' name='timeout_ns'/>
+      <return type-id='6bbc5af6'/>
+    </function-decl>
+    <function-decl name='farside_global_flush' mangled-name='farside_global_flush' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_global_flush@@FARSIDE_0.2'>
+      <return type-id='6bbc5af6'/>
+    </function-decl>
+    <function-decl name='farside_ptr_local' mangled-name='farside_ptr_local' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_ptr_local@@FARSIDE_0.2'>
+      <parameter type-id='257ebe34' name='ptr'/>
+      <return type-id='eaa32e2f'/>
+    </function-decl>
+    <function-decl name='farside_global_window' mangled-name='farside_global_window' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_global_window@@FARSIDE_0.2'>
+      <return type-id='10ac4433'/>
+    </function-decl>
+    <function-decl name='farside_ptr_disp' mangled-name='farside_ptr_disp' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_ptr_disp@@FARSIDE_0.2'>
+      <parameter type-id='257ebe34' name='ptr'/>
+      <return type-id='9c313c2d'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='block.c' language='LANG_C11'>
+    <pointer-type-def type-id='257ebe34' size-in-bits='64' id='950cf153'/>
+    <function-decl name='farside_global_alloc' mangled-name='farside_global_alloc' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_global_alloc@@FARSIDE_0.2'>
+      <parameter type-id='b59d7dce' name='bytes'/>
+      <parameter type-id='b59d7dce' name='alignment'/>
+      <parameter type-id='950cf153' name='ptr'/>
+      <return type-id='6bbc5af6'/>
+    </function-decl>
+    <function-decl name='farside_global_free' mangled-name='farside_global_free' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_global_free@@FARSIDE_0.2'>
+      <parameter type-id='257ebe34' name='ptr'/>
+      <return type-id='6bbc5af6'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='start.c' language='LANG_C11'>
+    <function-decl name='farside_global_start' mangled-name='farside_global_start' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_global_start@@FARSIDE_0.2'>
+      <return type-id='6bbc5af6'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='symmetric.c' language='LANG_C11'>
+    <function-decl name='farside_global_alloc_symmetric' mangled-name='farside_global_alloc_symmetric' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_global_alloc_symmetric@@FARSIDE_0.2'>
+      <parameter type-id='b59d7dce' name='bytes'/>
+      <parameter type-id='b59d7dce' name='alignment'/>
+      <parameter type-id='950cf153' name='ptr'/>
+      <return type-id='6bbc5af6'/>
+    </function-decl>
+    <function-decl name='farside_global_free_symmetric' mangled-name='farside_global_free_symmetric' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_global_free_symmetric@@FARSIDE_0.2'>
+      <parameter type-id='257ebe34' name='ptr'/>
+      <return type-id='6bbc5af6'/>
+    </function-decl>
+  </abi-instr>
   <abi-instr address-size='64' path='request.c' language='LANG_C11'>
     <type-decl name='bool' size-in-bits='8' id='c894953d'/>
     <typedef-decl name='farside_request_t' type-id='c7107503' id='992361df'/>
@@ -638,6 +895,17 @@
     </function-decl>
     <function-decl name='farside_request_free' mangled-name='farside_request_free' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_request_free@@FARSIDE_0.1'>
       <parameter type-id='402ae836' name='request'/>
+      <return type-id='6bbc5af6'/>
+    </function-decl>
+    <function-decl name='farside_request_wait_all' mangled-name='farside_request_wait_all' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_request_wait_all@@FARSIDE_0.2'>
+      <parameter type-id='b59d7dce' name='count'/>
+      <parameter type-id='1f8b6414' name='requests'/>
+      <return type-id='6bbc5af6'/>
+    </function-decl>
+    <function-decl name='farside_request_wait_any' mangled-name='farside_request_wait_any' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_request_wait_any@@FARSIDE_0.2'>
+      <parameter type-id='b59d7dce' name='count'/>
+      <parameter type-id='1f8b6414' name='requests'/>
+      <parameter type-id='78c01427' name='index'/>
       <return type-id='6bbc5af6'/>
     </function-decl>
     <class-decl name='farside_request' is-struct='yes' visibility='default' is-declaration-only='yes' id='c7107503'/>
@@ -890,6 +1158,18 @@
       <return type-id='6bbc5af6'/>
     </function-decl>
   </abi-instr>
+  <abi-instr address-size='64' path='scale.c' language='LANG_C11'>
+    <function-decl name='farside_accumulate_scaled' mangled-name='farside_accumulate_scaled' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_accumulate_scaled@@FARSIDE_0.2'>
+      <parameter type-id='10ac4433' name='win'/>
+      <parameter type-id='95e97e5e' name='rank'/>
+      <parameter type-id='9c313c2d' name='disp'/>
+      <parameter type-id='0bf7ea0a' name='target'/>
+      <parameter type-id='eaa32e2f' name='source'/>
+      <parameter type-id='0bf7ea0a' name='source_layout'/>
+      <parameter type-id='eaa32e2f' name='scale'/>
+      <return type-id='6bbc5af6'/>
+    </function-decl>
+  </abi-instr>
   <abi-instr address-size='64' path='signal.c' language='LANG_C11'>
     <class-decl name='farside_signal' size-in-bits='192' is-struct='yes' visibility='default' id='ebefa7c6'>
       <data-member access='public' layout-offset-in-bits='0'>
@@ -945,6 +1225,8 @@
       <enumerator name='FARSIDE_COMPARE_LE' value='4'/>
       <enumerator name='FARSIDE_COMPARE_GT' value='5'/>
       <enumerator name='FARSIDE_COMPARE_GE' value='6'/>
+      <enumerator name='FARSIDE_COMPARE_SIGNED' value='256'/>
+      <enumerator name='FARSIDE_COMPARE_32_BITS' value='512'/>
     </enum-decl>
     <class-decl name='farside_watch' size-in-bits='320' is-struct='yes' visibility='default' id='a358d88d'>
       <data-member access='public' layout-offset-in-bits='0'>
@@ -997,6 +1279,11 @@
       <parameter type-id='10ac4433' name='win'/>
       <parameter type-id='d6bf3716' name='ctx'/>
       <parameter type-id='582f335b' name='view'/>
+      <return type-id='6bbc5af6'/>
+    </function-decl>
+    <function-decl name='farside_ctx_order' mangled-name='farside_ctx_order' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_ctx_order@@FARSIDE_0.2'>
+      <parameter type-id='d6bf3716' name='ctx'/>
+      <parameter type-id='95e97e5e' name='rank'/>
       <return type-id='6bbc5af6'/>
     </function-decl>
   </abi-instr>
@@ -1105,12 +1392,10 @@
         <var-decl name='oversubscribed' type-id='c894953d' visibility='default'/>
       </data-member>
     </class-decl>
-    <typedef-decl name='__uint32_t' type-id='f0981eeb' id='62f1140c'/>
     <typedef-decl name='farside_cost_t' type-id='885b456f' id='783b1219'/>
     <typedef-decl name='farside_driver_info_t' type-id='190cde2d' id='1c0009d1'/>
     <typedef-decl name='farside_setting_info_t' type-id='84df5f1b' id='c70d13e9'/>
     <typedef-decl name='farside_topology_info_t' type-id='45e82208' id='998f0d88'/>
-    <typedef-decl name='uint32_t' type-id='62f1140c' id='8f92235e'/>
     <pointer-type-def type-id='1c0009d1' size-in-bits='64' id='f1bc38cc'/>
     <pointer-type-def type-id='c70d13e9' size-in-bits='64' id='239b6ece'/>
     <pointer-type-def type-id='998f0d88' size-in-bits='64' id='4951a463'/>
@@ -1194,12 +1479,17 @@
     <pointer-type-def type-id='ec4e38b4' size-in-bits='64' id='9d2320ba'/>
     <qualified-type-def type-id='6f8d3ceb' const='yes' id='86eb5abb'/>
     <pointer-type-def type-id='86eb5abb' size-in-bits='64' id='f57f9243'/>
+    <pointer-type-def type-id='06b2d281' size-in-bits='64' id='50fa6a2a'/>
     <pointer-type-def type-id='9efbfb11' size-in-bits='64' id='b9b212f5'/>
     <pointer-type-def type-id='60bfa96b' size-in-bits='64' id='9aa9b18f'/>
     <pointer-type-def type-id='80695810' size-in-bits='64' id='e3eea7c2'/>
     <pointer-type-def type-id='c5c76c9c' size-in-bits='64' id='b7f9d8e6'/>
     <function-decl name='farside_version' mangled-name='farside_version' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_version@@FARSIDE_0.1'>
       <return type-id='80f4b756'/>
+    </function-decl>
+    <function-decl name='farside_running' mangled-name='farside_running' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_running@@FARSIDE_0.2'>
+      <parameter type-id='50fa6a2a' name='level'/>
+      <return type-id='c894953d'/>
     </function-decl>
     <function-decl name='farside_rank' mangled-name='farside_rank' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_rank@@FARSIDE_0.1'>
       <return type-id='95e97e5e'/>
@@ -1262,7 +1552,61 @@
       <return type-id='6bbc5af6'/>
     </function-decl>
   </abi-instr>
+  <abi-instr address-size='64' path='barrier.c' language='LANG_C11'>
+    <typedef-decl name='farside_team_t' type-id='5fcdac27' id='738231c9'/>
+    <pointer-type-def type-id='738231c9' size-in-bits='64' id='80f7b812'/>
+    <function-decl name='farside_team_barrier_start' mangled-name='farside_team_barrier_start' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_team_barrier_start@@FARSIDE_0.2'>
+      <parameter type-id='80f7b812' name='team'/>
+      <parameter type-id='1f8b6414' name='request'/>
+      <return type-id='6bbc5af6'/>
+    </function-decl>
+    <class-decl name='farside_team' is-struct='yes' visibility='default' is-declaration-only='yes' id='5fcdac27'/>
+  </abi-instr>
   <abi-instr address-size='64' path='collective.c' language='LANG_C11'>
+    <function-decl name='farside_team_barrier' mangled-name='farside_team_barrier' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_team_barrier@@FARSIDE_0.1'>
+      <parameter type-id='80f7b812' name='team'/>
+      <return type-id='6bbc5af6'/>
+    </function-decl>
+    <function-decl name='farside_team_broadcast' mangled-name='farside_team_broadcast' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_team_broadcast@@FARSIDE_0.1'>
+      <parameter type-id='80f7b812' name='team'/>
+      <parameter type-id='95e97e5e' name='root'/>
+      <parameter type-id='eaa32e2f' name='buffer'/>
+      <parameter type-id='b59d7dce' name='bytes'/>
+      <return type-id='6bbc5af6'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='gather.c' language='LANG_C11'>
+    <function-decl name='farside_team_allgather' mangled-name='farside_team_allgather' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_team_allgather@@FARSIDE_0.1'>
+      <parameter type-id='80f7b812' name='team'/>
+      <parameter type-id='eaa32e2f' name='source'/>
+      <parameter type-id='b59d7dce' name='bytes'/>
+      <parameter type-id='eaa32e2f' name='result'/>
+      <return type-id='6bbc5af6'/>
+    </function-decl>
+    <function-decl name='farside_team_allgatherv' mangled-name='farside_team_allgatherv' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_team_allgatherv@@FARSIDE_0.2'>
+      <parameter type-id='80f7b812' name='team'/>
+      <parameter type-id='eaa32e2f' name='source'/>
+      <parameter type-id='ee21e71c' name='bytes'/>
+      <parameter type-id='eaa32e2f' name='result'/>
+      <return type-id='6bbc5af6'/>
+    </function-decl>
+    <function-decl name='farside_team_alltoall' mangled-name='farside_team_alltoall' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_team_alltoall@@FARSIDE_0.2'>
+      <parameter type-id='80f7b812' name='team'/>
+      <parameter type-id='eaa32e2f' name='source'/>
+      <parameter type-id='b59d7dce' name='bytes'/>
+      <parameter type-id='eaa32e2f' name='result'/>
+      <return type-id='6bbc5af6'/>
+    </function-decl>
+    <function-decl name='farside_team_alltoallv' mangled-name='farside_team_alltoallv' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_team_alltoallv@@FARSIDE_0.2'>
+      <parameter type-id='80f7b812' name='team'/>
+      <parameter type-id='eaa32e2f' name='source'/>
+      <parameter type-id='ee21e71c' name='sent'/>
+      <parameter type-id='eaa32e2f' name='result'/>
+      <parameter type-id='ee21e71c' name='received'/>
+      <return type-id='6bbc5af6'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='reduce.c' language='LANG_C11'>
     <enum-decl name='farside_op' id='fbd1d310'>
       <underlying-type type-id='9cac1fee'/>
       <enumerator name='FARSIDE_OP_SUM' value='1'/>
@@ -1281,8 +1625,6 @@
       <enumerator name='FARSIDE_OP_NO_OP' value='14'/>
     </enum-decl>
     <typedef-decl name='farside_op_t' type-id='fbd1d310' id='40b9c87f'/>
-    <typedef-decl name='farside_team_t' type-id='5fcdac27' id='738231c9'/>
-    <pointer-type-def type-id='738231c9' size-in-bits='64' id='80f7b812'/>
     <function-decl name='farside_team_allreduce' mangled-name='farside_team_allreduce' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_team_allreduce@@FARSIDE_0.1'>
       <parameter type-id='80f7b812' name='team'/>
       <parameter type-id='eaa32e2f' name='source'/>
@@ -1292,25 +1634,34 @@
       <parameter type-id='eaa32e2f' name='result'/>
       <return type-id='6bbc5af6'/>
     </function-decl>
-    <function-decl name='farside_team_barrier' mangled-name='farside_team_barrier' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_team_barrier@@FARSIDE_0.1'>
-      <parameter type-id='80f7b812' name='team'/>
-      <return type-id='6bbc5af6'/>
-    </function-decl>
-    <function-decl name='farside_team_broadcast' mangled-name='farside_team_broadcast' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_team_broadcast@@FARSIDE_0.1'>
+    <function-decl name='farside_team_reduce' mangled-name='farside_team_reduce' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_team_reduce@@FARSIDE_0.2'>
       <parameter type-id='80f7b812' name='team'/>
       <parameter type-id='95e97e5e' name='root'/>
-      <parameter type-id='eaa32e2f' name='buffer'/>
-      <parameter type-id='b59d7dce' name='bytes'/>
-      <return type-id='6bbc5af6'/>
-    </function-decl>
-    <function-decl name='farside_team_allgather' mangled-name='farside_team_allgather' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_team_allgather@@FARSIDE_0.1'>
-      <parameter type-id='80f7b812' name='team'/>
       <parameter type-id='eaa32e2f' name='source'/>
-      <parameter type-id='b59d7dce' name='bytes'/>
+      <parameter type-id='b59d7dce' name='count'/>
+      <parameter type-id='a4d15b1e' name='type'/>
+      <parameter type-id='40b9c87f' name='op'/>
       <parameter type-id='eaa32e2f' name='result'/>
       <return type-id='6bbc5af6'/>
     </function-decl>
-    <class-decl name='farside_team' is-struct='yes' visibility='default' is-declaration-only='yes' id='5fcdac27'/>
+    <function-decl name='farside_team_scan' mangled-name='farside_team_scan' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_team_scan@@FARSIDE_0.2'>
+      <parameter type-id='80f7b812' name='team'/>
+      <parameter type-id='eaa32e2f' name='source'/>
+      <parameter type-id='b59d7dce' name='count'/>
+      <parameter type-id='a4d15b1e' name='type'/>
+      <parameter type-id='40b9c87f' name='op'/>
+      <parameter type-id='eaa32e2f' name='result'/>
+      <return type-id='6bbc5af6'/>
+    </function-decl>
+    <function-decl name='farside_team_exscan' mangled-name='farside_team_exscan' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_team_exscan@@FARSIDE_0.2'>
+      <parameter type-id='80f7b812' name='team'/>
+      <parameter type-id='eaa32e2f' name='source'/>
+      <parameter type-id='b59d7dce' name='count'/>
+      <parameter type-id='a4d15b1e' name='type'/>
+      <parameter type-id='40b9c87f' name='op'/>
+      <parameter type-id='eaa32e2f' name='result'/>
+      <return type-id='6bbc5af6'/>
+    </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='team.c' language='LANG_C11'>
     <typedef-decl name='__uint64_t' type-id='f0981eec' id='8910171f'/>
