@@ -31,6 +31,9 @@ farside_status_t fs_send_checked(const struct fs_sending *sending, const struct 
 /* The most payload for the common case. */
 #define FS_INLINE_BYTES 2048
 
+/* How far ahead of its messages a burst asks for cache lines. */
+#define FS_PREFETCH_BYTES 256
+
 /* Returns where the payload goes. */
 static inline char *fs_write_header(char *body, const void *header, size_t bytes)
 {
@@ -63,9 +66,9 @@ static inline FS_ALWAYS_INLINE bool fs_send_into_batch(struct fs_context *contex
 
     /* A ring's reader has these lines, and the next lock would wait for each store to get its own.
      */
-    if (exchange->link->end - body > 4 * FS_CACHE_LINE &&
+    if (exchange->link->end - body > FS_PREFETCH_BYTES &&
         body - exchange->link->batch > FS_CACHE_LINE)
-        fs_prefetch_to_write(body + (size_t)4 * FS_CACHE_LINE);
+        fs_prefetch_to_write(body + FS_PREFETCH_BYTES);
     char *rest = fs_write_header(body, header, header_bytes);
     if (payload_bytes > 0)
         fs_copy(rest, payload, payload_bytes);
