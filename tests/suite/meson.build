@@ -96,6 +96,9 @@ matrix = [
   ['ofi-native-nodes-5', 'ofi', 2, 5, [shm_and_ofi, native], ['--flavor=malloc', 'model', 'signals']],
 ]
 
+# These rows run little code that the others don't, so only a full run has them under the sanitizers.
+similar = ['shm-1', 'shm-8', 'unthreaded-3', 'cross-never-2', 'ucx-3', 'ucx-unthreaded-2', 'ofi-2']
+
 # These finalize, need a setting or take long. Each has a launch to itself, on the rows named.
 endings = {
   'an_unlock_that_gave_up_does_not_pass_the_lock_on': ['shm-2'],
@@ -145,7 +148,9 @@ foreach row : matrix
     'is_parallel': false,
   }
 
-  test(name, launch, args: [job, row[5]], suite: 'suite', timeout: 300, kwargs: common)
+  test(name, launch, args: [job, row[5]], suite: row[0] in similar ? ['suite', 'similar'] : 'suite',
+    timeout: 300, kwargs: common,
+  )
   test(name + '-full', launch, args: [job, row[5], '--full'], suite: 'full', timeout: 3600,
     kwargs: common,
   )

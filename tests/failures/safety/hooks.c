@@ -122,7 +122,8 @@ ssize_t process_vm_writev(pid_t pid, const struct iovec *local, unsigned long lo
     return syscall(SYS_process_vm_writev, pid, local, local_count, remote, remote_count, flags);
 }
 
-long syscall(long number, ...)
+/* It reads six arguments whatever the caller has passed, as the C library's does. */
+__attribute__((no_sanitize("address"))) long syscall(long number, ...)
 {
     static long (*_Atomic real)(long, ...);
     if (real == NULL)
