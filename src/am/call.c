@@ -204,9 +204,7 @@ farside_status_t fs_service_flush(struct farside_service *service, bool *gave_up
 
 farside_status_t farside_service_flush(farside_service_t *service)
 {
-    farside_status_t status = fs_service_enter(__func__, service);
-    if (status == FARSIDE_OK)
-        status = fs_enter(__func__);
+    const farside_status_t status = fs_service_enter_to_wait(__func__, service);
     return status == FARSIDE_OK ? fs_service_flush(service, &(bool){false}) : status;
 }
 

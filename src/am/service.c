@@ -302,16 +302,10 @@ static farside_status_t drain(struct farside_service *service, enum fs_collectiv
     return status;
 }
 
-static farside_status_t enter(const char *call, const farside_service_t *service)
-{
-    const farside_status_t status = fs_service_enter(call, service);
-    return status == FARSIDE_OK ? fs_enter(call) : status;
-}
-
 farside_status_t farside_service_quiesce(farside_service_t *service)
 {
     uint64_t tallies[TALLIES] = {0};
-    farside_status_t status = enter(__func__, service);
+    farside_status_t status = fs_service_enter_to_wait(__func__, service);
     if (status != FARSIDE_OK)
         return status;
 
@@ -349,7 +343,7 @@ void fs_service_dispose(struct farside_service *service)
 
 farside_status_t farside_service_close(farside_service_t *service)
 {
-    farside_status_t status = enter(__func__, service);
+    farside_status_t status = fs_service_enter_to_wait(__func__, service);
     if (status != FARSIDE_OK)
         return status;
 

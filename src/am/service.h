@@ -61,6 +61,14 @@ static inline farside_status_t fs_service_enter(const char *call, const farside_
     return FARSIDE_OK;
 }
 
+/* The same for a call that waits, which handlers may not make. */
+static inline farside_status_t fs_service_enter_to_wait(const char *call,
+                                                        const farside_service_t *service)
+{
+    const farside_status_t status = fs_service_enter(call, service);
+    return status == FARSIDE_OK ? fs_enter(call) : status;
+}
+
 static inline enum fs_service_phase fs_service_phase(const struct farside_service *service)
 {
     return (enum fs_service_phase)atomic_load_explicit(&service->phase, memory_order_relaxed);

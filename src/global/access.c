@@ -156,25 +156,18 @@ static inline farside_status_t conclude(farside_request_t **request)
     return request != NULL ? complete_at_once(request) : FARSIDE_OK;
 }
 
-static inline FS_ALWAYS_INLINE struct fs_operation
-copy_of(enum fs_action action, farside_ptr_t target, void *buffer, size_t bytes)
-{
-    return (struct fs_operation){action, 0,     FS_ELEMENT_BYTE, 0,
-                                 target, bytes, buffer,          .result = buffer};
-}
-
 static FS_NOINLINE farside_status_t carry_put(farside_ptr_t target, void *source, size_t bytes,
                                               farside_request_t **request)
 {
-    return carry("farside_global_put", copy_of(FS_ACTION_PUT, target, source, bytes), true,
-                 request);
+    return carry("farside_global_put", fs_block_to_copy(FS_ACTION_PUT, 0, target, source, bytes),
+                 true, request);
 }
 
 farside_status_t farside_global_put(farside_ptr_t target, const void *source, size_t bytes,
                                     farside_request_t **request)
 {
     return FS_LIKELY(source != NULL) &&
-                   try_mapped(copy_of(FS_ACTION_PUT, target, (void *)source, bytes))
+                   try_mapped(fs_block_to_copy(FS_ACTION_PUT, 0, target, (void *)source, bytes))
                ? conclude(request)
                : carry_put(target, (void *)source, bytes, request);
 }
@@ -182,14 +175,15 @@ farside_status_t farside_global_put(farside_ptr_t target, const void *source, si
 static FS_NOINLINE farside_status_t carry_get(farside_ptr_t target, void *result, size_t bytes,
                                               farside_request_t **request)
 {
-    return carry("farside_global_get", copy_of(FS_ACTION_GET, target, result, bytes), true,
-                 request);
+    return carry("farside_global_get", fs_block_to_copy(FS_ACTION_GET, 0, target, result, bytes),
+                 true, request);
 }
 
 farside_status_t farside_global_get(farside_ptr_t target, void *result, size_t bytes,
                                     farside_request_t **request)
 {
-    return FS_LIKELY(result != NULL) && try_mapped(copy_of(FS_ACTION_GET, target, result, bytes))
+    return FS_LIKELY(result != NULL) &&
+                   try_mapped(fs_block_to_copy(FS_ACTION_GET, 0, target, result, bytes))
                ? conclude(request)
                : carry_get(target, result, bytes, request);
 }

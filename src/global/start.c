@@ -1,19 +1,16 @@
 /* Starting and ending the global heap. */
 #include <sys/mman.h>
-#include <sys/resource.h>
-#include <sys/sysinfo.h>
 
 #include "epoch/epoch.h"
 #include "global/global.h"
 #include "global/space.h"
 #include "memory/mapping.h"
+#include "node/whole.h"
 #include "rma/rma.h"
 
 #define MOST_RANKS (1 << (64 - FARSIDE_PTR_RANK_SHIFT))
 
-/* Chunks are not all used, and freed ones may be of the wrong length, so a space is generous. */
-#define TIMES_MEMORY 4
-/* The share of `ulimit -v` that it may take. */
+/* The share of `ulimit -v` that a space may take. */
 #define LIMIT_DIVISOR 4
 #define LEAST_SPACE_BYTES (16 * FS_GRANULE_BYTES)
 
@@ -43,13 +40,10 @@ farside_status_t fs_global_enter(const char *call)
 
 static farside_status_t reserve(void)
 {
-    struct sysinfo machine = {0};
-    struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
-    sysinfo(&machine);
-    getrlimit(RLIMIT_AS, &limit);
-    const uint64_t memory = (machine.totalram + machine.totalswap) * machine.mem_unit;
-    uint64_t most = fs_min(fs_min(TIMES_MEMORY * memory, limit.rlim_cur / LIMIT_DIVISOR),
-                           UINT64_C(1) << FARSIDE_PTR_RANK_SHIFT);
+    /* Chunks are not all used, and freed ones may be of the wrong length, so a space is generous.
+     */
+    uint64_t most =
+        fs_min(fs_addresses_to_spare(LIMIT_DIVISOR), UINT64_C(1) << FARSIDE_PTR_RANK_SHIFT);
 
     /* A process may have fewer addresses than that, as it does under valgrind. */
     for (;; most /= 2) {
@@ -66,6 +60,11 @@ static farside_status_t reserve(void)
     }
 }
 
+static size_t table_bytes(void)
+{
+    return fs_global.bytes / FS_GRANULE_BYTES * sizeof(struct fs_granule);
+}
+
 /* A rank that can't map the file, or share a table, leaves its neighbours to use the window. */
 static farside_status_t prepare(const struct farside_team *world, struct card *card)
 {
@@ -77,10 +76,9 @@ static farside_status_t prepare(const struct farside_team *world, struct card *c
     if (status != FARSIDE_OK)
         return status;
 
-    const size_t table_bytes = fs_global.bytes / FS_GRANULE_BYTES * sizeof(struct fs_granule);
     fs_global.owners = calloc((size_t)world->ranks, sizeof *fs_global.owners);
     fs_global.bases = calloc((size_t)world->ranks, sizeof *fs_global.bases);
-    fs_global.own_granules = calloc(1, table_bytes);
+    fs_global.own_granules = calloc(1, table_bytes());
     if (fs_global.owners == NULL || fs_global.bases == NULL || fs_global.own_granules == NULL)
         return FS_FAIL_MEMORY("the global heap's tables");
     card->base = fs_align_up(reserved.start, FS_GRANULE_BYTES);
@@ -92,8 +90,8 @@ static farside_status_t prepare(const struct farside_team *world, struct card *c
     struct fs_place place;
     const bool muted = fs_error_mute(true);
     fs_global.reach = fs_mapping_acquire_file(&file);
-    if (fs_heap_alloc(table_bytes, 0, FS_HEAP_ZEROED | FS_HEAP_SHARED, &table) == FARSIDE_OK &&
-        fs_heap_find(table, table_bytes, &place))
+    if (fs_heap_alloc(table_bytes(), 0, FS_HEAP_ZEROED | FS_HEAP_SHARED, &table) == FARSIDE_OK &&
+        fs_heap_find(table, table_bytes(), &place))
         card->table = fs_place_in_file(place);
     fs_error_mute(muted);
     fs_global.file = file;
@@ -103,12 +101,11 @@ static farside_status_t prepare(const struct farside_team *world, struct card *c
 
 static void meet_neighbour(int rank, bool is_self, uint64_t table)
 {
-    const uint64_t table_bytes = fs_global.bytes / FS_GRANULE_BYTES * sizeof(struct fs_granule);
     const struct fs_segment *segment = fs_view_segment(fs_global.win, rank);
     struct fs_space_owner *owner = &fs_global.owners[rank];
     if (is_self)
         owner->granules = fs_global.own_granules;
-    else if (table != 0 && table + table_bytes <= fs_global.reach)
+    else if (table != 0 && table + table_bytes() <= fs_global.reach)
         owner->granules = fs_address(fs_global.file, (int64_t)table);
     if (owner->granules != NULL && segment->takes_shortcuts &&
         (segment->open_gate & FS_GATE_READY) && !fs_settings.stats)

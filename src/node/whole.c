@@ -23,14 +23,19 @@ struct fs_whole fs_whole;
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static atomic_int state;
 
-uint64_t fs_whole_reach(void)
+uint64_t fs_addresses_to_spare(unsigned divisor)
 {
     struct sysinfo machine = {0};
     struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
     sysinfo(&machine);
     getrlimit(RLIMIT_AS, &limit);
     const uint64_t memory = (machine.totalram + machine.totalswap) * machine.mem_unit;
-    return fs_min(TIMES_MEMORY * memory, limit.rlim_cur / LIMIT_DIVISOR);
+    return fs_min(TIMES_MEMORY * memory, limit.rlim_cur / divisor);
+}
+
+uint64_t fs_whole_reach(void)
+{
+    return fs_addresses_to_spare(LIMIT_DIVISOR);
 }
 
 static enum state map(void)

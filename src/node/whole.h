@@ -15,6 +15,9 @@ struct fs_whole {
 /* Valid once fs_whole_open() has returned true on some thread that this one has heard from. */
 extern FS_HIDDEN struct fs_whole fs_whole;
 
+/* The most to reserve for memory that may be barely used, within 1 / `divisor` of `ulimit -v`. */
+uint64_t fs_addresses_to_spare(unsigned divisor);
+
 /* How much of the file such a mapping may cover. */
 uint64_t fs_whole_reach(void);
 

@@ -107,6 +107,15 @@ static inline FS_ALWAYS_INLINE farside_status_t fs_issue(const char *call, struc
     return FARSIDE_OK;
 }
 
+/* A put and a get are alike but for the action, which is a constant wherever this code is inlined.
+ */
+static inline FS_ALWAYS_INLINE struct fs_operation
+fs_block_to_copy(enum fs_action action, int rank, uint64_t offset, void *buffer, size_t bytes)
+{
+    return (struct fs_operation){action, 0,     FS_ELEMENT_BYTE, rank,
+                                 offset, bytes, buffer,          .result = buffer};
+}
+
 /* The shortest case of all. A call that tries it first needs no stack frame for it. */
 static inline FS_ALWAYS_INLINE bool fs_try_plainly(const struct farside_win *win,
                                                    const struct fs_segment *segment,

@@ -1,26 +1,18 @@
 /* Put and get. */
 #include "rma/operation.h"
 
-/* The two calls are alike but for the action, which is a constant wherever this code is inlined. */
-static inline FS_ALWAYS_INLINE struct fs_operation
-block_of(enum fs_action action, int rank, uint64_t offset, void *buffer, size_t bytes)
-{
-    return (struct fs_operation){action, 0,     FS_ELEMENT_BYTE, rank,
-                                 offset, bytes, buffer,          .result = buffer};
-}
-
 static FS_NOINLINE farside_status_t carry_put(farside_win_t *win, int rank, uint64_t offset,
                                               void *source, size_t bytes)
 {
-    return fs_issue_block("farside_put", win, block_of(FS_ACTION_PUT, rank, offset, source, bytes),
-                          NULL);
+    return fs_issue_block("farside_put", win,
+                          fs_block_to_copy(FS_ACTION_PUT, rank, offset, source, bytes), NULL);
 }
 
 static FS_NOINLINE farside_status_t carry_get(farside_win_t *win, int rank, uint64_t offset,
                                               void *result, size_t bytes)
 {
-    return fs_issue_block("farside_get", win, block_of(FS_ACTION_GET, rank, offset, result, bytes),
-                          NULL);
+    return fs_issue_block("farside_get", win,
+                          fs_block_to_copy(FS_ACTION_GET, rank, offset, result, bytes), NULL);
 }
 
 static FS_COLD farside_status_t check_bytes(farside_win_t *win, int rank, uint64_t disp,
@@ -41,7 +33,7 @@ static inline FS_ALWAYS_INLINE farside_status_t copy_bytes(farside_win_t *win, i
     const struct fs_segment *segment = fs_resolve(win, rank, disp, 0, bytes, &offset);
     if (FS_UNLIKELY(segment == NULL || buffer == NULL))
         return check_bytes(win, rank, disp, buffer, bytes, action);
-    if (fs_try_plainly(win, segment, block_of(action, rank, offset, buffer, bytes)))
+    if (fs_try_plainly(win, segment, fs_block_to_copy(action, rank, offset, buffer, bytes)))
         return FARSIDE_OK;
     return (action == FS_ACTION_PUT ? carry_put : carry_get)(win, rank, offset, buffer, bytes);
 }

@@ -101,12 +101,6 @@ static farside_status_t gather_in_rounds(struct farside_team *team, char *all,
     return FARSIDE_OK;
 }
 
-farside_status_t fs_team_allgather(struct farside_team *team, void *all, size_t bytes)
-{
-    return gather_in_rounds(team, all,
-                            &(struct parts){NULL, bytes, bytes * (size_t)team->ranks, bytes});
-}
-
 /* All parts fit in a rider. */
 static farside_status_t gather_in_rider(struct farside_team *team, struct fs_agreement *agreement,
                                         const void *own, const struct parts *parts, void *all)

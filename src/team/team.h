@@ -123,12 +123,8 @@ farside_status_t fs_team_check_root(const struct farside_team *team, int root);
 /* A number that no rank has proposed before. The highest of a team's proposals is a new id. */
 uint64_t fs_team_propose_id(void);
 
-/* These follow an agreement, so they fail only if the team breaks. */
-
+/* It follows an agreement, so it fails only if the team breaks. */
 farside_status_t fs_team_broadcast(struct farside_team *team, int root, void *buffer, size_t bytes);
-
-/* The caller's `bytes` bytes are in their place in `all` already. */
-farside_status_t fs_team_allgather(struct farside_team *team, void *all, size_t bytes);
 
 /*
  * An agreement, and then an allgather of `bytes` bytes from each rank. The caller's may be in their
