@@ -1,5 +1,6 @@
 <abi-corpus version='2.1' soname='libfarside.so.0'>
   <elf-function-symbols>
+    <elf-symbol name='farside_abort' version='FARSIDE_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='farside_accumulate' version='FARSIDE_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='farside_accumulate_scaled' version='FARSIDE_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='farside_accumulate_typed' version='FARSIDE_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -50,6 +51,7 @@
     <elf-symbol name='farside_mem_commit' version='FARSIDE_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='farside_mem_free' version='FARSIDE_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='farside_progress' version='FARSIDE_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='farside_ptr_chunk' version='FARSIDE_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='farside_ptr_disp' version='FARSIDE_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='farside_ptr_local' version='FARSIDE_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='farside_put' version='FARSIDE_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -118,6 +120,7 @@
     <elf-symbol name='farside_type_unpack' version='FARSIDE_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='farside_type_vector' version='FARSIDE_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='farside_version' version='FARSIDE_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='farside_wants_calls' version='FARSIDE_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='farside_win_allocate' version='FARSIDE_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='farside_win_allocate_shared' version='FARSIDE_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='farside_win_attach' version='FARSIDE_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -861,6 +864,14 @@
       <return type-id='6bbc5af6'/>
     </function-decl>
   </abi-instr>
+  <abi-instr address-size='64' path='chunk.c' language='LANG_C11'>
+    <function-decl name='farside_ptr_chunk' mangled-name='farside_ptr_chunk' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_ptr_chunk@@FARSIDE_0.2'>
+      <parameter type-id='257ebe34' name='ptr'/>
+      <parameter type-id='950cf153' name='start'/>
+      <parameter type-id='78c01427' name='bytes'/>
+      <return type-id='6bbc5af6'/>
+    </function-decl>
+  </abi-instr>
   <abi-instr address-size='64' path='start.c' language='LANG_C11'>
     <function-decl name='farside_global_start' mangled-name='farside_global_start' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_global_start@@FARSIDE_0.2'>
       <return type-id='6bbc5af6'/>
@@ -1491,6 +1502,9 @@
       <parameter type-id='50fa6a2a' name='level'/>
       <return type-id='c894953d'/>
     </function-decl>
+    <function-decl name='farside_wants_calls' mangled-name='farside_wants_calls' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_wants_calls@@FARSIDE_0.2'>
+      <return type-id='c894953d'/>
+    </function-decl>
     <function-decl name='farside_rank' mangled-name='farside_rank' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_rank@@FARSIDE_0.1'>
       <return type-id='95e97e5e'/>
     </function-decl>
@@ -1512,6 +1526,10 @@
     </function-decl>
     <function-decl name='farside_finalize_at_exit' mangled-name='farside_finalize_at_exit' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_finalize_at_exit@@FARSIDE_0.2'>
       <return type-id='6bbc5af6'/>
+    </function-decl>
+    <function-decl name='farside_abort' mangled-name='farside_abort' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_abort@@FARSIDE_0.2'>
+      <parameter type-id='95e97e5e' name='status'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-type size-in-bits='64' id='9efbfb11'>
       <parameter type-id='eaa32e2f'/>

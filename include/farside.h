@@ -31,8 +31,10 @@ extern "C" {
 
 #if defined(__GNUC__)
 #define FARSIDE_API __attribute__((visibility("default")))
+#define FARSIDE_NORETURN __attribute__((noreturn))
 #else
 #define FARSIDE_API
+#define FARSIDE_NORETURN
 #endif
 
 #if defined(__cplusplus) && defined(__GNUC__)
@@ -175,10 +177,23 @@ FARSIDE_API farside_status_t farside_finalize_begin(void);
 FARSIDE_API farside_status_t farside_finalize_at_exit(void);
 
 /**
+ * Ends the whole job at once: it asks the launcher to kill all ranks and to exit with `status`, and
+ * then ends this process as _exit() does. Any thread may call it, at any time. If Farside is not
+ * running, or was started by a bootstrap, the launcher learns only that this process has ended.
+ */
+FARSIDE_API FARSIDE_NORETURN void farside_abort(int status);
+
+/**
  * Whether Farside is running. If so, it sets `*level`, unless that is null, to the highest thread
  * level that any init has asked for. Usable at any time.
  */
 FARSIDE_API bool farside_running(farside_thread_level_t *level);
+
+/**
+ * Whether a setting counts, traces or reroutes operations. A runtime that would load and store its
+ * neighbours' memory by itself should then make Farside's calls instead.
+ */
+FARSIDE_API bool farside_wants_calls(void);
 
 /** This process's rank in the job, or -1 while Farside is not running. */
 FARSIDE_API int farside_rank(void);
@@ -884,7 +899,8 @@ FARSIDE_API farside_status_t farside_win_sync(farside_win_t *win);
  *
  * The accumulate family (accumulate, get_accumulate, fetch_and_op and compare_and_swap) is atomic
  * per element against all of that family on the window, whatever the op, origin, route or length.
- * Those from one origin to one target are applied in order.
+ * Those from one origin to one target are applied in order. One that has a single element of a
+ * predefined type has read its operands when it returns, so only its result must be left alone.
  */
 
 /** Copies `bytes` bytes to the target. */
@@ -1348,6 +1364,10 @@ FARSIDE_API farside_status_t farside_service_close(farside_service_t *service);
  * types are predefined ones with no padding. A range outside the heap is refused, by the call or by
  * the flush. They run only the handlers that are for any thread.
  *
+ * An update of one aligned 32- or 64-bit integer that comes from another node is also atomic with
+ * the CPU's own atomics. So the ranks of a word's node may use those in place of these calls, if
+ * all of them do. This holds for all memory in farside_global_window().
+ *
  * A handler may start all of them. They then never wait, and the source may be reused at once. What
  * a handler starts on one rank takes effect before the messages, calls and answers that it sends
  * there later. Where it cannot map the memory, the operation travels as one of those messages. So
@@ -1381,13 +1401,21 @@ static inline farside_ptr_t farside_ptr_on(farside_ptr_t ptr, int rank)
 FARSIDE_API void *farside_ptr_local(farside_ptr_t ptr);
 
 /**
+ * Gives the chunk that a pointer of the caller's lies in. The heap grows by chunks, and each stays
+ * until Farside stops. A rank that can load and store one byte of a chunk can do so with all, at
+ * consecutive addresses. All ranks have the same chunk around a symmetric block.
+ */
+FARSIDE_API farside_status_t farside_ptr_chunk(farside_ptr_t ptr, farside_ptr_t *start,
+                                               size_t *bytes);
+
+/**
  * Makes the global heap, unless an earlier call has. Collective over the world team. It comes
  * before any other call of this section.
  */
 FARSIDE_API farside_status_t farside_global_start(void);
 
 /**
- * Allocates zeroed memory on the calling rank. Local. `alignment` is a power of two up to 4096, or
+ * Allocates zeroed memory on the calling rank. Local. `alignment` is a power of two up to 4 MiB, or
  * 0 for that of malloc(). Its pages come when they are first touched.
  */
 FARSIDE_API farside_status_t farside_global_alloc(size_t bytes, size_t alignment,

@@ -2,7 +2,8 @@
  * The one atomicity rule. Every call of the accumulate family on a segment comes through here,
  * whether from its owner, from a rank that maps it, or from a message. Each holds the stripe locks
  * of the bytes that it touches, keyed by offset and taken in index order. On a window of single
- * integers, each uses the CPU's atomics instead.
+ * integers, each uses the CPU's atomics instead. Where the application uses those too, an update of
+ * one integer uses both.
  *
  * Nothing here makes progress or allocates, and a holder waits for nothing but a later stripe.
  *
@@ -117,6 +118,12 @@ static inline FS_ALWAYS_INLINE bool fs_word_is_lock_free(const struct fs_striped
     return FS_UNLIKELY(striped->stripes == NULL) && bytes == 8 && (uintptr_t)target % 8 == 0;
 }
 
+static inline FS_ALWAYS_INLINE union fs_word fs_word_add(void *target, const void *operand)
+{
+    return (union fs_word){atomic_fetch_add_explicit(
+        (_Atomic uint64_t *)target, fs_word_load(operand, 8).integer, memory_order_seq_cst)};
+}
+
 /* `op` is a sum, a replace or a no-op. */
 static inline FS_ALWAYS_INLINE bool fs_word_update(const struct fs_striped *striped,
                                                    uint64_t offset, size_t bytes, bool real,
@@ -125,19 +132,21 @@ static inline FS_ALWAYS_INLINE bool fs_word_update(const struct fs_striped *stri
 {
     void *target = fs_address(striped->base, (int64_t)offset);
     if (fs_word_is_lock_free(striped, target, bytes) && op == FARSIDE_OP_SUM && !real) {
-        uint64_t old = atomic_fetch_add_explicit(
-            (_Atomic uint64_t *)target, fs_word_load(operand, 8).integer, memory_order_seq_cst);
+        const union fs_word old = fs_word_add(target, operand);
         if (result != NULL)
             memcpy(result, &old, 8);
         return true;
     }
 
+    const bool is_bare = striped->has_bare_atomics && !real;
+    if (is_bare && (bytes != 8 || op != FARSIDE_OP_SUM))
+        return false;
     struct fs_stripe *stripe = fs_word_lock(striped, offset, bytes);
     if (stripe == NULL)
         return false;
 
-    union fs_word old = fs_word_load(target, bytes);
-    if (op != FARSIDE_OP_NO_OP) {
+    const union fs_word old = is_bare ? fs_word_add(target, operand) : fs_word_load(target, bytes);
+    if (!is_bare && op != FARSIDE_OP_NO_OP) {
         union fs_word word = fs_word_load(operand, bytes);
         if (op == FARSIDE_OP_SUM && real)
             word.real += old.real;
@@ -165,7 +174,8 @@ static inline FS_ALWAYS_INLINE bool fs_word_swap(const struct fs_striped *stripe
         return true;
     }
 
-    struct fs_stripe *stripe = fs_word_lock(striped, offset, bytes);
+    struct fs_stripe *stripe =
+        striped->has_bare_atomics ? NULL : fs_word_lock(striped, offset, bytes);
     if (stripe == NULL)
         return false;
 

@@ -61,6 +61,8 @@ struct fs_striped {
      * FARSIDE_ERR_TIMEOUT.
      */
     int *blocker;
+    /* The application may update single integers with the CPU's atomics, and takes no stripe. */
+    bool has_bare_atomics;
 };
 
 /*

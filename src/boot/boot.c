@@ -128,6 +128,12 @@ void fs_boot_disconnect(void)
     source = NULL;
 }
 
+void fs_boot_abort(int status)
+{
+    if (source != NULL && source->abort != NULL)
+        source->abort(status);
+}
+
 void fs_boot_close(void)
 {
     fs_boot_disconnect();

@@ -28,6 +28,9 @@ void fs_boot_close(void);
 /* Only tells the launcher that this process is ending as it should. Barriers then do nothing. */
 void fs_boot_disconnect(void);
 
+/* Asks the launcher, if there is one, to end the job. Any thread may call it. */
+void fs_boot_abort(int status);
+
 /*
  * While a wait for the launcher goes on, it calls `look` twice a second, which may be null. A
  * status other than FARSIDE_OK ends the wait, and no other can follow.

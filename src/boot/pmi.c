@@ -194,6 +194,15 @@ static void close_source(void)
     pmi.is_closed = true;
 }
 
+/* There is no answer. If this process left at once, Hydra might take that for the cause. */
+static void abort_job(int status)
+{
+    char line[LINE_BYTES];
+    const int length = snprintf(line, sizeof line, "cmd=abort exitcode=%d\n", status);
+    if (send(pmi.socket, line, (size_t)length, MSG_NOSIGNAL) == length)
+        poll(&(struct pollfd){pmi.socket, POLLIN, 0}, 1, LOOK_MS);
+}
+
 static farside_status_t introduce(void)
 {
     char line[LINE_BYTES];
@@ -248,4 +257,4 @@ farside_status_t fs_pmi_open(struct fs_job *job)
     return status;
 }
 
-const struct fs_source fs_pmi_source = {"pmi", barrier, allgather, close_source, NULL};
+const struct fs_source fs_pmi_source = {"pmi", barrier, allgather, close_source, NULL, abort_job};

@@ -123,6 +123,11 @@ static void disconnect(void)
     has_disconnected = true;
 }
 
+static void abort_job(int status)
+{
+    fs_pmix.Abort(status, "the program has ended the job", NULL, 0);
+}
+
 static void answer_fence(pmix_status_t answer, void *arg)
 {
     (void)arg;
@@ -280,9 +285,10 @@ static farside_status_t allgather_by_names(const void *mine, size_t bytes, void 
 }
 
 static const struct fs_directory_calls directory = {find_hosts, exchange_cards, fetch_card};
-static const struct fs_source by_fences = {"pmix", barrier, allgather, disconnect, &directory};
+static const struct fs_source by_fences = {"pmix",     barrier,    allgather,
+                                           disconnect, &directory, abort_job};
 static const struct fs_source by_names = {"pmix", barrier_by_names, allgather_by_names, disconnect,
-                                          NULL};
+                                          NULL,   abort_job};
 
 static farside_status_t prepare_to_start_again(const struct fs_source **source)
 {

@@ -7,9 +7,10 @@
 
 #include "boot/source.h"
 
-#define FS_PMIX_BASICS(X) X(Init) X(Finalize) X(Error_string) X(Resolve_nodes) X(Resolve_peers)
+#define FS_PMIX_BASICS(X) X(Init) X(Finalize) X(Abort) X(Error_string)
+#define FS_PMIX_PLACES(X) X(Resolve_nodes) X(Resolve_peers)
 #define FS_PMIX_EXCHANGES(X) X(Put) X(Commit) X(Fence_nb) X(Get) X(Publish) X(Lookup)
-#define FS_PMIX_CALLS(X) FS_PMIX_BASICS(X) FS_PMIX_EXCHANGES(X)
+#define FS_PMIX_CALLS(X) FS_PMIX_BASICS(X) FS_PMIX_PLACES(X) FS_PMIX_EXCHANGES(X)
 
 extern struct fs_pmix_calls {
 #define FS_PMIX_MEMBER(name) __typeof__(PMIx_##name) *(name);

@@ -19,6 +19,7 @@ struct fs_source {
     farside_status_t (*allgather)(const void *mine, size_t bytes, void *all);
     void (*close)(void);                        /* May be null. */
     const struct fs_directory_calls *directory; /* May be null. */
+    void (*abort)(int status);                  /* May be null. */
 };
 
 /* The value of a variable if that is a number from 0 to INT_MAX, and otherwise -1. */

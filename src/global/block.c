@@ -8,7 +8,7 @@
 #include "global/space.h"
 #include "memory/span.h"
 
-#define MOST_ALIGNMENT 4096
+#define MOST_ALIGNMENT FS_GRANULE_BYTES
 #define CELL_STEP 16
 #define MOST_CELL_BYTES 512
 #define SLAB_BYTES (16 * FS_KIB)
@@ -184,8 +184,8 @@ farside_status_t fs_block_check(size_t bytes, size_t alignment, const farside_pt
     if (ptr == NULL)
         return FS_FAIL(FARSIDE_ERR_ARG, "%s: the output is null", fs_call);
     if (alignment > MOST_ALIGNMENT || (alignment != 0 && !fs_is_power_of_two(alignment)))
-        return FS_FAIL(FARSIDE_ERR_ARG, "%s: the alignment %zu is not a power of two up to %d",
-                       fs_call, alignment, MOST_ALIGNMENT);
+        return FS_FAIL(FARSIDE_ERR_ARG, "%s: the alignment %zu is not a power of two up to %zu",
+                       fs_call, alignment, (size_t)MOST_ALIGNMENT);
     if (bytes >= fs_global.bytes)
         return FS_FAIL(FARSIDE_ERR_NO_MEMORY,
                        "%s: %zu bytes are more than the global heap's limit of %zu", fs_call, bytes,

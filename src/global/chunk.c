@@ -1,4 +1,5 @@
 /* The chunks of this rank's space. */
+#include <inttypes.h>
 #include <pthread.h>
 #include <sys/mman.h>
 
@@ -144,6 +145,25 @@ static struct fs_arena *find(uint64_t offset)
     struct fs_range *found = fs_range_find(&chunks.tree, (uintptr_t)address_of(offset), 1);
     pthread_mutex_unlock(&chunks.mutex);
     return (struct fs_arena *)found;
+}
+
+farside_status_t farside_ptr_chunk(farside_ptr_t ptr, farside_ptr_t *start, size_t *bytes)
+{
+    const farside_status_t status = fs_global_enter(__func__);
+    if (status != FARSIDE_OK)
+        return status;
+    if (start == NULL || bytes == NULL)
+        return FS_FAIL(FARSIDE_ERR_ARG, "%s: an output is null", __func__);
+
+    const bool is_own =
+        fs_ptr_is_in_space(ptr) && farside_ptr_rank(ptr) == fs_global.win->window->team.rank;
+    const struct fs_arena *arena = is_own ? find(fs_ptr_offset(ptr)) : NULL;
+    if (arena == NULL)
+        return FS_FAIL(FARSIDE_ERR_RANGE,
+                       "%s: %#" PRIx64 " is not in the caller's part of the heap", __func__, ptr);
+    *start = ptr - (fs_ptr_disp(ptr) - arena->range.start);
+    *bytes = arena->range.bytes;
+    return FARSIDE_OK;
 }
 
 void fs_chunk_take_back(struct fs_range range)

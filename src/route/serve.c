@@ -108,6 +108,7 @@ static inline struct fs_striped striped_of(struct fs_inbox *inbox)
     struct fs_striped striped =
         fs_view_striped(&inbox->origin.window->view, inbox->segment, inbox->segment->base);
     striped.blocker = &inbox->blocker;
+    striped.has_bare_atomics = inbox->origin.window->is_global;
     return striped;
 }
 

@@ -65,6 +65,12 @@ bool farside_running(farside_thread_level_t *level)
     return is_running;
 }
 
+bool farside_wants_calls(void)
+{
+    return current_phase() == RUNNING &&
+           (fs_settings.stats || fs_tracing() || fs_settings.rma == FS_RMA_AM);
+}
+
 int farside_rank(void)
 {
     return current_phase() == RUNNING ? fs_job.rank : -1;
@@ -355,6 +361,13 @@ farside_status_t farside_finalize_at_exit(void)
     if (status == FARSIDE_OK)
         life.leaver = getpid();
     return status;
+}
+
+void farside_abort(int status)
+{
+    if (current_phase() != STOPPED)
+        fs_boot_abort(status);
+    _exit(status);
 }
 
 /*

@@ -261,7 +261,7 @@ static inline struct fs_striped fs_view_striped(const struct farside_win *view,
                                                 const struct fs_segment *segment, char *base)
 {
     return (struct fs_striped){base, view->single_integers ? NULL : segment->control->stripes,
-                               segment->striping, NULL};
+                               segment->striping, NULL, false};
 }
 
 /* This rank's registration with a driver, or null. */

@@ -3,7 +3,8 @@
  * wrong. It exits with 0 either way, or the launcher would end the others before they had spoken.
  *
  * `job FOLDER` starts from a bootstrap of its own, on PMI_RANK, PMI_SIZE and files in that folder.
- * The rank that VICTIM names is killed once the job has started. RESTARTS makes Farside stop and
+ * The rank that VICTIM names is killed once the job has started. With ABORT, the last rank ends the
+ * job with that status while the others sleep. RESTARTS makes Farside stop and
  * start again that often. A job that has finalized needs no exit handlers, except under PMI.
  */
 #include <farside.h>
@@ -99,6 +100,12 @@ int main(int argc, char **argv)
 
     if (farside_rank() == number_in("VICTIM"))
         raise(SIGKILL);
+
+    if (number_in("ABORT") >= 0) {
+        if (farside_rank() == farside_ranks() - 1)
+            farside_abort(number_in("ABORT"));
+        pause();
+    }
 
     farside_team_t *node;
     check(farside_team_split_shared(farside_team_world(), &node));

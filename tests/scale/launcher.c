@@ -58,6 +58,12 @@ pmix_status_t PMIx_Finalize(const pmix_info_t info[], size_t ninfo)
     return PMIX_SUCCESS;
 }
 
+pmix_status_t PMIx_Abort(int status, const char msg[], pmix_proc_t procs[], size_t nprocs)
+{
+    (void)status, (void)msg, (void)procs, (void)nprocs;
+    return PMIX_ERR_NOT_SUPPORTED;
+}
+
 pmix_status_t PMIx_Put(pmix_scope_t scope, const char key[], pmix_value_t *val)
 {
     (void)scope, (void)key;

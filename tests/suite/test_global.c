@@ -30,6 +30,20 @@ static size_t roll_block_bytes(struct dice *dice)
                                                        : most[roll_below(dice, COUNT_OF(most))]);
 }
 
+static void check_chunk(const struct block *block, bool is_symmetric)
+{
+    farside_ptr_t start;
+    size_t bytes;
+    MUST(farside_ptr_chunk(block->ptr, &start, &bytes));
+    CHECK(start <= block->ptr && block->ptr + block->bytes <= start + bytes);
+    for (int rank = 0; rank < suite.ranks; rank++) {
+        const char *first = farside_ptr_local(farside_ptr_on(start, rank));
+        if (rank == suite.rank || is_symmetric)
+            CHECK(farside_ptr_local(farside_ptr_on(start + bytes - 1, rank)) ==
+                  (first != NULL ? first + bytes - 1 : NULL));
+    }
+}
+
 /* Each block is filled for its pointer, so two that overlapped would spoil each other. */
 static void churn(struct dice *dice, bool is_symmetric, size_t rounds)
 {
@@ -43,7 +57,7 @@ static void churn(struct dice *dice, bool is_symmetric, size_t rounds)
         if (round >= rounds)
             continue;
 
-        const size_t alignment = ((size_t)1 << roll_below(dice, 14)) / 2;
+        const size_t alignment = ((size_t)1 << roll_below(dice, round % 8 ? 14 : 24)) / 2;
         block->bytes = roll_block_bytes(dice);
         MUST((is_symmetric ? farside_global_alloc_symmetric
                            : farside_global_alloc)(block->bytes, alignment, &block->ptr));
@@ -51,6 +65,7 @@ static void churn(struct dice *dice, bool is_symmetric, size_t rounds)
         CHECK_EQ(farside_ptr_rank(block->ptr), suite.rank);
         CHECK_EQ((uintptr_t)local % larger(alignment, 16), 0);
         CHECK_EACH_BYTE(local, 0, block->bytes);
+        check_chunk(block, is_symmetric);
         fill(local, block->bytes, block->ptr);
     }
 }
@@ -210,6 +225,46 @@ CASE(no_update_is_lost_among_pointers_the_window_and_handlers)
     MUST(farside_global_free_symmetric(own));
 }
 
+/* Rank 0's node counts with the CPU's atomics for as long as the other nodes count with calls. */
+CASE(no_update_from_another_node_is_lost_among_the_cpus_atomics)
+{
+    struct counts {
+        _Atomic uint64_t wide;
+        _Atomic uint32_t narrow;
+    };
+    if (farside_team_ranks(suite.node) == suite.ranks) {
+        suite.skipped = "needs two nodes";
+        return;
+    }
+
+    const farside_ptr_t own = new_symmetric(sizeof(struct counts)), ptr = farside_ptr_on(own, 0);
+    struct counts *counts = shares_memory(0) ? farside_ptr_local(ptr) : NULL;
+    uint64_t added = 0;
+    for (; counts == NULL && added < 50000; added++) {
+        /* The operand is gone at once, which a single element allows. */
+        MUST(farside_global_accumulate(ptr, &(int64_t){1}, 1, FARSIDE_INT64, FARSIDE_OP_SUM, NULL));
+        MUST(farside_global_accumulate(ptr + offsetof(struct counts, narrow), &(int32_t){1}, 1,
+                                       FARSIDE_INT32, FARSIDE_OP_SUM, NULL));
+    }
+    MUST(farside_global_flush());
+
+    farside_request_t *request;
+    MUST(farside_team_barrier_start(suite.world, &request));
+    for (bool done = false; !done;) {
+        for (int i = 0; counts != NULL && i < 20000; i++, added++) {
+            counts->wide++;
+            counts->narrow++;
+        }
+        MUST(farside_request_test(&request, &done));
+    }
+    MUST(farside_team_allreduce(suite.world, &added, 1, FARSIDE_UINT64, FARSIDE_OP_SUM, &added));
+    if (counts != NULL) {
+        CHECK_EQ(counts->wide, added);
+        CHECK_EQ(counts->narrow, (uint32_t)added);
+    }
+    MUST(farside_global_free_symmetric(own));
+}
+
 /* What a function leaves on the rank after its own, in a symmetric block. */
 struct delivery {
     uint64_t signal;
@@ -284,6 +339,8 @@ CASE(mistakes_with_global_pointers_are_named)
     REFUSED(FARSIDE_ERR_ARG, farside_global_put_signal(
                                  0, NULL, 0, farside_signal(theirs + 4, FARSIDE_OP_SUM, 1), NULL));
     REFUSED(FARSIDE_ERR_ARG, farside_global_alloc(8, 24, &ptr));
+    REFUSED(FARSIDE_ERR_ARG, farside_global_alloc(8, 8 * MIB, &ptr));
+    REFUSED(FARSIDE_ERR_RANGE, farside_ptr_chunk(own + GIB, &ptr, &(size_t){0}));
     REFUSED(FARSIDE_ERR_NO_MEMORY, farside_global_alloc(SIZE_MAX, 0, &ptr));
     REFUSED(FARSIDE_ERR_ARG, farside_global_free(own));
     REFUSED(FARSIDE_ERR_ARG, farside_global_free_symmetric(own + 1));
