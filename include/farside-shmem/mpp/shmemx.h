@@ -1,0 +1,2 @@
+/* The deprecated place of this header. */
+#include "../shmemx.h"
