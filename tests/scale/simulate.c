@@ -63,20 +63,27 @@ static void start(void)
     check_packets("packets to start", 1, 2 * rounds);
 }
 
+static int compare_longs(const void *left, const void *right)
+{
+    return (*(const long *)left > *(const long *)right) - (*(const long *)left < *(const long *)right);
+}
+
+/* The heap also holds the packets that are on their way just then, so the median window counts. */
 static farside_win_t *make_windows(uint64_t **word)
 {
     farside_win_t *win = NULL;
-    long heap = 0, shared = 0;
-    for (int made = -1; made < WINDOWS; made++) {
+    long growth[1 + WINDOWS], shared = 0;
+    for (int i = 0; i <= WINDOWS; i++) {
+        const long before = heap_bytes();
         must(farside_win_allocate(farside_team_world(), sizeof **word, sizeof **word, NULL,
                                   (void **)word, &win));
-        heap = made < 0 ? heap_bytes() : heap;
-        shared = made < 0 ? (long)node_file_bytes() : shared;
+        growth[i] = heap_bytes() - before;
+        shared = i == 0 ? (long)node_file_bytes() : shared;
     }
     check_packets("packets to make a window", 1 + WINDOWS, 3 * rounds);
-    heap = (heap_bytes() - heap) / WINDOWS;
     shared = ((long)node_file_bytes() - shared) / WINDOWS / node_ranks;
-    at_most("bytes of heap for a window", heap, KIB);
+    qsort(growth, 1 + WINDOWS, sizeof *growth, compare_longs);
+    at_most("bytes of heap for a window", growth[WINDOWS / 2], KIB);
     at_most("bytes of shared memory for a window", shared, KIB);
     return win;
 }
