@@ -90,7 +90,11 @@ static farside_status_t merge_by_messages(struct farside_team *team, const struc
     return merge_in_circle(&(struct vote){team, circle, ballot, rider, NULL});
 }
 
-/* The first vote also makes its links, which may fail. Only a second tells all that none has. */
+/*
+ * The first vote also makes its links, which may fail. Only a second tells all that none has. A
+ * rank that is through that one has started, and may die. The others must then start too, as its
+ * partners do, or they would wait for those at the launcher.
+ */
 bool fs_teams_agree_to_start(fs_fitness_test *test, bool is_ready)
 {
     struct farside_team *world = farside_team_world();
@@ -98,11 +102,12 @@ bool fs_teams_agree_to_start(fs_fitness_test *test, bool is_ready)
     struct fs_ballot ballot;
     fs_ballot_cast(&ballot, world->rank, FARSIDE_OK, &agreement);
     const struct vote vote = {world, &world->roster->leaders, &ballot, &agreement.rider, test};
-    for (int pass = 0; pass < 2; pass++) {
-        if (merge_in_circle(&vote) != FARSIDE_OK || ballot.common == 0)
-            return false;
-    }
-    return true;
+    if (merge_in_circle(&vote) != FARSIDE_OK || ballot.common == 0)
+        return false;
+    world->heeds_only_partners = true;
+    const bool all_are_ready = merge_in_circle(&vote) == FARSIDE_OK && ballot.common != 0;
+    world->heeds_only_partners = false;
+    return all_are_ready;
 }
 
 /* ---- By nodes ------------------------------------------------------------------------------- */

@@ -105,6 +105,12 @@ void fs_pipe_setup(void)
     fs_handle(FS_KIND_TEAM, on_part);
 }
 
+/* The ranks whose loss ends a wait, or null for the awaited one alone. */
+static const struct fs_roster *heeded(const struct farside_team *team)
+{
+    return team->heeds_only_partners ? NULL : team->roster;
+}
+
 /* ---- Receiving ------------------------------------------------------------------------------ */
 
 static farside_status_t open_inflow(struct fs_inflow *inflow)
@@ -154,10 +160,10 @@ static void describe(const struct fs_wait *wait, char *text, size_t capacity)
 static farside_status_t await_inflow(const struct fs_inflow *inflow, size_t bytes)
 {
     const struct fs_roster *roster = inflow->team->roster;
-    struct inflow_wait wait = {
-        {fs_home(), has_landed, describe, .roster = roster, .awaited = roster->ranks[inflow->from]},
-        inflow,
-        bytes};
+    struct inflow_wait wait = {{fs_home(), has_landed, describe, .roster = heeded(inflow->team),
+                                .awaited = roster->ranks[inflow->from]},
+                               inflow,
+                               bytes};
     const farside_status_t status = fs_wait(&wait.wait);
     if (status == FARSIDE_OK && inflow->overrun)
         return FS_FAIL(FARSIDE_ERR_MISMATCH, "%s: rank %d of the team is in another collective",
@@ -210,9 +216,9 @@ static farside_status_t send_tagged(struct farside_team *team, int to, enum tag 
     fs_lock(&fs_home()->lock);
     farside_status_t status = fs_link_to_waiter(fs_home(), team->roster->ranks[to], &link);
     if (status == FARSIDE_OK)
-        status = fs_wait_for_task(link, FS_CHANNEL_CONTROL, &outflow.task, team->roster);
+        status = fs_wait_for_task(link, FS_CHANNEL_CONTROL, &outflow.task, heeded(team));
     if (status == FARSIDE_OK)
-        status = fs_wait_until_sent(link, team->roster);
+        status = fs_wait_until_sent(link, heeded(team));
     fs_unlock(&fs_home()->lock);
     return team->broken = status;
 }
