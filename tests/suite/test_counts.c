@@ -1,4 +1,5 @@
 /* What FARSIDE_STATS counts. The setting is read at start-up, so each case has its own launch. */
+#include "harness/messages.h"
 #include "harness/statistics.h"
 #include "harness/suite.h"
 
@@ -169,12 +170,38 @@ CASE(every_form_of_an_operation_counts_alike, .needs = NEEDS_OWN_LAUNCH,
     free(result);
 }
 
+/* Without the thread, no batch leaves by the clock, so the counts don't depend on scheduling. */
+static void ask_for_exact_packets(void)
+{
+    ask_for_statistics();
+    setenv("FARSIDE_PROGRESS_THREAD", "0", 1);
+}
+
+/* It is for a launch of several hosts. The burst is within its credit, so its sender never waits.
+ */
+CASE(a_burst_of_short_messages_shares_few_packets, .needs = NEEDS_OWN_LAUNCH, .ranks = 2,
+     .prepare = ask_for_exact_packets)
+{
+    const int64_t messages = 30000;
+    const bool is_target = suite.rank == suite.ranks - 1;
+    atomic_size_t count = 0;
+    MUST(farside_am_register(FIRST, count_message, &count, 0));
+    for (int64_t i = 0; suite.rank == 0 && i < messages; i++)
+        MUST(farside_am_send(NULL, suite.ranks - 1, FIRST, &i, sizeof i, NULL, 0));
+
+    const int64_t packets = finalize_and_count_packets();
+    CHECK_EQ(count, is_target ? messages : 0);
+    if (suite.rank == 0)
+        CHECK_THAT(packets > 0 && packets < messages / 200, "it sent %lld packets",
+                   (long long)packets);
+}
+
 /*
  * It is for a launch whose first and last ranks are on different hosts, and on the message route.
- * A second round trip would double the packets. A batch that leaves by the clock adds only a few.
+ * A second round trip would double the packets.
  */
 CASE(lock_put_and_unlock_take_one_round_trip, .needs = NEEDS_OWN_LAUNCH, .ranks = 2,
-     .prepare = ask_for_statistics)
+     .prepare = ask_for_exact_packets)
 {
     const int64_t rounds = 1200;
     const int target = suite.ranks - 1;
