@@ -22,8 +22,8 @@ public_include = include_directories('include')
 public_headers = files('include/farside.h', 'include/farside_info.h')
 
 # Installed files find each other by relative paths, so an install can be moved.
-lib_from_bin = run_command('realpath', '--canonicalize-missing', '--no-symlinks',
-  get_option('prefix') / get_option('libdir'),
+relative_path = ['realpath', '--canonicalize-missing', '--no-symlinks']
+lib_from_bin = run_command(relative_path, get_option('prefix') / get_option('libdir'),
   '--relative-to=' + get_option('prefix') / get_option('bindir'),
   check: true,
 ).stdout().strip()

@@ -94,8 +94,8 @@ typedef enum farside_thread_level {
 
 /**
  * The caller's own way to start a job, in place of a launcher. The functions return 0 on success.
- * They run only inside the farside_init() that starts Farside and the first farside_finalize()
- * after it, on the calling thread.
+ * Apart from `abort`, they run only inside the farside_init() that starts Farside and the first
+ * farside_finalize() after it, on the calling thread.
  */
 typedef struct farside_bootstrap {
     size_t size;
@@ -106,6 +106,8 @@ typedef struct farside_bootstrap {
     /** Returns once every rank has called it. */
     int (*barrier)(void *arg);
     void *arg;
+    /** Ends the job for farside_abort(), on that call's thread. It may be null. */
+    void (*abort)(int status);
 } farside_bootstrap_t;
 
 typedef enum farside_init_flag {
@@ -177,9 +179,9 @@ FARSIDE_API farside_status_t farside_finalize_begin(void);
 FARSIDE_API farside_status_t farside_finalize_at_exit(void);
 
 /**
- * Ends the whole job at once: it asks the launcher to kill all ranks and to exit with `status`, and
- * then ends this process as _exit() does. Any thread may call it, at any time. If Farside is not
- * running, or was started by a bootstrap, the launcher learns only that this process has ended.
+ * Ends the whole job at once: it asks the launcher or the bootstrap to kill all ranks and to exit
+ * with `status`, and then ends this process as _exit() does. Any thread may call it, at any time.
+ * If Farside is not running, it does only the latter.
  */
 FARSIDE_API FARSIDE_NORETURN void farside_abort(int status);
 
@@ -190,8 +192,9 @@ FARSIDE_API FARSIDE_NORETURN void farside_abort(int status);
 FARSIDE_API bool farside_running(farside_thread_level_t *level);
 
 /**
- * Whether a setting counts, traces or reroutes operations. A runtime that would load and store its
- * neighbours' memory by itself should then make Farside's calls instead.
+ * Whether a setting counts, traces or reroutes operations, or leaves the network to be served
+ * inside calls. A runtime that would load and store its neighbours' memory by itself should then
+ * make Farside's calls instead.
  */
 FARSIDE_API bool farside_wants_calls(void);
 
@@ -1415,8 +1418,9 @@ FARSIDE_API farside_status_t farside_ptr_chunk(farside_ptr_t ptr, farside_ptr_t 
 FARSIDE_API farside_status_t farside_global_start(void);
 
 /**
- * Allocates zeroed memory on the calling rank. Local. `alignment` is a power of two up to 4 MiB, or
- * 0 for that of malloc(). Its pages come when they are first touched.
+ * Allocates zeroed memory on the calling rank. Local. `alignment` is a power of two, or 0 for that
+ * of malloc(). One above 4 MiB may be refused as a lack of memory. The pages come when they are
+ * first touched.
  */
 FARSIDE_API farside_status_t farside_global_alloc(size_t bytes, size_t alignment,
                                                   farside_ptr_t *ptr);

@@ -8,6 +8,35 @@ import('pkgconfig').generate(
   libraries: ['-L${libdir}', '-lfarside', run_path],
 )
 
+# Open MPI has programs and headers of the same names, so OpenSHMEM's have folders of their own.
+wrapper_dir = get_option('libexecdir') / 'farside'
+import('pkgconfig').generate(
+  name: 'farside-shmem',
+  description: 'OpenSHMEM 1.6 on Farside',
+  libraries: ['-L${libdir}', '-lfarside-shmem', run_path],
+  subdirs: 'farside-shmem',
+  variables: 'wrapperdir=${prefix}' / wrapper_dir,
+)
+
+install_subdir('../include/farside-shmem', install_dir: get_option('includedir'))
+install_data('oshrun', install_dir: wrapper_dir)
+from_wrappers = {}
+foreach name, folder : {'INCLUDE': get_option('includedir') / 'farside-shmem', 'LIB': get_option('libdir')}
+  from_wrappers += {name: run_command(relative_path, get_option('prefix') / folder,
+    '--relative-to=' + get_option('prefix') / wrapper_dir,
+    check: true,
+  ).stdout().strip()}
+endforeach
+foreach wrapper : [['oshcc', 'SHMEM_CC', 'cc'], ['oshc++', 'SHMEM_CXX', 'c++']]
+  configure_file(
+    input: 'oshcc.in',
+    output: wrapper[0],
+    configuration: from_wrappers + {'NAME': wrapper[0], 'VARIABLE': wrapper[1], 'COMPILER': wrapper[2]},
+    install_dir: wrapper_dir,
+    install_mode: 'rwxr-xr-x',
+  )
+endforeach
+
 # Not in libdir, which may be a lib64 that this distribution's CMake doesn't search.
 cmake_dir = 'lib/cmake/farside'
 foreach name : ['farside-config.cmake', 'farside-config-version.cmake']

@@ -24,7 +24,7 @@ extern "C++" {
 FARSIDE_SHMEM_TYPED_WITH_CONTEXT(FARSIDE_SHMEM_OVERLOAD, GENERIC)
 FARSIDE_SHMEM_TYPED_WITH_CONTEXT(FARSIDE_SHMEM_OVERLOAD_CONTEXT, GENERIC)
 FARSIDE_SHMEM_TYPED(FARSIDE_SHMEM_OVERLOAD, GENERIC)
-FARSIDE_SHMEM_OLD_ATOMICS(FARSIDE_SHMEM_OVERLOAD)
+FARSIDE_SHMEM_OLD_ATOMICS(FARSIDE_SHMEM_OVERLOAD, GENERIC)
 FARSIDE_SHMEM_SIGNALS(FARSIDE_SHMEM_OVERLOAD_CONTEXT)
 
 inline int shmem_sync(shmem_team_t team)
@@ -41,24 +41,21 @@ inline int shmem_sync(shmem_team_t team)
 #define FARSIDE_SHMEM_CONTEXT_CHOICE(name, T, N) , T: shmem_ctx##N##name
 /* NOLINTEND(bugprone-macro-parentheses) */
 
-#define FARSIDE_SHMEM_CHOOSE(family, which, CHOICE, name, pointer)                                 \
-    _Generic(*(pointer) FARSIDE_SHMEM_EACH(family, which, CHOICE, name))
+#define FARSIDE_SHMEM_CHOOSE(family, CHOICE, name, pointer)                                        \
+    _Generic(*(pointer) FARSIDE_SHMEM_EACH(family, GENERIC, CHOICE, name))
 
 /* The type is what the first argument points to, or the one after a team or a context. */
 #define FARSIDE_SHMEM_CALL(family, name, first, ...)                                               \
-    FARSIDE_SHMEM_CHOOSE(family, GENERIC, FARSIDE_SHMEM_CHOICE, name, first)(first, __VA_ARGS__)
-
-#define FARSIDE_SHMEM_CALL_OLD(family, name, first, ...)                                           \
-    FARSIDE_SHMEM_CHOOSE(family, OLD, FARSIDE_SHMEM_CHOICE, name, first)(first, __VA_ARGS__)
+    FARSIDE_SHMEM_CHOOSE(family, FARSIDE_SHMEM_CHOICE, name, first)(first, __VA_ARGS__)
 
 #define FARSIDE_SHMEM_CALL_TEAM(family, name, team, dest, ...)                                     \
-    FARSIDE_SHMEM_CHOOSE(family, GENERIC, FARSIDE_SHMEM_CHOICE, name, dest)(team, dest, __VA_ARGS__)
+    FARSIDE_SHMEM_CHOOSE(family, FARSIDE_SHMEM_CHOICE, name, dest)(team, dest, __VA_ARGS__)
 
 #define FARSIDE_SHMEM_CALL_CTX(family, name, ...)                                                  \
     FARSIDE_SHMEM_IF_CTX(                                                                          \
-        FARSIDE_SHMEM_CHOOSE(family, GENERIC, FARSIDE_SHMEM_CONTEXT_CHOICE, name,                  \
+        FARSIDE_SHMEM_CHOOSE(family, FARSIDE_SHMEM_CONTEXT_CHOICE, name,                           \
                              FARSIDE_SHMEM_AFTER_CTX(__VA_ARGS__, 0)),                             \
-        FARSIDE_SHMEM_CHOOSE(family, GENERIC, FARSIDE_SHMEM_CHOICE, name,                          \
+        FARSIDE_SHMEM_CHOOSE(family, FARSIDE_SHMEM_CHOICE, name,                                   \
                              FARSIDE_SHMEM_AFTER_CTX(__VA_ARGS__, 0)),                             \
         __VA_ARGS__)(__VA_ARGS__)
 
@@ -167,14 +164,15 @@ inline int shmem_sync(shmem_team_t team)
 #define shmem_or_reduce(...) FARSIDE_SHMEM_CALL_TEAM(FARSIDE_SHMEM_BITS, _or_reduce, __VA_ARGS__)
 #define shmem_xor_reduce(...) FARSIDE_SHMEM_CALL_TEAM(FARSIDE_SHMEM_BITS, _xor_reduce, __VA_ARGS__)
 
-#define shmem_cswap(...) FARSIDE_SHMEM_CALL_OLD(FARSIDE_SHMEM_AMO, _cswap, __VA_ARGS__)
-#define shmem_finc(...) FARSIDE_SHMEM_CALL_OLD(FARSIDE_SHMEM_AMO, _finc, __VA_ARGS__)
-#define shmem_inc(...) FARSIDE_SHMEM_CALL_OLD(FARSIDE_SHMEM_AMO, _inc, __VA_ARGS__)
-#define shmem_fadd(...) FARSIDE_SHMEM_CALL_OLD(FARSIDE_SHMEM_AMO, _fadd, __VA_ARGS__)
-#define shmem_add(...) FARSIDE_SHMEM_CALL_OLD(FARSIDE_SHMEM_AMO, _add, __VA_ARGS__)
-#define shmem_fetch(...) FARSIDE_SHMEM_CALL_OLD(FARSIDE_SHMEM_EXT, _fetch, __VA_ARGS__)
-#define shmem_set(...) FARSIDE_SHMEM_CALL_OLD(FARSIDE_SHMEM_EXT, _set, __VA_ARGS__)
-#define shmem_swap(...) FARSIDE_SHMEM_CALL_OLD(FARSIDE_SHMEM_EXT, _swap, __VA_ARGS__)
+/* These are deprecated. */
+#define shmem_cswap(...) shmem_atomic_compare_swap(__VA_ARGS__)
+#define shmem_finc(...) shmem_atomic_fetch_inc(__VA_ARGS__)
+#define shmem_inc(...) shmem_atomic_inc(__VA_ARGS__)
+#define shmem_fadd(...) shmem_atomic_fetch_add(__VA_ARGS__)
+#define shmem_add(...) shmem_atomic_add(__VA_ARGS__)
+#define shmem_fetch(...) shmem_atomic_fetch(__VA_ARGS__)
+#define shmem_set(...) shmem_atomic_set(__VA_ARGS__)
+#define shmem_swap(...) shmem_atomic_swap(__VA_ARGS__)
 
 #endif
 

@@ -226,9 +226,9 @@
     R(void, N, _set, (T *dest, T value, int pe), (dest, value, pe))                                \
     R(T, N, _swap, (T *dest, T value, int pe), (dest, value, pe))
 
-#define FARSIDE_SHMEM_OLD_ATOMICS(R)                                                               \
-    FARSIDE_SHMEM_EACH(FARSIDE_SHMEM_AMO, OLD, FARSIDE_SHMEM_OLD_ARITHMETIC_ATOMICS, R)            \
-    FARSIDE_SHMEM_EACH(FARSIDE_SHMEM_EXT, OLD, FARSIDE_SHMEM_OLD_COPYING_ATOMICS, R)
+#define FARSIDE_SHMEM_OLD_ATOMICS(R, which)                                                        \
+    FARSIDE_SHMEM_EACH(FARSIDE_SHMEM_AMO, which, FARSIDE_SHMEM_OLD_ARITHMETIC_ATOMICS, R)          \
+    FARSIDE_SHMEM_EACH(FARSIDE_SHMEM_EXT, which, FARSIDE_SHMEM_OLD_COPYING_ATOMICS, R)
 
 #define FARSIDE_SHMEM_TO_ALL(R, T, name)                                                           \
     R(void, name##_to_all,                                                                         \
@@ -294,7 +294,7 @@
     FARSIDE_SHMEM_TYPED(TYPED, ALL)                                                                \
     FARSIDE_SHMEM_MOVES(TYPED, void, , mem)                                                        \
     FARSIDE_SHMEM_UNTYPED(UNTYPED)                                                                 \
-    FARSIDE_SHMEM_OLD_ATOMICS(TYPED)                                                               \
+    FARSIDE_SHMEM_OLD_ATOMICS(TYPED, ALL)                                                          \
     FARSIDE_SHMEM_DEPRECATED(UNTYPED)                                                              \
     FARSIDE_SHMEM_UNPREFIXED(UNPREFIXED)
 /* clang-format on */

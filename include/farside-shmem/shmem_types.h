@@ -16,7 +16,7 @@
  *   ext   atomics that fetch, set or swap
  *   mask  bitwise atomics
  *   wait  waits and tests
- *   old   1 if the type also has the deprecated routines of its families
+ *   old   1 if the type also has the deprecated reductions and waits of its families
  */
 /* clang-format off */
 #define FARSIDE_SHMEM_TYPES(ROW, ...)                                                              \

@@ -51,7 +51,14 @@ static farside_status_t caller_allgather(const void *mine, size_t bytes, void *a
     return check_caller("allgather", caller.allgather(caller.arg, mine, bytes, all));
 }
 
-static const struct fs_source caller_source = {.name = "caller", caller_barrier, caller_allgather};
+static void caller_abort(int status)
+{
+    if (caller.abort != NULL)
+        caller.abort(status);
+}
+
+static const struct fs_source caller_source = {
+    .name = "caller", caller_barrier, caller_allgather, .abort = caller_abort};
 static const struct fs_source singleton_source = {.name = "singleton"};
 
 static farside_status_t open_caller(const farside_bootstrap_t *bootstrap, struct fs_job *job)

@@ -8,7 +8,6 @@
 #include "global/space.h"
 #include "memory/span.h"
 
-#define MOST_ALIGNMENT FS_GRANULE_BYTES
 #define CELL_STEP 16
 #define MOST_CELL_BYTES 512
 #define SLAB_BYTES (16 * FS_KIB)
@@ -183,9 +182,13 @@ farside_status_t fs_block_check(size_t bytes, size_t alignment, const farside_pt
 {
     if (ptr == NULL)
         return FS_FAIL(FARSIDE_ERR_ARG, "%s: the output is null", fs_call);
-    if (alignment > MOST_ALIGNMENT || (alignment != 0 && !fs_is_power_of_two(alignment)))
-        return FS_FAIL(FARSIDE_ERR_ARG, "%s: the alignment %zu is not a power of two up to %zu",
-                       fs_call, alignment, (size_t)MOST_ALIGNMENT);
+    if (alignment != 0 && !fs_is_power_of_two(alignment))
+        return FS_FAIL(FARSIDE_ERR_ARG, "%s: the alignment %zu is not a power of two", fs_call,
+                       alignment);
+    if (alignment > fs_space_alignment(fs_global.bytes))
+        return FS_FAIL(FARSIDE_ERR_NO_MEMORY,
+                       "%s: the alignment %zu is more than the global heap's own, of %zu", fs_call,
+                       alignment, (size_t)fs_space_alignment(fs_global.bytes));
     if (bytes >= fs_global.bytes)
         return FS_FAIL(FARSIDE_ERR_NO_MEMORY,
                        "%s: %zu bytes are more than the global heap's limit of %zu", fs_call, bytes,
@@ -214,7 +217,8 @@ farside_status_t farside_global_alloc(size_t bytes, size_t alignment, farside_pt
     uint64_t offset;
     pthread_mutex_lock(&own_mutex);
     status = fs_blocks_take(&own_blocks, bytes, alignment, &offset);
-    if (status == FARSIDE_OK && offset == 0 && (status = grow_own(bytes)) == FARSIDE_OK)
+    if (status == FARSIDE_OK && offset == 0 &&
+        (status = grow_own(fs_block_room(bytes, alignment))) == FARSIDE_OK)
         status = fs_blocks_take(&own_blocks, bytes, alignment, &offset);
     pthread_mutex_unlock(&own_mutex);
     if (status == FARSIDE_OK)

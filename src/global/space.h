@@ -17,6 +17,12 @@
 /* Chunks are whole granules. The first is never used, so a small number is no pointer. */
 #define FS_GRANULE_BYTES (4 * FS_MIB)
 
+/* A space starts at a multiple of this, which is at most a sixteenth of its length. */
+static inline uint64_t fs_space_alignment(uint64_t bytes)
+{
+    return fs_max(FS_GRANULE_BYTES, (UINT64_C(1) << 63 >> __builtin_clzll(bytes | 1)) / 16);
+}
+
 /* Only the owner writes it. A release store of `end` publishes `shift`. */
 struct fs_granule {
     _Atomic uint64_t end;   /* The offset at which its chunk ends, or 0 if that can't be mapped. */
@@ -123,6 +129,13 @@ void fs_chunks_close(void);
 
 /* Checks the arguments of an allocation. */
 farside_status_t fs_block_check(size_t bytes, size_t alignment, const farside_ptr_t *ptr);
+
+/* How long a new chunk must be, to be sure of room for a block. */
+static inline size_t fs_block_room(size_t bytes, size_t alignment)
+{
+    return alignment > FS_GRANULE_BYTES ? fs_align_up(fs_max(bytes, 1), alignment) + alignment
+                                        : bytes;
+}
 
 /* The blocks at one end of the space. Its user serialises access. */
 struct fs_blocks;

@@ -47,12 +47,12 @@ static farside_status_t reserve(void)
 
     /* A process may have fewer addresses than that, as it does under valgrind. */
     for (;; most /= 2) {
-        /* One granule more lets the space start at a multiple of that, which suits huge pages. */
-        const size_t bytes = fs_align_up(most, FS_GRANULE_BYTES) + FS_GRANULE_BYTES;
+        const size_t space = fs_align_up(most, FS_GRANULE_BYTES);
+        const size_t bytes = space + fs_space_alignment(space);
         void *base = mmap(NULL, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
         if (base != MAP_FAILED) {
             reserved = (struct fs_range){(uintptr_t)base, bytes};
-            fs_global.bytes = bytes - FS_GRANULE_BYTES;
+            fs_global.bytes = space;
             return FARSIDE_OK;
         }
         if (most <= LEAST_SPACE_BYTES)
@@ -81,7 +81,7 @@ static farside_status_t prepare(const struct farside_team *world, struct card *c
     fs_global.own_granules = calloc(1, table_bytes());
     if (fs_global.owners == NULL || fs_global.bases == NULL || fs_global.own_granules == NULL)
         return FS_FAIL_MEMORY("the global heap's tables");
-    card->base = fs_align_up(reserved.start, FS_GRANULE_BYTES);
+    card->base = fs_align_up(reserved.start, fs_space_alignment(fs_global.bytes));
     fs_global.reach = UINT64_MAX;
     if (world->roster->neighbours.count == 1)
         return FARSIDE_OK;

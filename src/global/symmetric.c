@@ -67,7 +67,8 @@ farside_status_t farside_global_alloc_symmetric(size_t bytes, size_t alignment, 
 
     uint64_t offset = 0, taken;
     status = choose(fs_block_check(bytes, alignment, ptr), bytes, alignment, &offset, &taken);
-    if (status == FARSIDE_OK && offset == 0 && (status = grow(bytes, taken)) == FARSIDE_OK)
+    if (status == FARSIDE_OK && offset == 0 &&
+        (status = grow(fs_block_room(bytes, alignment), taken)) == FARSIDE_OK)
         status = choose(status, bytes, alignment, &offset, &taken);
     if (status == FARSIDE_OK && ptr != NULL)
         *ptr = farside_ptr_on(offset, farside_team_world()->rank);

@@ -168,6 +168,7 @@
     X(Errhandler_free, (MPI_Errhandler *), )                                                       \
     X(Allgather, (const void *, int, MPI_Datatype, void *, int, MPI_Datatype, MPI_Comm), )         \
     X(Allreduce, (const void *, void *, int, MPI_Datatype, MPI_Op, MPI_Comm), )                    \
+    X(Abort, (MPI_Comm, int), ) \
     X(Barrier, (MPI_Comm), )                                                                       \
     X(Irecv, (void *, int, MPI_Datatype, int, int, MPI_Comm, MPI_Request *), )                     \
     X(Send, (const void *, int, MPI_Datatype, int, int, MPI_Comm), )                               \

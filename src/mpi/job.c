@@ -7,6 +7,7 @@
 #include <sys/random.h>
 
 #include "error.h"
+#include "life.h"
 #include "progress.h"
 
 /* Each hold is one farside_init(). */
@@ -58,6 +59,12 @@ static int allgather(void *comm, const void *mine, size_t bytes, void *all)
 static int barrier(void *comm)
 {
     return fs_mpi_host()->Barrier(*(MPI_Comm *)comm);
+}
+
+static void abort_job(int status)
+{
+    if (fs_mpi_world_is_open())
+        fs_mpi_host()->Abort(MPI_COMM_WORLD, status);
 }
 
 /* Each session has a level of its own, so a process with sessions takes the highest. */
@@ -119,8 +126,11 @@ static int leave_old_jobs(MPI_Comm comm, int *worst)
 /* The caller has the lock. */
 static farside_status_t start(MPI_Comm comm, enum fs_mpi_occasion occasion, uint64_t id)
 {
-    farside_bootstrap_t bootstrap = {
-        .size = sizeof bootstrap, .allgather = allgather, .barrier = barrier, .arg = &comm};
+    farside_bootstrap_t bootstrap = {.size = sizeof bootstrap,
+                                     .allgather = allgather,
+                                     .barrier = barrier,
+                                     .arg = &comm,
+                                     .abort = abort_job};
     fs_mpi_host()->Comm_rank(comm, &bootstrap.rank);
     fs_mpi_host()->Comm_size(comm, &bootstrap.ranks);
     fs_mpi_hush(true);

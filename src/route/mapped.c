@@ -41,8 +41,9 @@ static farside_status_t accumulate(const struct farside_win *view, const struct 
 static farside_status_t update(const struct farside_win *view, char *base,
                                const struct fs_operation *operation)
 {
-    const struct fs_striped striped =
-        fs_view_striped(view, fs_view_segment(view, operation->rank), base);
+    struct fs_striped striped = fs_view_striped(view, fs_view_segment(view, operation->rank), base);
+    /* A handler may be carrying it for a rank on another node. */
+    striped.has_bare_atomics = view->window->is_global && fs_in_handler;
     if (operation->action == FS_ACTION_SIGNAL)
         return update_signal(view, &striped, operation);
     if (operation->action == FS_ACTION_SWAP)

@@ -68,7 +68,8 @@ bool farside_running(farside_thread_level_t *level)
 bool farside_wants_calls(void)
 {
     return current_phase() == RUNNING &&
-           (fs_settings.stats || fs_tracing() || fs_settings.rma == FS_RMA_AM);
+           (fs_settings.stats || fs_tracing() || fs_settings.rma == FS_RMA_AM ||
+            (!fs_settings.progress_thread && fs_transport.networked));
 }
 
 int farside_rank(void)

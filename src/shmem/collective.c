@@ -46,11 +46,17 @@ static void collect(const char *call, farside_team_t *team, void *dest, const vo
     free(lengths);
 }
 
+/* Other libraries let the two arrays overlap, so the source is then copied first. */
 static void alltoall(const char *call, farside_team_t *team, void *dest, const void *source,
                      size_t bytes)
 {
+    const size_t all = fs_shmem_product(bytes, (size_t)farside_team_ranks(team));
+    void *copy = NULL;
+    if ((uintptr_t)dest - (uintptr_t)source < all || (uintptr_t)source - (uintptr_t)dest < all)
+        source = copy = memcpy(fs_shmem_allocate(call, all, 1), source, all);
     TOGETHER(call, team, farside_team_alltoall(team, source, bytes, dest), " for %zu bytes each",
              bytes);
+    free(copy);
 }
 
 /* The elements are packed, exchanged and unpacked. */

@@ -12,6 +12,7 @@ struct farside_shmem_ctx fs_shmem_default_ctx;
 /* The contexts that the program has made. */
 static LIST_HEAD(, farside_shmem_ctx) all = LIST_HEAD_INITIALIZER(all);
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static atomic_int own_paths;
 
 static void fill(const char *call, struct farside_shmem_ctx *ctx, shmem_team_t team)
 {
@@ -52,6 +53,7 @@ static void find_own_path(const char *call, struct farside_shmem_ctx *ctx)
     if (fs_shmem_is_all_direct() || TRY(call, farside_ctx_create(&ctx->own)) != FARSIDE_OK)
         return;
     MUST(call, farside_win_view(farside_global_window(), ctx->own, &ctx->view));
+    atomic_fetch_add_explicit(&own_paths, 1, memory_order_relaxed);
 }
 
 static int create(const char *call, shmem_team_t team, long options, shmem_ctx_t *handle)
@@ -77,6 +79,7 @@ static void destroy(const char *call, struct farside_shmem_ctx *ctx)
 {
     fs_shmem_quiet(call, ctx);
     MUST(call, farside_ctx_free(ctx->own));
+    atomic_fetch_sub_explicit(&own_paths, ctx->own != NULL, memory_order_relaxed);
     free(ctx->obeyed);
     free(ctx);
 }
@@ -138,6 +141,12 @@ ROUTINE(void, shmem_ctx_session_stop, (shmem_ctx_t ctx))
 }
 
 /* ---- Order and completion ------------------------------------------------------------------- */
+
+void fs_shmem_contexts_ship(const char *call)
+{
+    if (atomic_load_explicit(&own_paths, memory_order_relaxed) > 0)
+        MUST(call, farside_progress());
+}
 
 void fs_shmem_quiet(const char *call, shmem_ctx_t ctx)
 {

@@ -53,6 +53,9 @@ INLINE void fs_shmem_ctx_obey(const char *call, struct farside_shmem_ctx *ctx, i
     }
 }
 
+/* Sends what the contexts with paths of their own have batched, before a wait or in a poll. */
+void fs_shmem_contexts_ship(const char *call);
+
 void fs_shmem_quiet(const char *call, shmem_ctx_t ctx);
 
 #endif

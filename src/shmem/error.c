@@ -73,7 +73,7 @@ bool fs_shmem_is_ending(void)
     return atomic_load_explicit(&is_ending, memory_order_acquire);
 }
 
-static _Noreturn void end_job(void)
+void fs_shmem_end_job(void)
 {
     fflush(stdout);
     farside_abort(fs_shmem_is_ending() ? atomic_load_explicit(&end_status, memory_order_relaxed)
@@ -89,14 +89,14 @@ void fs_shmem_fail(const char *call, const char *format, ...)
     va_end(arguments);
 
     fs_shmem_say("error", "%s: %s", call, text);
-    end_job();
+    fs_shmem_end_job();
 }
 
 void fs_shmem_give_up(const char *call)
 {
     if (!fs_shmem_is_ending())
         fs_shmem_say_last_error("error", call);
-    end_job();
+    fs_shmem_end_job();
 }
 
 /* Every PE of the team comes here. It returns false if their calls look alike after all. */
@@ -134,7 +134,7 @@ void fs_shmem_fail_together(const char *call, farside_team_t *team, farside_stat
 
     /* No PE ends the job before the message is out. */
     TRY(call, farside_team_barrier(team));
-    end_job();
+    fs_shmem_end_job();
 }
 
 void *fs_shmem_allocate(const char *call, size_t count, size_t bytes)

@@ -27,7 +27,10 @@ PRINTF(2) void fs_shmem_say(const char *level, const char *format, ...);
 /* Prints the thread's last error from Farside, as that of a routine. */
 void fs_shmem_say_last_error(const char *level, const char *call);
 
-/* These end the job. The second gives the thread's last error from Farside. */
+/* The status is that of a shmem_global_exit(), or else 1. */
+_Noreturn void fs_shmem_end_job(void);
+
+/* These end the job too. The second gives the thread's last error from Farside. */
 PRINTF(2) _Noreturn void fs_shmem_fail(const char *call, const char *format, ...);
 _Noreturn void fs_shmem_give_up(const char *call);
 

@@ -1,20 +1,44 @@
-/* A global exit has every PE flush its streams, whatever that is doing, and then aborts the job. */
+/*
+ * A global exit has every PE flush its streams, whatever that is doing. The caller then exits as
+ * any program does, and its last step is to abort the job. Each PE does that too, after a time, in
+ * case the caller is held up or the launcher leaves the others running.
+ */
 #include "exit.h"
 
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "team.h"
 
 /* A PE that is stopped, or is reading a stream, does not answer. */
 #define PATIENCE_NS 2000000000
+#define LAST_SECONDS 5
 
 static farside_service_t *service;
 
+static void *end_later(void *status)
+{
+    for (unsigned left = LAST_SECONDS; left > 0;)
+        left = sleep(left);
+    farside_abort((int)(intptr_t)status);
+}
+
+static void begin_end(int status)
+{
+    pthread_t thread;
+    const bool is_first = !fs_shmem_is_ending();
+    fs_shmem_expect_end(status);
+    if (is_first && pthread_create(&thread, NULL, end_later, (void *)(intptr_t)status) == 0)
+        pthread_detach(thread);
+}
+
+/* The first flush cannot be held up by a thread that reads another stream. */
 static void prepare_for_end(void *unused, const farside_call_t *call)
 {
     (void)unused;
-    fs_shmem_expect_end(*(int *)call->arguments);
+    begin_end(*(int *)call->arguments);
     fflush(stdout);
     fflush(NULL);
     *(bool *)call->result = true;
@@ -47,11 +71,9 @@ static bool have_all_come(void *arg)
 
 ROUTINE(void, shmem_global_exit, (int status))
 {
-    fs_shmem_expect_end(status);
-    fflush(NULL);
-
-    struct answers answers = {
-        fs_shmem_allocate(ROUTINE_NAME, (size_t)fs_shmem_world.pes, sizeof(bool)), 0};
+    begin_end(status);
+    static struct answers answers; /* One may still come while the process exits. */
+    answers.has_come = fs_shmem_allocate(ROUTINE_NAME, (size_t)fs_shmem_world.pes, sizeof(bool));
     for (int pe = 0; pe < fs_shmem_world.pes; pe++) {
         if (farside_service_call(service, pe, 0, &status, sizeof status, &answers.has_come[pe],
                                  sizeof(bool), NULL) != FARSIDE_OK)
@@ -59,5 +81,5 @@ ROUTINE(void, shmem_global_exit, (int status))
     }
     if (fs_shmem_world.pes > 0)
         farside_am_wait(have_all_come, &answers, PATIENCE_NS);
-    farside_abort(status);
+    exit(status);
 }

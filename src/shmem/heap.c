@@ -8,7 +8,6 @@
 
 /* Each block has cache lines of its own, so two locks or flags never slow each other. */
 #define LEAST_ALIGNMENT 64
-#define MOST_ALIGNMENT ((size_t)4 << 20)
 
 struct block {
     void *address;
@@ -60,7 +59,7 @@ static void *allocate(const char *call, size_t bytes, size_t alignment)
     const farside_status_t status =
         TRY(call, farside_global_alloc_symmetric(
                       bytes, alignment > LEAST_ALIGNMENT ? alignment : LEAST_ALIGNMENT, &ptr));
-    if (status == FARSIDE_ERR_NO_MEMORY || alignment > MOST_ALIGNMENT) {
+    if (status == FARSIDE_ERR_NO_MEMORY) {
         if (farside_rank() == 0)
             fs_shmem_say_last_error("warning", call);
         return NULL;

@@ -19,6 +19,7 @@ _Static_assert(SHMEM_THREAD_SINGLE == FARSIDE_THREAD_SINGLE &&
 static atomic_int inits, thread_level;
 
 static pid_t finalizer; /* The process whose exit finalizes, or 0 before the first init. */
+static int exit_status;
 
 static int count_inits(void)
 {
@@ -41,7 +42,7 @@ static void close_library(const char *call)
 static void finalize(const char *call)
 {
     const int left = count_inits() - 1;
-    if (left < 0)
+    if (left < 0 || fs_shmem_is_ending())
         return;
     if (left == 0)
         fs_shmem_contexts_destroy(call, NULL);
@@ -54,11 +55,25 @@ static void finalize(const char *call)
     MUST(call, farside_finalize());
 }
 
-/* A PE that fails does not wait for the others, so that the launcher can end them. */
-static void finalize_at_exit(int status, void *unused)
+static void note_exit(int status, void *unused)
 {
     (void)unused;
-    while (status == 0 && finalizer == getpid() && count_inits() > 0)
+    exit_status = status;
+}
+
+/*
+ * This runs after the program's handlers of exit() and its destructors, which may still use the
+ * library. A PE that fails does not wait for the others, so that the launcher can end them.
+ */
+static __attribute__((destructor)) void finalize_at_exit(void)
+{
+    if (finalizer != getpid())
+        return;
+    if (fs_shmem_is_ending()) {
+        fflush(NULL);
+        fs_shmem_end_job();
+    }
+    while (exit_status == 0 && count_inits() > 0)
         finalize("exit");
 }
 
@@ -82,7 +97,7 @@ static void open_library(const char *call, const char *unshared)
     fs_shmem_statics_open(call);
     fs_shmem_exit_open(call);
 
-    if (finalizer == 0 && on_exit(finalize_at_exit, NULL) != 0)
+    if (finalizer == 0 && on_exit(note_exit, NULL) != 0)
         fs_shmem_fail(call, "there is no memory for a handler of exit()");
     finalizer = getpid();
 }

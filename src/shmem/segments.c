@@ -43,10 +43,11 @@ static void add_segment(uintptr_t start, uintptr_t end, uintptr_t protected_end)
     if (start >= end || own->count == FS_SHMEM_SEGMENTS)
         return;
 
+    /* It is whole words, since a short variable is watched together with its neighbour. */
     struct fs_shmem_segment *segment = &own->at[own->count++];
-    *segment = (struct fs_shmem_segment){start, end, start / page_bytes * page_bytes,
-                                         (end + page_bytes - 1) / page_bytes * page_bytes,
-                                         own->file_bytes};
+    *segment = (struct fs_shmem_segment){
+        start / 8 * 8, (end + 7) / 8 * 8, start / page_bytes * page_bytes,
+        (end + page_bytes - 1) / page_bytes * page_bytes, own->file_bytes};
     own->file_bytes += segment->end_page - segment->first_page;
 }
 

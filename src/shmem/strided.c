@@ -34,7 +34,8 @@ INLINE void copy_blocks(char *dest, const char *source, struct fs_shmem_strides 
 /* With a constant length, each block is a load and a store. */
 void fs_shmem_copy_strided(void *dest, const void *source, struct fs_shmem_strides strides)
 {
-    if (strides.dest_step == strides.bytes && strides.source_step == strides.bytes) {
+    if (strides.count > 1 && strides.dest_step == strides.bytes &&
+        strides.source_step == strides.bytes) {
         memmove(dest, source, strides.count * strides.bytes);
         return;
     }

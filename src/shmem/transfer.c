@@ -16,6 +16,19 @@ static bool is_copied_here(const struct fs_shmem_place *place, size_t bytes)
     return place->direct != NULL && (bytes < LONG_COPY_BYTES || !place->is_heap);
 }
 
+/* memmove() would store a single word twice, and its waiter might reset it in between. */
+INLINE void copy(void *to, const void *from, size_t bytes)
+{
+    if (bytes == sizeof(uint64_t))
+        memmove(to, from, sizeof(uint64_t));
+    else if (bytes == sizeof(uint32_t))
+        memmove(to, from, sizeof(uint32_t));
+    else if (bytes == sizeof(uint16_t))
+        memmove(to, from, sizeof(uint16_t));
+    else
+        memmove(to, from, bytes);
+}
+
 /* An operation on no bytes has no address to check. */
 static bool is_empty(const char *call, shmem_ctx_t ctx, size_t bytes, int pe)
 {
@@ -31,7 +44,7 @@ static void put_any(const char *call, shmem_ctx_t ctx, void *dest, const void *s
         return;
     const struct fs_shmem_place to = fs_shmem_resolve(call, ctx, dest, bytes, pe, FS_SHMEM_WRITE);
     if (is_copied_here(&to, bytes)) {
-        memmove(to.direct, source, bytes);
+        copy(to.direct, source, bytes);
         return;
     }
 
@@ -54,7 +67,7 @@ static void get_any(const char *call, shmem_ctx_t ctx, void *dest, const void *s
     const struct fs_shmem_place from =
         fs_shmem_resolve(call, ctx, source, bytes, pe, FS_SHMEM_READ);
     if (is_copied_here(&from, bytes)) {
-        memmove(dest, from.direct, bytes);
+        copy(dest, from.direct, bytes);
         atomic_thread_fence(memory_order_acquire);
         return;
     }
@@ -70,7 +83,7 @@ INLINE void put(const char *call, shmem_ctx_t ctx, void *dest, const void *sourc
     char *direct;
     if (LIKELY(bytes - 1 < LONG_COPY_BYTES - 1 &&
                fs_shmem_try_direct(ctx, dest, bytes, pe, &direct)))
-        memmove(direct, source, bytes);
+        copy(direct, source, bytes);
     else
         put_any(call, ctx, dest, source, bytes, pe, completion);
 }
@@ -82,7 +95,7 @@ INLINE void get(const char *call, shmem_ctx_t ctx, void *dest, const void *sourc
     char *direct;
     if (LIKELY(bytes - 1 < LONG_COPY_BYTES - 1 &&
                fs_shmem_try_direct(ctx, source, bytes, pe, &direct))) {
-        memmove(dest, direct, bytes);
+        copy(dest, direct, bytes);
         atomic_thread_fence(memory_order_acquire);
     } else {
         get_any(call, ctx, dest, source, bytes, pe, completion);
@@ -123,7 +136,7 @@ static void put_with_signal(const char *call, shmem_ctx_t ctx, void *dest, const
     if (LIKELY(bytes - 1 < LONG_COPY_BYTES - 1 &&
                fs_shmem_try_direct(ctx, dest, bytes, pe, &data) &&
                fs_shmem_try_direct(ctx, signal.word, update.bytes, pe, &word))) {
-        memmove(data, source, bytes);
+        copy(data, source, bytes);
         fs_shmem_apply(update, word);
         return;
     }

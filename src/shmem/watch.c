@@ -19,6 +19,7 @@ farside_watch_t fs_shmem_watch(const void *word, size_t bytes, uint64_t seen)
 void fs_shmem_await(const char *call, size_t count, farside_watch_t *watches,
                     const struct fs_shmem_awaited *awaited)
 {
+    fs_shmem_contexts_ship(call);
     fs_shmem_awaited = awaited;
     MUST(call, farside_signal_wait(fs_shmem_default_ctx.view, count, watches, 1, FARSIDE_FOREVER));
     fs_shmem_awaited = NULL;
@@ -28,5 +29,6 @@ void fs_shmem_pause(const char *call, const void *word, size_t bytes)
 {
     farside_watch_t watch = fs_shmem_watch(word, bytes, fs_shmem_load(word, bytes));
     size_t met;
+    fs_shmem_contexts_ship(call);
     MUST(call, farside_signal_test(fs_shmem_default_ctx.view, 1, &watch, &met));
 }

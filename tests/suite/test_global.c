@@ -57,7 +57,7 @@ static void churn(struct dice *dice, bool is_symmetric, size_t rounds)
         if (round >= rounds)
             continue;
 
-        const size_t alignment = ((size_t)1 << roll_below(dice, round % 8 ? 14 : 24)) / 2;
+        const size_t alignment = ((size_t)1 << roll_below(dice, round % 8 ? 14 : 27)) / 2;
         block->bytes = roll_block_bytes(dice);
         MUST((is_symmetric ? farside_global_alloc_symmetric
                            : farside_global_alloc)(block->bytes, alignment, &block->ptr));
@@ -339,7 +339,7 @@ CASE(mistakes_with_global_pointers_are_named)
     REFUSED(FARSIDE_ERR_ARG, farside_global_put_signal(
                                  0, NULL, 0, farside_signal(theirs + 4, FARSIDE_OP_SUM, 1), NULL));
     REFUSED(FARSIDE_ERR_ARG, farside_global_alloc(8, 24, &ptr));
-    REFUSED(FARSIDE_ERR_ARG, farside_global_alloc(8, 8 * MIB, &ptr));
+    REFUSED(FARSIDE_ERR_NO_MEMORY, farside_global_alloc(8, (size_t)1 << 60, &ptr));
     REFUSED(FARSIDE_ERR_RANGE, farside_ptr_chunk(own + GIB, &ptr, &(size_t){0}));
     REFUSED(FARSIDE_ERR_NO_MEMORY, farside_global_alloc(SIZE_MAX, 0, &ptr));
     REFUSED(FARSIDE_ERR_ARG, farside_global_free(own));
