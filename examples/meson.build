@@ -9,3 +9,4 @@ example_programs = [
   executable('wavefront', 'wavefront.c', dependencies: farside_dep),
   executable('wordcount', 'wordcount.c', 'text.c', 'file.c', dependencies: farside_dep),
 ]
+shmem_example = executable('histogram', 'histogram.c', dependencies: shmem_dep)

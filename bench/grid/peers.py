@@ -20,7 +20,7 @@ class Mpi:
     def environment(self) -> dict[str, str]:
         """conda-forge's wrappers name a compiler of their own."""
         path = f"{self.compiler.parent}:{os.environ['PATH']}"
-        return os.environ | {"PATH": path, "OMPI_CC": "cc", "MPICH_CC": "cc"}
+        return os.environ | {"PATH": path, "OMPI_CC": "cc", "OSHMEM_CC": "cc", "MPICH_CC": "cc"}
 
     def program(self, folder: str) -> Path:
         return BUILD / "bench" / folder / f"compare-{self.name}"

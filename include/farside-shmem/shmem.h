@@ -123,4 +123,8 @@ FARSIDE_SHMEM_DEPRECATED_IN_C(FARSIDE_SHMEM_AS_UNTYPED)
 
 #include "shmem_generic.h"
 
+#ifdef _CFFI_
+#include "shmem_python.h"
+#endif
+
 #endif

@@ -128,11 +128,20 @@ static bool move_into(char *shared)
     return moved;
 }
 
-static const char *find_obstacle(void)
+/* Farside has not read its settings yet. */
+static bool is_switched_off(void)
 {
     const char *setting = getenv("FARSIDE_ADOPT");
+    char word[8];
+    return setting != NULL && sscanf(setting, "%7s", word) == 1 &&
+           (strcmp(word, "0") == 0 || strcasecmp(word, "off") == 0 || strcasecmp(word, "no") == 0 ||
+            strcasecmp(word, "false") == 0);
+}
+
+static const char *find_obstacle(void)
+{
     struct rlimit limit;
-    if (setting != NULL && strcmp(setting, "0") == 0)
+    if (is_switched_off())
         return "FARSIDE_ADOPT is 0";
     if (!__libc_single_threaded)
         return "the process had other threads when the library was loaded";

@@ -28,3 +28,10 @@ foreach host : mpi_hosts
     )
   endif
 endforeach
+
+shmem_bench_cases = []
+foreach name : ['p', 'p-rate', 'g', 'put', 'get', 'iput', 'add-rate', 'fetch-add', 'compare-swap',
+  'ping-pong', 'lock', 'lock-contended', 'barrier', 'reduce']
+  shmem_bench_cases += name + ':statics:80'
+endforeach
+test('bench-shmem', launch, args: [shmem_bench, shmem_bench_cases], suite: 'bench')

@@ -11,3 +11,7 @@ foreach example : example_programs
     timeout: 300,
   )
 endforeach
+
+test('histogram', find_program('test_histogram'), args: shmem_example, depends: network_drivers,
+  suite: 'examples', protocol: 'tap',
+)

@@ -119,7 +119,8 @@ static int allgather(void *unused, const void *mine, size_t bytes, void *all)
 
 farside_status_t start(void)
 {
-    farside_bootstrap_t bootstrap = {sizeof bootstrap, rank, ranks, allgather, barrier, NULL};
+    farside_bootstrap_t bootstrap = {sizeof bootstrap, rank,    ranks,
+                                     allgather,        barrier, .arg = NULL};
     farside_init_options_t options = {
         .size = sizeof options, .thread_level = thread_level, .bootstrap = &bootstrap};
     options.idle = idle_callback;

@@ -1,4 +1,4 @@
-manual_options = {'depends': network_drivers, 'protocol': 'tap', 'timeout': 300}
+manual_options = {'depends': [network_drivers, libfarside_shmem], 'protocol': 'tap', 'timeout': 300}
 test('manual', find_program('test_manual'), args: [libfarside, 'pages'], suite: 'manual',
   kwargs: manual_options,
 )

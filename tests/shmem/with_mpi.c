@@ -8,7 +8,9 @@
 #include <stdbool.h>
 #include <stdio.h>
 
-static long by_mpi, by_shmem;
+/* Plain MPICH 4.0 puts to the wrong place in a window that is less aligned. */
+static _Alignas(16) long by_mpi;
+static long by_shmem;
 
 /* The window lies on a variable that is symmetric too. */
 static bool use_mpi(long value)
@@ -47,6 +49,6 @@ int main(int argc, char **argv)
         is_right &= !has_mpi || use_mpi(step + 1);
         is_right &= !has_shmem || use_shmem(step + 1);
     }
-    puts(is_right ? "right" : "wrong");
+    fputs(is_right ? "right\n" : "wrong\n", stdout);
     return 0;
 }

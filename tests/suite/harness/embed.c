@@ -52,8 +52,8 @@ const farside_bootstrap_t *embed(int ranks)
             bail_out(PLACE("fork"), "failed for rank %d", rank);
         if (child == 0) {
             prctl(PR_SET_PDEATHSIG, SIGKILL);
-            bootstrap =
-                (farside_bootstrap_t){sizeof bootstrap, rank, ranks, allgather, barrier, board};
+            bootstrap = (farside_bootstrap_t){sizeof bootstrap, rank,    ranks,
+                                              allgather,        barrier, .arg = board};
             return &bootstrap;
         }
     }

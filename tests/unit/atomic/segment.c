@@ -11,7 +11,7 @@ struct fs_striped segment_new(size_t bytes)
     struct fs_striping striping = fs_striping_for(bytes);
     size_t stripe_bytes = (striping.mask + 1U) * sizeof(struct fs_stripe);
     struct fs_striped striped = {calloc(1, bytes), aligned_alloc(FS_CACHE_LINE, stripe_bytes),
-                                 striping, NULL};
+                                 striping, .blocker = NULL};
     if (striped.base == NULL || striped.stripes == NULL)
         abort();
     memset(striped.stripes, 0, stripe_bytes);

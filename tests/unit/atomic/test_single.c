@@ -101,7 +101,7 @@ Test(single, every_op_is_right_without_stripes)
 Test(single, offsets_are_addresses_without_a_base)
 {
     struct fs_striped striped = segment_new(SEGMENT_BYTES);
-    struct fs_striped dynamic = {NULL, striped.stripes, striped.striping, NULL};
+    struct fs_striped dynamic = {NULL, striped.stripes, striped.striping, .blocker = NULL};
     int64_t word = 40;
     int64_t old = 0;
     cr_assert_eq(fs_atomic_one(&dynamic, (uintptr_t)&word, FS_ELEMENT_INT64, FARSIDE_OP_SUM,

@@ -43,7 +43,7 @@ static int play_barrier(void *arg)
 }
 
 static farside_bootstrap_t bootstrap = {
-    sizeof bootstrap, SELF, RANKS, play_allgather, play_barrier, &script,
+    sizeof bootstrap, SELF, RANKS, play_allgather, play_barrier, .arg = &script,
 };
 
 static void set_up(void)
