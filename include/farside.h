@@ -902,8 +902,7 @@ FARSIDE_API farside_status_t farside_win_sync(farside_win_t *win);
  *
  * The accumulate family (accumulate, get_accumulate, fetch_and_op and compare_and_swap) is atomic
  * per element against all of that family on the window, whatever the op, origin, route or length.
- * Those from one origin to one target are applied in order. One that has a single element of a
- * predefined type has read its operands when it returns, so only its result must be left alone.
+ * Those from one origin to one target are applied in order.
  */
 
 /** Copies `bytes` bytes to the target. */
@@ -1369,7 +1368,8 @@ FARSIDE_API farside_status_t farside_service_close(farside_service_t *service);
  *
  * An update of one aligned 32- or 64-bit integer that comes from another node is also atomic with
  * the CPU's own atomics. So the ranks of a word's node may use those in place of these calls, if
- * all of them do. This holds for all memory in farside_global_window().
+ * all of them do. An update of one element has read its operands when it returns. Both of these
+ * hold for all operations on farside_global_window().
  *
  * A handler may start all of them. They then never wait, and the source may be reused at once. What
  * a handler starts on one rank takes effect before the messages, calls and answers that it sends
@@ -1490,6 +1490,25 @@ FARSIDE_API farside_win_t *farside_global_window(void);
 
 /** The displacement of a global pointer in that window, or 0 if it is not in the heap. */
 FARSIDE_API uint64_t farside_ptr_disp(farside_ptr_t ptr);
+
+/* ---- The race checker ----------------------------------------------------------------------- */
+
+/*
+ * With FARSIDE_CHECK set, Farside reports operations that conflict with nothing to order them. It
+ * sees all of its own calls. A program or runtime that also synchronises in other ways tells it so:
+ * all that a rank has completed before a release comes before all that another starts after an
+ * acquire of the same place. A place is any `key` at any `rank` of the job. Without the checker,
+ * both calls do nothing.
+ */
+
+/** Whether the checker is on. Usable at any time. */
+FARSIDE_API bool farside_checking(void);
+
+/** Comes just before the step that lets another rank go on, such as a send. */
+FARSIDE_API farside_status_t farside_check_release(int rank, uint64_t key);
+
+/** Comes just after the step that has waited for that, such as a receive. */
+FARSIDE_API farside_status_t farside_check_acquire(int rank, uint64_t key);
 
 #if defined(__cplusplus) && defined(__GNUC__)
 #pragma GCC diagnostic pop

@@ -71,6 +71,7 @@ libfarside_checked = shared_library('farside-checked',
 )
 checked_dep = declare_dependency(link_with: libfarside_checked, include_directories: public_include)
 
+subdir('check')
 subdir('shmem')
 
 mpi_hosts = []

@@ -2,7 +2,7 @@ launch = find_program('testbed/launch')
 hosts = find_program('testbed/hosts')
 
 # Programs load these at run time, so a test names them in `depends`.
-network_drivers = []
+network_drivers = [checker_module]
 foreach name, module : driver_modules
   network_drivers += module
 endforeach

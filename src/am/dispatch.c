@@ -145,6 +145,7 @@ static void run(struct fs_parcel *parcel, struct turn *turn)
         fs_pile.overflowed = false;
         fs_in_handler = true;
         turn->parcel = parcel;
+        FS_TELL_CHECKER(handler, exchange->link->rank, true);
         fs_unlock(&fs_home()->lock);
         if (FS_UNLIKELY(!fs_shield(is_short ? run_short : run_long, turn))) {
             fs_log(FS_LOG_ERROR, "dropped an exception from the handler of a message from rank %d",
@@ -152,6 +153,7 @@ static void run(struct fs_parcel *parcel, struct turn *turn)
             fs_dispatcher.thrown++;
         }
         fs_lock(&fs_home()->lock);
+        FS_TELL_CHECKER(handler, exchange->link->rank, false);
         fs_in_handler = false;
         fs_call = call;
     } else {
@@ -350,6 +352,7 @@ farside_status_t farside_am_wait(bool (*done)(void *arg), void *arg, uint64_t ti
     fs_lock(&fs_home()->lock);
     status = fs_wait(&wait.wait);
     fs_unlock(&fs_home()->lock);
+    FS_CHECKER_DO(catch_up);
     return wait.has_thrown
                ? FS_FAIL(FARSIDE_ERR_STATE, "%s: dropped an exception from the condition", __func__)
                : status;

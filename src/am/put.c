@@ -53,6 +53,8 @@ farside_status_t farside_am_put(farside_win_t *win, int rank, uint64_t disp,
     if (status != FARSIDE_OK)
         return fs_route_leave(win, status);
 
+    FS_TELL_CHECKER(source_returned, win, rank);
+
     /* Data without its message is a call that has stopped half-way. */
     sending.landed = landing_of(win, &put);
     return fs_route_leave(win, fs_window_break(win->window, fs_send_checked(&sending, &layout)));

@@ -105,6 +105,8 @@ farside_status_t farside_am_flush(farside_ctx_t *ctx, int rank)
     if (status != FARSIDE_OK)
         fs_rendezvous_recall_freed(exchange);
     fs_unlock(&context->lock);
+    if (status == FARSIDE_OK)
+        FS_TELL_CHECKER(messages_flushed, rank);
     return status;
 }
 
@@ -127,6 +129,10 @@ farside_status_t farside_am_flush_all(farside_ctx_t *ctx)
         }
     }
     fs_unlock(&context->lock);
+    for (int rank = 0; fs_checker != NULL && status == FARSIDE_OK && rank < fs_job.ranks; rank++) {
+        if (context->links[rank] != NULL)
+            fs_checker->messages_flushed(rank);
+    }
     return status;
 }
 

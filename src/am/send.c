@@ -257,9 +257,12 @@ farside_status_t fs_send_checked(const struct fs_sending *sending, const struct 
     struct farside_request *request = NULL;
     bool sent = false;
     fs_call = sending->call;
+    FS_TELL_CHECKER(sending, sending->rank);
+    FS_CHECKER_DO(hide);
     fs_lock(&context->lock);
     const farside_status_t status = send_through(context, sending, layout, &request, &sent);
     fs_unlock(&context->lock);
+    FS_CHECKER_DO(unhide);
     if (status != FARSIDE_OK)
         return status;
     if (!sent)

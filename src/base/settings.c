@@ -61,6 +61,16 @@ static bool parse_switch(const struct option *option, const char *text, void *fi
     return true;
 }
 
+/* The words are those of a switch, and then one more. */
+static bool parse_check(const struct option *option, const char *text, void *field)
+{
+    unsigned *value = field;
+    if (!parse_choice(option, text, field))
+        return false;
+    *value = option->words[*value + 1] == NULL ? FS_CHECK_FAIL : *value % 2;
+    return true;
+}
+
 static bool parse_set(const struct option *option, const char *text, void *field)
 {
     unsigned set = 0;
@@ -109,6 +119,8 @@ static bool parse_folder(const struct option *option, const char *text, void *fi
 
 static const char *const switch_words[] = {"0",   "1",     "off",  "on", "no",
                                            "yes", "false", "true", NULL};
+static const char *const check_words[] = {"0",   "1",     "off",  "on",   "no",
+                                          "yes", "false", "true", "fail", NULL};
 static const char *const rma_words[] = {"auto", "native", "am", NULL};
 static const char *const cross_memory_words[] = {"auto", "always", "never", NULL};
 static const char *const log_words[] = {"none", "error", "warn", "info", "debug", NULL};
@@ -131,6 +143,8 @@ static const struct option options[] = {
     {"FARSIDE_WARN_AFTER", "60", parse_seconds, NULL, "a number of seconds, such as 30 or 0.5",
      FIELD(warn_after_ns),
      "The seconds after which a blocked call says what it waits for. With 0 it never does."},
+    {"FARSIDE_CHECK", "0", parse_check, check_words, "one of", FIELD(check),
+     "Whether races are found and reported. With fail, one also makes the job fail."},
     {"FARSIDE_STATS", "0", parse_switch, switch_words, "one of", FIELD(stats),
      "Whether each rank counts its operations and bytes per route, and prints them at finalize."},
     {"FARSIDE_TRACE", "", parse_folder, NULL, "a folder's path of less than 1024 bytes",
@@ -227,6 +241,8 @@ farside_status_t fs_settings_load(void)
 {
     farside_status_t status = fs_settings_parse(environ, &fs_settings);
     fs_log_set_level((enum fs_log_level)fs_settings.log);
+    /* The checker asks other ranks for their clocks while they compute. */
+    fs_settings.progress_thread |= fs_settings.check != FS_CHECK_OFF;
     for (size_t i = 0; i < FS_COUNT_OF(options); i++) {
         const char *value = getenv(options[i].name);
         snprintf(loaded_values[i], MAX_VALUE, "%s",

@@ -25,6 +25,12 @@ enum fs_cross_memory_setting {
     FS_CROSS_MEMORY_NEVER
 };
 
+enum fs_check_setting {
+    FS_CHECK_OFF,
+    FS_CHECK_ON,
+    FS_CHECK_FAIL
+};
+
 #define FS_FOLDER_BYTES 1024
 
 struct fs_settings {
@@ -32,6 +38,7 @@ struct fs_settings {
     unsigned rma;          /* An fs_rma_setting. */
     unsigned cross_memory; /* An fs_cross_memory_setting. */
     unsigned adopt;
+    unsigned check; /* An fs_check_setting. */
     unsigned progress_thread;
     unsigned stats;
     unsigned mpi_strict;    /* The backend reads it for itself, as Farside may fail to start. */

@@ -23,8 +23,9 @@ static inline farside_status_t fs_epoch_admit(struct farside_win *view, int rank
     return fs_access_prepare(view, rank);
 }
 
-/* farside_win_flush_all(), under the name of another call. */
-farside_status_t fs_epoch_flush_all(const char *call, farside_win_t *win);
+/* A flush of one rank or FS_ALL_RANKS, under the name of another call. */
+farside_status_t fs_epoch_flush(const char *call, farside_win_t *win, int rank,
+                                enum fs_where where);
 
 /* Keeps a view that has just been made from overtaking what the last fence has left on its way. */
 farside_status_t fs_epoch_admit_view(struct fs_window *window);

@@ -220,6 +220,8 @@ static farside_status_t fence(struct fs_window *window, unsigned mode)
 
 farside_status_t farside_win_fence(farside_win_t *win, unsigned mode)
 {
+    if (fs_window_is_checked(win))
+        return fs_checker->win_fence(win, mode);
     farside_status_t status = fs_window_enter(__func__, win);
     if (status != FARSIDE_OK)
         return status;

@@ -66,6 +66,8 @@ static FS_NOINLINE farside_status_t flush_any(const char *call, farside_win_t *w
     farside_status_t status = fs_window_enter(call, win);
     if (status != FARSIDE_OK || rank == FARSIDE_NO_RANK)
         return status;
+    if (fs_is_checked() && rank >= 0)
+        return fs_checker->flush(call, win, rank, where == FS_REMOTELY);
     status = complete_one(win, rank, where);
     return status == FARSIDE_OK ? flush_memory(call, win, rank, where)
                                 : fs_route_leave(win, status);
@@ -78,7 +80,7 @@ static inline FS_ALWAYS_INLINE farside_status_t flush_one(const char *call, fars
     if (FS_LIKELY(win != NULL && fs_view_reaches(win, rank, &segment) && !fs_in_handler)) {
         const unsigned gate = fs_segment_gate(segment);
         if (FS_LIKELY((gate & MAPPED_AND_PASSIVE) == MAPPED_AND_PASSIVE) ||
-            ((gate & FS_GATE_PASSIVE) && fs_route_is_at_rest(segment)))
+            ((gate & FS_GATE_PASSIVE) && fs_route_is_at_rest(segment) && fs_checker == NULL))
             return flush_memory(call, win, rank, where);
     }
     return flush_any(call, win, rank, where);
@@ -99,6 +101,8 @@ static inline farside_status_t flush_all(const char *call, farside_win_t *win, e
     farside_status_t status = fs_window_enter(call, win);
     if (status != FARSIDE_OK)
         return status;
+    if (fs_is_checked())
+        return fs_checker->flush(call, win, FS_ALL_RANKS, where == FS_REMOTELY);
 
     status = check_passive(win->window);
     if (status == FARSIDE_OK && where == FS_REMOTELY && fs_far_is_pending() &&
@@ -110,14 +114,14 @@ static inline farside_status_t flush_all(const char *call, farside_win_t *win, e
                                 : fs_route_leave(win, status);
 }
 
-farside_status_t fs_epoch_flush_all(const char *call, farside_win_t *win)
+farside_status_t fs_epoch_flush(const char *call, farside_win_t *win, int rank, enum fs_where where)
 {
-    return flush_all(call, win, FS_REMOTELY);
+    return rank == FS_ALL_RANKS ? flush_all(call, win, where) : flush_any(call, win, rank, where);
 }
 
 farside_status_t farside_win_flush_all(farside_win_t *win)
 {
-    return fs_epoch_flush_all(__func__, win);
+    return flush_all(__func__, win, FS_REMOTELY);
 }
 
 farside_status_t farside_win_flush_local_all(farside_win_t *win)

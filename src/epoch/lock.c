@@ -200,6 +200,8 @@ static inline farside_status_t lock_one(struct fs_window *window, int rank, fars
 
 farside_status_t farside_win_lock(farside_win_t *win, int rank, farside_lock_t lock, unsigned mode)
 {
+    if (fs_window_is_checked(win))
+        return fs_checker->win_lock(win, rank, lock, mode);
     const farside_status_t status = fs_window_enter(__func__, win);
     return status == FARSIDE_OK ? fs_route_leave(win, lock_one(win->window, rank, lock, mode))
                                 : status;
@@ -229,6 +231,8 @@ static inline farside_status_t conclude(struct farside_win *view, farside_status
 
 farside_status_t farside_win_unlock(farside_win_t *win, int rank)
 {
+    if (fs_window_is_checked(win))
+        return fs_checker->win_unlock(win, rank);
     farside_status_t status = fs_window_enter(__func__, win);
     if (status != FARSIDE_OK || rank == FARSIDE_NO_RANK)
         return status;
@@ -299,12 +303,16 @@ static farside_status_t lock_all(struct farside_win *view, unsigned mode)
 
 farside_status_t farside_win_lock_all(farside_win_t *win, unsigned mode)
 {
+    if (fs_window_is_checked(win))
+        return fs_checker->win_lock_all(win, mode);
     const farside_status_t status = fs_window_enter(__func__, win);
     return status == FARSIDE_OK ? fs_route_leave(win, lock_all(win, mode)) : status;
 }
 
 farside_status_t farside_win_unlock_all(farside_win_t *win)
 {
+    if (fs_window_is_checked(win))
+        return fs_checker->win_unlock_all(win);
     farside_status_t status = fs_window_enter(__func__, win);
     if (status != FARSIDE_OK)
         return status;

@@ -79,6 +79,8 @@ static farside_status_t post(struct fs_window *window, int count, const int *ori
 
 farside_status_t farside_win_post(farside_win_t *win, int count, const int *origins, unsigned mode)
 {
+    if (fs_window_is_checked(win))
+        return fs_checker->win_post(win, count, origins, mode);
     const farside_status_t status = fs_window_enter(__func__, win);
     return status == FARSIDE_OK ? fs_route_leave(win, post(win->window, count, origins, mode))
                                 : status;
@@ -110,6 +112,7 @@ static void end_exposure(struct fs_window *window)
     fs_window_guard(window);
     set_exposed(window, false);
     fs_window_unguard(window);
+    FS_TELL_CHECKER(exposure_ended, &window->view);
 }
 
 farside_status_t farside_win_wait(farside_win_t *win)
@@ -208,6 +211,8 @@ static farside_status_t start(struct farside_win *view, int count, const int *ta
 
 farside_status_t farside_win_start(farside_win_t *win, int count, const int *targets, unsigned mode)
 {
+    if (fs_window_is_checked(win))
+        return fs_checker->win_start(win, count, targets, mode);
     const farside_status_t status = fs_window_enter(__func__, win);
     return status == FARSIDE_OK ? fs_route_leave(win, start(win, count, targets, mode)) : status;
 }
@@ -246,6 +251,8 @@ static farside_status_t complete_each(struct fs_window *window)
 
 farside_status_t farside_win_complete(farside_win_t *win)
 {
+    if (fs_window_is_checked(win))
+        return fs_checker->win_complete(win);
     farside_status_t status = fs_window_enter(__func__, win);
     if (status != FARSIDE_OK)
         return status;

@@ -355,7 +355,7 @@ farside_status_t farside_global_signal_wait(size_t count, farside_watch_t *watch
 /* Operations of handlers that it has given up on may still land, so that breaks the heap. */
 farside_status_t fs_global_flush(void)
 {
-    const farside_status_t own = fs_epoch_flush_all(fs_call, fs_global.win);
+    const farside_status_t own = fs_epoch_flush(fs_call, fs_global.win, FS_ALL_RANKS, FS_REMOTELY);
     if (own != FARSIDE_OK &&
         (fs_in_handler || fs_window_fault(fs_global.win->window) != FARSIDE_OK))
         return own;

@@ -58,8 +58,8 @@ farside_status_t fs_relay(const struct fs_operation *block, const farside_signal
 
     const int rank = farside_ptr_rank(signal != NULL ? signal->disp : block->offset);
     const bool is_near = fs_global.owners[rank].granules != NULL;
-    if (is_near && !fs_global.relays_nearby && fs_window_segment(window, rank)->takes_shortcuts &&
-        try_mapped(block, signal, &status)) {
+    if (is_near && !fs_global.relays_nearby && fs_checker == NULL &&
+        fs_window_segment(window, rank)->takes_shortcuts && try_mapped(block, signal, &status)) {
         if (status == FARSIDE_OK && request != NULL)
             *request = NULL;
         return status;

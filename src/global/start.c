@@ -207,6 +207,9 @@ farside_status_t fs_global_settle(void)
     if (atomic_load_explicit(&fs_global.ranks, memory_order_relaxed) == 0 ||
         fs_window_is_broken(fs_global.win->window))
         return FARSIDE_OK;
+    for (farside_win_t *view = fs_global.win; fs_checker != NULL && view != NULL;
+         view = fs_view_next(view))
+        fs_epoch_flush(fs_call, view, FS_ALL_RANKS, FS_REMOTELY);
     return fs_route_leave(fs_global.win, fs_route_complete_views(fs_global.win, FS_ALL_RANKS));
 }
 

@@ -23,7 +23,8 @@ struct farside_request {
     bool given_up;       /* No one will ask for its outcome, so the last hold frees it. */
     bool needs_handlers; /* Only one of this rank's handlers can complete it. */
     farside_status_t status;
-    char *text; /* Why it failed. It may be null. */
+    char *text;                   /* Why it failed. It may be null. */
+    struct fs_check_token *token; /* The race checker's, or null. */
 };
 
 /* Makes a request with one hold, which is the caller's. It is null if memory has run out. */

@@ -7,6 +7,7 @@
 #include <sys/prctl.h>
 
 #include "base/error.h"
+#include "link/checker.h"
 #include "link/liveness.h"
 #include "node/bell.h"
 
@@ -178,6 +179,7 @@ static void *run(void *unused)
 {
     struct pass pass;
     fs_on_progress_thread = true;
+    FS_CHECKER_DO(hide);
     prctl(PR_SET_TIMERSLACK, (unsigned long)TIMER_SLACK_NS);
     while (!atomic_load_explicit(&thread.stopping, memory_order_acquire)) {
         if (fs_transport.networked)
@@ -193,6 +195,7 @@ static void *run(void *unused)
             serve(fs_contexts.at[i], &thread.histories[i], &pass);
         sleep_and_note(&pass, count);
     }
+    FS_CHECKER_DO(unhide);
     return unused;
 }
 

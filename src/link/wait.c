@@ -33,6 +33,9 @@ FS_THREAD_LOCAL bool fs_in_operation;
 
 struct fs_callbacks fs_idlers;
 
+const struct fs_checker *fs_checker;
+FS_THREAD_LOCAL bool fs_in_checker;
+
 static FS_THREAD_LOCAL bool in_idle;
 
 /* The state of one fs_wait(). */
@@ -214,7 +217,9 @@ farside_status_t fs_wait(struct fs_wait *wait)
         return FARSIDE_OK;
 
     struct waiting waiting = {.wait = wait};
+    FS_CHECKER_DO(hide);
     farside_status_t status = fs_tracing() ? wait_in_trace(&waiting) : keep_waiting(&waiting);
+    FS_CHECKER_DO(unhide);
     if (FS_UNLIKELY(status != FARSIDE_OK)) {
         /* Other ranks may be waiting for this one, which is about to stop taking part. */
         fs_unlock(&wait->context->lock);

@@ -8,6 +8,7 @@
 
 #include "base/callbacks.h"
 #include "link/call.h"
+#include "link/checker.h"
 #include "link/receive.h"
 #include "link/roster.h"
 

@@ -156,6 +156,7 @@
     X(Comm_split_type, (MPI_Comm, int, int, MPI_Info, MPI_Comm *), )                               \
     X(Comm_free, (MPI_Comm *), )                                                                   \
     X(Comm_group, (MPI_Comm, MPI_Group *), )                                                       \
+    X(Comm_remote_group, (MPI_Comm, MPI_Group *), )                                                \
     X(Comm_test_inter, (MPI_Comm, int *), )                                                        \
     X(Comm_create_keyval,                                                                          \
       (MPI_Comm_copy_attr_function *, MPI_Comm_delete_attr_function *, int *, void *), )           \
@@ -168,7 +169,7 @@
     X(Errhandler_free, (MPI_Errhandler *), )                                                       \
     X(Allgather, (const void *, int, MPI_Datatype, void *, int, MPI_Datatype, MPI_Comm), )         \
     X(Allreduce, (const void *, void *, int, MPI_Datatype, MPI_Op, MPI_Comm), )                    \
-    X(Abort, (MPI_Comm, int), ) \
+    X(Abort, (MPI_Comm, int), )                                                                    \
     X(Barrier, (MPI_Comm), )                                                                       \
     X(Irecv, (void *, int, MPI_Datatype, int, int, MPI_Comm, MPI_Request *), )                     \
     X(Send, (const void *, int, MPI_Datatype, int, int, MPI_Comm), )                               \

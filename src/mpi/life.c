@@ -6,6 +6,7 @@
 #include "error.h"
 #include "job.h"
 #include "op.h"
+#include "order.h"
 #include "progress.h"
 #include "quirks.h"
 #include "request.h"
@@ -108,6 +109,7 @@ static int close_world(MPI_Comm comm, int keyval, void *value, void *state)
 {
     (void)comm, (void)keyval, (void)value, (void)state;
     fs_mpi_call = "MPI_Finalize";
+    fs_mpi_order_stop();
     awaits_callback = false;
     if (sessions == 0)
         close_host();
@@ -154,6 +156,8 @@ int fs_mpi_world_open(void)
     } else {
         fs_mpi_raise_on_comm(MPI_COMM_WORLD, error);
     }
+    if (error == MPI_SUCCESS)
+        error = fs_mpi_order_start(fs_mpi_job_is_fixed());
     fs_mpi_call = NULL;
     return error;
 }
@@ -209,6 +213,7 @@ static int open_session(MPI_Info info, MPI_Errhandler handler, MPI_Session *sess
         return error;
 
     sessions++;
+    fs_mpi_order_start(false);
     error = open_host();
     if (error != MPI_SUCCESS || is_set(&has_had_session))
         return error;

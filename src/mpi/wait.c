@@ -5,6 +5,7 @@
 #include <sched.h>
 
 #include "error.h"
+#include "order.h"
 #include "request.h"
 
 /* Whether a call on several requests frees those that it reports. */
@@ -52,7 +53,7 @@ int PMPI_Wait(MPI_Request *request, MPI_Status *status)
 {
     if (status == MPI_STATUS_IGNORE && fs_mpi_requests_drop_done(1, request))
         return MPI_SUCCESS;
-    FS_MPI_ENTER();
+    FS_MPI_ENTER_WAIT(1, request);
     if (fs_mpi_requests_settle(1, request, FS_MPI_WAIT_FOR_EACH).failed >= 0)
         return fail_one(request, CONSUME, NULL);
     return fs_mpi_host()->Wait(request, status);
@@ -60,7 +61,7 @@ int PMPI_Wait(MPI_Request *request, MPI_Status *status)
 
 int PMPI_Test(MPI_Request *request, int *flag, MPI_Status *status)
 {
-    FS_MPI_ENTER();
+    FS_MPI_ENTER_WAIT(1, request);
     if (fs_mpi_requests_settle(1, request, FS_MPI_TEST_EACH).failed >= 0)
         return fail_one(request, CONSUME, flag);
     return fs_mpi_host()->Test(request, flag, status);
@@ -68,7 +69,7 @@ int PMPI_Test(MPI_Request *request, int *flag, MPI_Status *status)
 
 int PMPI_Request_get_status(MPI_Request request, int *flag, MPI_Status *status)
 {
-    FS_MPI_ENTER();
+    FS_MPI_ENTER_WAIT(1, &request);
     if (fs_mpi_requests_settle(1, &request, FS_MPI_TEST_EACH).failed >= 0)
         return fail_one(&request, INSPECT, flag);
     return fs_mpi_host()->Request_get_status(request, flag, status);
@@ -76,7 +77,7 @@ int PMPI_Request_get_status(MPI_Request request, int *flag, MPI_Status *status)
 
 int PMPI_Request_free(MPI_Request *request)
 {
-    FS_MPI_ENTER();
+    FS_MPI_ENTER_WAIT(1, request);
     return fs_mpi_request_free(request);
 }
 
@@ -84,7 +85,7 @@ int PMPI_Waitall(int count, MPI_Request requests[], MPI_Status *statuses)
 {
     if (statuses == MPI_STATUSES_IGNORE && fs_mpi_requests_drop_done(count, requests))
         return MPI_SUCCESS;
-    FS_MPI_ENTER();
+    FS_MPI_ENTER_WAIT(count, requests);
     int failed = fs_mpi_requests_settle(count, requests, FS_MPI_WAIT_FOR_EACH).failed;
     if (failed >= 0)
         return fail_in_all(count, requests, failed, CONSUME, statuses);
@@ -93,7 +94,7 @@ int PMPI_Waitall(int count, MPI_Request requests[], MPI_Status *statuses)
 
 int PMPI_Testall(int count, MPI_Request requests[], int *flag, MPI_Status *statuses)
 {
-    FS_MPI_ENTER();
+    FS_MPI_ENTER_WAIT(count, requests);
     int failed = fs_mpi_requests_settle(count, requests, FS_MPI_TEST_UNTIL_PENDING).failed;
     if (failed < 0)
         return fs_mpi_host()->Testall(count, requests, flag, statuses);
@@ -103,7 +104,7 @@ int PMPI_Testall(int count, MPI_Request requests[], int *flag, MPI_Status *statu
 
 int PMPI_Testany(int count, MPI_Request requests[], int *index, int *flag, MPI_Status *status)
 {
-    FS_MPI_ENTER();
+    FS_MPI_ENTER_WAIT(count, requests);
     int failed = fs_mpi_requests_settle(count, requests, FS_MPI_TEST_EACH).failed;
     if (failed >= 0)
         return fail_in_any(requests, failed, CONSUME, index, flag);
@@ -112,7 +113,7 @@ int PMPI_Testany(int count, MPI_Request requests[], int *index, int *flag, MPI_S
 
 int PMPI_Testsome(int count, MPI_Request requests[], int *done, int indices[], MPI_Status *statuses)
 {
-    FS_MPI_ENTER();
+    FS_MPI_ENTER_WAIT(count, requests);
     int failed = fs_mpi_requests_settle(count, requests, FS_MPI_TEST_EACH).failed;
     if (failed >= 0)
         return fail_in_some(requests, failed, CONSUME, done, indices, statuses);
@@ -123,7 +124,7 @@ int PMPI_Testsome(int count, MPI_Request requests[], int *done, int indices[], M
 
 int PMPI_Waitany(int count, MPI_Request requests[], int *index, MPI_Status *status)
 {
-    FS_MPI_ENTER();
+    FS_MPI_ENTER_WAIT(count, requests);
     for (;; sched_yield()) {
         struct fs_mpi_outcome outcome = fs_mpi_requests_settle(count, requests, FS_MPI_TEST_EACH);
         if (outcome.failed >= 0)
@@ -140,7 +141,7 @@ int PMPI_Waitany(int count, MPI_Request requests[], int *index, MPI_Status *stat
 
 int PMPI_Waitsome(int count, MPI_Request requests[], int *done, int indices[], MPI_Status *statuses)
 {
-    FS_MPI_ENTER();
+    FS_MPI_ENTER_WAIT(count, requests);
     for (;; sched_yield()) {
         struct fs_mpi_outcome outcome = fs_mpi_requests_settle(count, requests, FS_MPI_TEST_EACH);
         if (outcome.failed >= 0)
@@ -157,7 +158,7 @@ int PMPI_Waitsome(int count, MPI_Request requests[], int *done, int indices[], M
 int PMPI_Request_get_status_all(int count, FS_MPI_INSPECTED requests[], int *flag,
                                 MPI_Status *statuses)
 {
-    FS_MPI_ENTER();
+    FS_MPI_ENTER_WAIT(count, requests);
     if (fs_mpi_host()->Request_get_status_all == NULL)
         return fs_mpi_unsupported();
     int failed = fs_mpi_requests_settle(count, requests, FS_MPI_TEST_UNTIL_PENDING).failed;
@@ -170,7 +171,7 @@ int PMPI_Request_get_status_all(int count, FS_MPI_INSPECTED requests[], int *fla
 int PMPI_Request_get_status_any(int count, FS_MPI_INSPECTED requests[], int *index, int *flag,
                                 MPI_Status *status)
 {
-    FS_MPI_ENTER();
+    FS_MPI_ENTER_WAIT(count, requests);
     if (fs_mpi_host()->Request_get_status_any == NULL)
         return fs_mpi_unsupported();
     int failed = fs_mpi_requests_settle(count, requests, FS_MPI_TEST_EACH).failed;
@@ -182,7 +183,7 @@ int PMPI_Request_get_status_any(int count, FS_MPI_INSPECTED requests[], int *ind
 int PMPI_Request_get_status_some(int count, FS_MPI_INSPECTED requests[], int *done, int indices[],
                                  MPI_Status *statuses)
 {
-    FS_MPI_ENTER();
+    FS_MPI_ENTER_WAIT(count, requests);
     if (fs_mpi_host()->Request_get_status_some == NULL)
         return fs_mpi_unsupported();
     int failed = fs_mpi_requests_settle(count, requests, FS_MPI_TEST_EACH).failed;

@@ -13,6 +13,7 @@ static void destroy(struct fs_window *window)
 {
     fs_epoch_end_trace(window);
     fs_routes_clear(window);
+    FS_TELL_CHECKER(window_closing, window);
     fs_epoch_clear(window);
     fs_window_destroy(window);
 }

@@ -29,7 +29,8 @@ farside_status_t fs_prepare_and_issue(struct farside_win *win, struct fs_operati
     if (status != FARSIDE_OK)
         return status;
 
-    status = fs_route_issue(win, operation);
+    status =
+        fs_checker != NULL ? fs_checker->issue(win, operation) : fs_route_issue(win, operation);
     if (FS_UNLIKELY(start_ns != 0) && status == FARSIDE_OK)
         trace(win->window, operation, start_ns);
     return status;

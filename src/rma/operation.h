@@ -100,7 +100,8 @@ static inline FS_ALWAYS_INLINE farside_status_t fs_issue(const char *call, struc
         return fs_route_leave(win, status);
 
     fs_count(win, operation->counted_as, operation);
-    if (request != NULL && operation->counted_as == FARSIDE_ROUTE_MAPPED)
+    if (request != NULL && operation->counted_as == FARSIDE_ROUTE_MAPPED &&
+        operation->request == NULL)
         return fs_complete_at_once(win, request);
     if (request != NULL)
         *request = operation->request;

@@ -151,8 +151,10 @@ farside_status_t farside_win_notify(farside_win_t *win, int rank, farside_win_t 
         status = check_signals(window, rank, signals->window);
     if (status == FARSIDE_OK)
         status = fs_epoch_admit(win, rank);
-    if (status == FARSIDE_OK)
+    if (status == FARSIDE_OK) {
+        FS_TELL_CHECKER(notifying, win, rank, signals, offset);
         status = fs_route_notify(win, rank, signals->window, offset, signal);
+    }
     return fs_route_leave(win, status);
 }
 
@@ -165,5 +167,8 @@ farside_status_t farside_win_order(farside_win_t *win, int rank)
     if (status != FARSIDE_OK)
         return fs_route_leave(win, status);
     status = fs_epoch_check_access(win->window, rank);
-    return fs_route_leave(win, status == FARSIDE_OK ? fs_route_order(win, rank) : status);
+    if (status != FARSIDE_OK)
+        return fs_route_leave(win, status);
+    FS_TELL_CHECKER(ordered, win, rank);
+    return fs_route_leave(win, fs_route_order(win, rank));
 }

@@ -127,6 +127,15 @@ static farside_status_t begin(const char *call, farside_win_t *win, struct watch
     return FARSIDE_OK;
 }
 
+/* A signal that has not met its condition may still have been seen to change. */
+static void tell_checker(farside_win_t *win, const struct watching *watching)
+{
+    for (size_t i = 0; FS_UNLIKELY(fs_checker != NULL) && i < watching->count; i++)
+        fs_checker->signal_seen(
+            win, (watching->watches[i].disp + watching->shift) * watching->self->unit,
+            bytes_of(&watching->watches[i]));
+}
+
 farside_status_t farside_signal_test(farside_win_t *win, size_t count, farside_watch_t *watches,
                                      size_t *met)
 {
@@ -138,12 +147,15 @@ farside_status_t farside_signal_test(farside_win_t *win, size_t count, farside_w
         return FS_WINDOW_FAIL(win->window, FARSIDE_ERR_ARG, "the output is null");
 
     if (!look(&watching.wait.wait)) {
+        FS_CHECKER_DO(hide);
         fs_pause(win->context);
+        FS_CHECKER_DO(unhide);
         if (!look(&watching.wait.wait))
             status = fs_window_health(win->window);
     }
     if (status == FARSIDE_OK)
         *met = watching.met;
+    tell_checker(win, &watching);
     return fs_route_leave(win, status);
 }
 
@@ -153,8 +165,12 @@ farside_status_t fs_signal_wait(const char *call, farside_win_t *win, uint64_t s
     struct watching watching = {
         .watches = watches, .shift = shift, .count = count, .needed = needed};
     farside_status_t status = begin(call, win, &watching);
-    if (status != FARSIDE_OK || look(&watching.wait.wait))
+    if (status != FARSIDE_OK)
         return status;
+    if (look(&watching.wait.wait)) {
+        tell_checker(win, &watching);
+        return FARSIDE_OK;
+    }
 
     /* Running out of time leaves nothing half-done, so it does not break the window. */
     watching.wait.wait.patience_ns = fs_max(timeout_ns, 1);
@@ -164,6 +180,7 @@ farside_status_t fs_signal_wait(const char *call, farside_win_t *win, uint64_t s
     status = fs_wait(&watching.wait.wait);
     fs_unlock(&win->context->lock);
     fs_watchers_leave(win->window);
+    tell_checker(win, &watching);
     return fs_route_leave(win, status);
 }
 

@@ -96,10 +96,10 @@ static enum reason choose(const struct fs_window *window, int rank,
     return domain->capabilities.offload ? OFFLOAD : FORCED_NATIVE;
 }
 
-/* A trace times each operation, so it leaves none inline. */
+/* A trace and the checker see each operation, so they leave none inline. */
 static uint8_t open_gate_of(const struct fs_window *window, const struct fs_segment *segment)
 {
-    if (fs_tracing())
+    if (fs_tracing() || fs_checker != NULL)
         return FS_GATE_OPEN;
     const uint8_t gate = FS_GATE_OPEN | (window->view.single_integers ? 0 : FS_GATE_READY);
     if (segment->route != FS_ROUTE_MAPPED || window->nic != FS_DRIVER_SHM)

@@ -58,5 +58,6 @@ farside_status_t farside_ctx_order(farside_ctx_t *ctx, int rank)
     if (rank < 0 || rank >= farside_ranks())
         return FS_FAIL(FARSIDE_ERR_RANK, "%s: there is no rank %d among the job's %d", __func__,
                        rank, farside_ranks());
-    return fs_routes_order(fs_context_of(ctx), rank);
+    return fs_is_checked() ? fs_checker->ctx_order(ctx, rank)
+                           : fs_routes_order(fs_context_of(ctx), rank);
 }

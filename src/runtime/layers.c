@@ -16,6 +16,7 @@
 #include "node/whole.h"
 #include "rma/rma.h"
 #include "route/route.h"
+#include "runtime/host.h"
 
 void fs_layers_close_lower(bool keep_memory)
 {
@@ -46,6 +47,7 @@ void fs_layers_close(bool keep_memory)
     if (fs_settings.stats)
         fs_stats_print();
     fs_layers_close_lower(keep_memory);
+    fs_check_close_module();
     fs_boot_close();
 }
 
@@ -58,5 +60,6 @@ void fs_layers_leave(void)
         fs_trace_join(fs_job.ranks);
     if (fs_settings.stats)
         fs_stats_print();
+    FS_CHECKER_DO(sum_up);
     fs_boot_disconnect();
 }

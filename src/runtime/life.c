@@ -67,9 +67,9 @@ bool farside_running(farside_thread_level_t *level)
 
 bool farside_wants_calls(void)
 {
-    return current_phase() == RUNNING &&
-           (fs_settings.stats || fs_tracing() || fs_settings.rma == FS_RMA_AM ||
-            (!fs_settings.progress_thread && fs_transport.networked));
+    return current_phase() == RUNNING && (fs_settings.stats || fs_tracing() || fs_checker != NULL ||
+                                          fs_settings.rma == FS_RMA_AM ||
+                                          (!fs_settings.progress_thread && fs_transport.networked));
 }
 
 int farside_rank(void)
@@ -86,8 +86,11 @@ farside_status_t farside_progress(void)
 {
     if (FS_UNLIKELY(current_phase() != RUNNING))
         return FS_FAIL(FARSIDE_ERR_STATE, "%s: Farside is not running", __func__);
+    FS_CHECKER_DO(hide);
     if (!fs_in_handler && !fs_contexts_poll(NULL))
         fs_share_help();
+    FS_CHECKER_DO(unhide);
+    FS_CHECKER_DO(catch_up);
     return FARSIDE_OK;
 }
 
@@ -236,6 +239,10 @@ static farside_status_t gather(struct fs_error *error)
         life.unmatched = life.users - 1;
     if (agreement.most)
         keep_unless_lost(error, fs_messages_drain());
+    /* The checker's reports of the last operations reach rank 0 before any rank enters this. */
+    if (fs_checker != NULL)
+        keep_unless_lost(error,
+                         fs_team_concur(farside_team_world(), FARSIDE_OK, FS_COLLECTIVE_FINALIZE));
     return farside_team_world()->broken;
 }
 

@@ -1,1 +1,1 @@
-core_sources += files('context.c', 'info.c', 'layers.c', 'life.c', 'memory.c', 'start.c')
+core_sources += files('context.c', 'host.c', 'info.c', 'layers.c', 'life.c', 'memory.c', 'start.c')

@@ -23,6 +23,7 @@
 #include "node/visit.h"
 #include "rma/rma.h"
 #include "route/route.h"
+#include "runtime/host.h"
 #include "runtime/layers.h"
 
 /* Only a thorough attempt that cannot pass a node's file to some rank needs another after it. */
@@ -233,9 +234,13 @@ farside_status_t fs_layers_open(const farside_init_options_t *options)
     if (status != FARSIDE_OK)
         return status;
 
+    goes_on(&attempt, fs_check_open_module());
     status = start(&attempt);
+    if (status == FARSIDE_OK && fs_checker != NULL)
+        status = fs_thread_start();
     if (status != FARSIDE_OK) {
         fs_layers_close_lower(false);
+        fs_check_close_module();
         fs_boot_close();
         return status;
     }

@@ -1,6 +1,7 @@
 #include "area.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "segments.h"
 
@@ -125,6 +126,19 @@ struct fs_shmem_place fs_shmem_resolve(const char *call, shmem_ctx_t handle, con
 
 /* ---- Queries -------------------------------------------------------------------------------- */
 
+/* The PE puts the same bytes there again. */
+void fs_shmem_show_result(const char *call, void *dest, size_t bytes)
+{
+    const struct fs_shmem_area *area = fs_shmem_area_find(dest);
+    if (area == NULL || bytes > area->start + area->bytes - (uintptr_t)dest)
+        return;
+    void *copy = memcpy(fs_shmem_allocate(call, bytes, 1), dest, bytes);
+    MUST(call, farside_put(farside_global_window(), fs_shmem_own_pe,
+                           (uintptr_t)dest + area->shifts[fs_shmem_own_pe], copy, bytes));
+    MUST(call, farside_win_flush(farside_global_window(), fs_shmem_own_pe));
+    free(copy);
+}
+
 static void *pointer_to(const char *call, shmem_team_t handle, const void *address, int pe)
 {
     if (handle == SHMEM_TEAM_INVALID)
@@ -134,6 +148,8 @@ static void *pointer_to(const char *call, shmem_team_t handle, const void *addre
     if (area == NULL || !fs_shmem_team_has(team, pe))
         return NULL;
     char *base = area->mapped[fs_shmem_team_member(team, pe)];
+    if (fs_shmem_is_checked && base != NULL && (uintptr_t)base != area->start)
+        atomic_store_explicit(&fs_shmem_areas.has_given_pointer, true, memory_order_relaxed);
     return base != NULL ? base + ((uintptr_t)address - area->start) : NULL;
 }
 

@@ -37,7 +37,8 @@ struct fs_shmem_areas {
     atomic_size_t count;
     _Atomic uint16_t hints[FS_SHMEM_HINTS]; /* Each is the area that was last found there. */
     atomic_bool has_indirect;
-    char **nowhere; /* A table of nulls. */
+    atomic_bool has_given_pointer; /* To another PE's memory. Only the race checker needs it. */
+    char **nowhere;                /* A table of nulls. */
 };
 
 extern HIDDEN struct fs_shmem_areas fs_shmem_areas;
@@ -106,6 +107,15 @@ INLINE bool fs_shmem_try_direct(shmem_ctx_t ctx, const void *address, size_t byt
         return false;
     *direct = base + offset;
     return true;
+}
+
+void fs_shmem_show_result(const char *call, void *dest, size_t bytes);
+
+/* Tells the race checker, if it is on, that a collective has written `dest`. */
+INLINE void fs_shmem_note_result(const char *call, void *dest, size_t bytes)
+{
+    if (UNLIKELY(fs_shmem_is_checked) && bytes > 0)
+        fs_shmem_show_result(call, dest, bytes);
 }
 
 /* Where an operation goes. */

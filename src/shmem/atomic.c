@@ -1,5 +1,13 @@
 #include "atomic.h"
 
+/* Only integers are atomic with the CPU's own updates. The race checker compares the true types. */
+static const farside_type_t *type_of(const struct fs_shmem_update *update)
+{
+    if (update->is_real && fs_shmem_is_checked)
+        return update->bytes == sizeof(double) ? FARSIDE_DOUBLE : FARSIDE_FLOAT;
+    return update->bytes == sizeof(uint64_t) ? FARSIDE_UINT64 : FARSIDE_UINT32;
+}
+
 uint64_t fs_shmem_update_any(const char *call, shmem_ctx_t ctx, int pe,
                              const struct fs_shmem_update *update)
 {
@@ -12,7 +20,7 @@ uint64_t fs_shmem_update_any(const char *call, shmem_ctx_t ctx, int pe,
 
     uint64_t old = 0;
     void *result = update->fetch == FS_SHMEM_FETCH_LATER ? update->result : &old;
-    const farside_type_t *type = update->bytes == sizeof old ? FARSIDE_UINT64 : FARSIDE_UINT32;
+    const farside_type_t *type = type_of(update);
     if (update->fetch == FS_SHMEM_NO_FETCH)
         MUST(call, farside_accumulate(place.view, place.pe, place.disp, &update->value, 1, type,
                                       update->op));
@@ -44,7 +52,7 @@ INLINE uint64_t bits_of(const void *value, size_t bytes)
 #define UPDATE(T, op, how, word, value, expected, result)                                          \
     fs_shmem_update(ROUTINE_NAME, ctx, pe,                                                         \
                     (struct fs_shmem_update){op, FS_SHMEM_##how, word, sizeof(T), BITS(T, value),  \
-                                             BITS(T, expected), result})
+                                             BITS(T, expected), result, (T)0.5 != 0})
 
 /* `AS` is the macro that defines it, and the last arguments are its parameters. */
 #define STORING(AS, T, name, op, value, ...)                                                       \

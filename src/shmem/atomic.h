@@ -25,6 +25,7 @@ struct fs_shmem_update {
     uint64_t value;
     uint64_t expected; /* For a compare-and-swap. */
     void *result;      /* For FS_SHMEM_FETCH_LATER. */
+    bool is_real;
 };
 
 /* Makes an update with the CPU's atomics, and gives the old value if that is to be fetched. */

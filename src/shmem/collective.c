@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "context.h"
+#include "area.h"
 #include "sets.h"
 #include "strided.h"
 
@@ -13,7 +13,7 @@ static void synchronise(const char *call, farside_team_t *team)
 
 static void barrier(const char *call, farside_team_t *team)
 {
-    fs_shmem_quiet(call, SHMEM_CTX_DEFAULT);
+    fs_shmem_quiet_all(call);
     synchronise(call, team);
 }
 
@@ -28,6 +28,7 @@ static void broadcast(const char *call, farside_team_t *team, void *dest, const 
              " for %zu bytes from the root %d", bytes, root);
     if (is_root && fills_root && bytes > 0)
         memmove(dest, source, bytes);
+    fs_shmem_note_result(call, dest, !is_root || fills_root ? bytes : 0);
 }
 
 static void fcollect(const char *call, farside_team_t *team, void *dest, const void *source,
@@ -35,6 +36,7 @@ static void fcollect(const char *call, farside_team_t *team, void *dest, const v
 {
     TOGETHER(call, team, farside_team_allgather(team, source, bytes, dest), " for %zu bytes",
              bytes);
+    fs_shmem_note_result(call, dest, bytes * (size_t)farside_team_ranks(team));
 }
 
 static void collect(const char *call, farside_team_t *team, void *dest, const void *source,
@@ -43,6 +45,10 @@ static void collect(const char *call, farside_team_t *team, void *dest, const vo
     size_t *lengths = fs_shmem_allocate(call, (size_t)farside_team_ranks(team), sizeof bytes);
     TOGETHER(call, team, farside_team_allgather(team, &bytes, sizeof bytes, lengths), "()");
     TOGETHER(call, team, farside_team_allgatherv(team, source, lengths, dest), "()");
+    bytes = 0;
+    for (int i = 0; fs_shmem_is_checked && i < farside_team_ranks(team); i++)
+        bytes += lengths[i];
+    fs_shmem_note_result(call, dest, bytes);
     free(lengths);
 }
 
@@ -56,6 +62,7 @@ static void alltoall(const char *call, farside_team_t *team, void *dest, const v
         source = copy = memcpy(fs_shmem_allocate(call, all, 1), source, all);
     TOGETHER(call, team, farside_team_alltoall(team, source, bytes, dest), " for %zu bytes each",
              bytes);
+    fs_shmem_note_result(call, dest, all);
     free(copy);
 }
 

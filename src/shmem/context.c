@@ -8,6 +8,7 @@
 #define OPTIONS (SHMEM_CTX_SERIALIZED | SHMEM_CTX_PRIVATE | SHMEM_CTX_NOSTORE)
 
 struct farside_shmem_ctx fs_shmem_default_ctx;
+bool fs_shmem_is_checked;
 
 /* The contexts that the program has made. */
 static LIST_HEAD(, farside_shmem_ctx) all = LIST_HEAD_INITIALIZER(all);
@@ -25,6 +26,7 @@ static void fill(const char *call, struct farside_shmem_ctx *ctx, shmem_team_t t
 
 void fs_shmem_contexts_open(const char *call)
 {
+    fs_shmem_is_checked = farside_checking();
     fill(call, &fs_shmem_default_ctx, SHMEM_TEAM_WORLD);
 }
 
@@ -154,6 +156,26 @@ void fs_shmem_quiet(const char *call, shmem_ctx_t ctx)
         MUST(call, farside_win_flush_all(fs_shmem_ctx(call, ctx)->view));
 }
 
+void fs_shmem_quiet_all(const char *call)
+{
+    fs_shmem_quiet(call, SHMEM_CTX_DEFAULT);
+    if (atomic_load_explicit(&own_paths, memory_order_relaxed) == 0)
+        return;
+    pthread_mutex_lock(&mutex);
+    for (struct farside_shmem_ctx *ctx = LIST_FIRST(&all); ctx != NULL;
+         ctx = LIST_NEXT(ctx, in_all))
+        fs_shmem_quiet(call, ctx);
+    pthread_mutex_unlock(&mutex);
+}
+
+/* The checker must see no more completion than a fence promises. */
+static bool has_mixed_routes(void)
+{
+    if (fs_shmem_is_checked)
+        return atomic_load_explicit(&fs_shmem_areas.has_given_pointer, memory_order_relaxed);
+    return !fs_shmem_is_node_direct();
+}
+
 /* A later store to a neighbour passes no check, so what went there as a message must land now. */
 static void fence(const char *call, shmem_ctx_t handle)
 {
@@ -161,7 +183,7 @@ static void fence(const char *call, shmem_ctx_t handle)
         return;
     struct farside_shmem_ctx *ctx = fs_shmem_ctx(call, handle);
     atomic_thread_fence(memory_order_release);
-    if (!fs_shmem_is_node_direct())
+    if (has_mixed_routes())
         fs_shmem_quiet(call, handle);
     else if (!fs_shmem_is_all_direct())
         atomic_fetch_add_explicit(&ctx->fences, 1, memory_order_release);

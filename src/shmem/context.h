@@ -24,6 +24,9 @@ struct farside_shmem_ctx {
 
 extern HIDDEN struct farside_shmem_ctx fs_shmem_default_ctx;
 
+/* Whether the race checker is on. Every operation then goes through the window. */
+extern HIDDEN bool fs_shmem_is_checked;
+
 void fs_shmem_contexts_open(const char *call);
 
 /* Destroys the contexts that the program has made from a team, or with null from any. */
@@ -57,5 +60,8 @@ INLINE void fs_shmem_ctx_obey(const char *call, struct farside_shmem_ctx *ctx, i
 void fs_shmem_contexts_ship(const char *call);
 
 void fs_shmem_quiet(const char *call, shmem_ctx_t ctx);
+
+/* The same for every context. Barriers do so, since programs often take that for granted. */
+void fs_shmem_quiet_all(const char *call);
 
 #endif

@@ -53,7 +53,7 @@ static void *allocate(const char *call, size_t bytes, size_t alignment)
 {
     if (bytes == 0)
         return NULL;
-    fs_shmem_quiet(call, SHMEM_CTX_DEFAULT);
+    fs_shmem_quiet_all(call);
 
     farside_ptr_t ptr = 0;
     const farside_status_t status =

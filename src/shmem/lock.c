@@ -58,7 +58,8 @@ INLINE uint32_t change_tail(const struct lock *lock, farside_op_t op, uint32_t e
 {
     return (uint32_t)fs_shmem_update(lock->call, SHMEM_CTX_DEFAULT, lock->home,
                                      (struct fs_shmem_update){op, FS_SHMEM_FETCH_NOW, lock->tail,
-                                                              sizeof value, value, expected, NULL});
+                                                              sizeof value, value, expected, NULL,
+                                                              false});
 }
 
 /* Sets bits in the entry of another PE, which is waiting for them. */
@@ -66,14 +67,14 @@ static void tell(const struct lock *lock, uint32_t other, uint32_t bits)
 {
     fs_shmem_update(lock->call, SHMEM_CTX_DEFAULT, (int)other - 1,
                     (struct fs_shmem_update){FARSIDE_OP_BOR, FS_SHMEM_NO_FETCH, lock->tail + 1,
-                                             sizeof bits, bits, 0, NULL});
+                                             sizeof bits, bits, 0, NULL, false});
     if (!fs_shmem_is_all_direct())
         MUST(lock->call, farside_progress());
 }
 
 static uint32_t read_entry(const struct lock *lock)
 {
-    return atomic_load_explicit(lock->entry, memory_order_acquire);
+    return (uint32_t)fs_shmem_look(lock->call, lock->tail + 1, sizeof *lock->entry);
 }
 
 static void await_change(const struct lock *lock, uint32_t seen)

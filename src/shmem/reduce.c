@@ -2,8 +2,8 @@
 #include <limits.h>
 #include <string.h>
 
+#include "area.h"
 #include "sets.h"
-#include "team.h"
 
 /* The signature that Farside's allreduce and its two scans share. */
 typedef farside_status_t combiner(farside_team_t *team, const void *source, size_t count,
@@ -13,6 +13,11 @@ static int combine(const char *call, farside_team_t *team, void *dest, const voi
                    size_t count, const farside_type_t *type, farside_op_t op, combiner *how)
 {
     TOGETHER(call, team, how(team, source, count, type, op, dest), " for %zu elements", count);
+    if (UNLIKELY(fs_shmem_is_checked)) {
+        farside_type_info_t info = {.size = sizeof info};
+        MUST(call, farside_type_info(type, &info));
+        fs_shmem_note_result(call, dest, count * info.bytes);
+    }
     return 0;
 }
 

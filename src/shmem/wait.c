@@ -41,7 +41,7 @@ static bool is_included(const struct set *set, size_t index)
 
 static uint64_t load(const struct set *set, size_t index)
 {
-    return fs_shmem_load(variable_at(set, index), set->bytes);
+    return fs_shmem_look(set->call, variable_at(set, index), set->bytes);
 }
 
 static uint64_t value_at(const struct set *set, size_t index)
@@ -89,7 +89,8 @@ static void describe(const struct fs_shmem_awaited *awaited, char *text, size_t 
     if (set->count > 1)
         snprintf(place, sizeof place, " (element %zu of %zu)", index, set->count);
     snprintf(text, capacity, "the variable at %p%s, which is %s, to be %s %s",
-             variable_at(set, index), place, print_number(set, load(set, index), seen),
+             variable_at(set, index), place,
+             print_number(set, fs_shmem_load(variable_at(set, index), set->bytes), seen),
              relations[set->cmp], print_number(set, value_at(set, index), wanted));
 }
 
@@ -256,5 +257,5 @@ ROUTINE(uint64_t, shmem_signal_fetch, (const uint64_t *sig_addr))
     fs_shmem_check_aligned(ROUTINE_NAME, sig_addr, sizeof *sig_addr);
     if (fs_shmem_load(sig_addr, sizeof *sig_addr) == last)
         fs_shmem_pause(ROUTINE_NAME, sig_addr, sizeof *sig_addr);
-    return last = fs_shmem_load(sig_addr, sizeof *sig_addr);
+    return last = fs_shmem_look(ROUTINE_NAME, sig_addr, sizeof *sig_addr);
 }

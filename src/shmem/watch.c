@@ -1,7 +1,5 @@
 #include "watch.h"
 
-#include "context.h"
-
 /* Farside watches no short word, so that is watched together with the one beside it. */
 farside_watch_t fs_shmem_watch(const void *word, size_t bytes, uint64_t seen)
 {
@@ -14,6 +12,16 @@ farside_watch_t fs_shmem_watch(const void *word, size_t bytes, uint64_t seen)
     }
     return farside_watch_as(address, FARSIDE_COMPARE_NE,
                             bytes < sizeof(uint64_t) ? FARSIDE_COMPARE_32_BITS : 0, seen);
+}
+
+/* The watch is always met, so the test does not pause. */
+void fs_shmem_tell_checker(const char *call, const void *word, size_t bytes)
+{
+    farside_watch_t watch =
+        farside_watch_as((uintptr_t)word - (uintptr_t)word % sizeof(uint32_t), FARSIDE_COMPARE_GE,
+                         bytes < sizeof(uint64_t) ? FARSIDE_COMPARE_32_BITS : 0, 0);
+    size_t met;
+    MUST(call, farside_signal_test(fs_shmem_default_ctx.view, 1, &watch, &met));
 }
 
 void fs_shmem_await(const char *call, size_t count, farside_watch_t *watches,

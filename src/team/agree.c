@@ -212,8 +212,9 @@ static FS_COLD farside_status_t bring_failure(struct farside_team *team, farside
     return failure;
 }
 
-farside_status_t fs_team_agree(struct farside_team *team, farside_status_t status,
-                               struct fs_agreement *agreement)
+static inline FS_ALWAYS_INLINE farside_status_t agree(struct farside_team *team,
+                                                      farside_status_t status,
+                                                      struct fs_agreement *agreement)
 {
     FS_ASSERT_UNLOCKED();
     FS_ASSERT(status != FARSIDE_OK || agreement->rider.bytes <= FS_RIDER_BYTES);
@@ -223,4 +224,25 @@ farside_status_t fs_team_agree(struct farside_team *team, farside_status_t statu
         return bring_failure(team, status, agreement, &ballot);
     status = meet(team, agreement, &ballot);
     return status == FARSIDE_OK ? fs_ballot_judge(&ballot, agreement) : status;
+}
+
+static FS_COLD farside_status_t agree_with_checker(struct farside_team *team,
+                                                   farside_status_t status,
+                                                   struct fs_agreement *agreement)
+{
+    struct fs_check_token *token =
+        fs_checker->meeting(team->id, team->meetings++, team->roster->ranks[0]);
+    fs_checker->hide();
+    status = agree(team, status, agreement);
+    fs_checker->unhide();
+    fs_checker->request_ended(token, team->broken == FARSIDE_OK);
+    return status;
+}
+
+farside_status_t fs_team_agree(struct farside_team *team, farside_status_t status,
+                               struct fs_agreement *agreement)
+{
+    return FS_UNLIKELY(fs_checker != NULL) && !agreement->within_node
+               ? agree_with_checker(team, status, agreement)
+               : agree(team, status, agreement);
 }

@@ -152,6 +152,9 @@ farside_status_t farside_team_barrier_start(farside_team_t *team, farside_reques
         return FS_FAIL_MEMORY("a barrier");
     }
 
+    struct fs_check_token *token =
+        fs_checker != NULL ? fs_checker->meeting(~team->id, team->barriers, team->roster->ranks[0])
+                           : NULL;
     barrier->chore.run = advance;
     barrier->request = fs_request_hold(made);
     barrier->team = fs_team_copy(team);
@@ -168,7 +171,11 @@ farside_status_t farside_team_barrier_start(farside_team_t *team, farside_reques
         destroy(barrier);
     }
     fs_request_hand_over(&made, status);
+    if (made != NULL)
+        made->token = token;
     fs_unlock(&fs_home()->lock);
+    if (made == NULL && token != NULL)
+        fs_checker->request_ended(token, status == FARSIDE_OK);
     if (status == FARSIDE_OK)
         *request = made;
     return status;

@@ -22,6 +22,7 @@ struct farside_team {
     farside_status_t broken; /* Set when a collective stopped half-way. */
     uint8_t until_hall;      /* Its agreements until it gets a hall, or 0 if it never will. */
     bool has_tried_board;
+    uint8_t meetings;         /* Counts its agreements, for the race checker. */
     bool heeds_only_partners; /* A wait goes on after the loss of any rank but the awaited one. */
     uint32_t barriers;        /* Counts those that it has started without waiting. */
     struct fs_room *hall, *board; /* See hall.h and board.h. They may be null. */

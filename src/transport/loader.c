@@ -1,7 +1,6 @@
 #include "transport/loader.h"
 
 #include <dlfcn.h>
-#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -32,8 +31,7 @@ static bool is_loaded(const char *library)
     return handle != NULL;
 }
 
-/* Modules lie beside the library, wherever it has moved: as installed, or as built. */
-static bool find_module(const char *name, char path[PATH_MAX])
+bool fs_module_find(const char *name, const char *layer, char path[PATH_MAX])
 {
     Dl_info library;
     if (dladdr(presets, &library) == 0 || library.dli_fname == NULL)
@@ -46,7 +44,7 @@ static bool find_module(const char *name, char path[PATH_MAX])
     snprintf(path, PATH_MAX, "%.*s/farside/farside-%s.so", length, folder, name);
     if (access(path, F_OK) == 0)
         return true;
-    snprintf(path, PATH_MAX, "%.*s/transport/%s/farside-%s.so", length, folder, name, name);
+    snprintf(path, PATH_MAX, "%.*s/%s/%s/farside-%s.so", length, folder, layer, name, name);
     return access(path, F_OK) == 0;
 }
 
@@ -54,7 +52,7 @@ farside_status_t fs_driver_load(enum fs_driver_id id, const struct fs_driver **d
 {
     const char *name = fs_driver_names[id];
     char path[PATH_MAX];
-    if (!find_module(name, path))
+    if (!fs_module_find(name, "transport", path))
         return FS_FAIL(FARSIDE_ERR_UNREACHABLE, "farside-%s.so was not built or not installed",
                        name);
 

@@ -40,6 +40,12 @@ void fs_window_await_visits(struct fs_window *window, uint64_t place);
 void fs_window_await_letting_go(struct fs_window *window, int rank, struct fs_link *link,
                                 const bool *has_answered, uint64_t since_ns, bool endless);
 
+/* Whether a call on a window hands itself to the checker. One that is refused at once does not. */
+static inline bool fs_window_is_checked(const struct farside_win *view)
+{
+    return fs_is_checked() && view != NULL && !fs_in_handler;
+}
+
 /* Makes progress if it is time for that, and starts the view's count of calls anew. */
 void fs_view_glance(struct farside_win *view);
 

@@ -1,0 +1,10 @@
+checker_module = shared_module('farside-check',
+  'access.c', 'buffers.c', 'clock.c', 'echo.c', 'epochs.c', 'ledger.c', 'mail.c', 'module.c',
+  'origin.c', 'report.c', 'sanitizer.c', 'site.c', 'table.c', 'target.c',
+  name_prefix: '',
+  include_directories: internal_include,
+  dependencies: [dependency('threads'), dependency('dl')],
+  gnu_symbol_visibility: 'hidden',
+  install: true,
+  install_dir: driver_dir,
+)
