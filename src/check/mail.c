@@ -85,6 +85,14 @@ bool fs_mail_answer(uint32_t waiter, struct fs_answer answer)
     return true;
 }
 
+bool fs_mail_swap_news(bool has_news)
+{
+    struct fs_answer *answer = &mail.waiters[own_waiter()].answer;
+    const bool had_news = answer->has_news;
+    answer->has_news = has_news;
+    return had_news;
+}
+
 static bool is_answered(void)
 {
     return mail.waiters[own_waiter()].expected == 0;

@@ -46,6 +46,9 @@ struct fs_answer {
 uint32_t fs_mail_expect(void);
 bool fs_mail_answer(uint32_t waiter, struct fs_answer answer);
 
+/* Sets `has_news` for this thread, and gives what it was. */
+bool fs_mail_swap_news(bool has_news);
+
 /* Waits for this thread's answers. It may let go of the lock. */
 struct fs_answer fs_mail_settle(void);
 

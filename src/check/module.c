@@ -105,14 +105,21 @@ static void signal_seen(farside_win_t *win, uint64_t offset, size_t bytes)
     fs_check_leave();
 }
 
+static void memory_seen(farside_win_t *win)
+{
+    fs_check_enter();
+    fs_origin_observe_all(win->window->team.id);
+    fs_check_leave();
+}
+
 /* ---- Requests and collectives --------------------------------------------------------------- */
 
-static void request_ended(struct fs_check_token *token, bool is_complete)
+static void request_ended(struct fs_check_token *token, enum fs_ending ending)
 {
     fs_check_enter();
     if (token->pending != NULL)
-        fs_pending_end_request(token->pending, is_complete);
-    else if (is_complete)
+        fs_pending_end_request(token->pending, ending);
+    else if (ending == FS_ENDED_WELL)
         fs_acquire(token->rank, token->key);
     free(token);
     fs_check_leave();
@@ -158,7 +165,9 @@ static void handler(int source, bool begins)
 {
     if (begins) {
         fs_sanitizer_hide();
+        const bool had_news = fs_mail_swap_news(false); /* That of the call that it runs in. */
         fs_acquire(fs_host->rank, fs_key(FS_PLACE_MESSAGES, (uint64_t)source, 0));
+        fs_mail_swap_news(had_news);
     } else {
         fs_sanitizer_unhide();
     }
@@ -233,6 +242,7 @@ const struct fs_checker *fs_check_open(unsigned abi, const struct fs_check_host 
         .source_returned = source_returned,
         .notifying = notifying,
         .signal_seen = signal_seen,
+        .memory_seen = memory_seen,
         .request_ended = request_ended,
         .window_closing = window_closing,
         .meeting = meeting,

@@ -25,6 +25,7 @@ struct fs_pending {
     size_t references; /* Its lane has one until it is complete, and its request another. */
     struct fs_access_record *access;
     struct fs_buffers buffers;
+    const farside_win_t *view;
     int rank;
     uint64_t mark;
     bool fetches;
@@ -122,8 +123,16 @@ static void return_buffers(struct fs_pending *pending, const char *call, bool ha
     leave(pending, &pending->in_local);
 }
 
+static bool is_broken(const farside_win_t *view)
+{
+    return fs_window_fault(view->window) != FARSIDE_OK;
+}
+
 static bool is_selected(const struct lane *lane, const struct fs_selection *selection)
 {
+    /* A call on a whole context passes a broken window by. */
+    if (selection->context != NULL && is_broken(lane->view))
+        return false;
     return (selection->window == NULL || lane->view->window == selection->window) &&
            (selection->view == NULL || lane->view == selection->view) &&
            (selection->context == NULL || lane->view->context == selection->context) &&
@@ -186,18 +195,19 @@ void fs_origin_complete(struct fs_selection selection, enum fs_completion_kind k
     }
 }
 
-void fs_pending_end_request(struct fs_pending *pending, bool is_complete)
+void fs_pending_end_request(struct fs_pending *pending, enum fs_ending ending)
 {
-    const bool ends_locally = is_complete && !fs_list_empty(&pending->in_local);
-    const bool ends_remotely =
-        is_complete && pending->fetches && !fs_list_empty(&pending->in_remote);
+    const bool is_well = ending == FS_ENDED_WELL;
+    const bool ends_locally = ending != FS_LEFT_TO_RUN && !fs_list_empty(&pending->in_local);
+    const bool ends_remotely = (is_well ? pending->fetches : ending == FS_ENDED_BADLY) &&
+                               !fs_list_empty(&pending->in_remote);
     drop(pending); /* Its lane keeps it for as long as it is in either list. */
     if (ends_locally)
-        return_buffers(pending, NULL, true);
-    if (is_complete)
+        return_buffers(pending, NULL, is_well);
+    if (is_well)
         fs_sanitizer_join_completions();
     if (ends_remotely)
-        finish_remotely(pending, &(uint64_t){0});
+        finish_remotely(pending, is_well ? &(uint64_t){0} : NULL);
 }
 
 void fs_origin_return_source(farside_win_t *win, int rank)
@@ -212,9 +222,10 @@ void fs_origin_catch_up(void)
     const uint64_t seen =
         fs_list_empty(&origin.watched) ? 0 : fs_clock_now()->times[fs_clock_watched(fs_host->rank)];
     FS_LIST_EACH (node, &origin.watched) {
-        if (PENDING(node, in_watched)->access->facts.watched > seen)
+        struct fs_pending *pending = PENDING(node, in_watched);
+        if (pending->access->facts.watched > seen)
             break;
-        return_buffers(PENDING(node, in_watched), NULL, true);
+        return_buffers(pending, NULL, !is_broken(pending->view));
     }
 }
 
@@ -349,6 +360,12 @@ void fs_origin_observe(int rank, uint64_t window, uint64_t first, uint64_t bytes
         fs_acquire(rank, fs_key(FS_PLACE_WORDS, window, line % LINE_CLASSES));
 }
 
+void fs_origin_observe_all(uint64_t window)
+{
+    for (uint64_t line = 0; line < LINE_CLASSES; line++)
+        fs_acquire(fs_host->rank, fs_key(FS_PLACE_WORDS, window, line));
+}
+
 /* ---- Issuing -------------------------------------------------------------------------------- */
 
 uint64_t fs_origin_mark(void)
@@ -373,6 +390,7 @@ static struct fs_pending *new_pending(farside_win_t *win, const struct fs_operat
     struct fs_pending *pending = fs_check_allocate(1, sizeof *pending);
     fs_held_bytes += sizeof *pending;
     pending->references = 1;
+    pending->view = win;
     pending->rank = fs_window_job_rank(window, operation->rank);
     pending->fetches = fs_action_fetches(operation->action);
     /* The rank's own loads and stores so far come before an operation on its own memory. */

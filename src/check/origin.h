@@ -41,7 +41,7 @@ void fs_origin_complete(struct fs_selection selection, enum fs_completion_kind k
 
 /* A request's token holds one of these. */
 struct fs_pending;
-void fs_pending_end_request(struct fs_pending *pending, bool is_complete);
+void fs_pending_end_request(struct fs_pending *pending, enum fs_ending ending);
 
 /* Keeps a view's writes to a rank of the window, or with `reads_too` all its operations, ahead. */
 void fs_origin_order(farside_win_t *win, int rank, bool reads_too);
@@ -57,6 +57,9 @@ void fs_origin_announce_message(int rank);
 
 /* Acquires from a word that has been fetched or waited for. */
 void fs_origin_observe(int rank, uint64_t window, uint64_t first, uint64_t bytes);
+
+/* The same from all words of this rank's own segment. */
+void fs_origin_observe_all(uint64_t window);
 
 /* Gives back the sources of the operations that this rank has heard to have landed. */
 void fs_origin_catch_up(void);

@@ -23,9 +23,11 @@ static bool is_new(struct fs_table *table, uint64_t key)
     return was_absent;
 }
 
+/* Once a rank is lost, no one waits for clocks any more, so order goes missing. */
 bool fs_report_is_new(const struct fs_site *first, const struct fs_site *second)
 {
-    return is_new(&reports.made, fs_hash(0, (uintptr_t)first) + fs_hash(0, (uintptr_t)second));
+    return !fs_host->has_lost_ranks() &&
+           is_new(&reports.made, fs_hash(0, (uintptr_t)first) + fs_hash(0, (uintptr_t)second));
 }
 
 void fs_report_name_buffer(uint64_t first, uint64_t bytes, char *text, size_t capacity)

@@ -142,5 +142,6 @@ farside_status_t farside_win_sync(farside_win_t *win)
         status = glance_and_check(__func__, win);
     }
     fs_full_fence();
+    FS_TELL_CHECKER(memory_seen, win);
     return status;
 }

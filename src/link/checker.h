@@ -18,8 +18,18 @@ struct fs_window;
 /* What the checker keeps with a request. */
 struct fs_check_token;
 
-/* Unless an entry says otherwise, its caller holds no lock. A rank is the window's, or -1 for all.
- */
+enum fs_ending {
+    FS_ENDED_WELL,
+    FS_ENDED_BADLY, /* Its buffers are the program's again. */
+    FS_LEFT_TO_RUN  /* The request was freed. */
+};
+
+static inline enum fs_ending fs_ending_of(farside_status_t status)
+{
+    return status == FARSIDE_OK ? FS_ENDED_WELL : FS_ENDED_BADLY;
+}
+
+/* Unless an entry says so, its caller holds no lock. A rank is the window's, or -1 for all. */
 struct fs_checker {
     /* These stand in for the public calls of the same names. */
     farside_status_t (*win_fence)(farside_win_t *win, unsigned mode);
@@ -41,7 +51,8 @@ struct fs_checker {
     void (*source_returned)(farside_win_t *win, int rank); /* That of the last put there. */
     void (*notifying)(farside_win_t *win, int rank, farside_win_t *signals, uint64_t offset);
     void (*signal_seen)(farside_win_t *win, uint64_t offset, size_t bytes);
-    void (*request_ended)(struct fs_check_token *token, bool is_complete);
+    void (*memory_seen)(farside_win_t *win); /* The caller may have polled any word of its own. */
+    void (*request_ended)(struct fs_check_token *token, enum fs_ending ending);
     void (*window_closing)(const struct fs_window *window);
 
     /* A collective begins. The token stands for its end, as a request's does. */

@@ -14,7 +14,7 @@ void fs_request_fail(struct farside_request *request, farside_status_t status, c
 }
 
 /* Lets go of the request, and of its context, which the caller holds. */
-static void give_up(struct farside_request *request, bool is_complete)
+static void give_up(struct farside_request *request, enum fs_ending ending)
 {
     struct fs_context *context = request->context;
     struct fs_check_token *token = request->token;
@@ -22,7 +22,7 @@ static void give_up(struct farside_request *request, bool is_complete)
     fs_request_release(fs_request_hold(request));
     fs_unlock(&context->lock);
     if (FS_UNLIKELY(token != NULL))
-        fs_checker->request_ended(token, is_complete);
+        fs_checker->request_ended(token, ending);
 }
 
 static farside_status_t conclude(farside_request_t **handle, farside_status_t status)
@@ -32,7 +32,7 @@ static farside_status_t conclude(farside_request_t **handle, farside_status_t st
         status =
             FS_FAIL(request->status, "%s: %s", fs_call,
                     request->text != NULL ? request->text : farside_status_name(request->status));
-    give_up(request, status == FARSIDE_OK);
+    give_up(request, fs_ending_of(status));
     *handle = NULL;
     return status;
 }
@@ -93,7 +93,7 @@ farside_status_t farside_request_free(farside_request_t *request)
     farside_status_t status = fs_enter(__func__);
     if (status == FARSIDE_OK && request != NULL) {
         fs_lock(&request->context->lock);
-        give_up(request, false);
+        give_up(request, FS_LEFT_TO_RUN);
     }
     return status;
 }

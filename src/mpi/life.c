@@ -213,7 +213,8 @@ static int open_session(MPI_Info info, MPI_Errhandler handler, MPI_Session *sess
         return error;
 
     sessions++;
-    fs_mpi_order_start(false);
+    if (getenv("FARSIDE_CHECK") == NULL) /* Or else MPI_Init may yet come, and be checked. */
+        fs_mpi_order_start(false);
     error = open_host();
     if (error != MPI_SUCCESS || is_set(&has_had_session))
         return error;

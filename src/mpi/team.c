@@ -5,6 +5,7 @@
 #include "error.h"
 #include "job.h"
 #include "life.h"
+#include "order.h"
 
 #define SELF_TAG 0x4653
 
@@ -91,6 +92,10 @@ static int create(MPI_Comm comm, const struct fs_mpi_meeting *meeting, struct fs
         return fs_mpi_raise_on_comm(comm, FS_MPI_REFUSE(MPI_ERR_NO_MEM, "no memory for a team"));
     }
 
+    if (farside_checking() && fs_mpi_order_state() != FS_MPI_CHECKED &&
+        farside_team_rank(core) == 0)
+        fs_mpi_warn("without MPI_Init the race checker sees no messages or collectives, so it may "
+                    "report races that those prevent");
     *team = (struct fs_mpi_team){core, meeting->job, meeting->tag, .users = 1};
     int error = find_self(comm, team);
     if (error == MPI_SUCCESS)

@@ -5,6 +5,11 @@
  * All their parameters are integers or pointers, which the supported ABIs pass alike, in a word
  * each. So they are defined here by their number of words, and one definition fits every mpi.h.
  */
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "error.h"
 #include "order.h"
 
 typedef uintptr_t word;
@@ -18,6 +23,7 @@ enum form {
 /* A position counts from 1, and is 0 if the call has no such argument. A tag follows its rank. */
 struct shape {
     unsigned char comm, destination, source;
+    unsigned char counts[2]; /* Those that are MPI_Counts in its form with _c. */
     bool is_synchronous;
     enum fs_mpi_flow flow; /* A root comes just before the communicator. */
     enum form form;
@@ -25,9 +31,9 @@ struct shape {
 
 /* Relaxed order will do for these: every thread would find the same functions. */
 struct route {
-    fs_mpi_function_t *_Atomic named, *_Atomic profiled; /* Where MPI_ and PMPI_ lead. */
-    fs_mpi_function_t *_Atomic host;
-    const char *name; /* The one with PMPI_. */
+    fs_mpi_function_t *_Atomic named, *_Atomic profiled;  /* Where MPI_ and PMPI_ lead. */
+    fs_mpi_function_t *_Atomic host, *_Atomic substitute; /* The second if the first is missing. */
+    const char *symbol;                                   /* The name with PMPI_. */
 };
 
 static fs_mpi_function_t *load(fs_mpi_function_t *_Atomic *function)
@@ -35,26 +41,60 @@ static fs_mpi_function_t *load(fs_mpi_function_t *_Atomic *function)
     return atomic_load_explicit(function, memory_order_relaxed);
 }
 
-/* Gives the host's function, and leads PMPI_ straight there once it is known that nothing checks.
+static void store(fs_mpi_function_t *_Atomic *place, fs_mpi_function_t *function)
+{
+    atomic_store_explicit(place, function, memory_order_relaxed);
+}
+
+/*
+ * A program that looks for a call finds it here even if its host is too old. A call with _c then
+ * becomes the one without, as the program would have made it, and any other is refused.
  */
+static void look_up(struct route *route)
+{
+    char name[64];
+    const int stem = (int)strlen(route->symbol) - 2;
+    fs_mpi_function_t *host = fs_mpi_host_function(route->symbol);
+    store(&route->host, host);
+    if (host != NULL)
+        return;
+    snprintf(name, sizeof name, "%.*s", stem, route->symbol);
+    host = strcmp(route->symbol + stem, "_c") == 0 ? fs_mpi_host_function(name) : NULL;
+    store(&route->substitute, host != NULL ? host : (fs_mpi_function_t *)fs_mpi_unsupported);
+}
+
+/* Gives the host's function, or null. PMPI_ leads there once it is known that nothing checks. */
 static fs_mpi_function_t *find_host(struct route *route)
 {
-    fs_mpi_function_t *host = fs_mpi_host_remember(route->name, &route->host);
-    if (fs_mpi_order_state() == FS_MPI_UNCHECKED)
-        atomic_store_explicit(&route->profiled, host, memory_order_relaxed);
+    if (load(&route->host) == NULL && load(&route->substitute) == NULL)
+        look_up(route);
+    fs_mpi_function_t *host = load(&route->host);
+    if (host != NULL && fs_mpi_order_state() == FS_MPI_UNCHECKED)
+        store(&route->profiled, host);
     return host;
+}
+
+static fs_mpi_function_t *find_callee(struct route *route, const struct shape *shape,
+                                      const word *arguments)
+{
+    fs_mpi_function_t *host = find_host(route);
+    for (size_t i = 0; host == NULL && i < FS_MPI_COUNT_OF(shape->counts); i++) {
+        if (shape->counts[i] != 0 && (MPI_Count)arguments[shape->counts[i] - 1] > INT_MAX)
+            return (fs_mpi_function_t *)fs_mpi_unsupported;
+    }
+    return host != NULL ? host : load(&route->substitute);
 }
 
 static fs_mpi_function_t *find_named(struct route *route)
 {
     const bool is_decided = fs_mpi_order_state() != FS_MPI_UNDECIDED;
-    fs_mpi_function_t *function = fs_mpi_tool_function(route->name + 1);
+    fs_mpi_function_t *function = fs_mpi_tool_function(route->symbol + 1);
     if (function == NULL) {
         find_host(route);
         function = load(&route->profiled);
     }
     if (is_decided)
-        atomic_store_explicit(&route->named, function, memory_order_relaxed);
+        store(&route->symbold, function);
     return function;
 }
 
@@ -129,8 +169,9 @@ static void start(word count, word requests)
 /* Defines the two names, and is followed by the body of the call while it may be checked. */
 #define NAMES(name, n)                                                                             \
     static int first_##name(WORDS_##n(word)), checked_##name(WORDS_##n(word));                     \
-    static struct route route_##name = {(fs_mpi_function_t *)first_##name,                         \
-                                        (fs_mpi_function_t *)checked_##name, NULL, "PMPI_" #name}; \
+    static struct route route_##name = {.named = (fs_mpi_function_t *)first_##name,                \
+                                        .profiled = (fs_mpi_function_t *)checked_##name,           \
+                                        .symbol = "PMPI_" #name};                                  \
     FS_MPI_PUBLIC __attribute__((weak)) int named_##name(WORDS_##n(word)) __asm__("MPI_" #name);   \
     FS_MPI_PUBLIC int profiled_##name(WORDS_##n(word)) __asm__("PMPI_" #name);                     \
     int named_##name(WORDS_##n(word)) { return FORWARD(load(&route_##name.named), n); }            \
@@ -142,79 +183,82 @@ static void start(word count, word requests)
     NAMES(name, n)                                                                                 \
     {                                                                                              \
         static const struct shape shape = {__VA_ARGS__};                                           \
-        const struct call call = begin(&shape, (const word[]){WORDS_##n()});                       \
-        return end(&call, shape.form, w##n, FORWARD(find_host(&route_##name), n));                 \
+        const word arguments[] = {WORDS_##n()};                                                    \
+        fs_mpi_function_t *callee = find_callee(&route_##name, &shape, arguments);                 \
+        const struct call call = begin(&shape, arguments);                                         \
+        return end(&call, shape.form, w##n, FORWARD(callee, n));                                   \
     }
 
-/* A program that looks for a call must not find one here that its host lacks. */
-#if defined(MPI_ABI_VERSION) || (!defined(OPEN_MPI) && MPI_VERSION >= 4)
-#define COUNTED(name, ...) CALL(name, __VA_ARGS__) CALL(name##_c, __VA_ARGS__)
-#define COUNTED_IN_MPI_4 COUNTED
-#define IN_MPI_4 CALL
-#elif defined(OPEN_MPI) && OMPI_MAJOR_VERSION >= 5
+/* Arrays of MPI_Counts can't be passed to an older host. The standard ABI has no such host. */
+#define BOTH(name, ...) CALL(name, __VA_ARGS__) CALL(name##_c, __VA_ARGS__)
+#if defined(MPI_ABI_VERSION)
+#define COUNTED BOTH
+#define LISTED BOTH
+#elif defined(OPEN_MPI)
 #define COUNTED CALL
-#define COUNTED_IN_MPI_4 CALL
-#define IN_MPI_4 CALL
+#define LISTED CALL
 #else
-#define COUNTED CALL
-#define COUNTED_IN_MPI_4(...)
-#define IN_MPI_4(...)
+#define COUNTED BOTH
+#define LISTED CALL
 #endif
 
-#define SEND(name, immediate, synchronous)                                                         \
-    COUNTED(name, 6, .comm = 6, .destination = 4, .is_synchronous = synchronous)                   \
-    COUNTED(immediate, 7, .comm = 6, .destination = 4, .is_synchronous = synchronous,              \
-            .form = IMMEDIATE)                                                                     \
-    COUNTED(name##_init, 7, .comm = 6, .destination = 4, .is_synchronous = synchronous,            \
-            .form = PERSISTENT)
+#define SENDS .comm = 6, .destination = 4, .counts = {2}
+#define RECEIVES .comm = 6, .source = 4, .counts = {2}
+#define EXCHANGES .comm = 11, .destination = 4, .source = 9, .counts = {2, 7}
+#define REPLACES .comm = 8, .destination = 4, .source = 6, .counts = {2}
 
-/* The numbers are those of the words of its three forms. */
-#define COLLECTIVE(name, immediate, how, n, n_immediate, n_persistent)                             \
-    COUNTED(name, n, .comm = n, .flow = FS_MPI_##how)                                              \
-    COUNTED(immediate, n_immediate, .comm = n, .flow = FS_MPI_##how, .form = IMMEDIATE)            \
-    COUNTED_IN_MPI_4(name##_init, n_persistent, .comm = n, .flow = FS_MPI_##how, .form = PERSISTENT)
+#define SEND(name, immediate, synchronous)                                                         \
+    COUNTED(name, 6, SENDS, .is_synchronous = synchronous)                                         \
+    COUNTED(immediate, 7, SENDS, .is_synchronous = synchronous, .form = IMMEDIATE)                 \
+    COUNTED(name##_init, 7, SENDS, .is_synchronous = synchronous, .form = PERSISTENT)
+
+/* The numbers are those of the words of its three forms, and then the positions of its counts. */
+#define COLLECTIVE(AS, name, immediate, how, n, n_immediate, n_persistent, ...)                    \
+    AS(name, n, .comm = n, .counts = {__VA_ARGS__}, .flow = FS_MPI_##how)                          \
+    AS(immediate, n_immediate, .comm = n, .counts = {__VA_ARGS__}, .flow = FS_MPI_##how,           \
+       .form = IMMEDIATE)                                                                          \
+    AS(name##_init, n_persistent, .comm = n, .counts = {__VA_ARGS__}, .flow = FS_MPI_##how,        \
+       .form = PERSISTENT)
 
 SEND(Send, Isend, false)
 SEND(Bsend, Ibsend, false)
 SEND(Rsend, Irsend, false)
 SEND(Ssend, Issend, true)
 
-COUNTED(Recv, 7, .comm = 6, .source = 4)
-COUNTED(Irecv, 7, .comm = 6, .source = 4, .form = IMMEDIATE)
-COUNTED(Recv_init, 7, .comm = 6, .source = 4, .form = PERSISTENT)
-COUNTED(Sendrecv, 12, .comm = 11, .destination = 4, .source = 9)
-COUNTED(Sendrecv_replace, 9, .comm = 8, .destination = 4, .source = 6)
-COUNTED_IN_MPI_4(Isendrecv, 12, .comm = 11, .destination = 4, .source = 9, .form = IMMEDIATE)
-COUNTED_IN_MPI_4(Isendrecv_replace, 9, .comm = 8, .destination = 4, .source = 6, .form = IMMEDIATE)
+COUNTED(Recv, 7, RECEIVES)
+COUNTED(Irecv, 7, RECEIVES, .form = IMMEDIATE)
+COUNTED(Recv_init, 7, RECEIVES, .form = PERSISTENT)
+COUNTED(Sendrecv, 12, EXCHANGES)
+COUNTED(Isendrecv, 12, EXCHANGES, .form = IMMEDIATE)
+COUNTED(Sendrecv_replace, 9, REPLACES)
+COUNTED(Isendrecv_replace, 9, REPLACES, .form = IMMEDIATE)
 CALL(Probe, 4, .comm = 3, .source = 1)
 CALL(Iprobe, 5, .comm = 3, .source = 1)
 CALL(Mprobe, 5, .comm = 3, .source = 1)
 CALL(Improbe, 6, .comm = 3, .source = 1)
 
-CALL(Barrier, 1, .comm = 1, .flow = FS_MPI_ALL_TO_ALL)
-CALL(Ibarrier, 2, .comm = 1, .flow = FS_MPI_ALL_TO_ALL, .form = IMMEDIATE)
-IN_MPI_4(Barrier_init, 3, .comm = 1, .flow = FS_MPI_ALL_TO_ALL, .form = PERSISTENT)
-COLLECTIVE(Bcast, Ibcast, FROM_ROOT, 5, 6, 7)
-COLLECTIVE(Scatter, Iscatter, FROM_ROOT, 8, 9, 10)
-COLLECTIVE(Scatterv, Iscatterv, FROM_ROOT, 9, 10, 11)
-COLLECTIVE(Gather, Igather, TO_ROOT, 8, 9, 10)
-COLLECTIVE(Gatherv, Igatherv, TO_ROOT, 9, 10, 11)
-COLLECTIVE(Reduce, Ireduce, TO_ROOT, 7, 8, 9)
-COLLECTIVE(Allgather, Iallgather, ALL_TO_ALL, 7, 8, 9)
-COLLECTIVE(Allgatherv, Iallgatherv, ALL_TO_ALL, 8, 9, 10)
-COLLECTIVE(Alltoall, Ialltoall, ALL_TO_ALL, 7, 8, 9)
-COLLECTIVE(Alltoallv, Ialltoallv, ALL_TO_ALL, 9, 10, 11)
-COLLECTIVE(Alltoallw, Ialltoallw, ALL_TO_ALL, 9, 10, 11)
-COLLECTIVE(Allreduce, Iallreduce, ALL_TO_ALL, 6, 7, 8)
-COLLECTIVE(Reduce_scatter, Ireduce_scatter, ALL_TO_ALL, 6, 7, 8)
-COLLECTIVE(Reduce_scatter_block, Ireduce_scatter_block, ALL_TO_ALL, 6, 7, 8)
-COLLECTIVE(Scan, Iscan, ALL_TO_ALL, 6, 7, 8)
-COLLECTIVE(Exscan, Iexscan, ALL_TO_ALL, 6, 7, 8)
-COLLECTIVE(Neighbor_allgather, Ineighbor_allgather, ALL_TO_ALL, 7, 8, 9)
-COLLECTIVE(Neighbor_allgatherv, Ineighbor_allgatherv, ALL_TO_ALL, 8, 9, 10)
-COLLECTIVE(Neighbor_alltoall, Ineighbor_alltoall, ALL_TO_ALL, 7, 8, 9)
-COLLECTIVE(Neighbor_alltoallv, Ineighbor_alltoallv, ALL_TO_ALL, 9, 10, 11)
-COLLECTIVE(Neighbor_alltoallw, Ineighbor_alltoallw, ALL_TO_ALL, 9, 10, 11)
+COLLECTIVE(CALL, Barrier, Ibarrier, ALL_TO_ALL, 1, 2, 3, 0)
+COLLECTIVE(COUNTED, Bcast, Ibcast, FROM_ROOT, 5, 6, 7, 2)
+COLLECTIVE(COUNTED, Scatter, Iscatter, FROM_ROOT, 8, 9, 10, 2, 5)
+COLLECTIVE(LISTED, Scatterv, Iscatterv, FROM_ROOT, 9, 10, 11, 0)
+COLLECTIVE(COUNTED, Gather, Igather, TO_ROOT, 8, 9, 10, 2, 5)
+COLLECTIVE(LISTED, Gatherv, Igatherv, TO_ROOT, 9, 10, 11, 0)
+COLLECTIVE(COUNTED, Reduce, Ireduce, TO_ROOT, 7, 8, 9, 3)
+COLLECTIVE(COUNTED, Allgather, Iallgather, ALL_TO_ALL, 7, 8, 9, 2, 5)
+COLLECTIVE(LISTED, Allgatherv, Iallgatherv, ALL_TO_ALL, 8, 9, 10, 0)
+COLLECTIVE(COUNTED, Alltoall, Ialltoall, ALL_TO_ALL, 7, 8, 9, 2, 5)
+COLLECTIVE(LISTED, Alltoallv, Ialltoallv, ALL_TO_ALL, 9, 10, 11, 0)
+COLLECTIVE(LISTED, Alltoallw, Ialltoallw, ALL_TO_ALL, 9, 10, 11, 0)
+COLLECTIVE(COUNTED, Allreduce, Iallreduce, ALL_TO_ALL, 6, 7, 8, 3)
+COLLECTIVE(LISTED, Reduce_scatter, Ireduce_scatter, ALL_TO_ALL, 6, 7, 8, 0)
+COLLECTIVE(COUNTED, Reduce_scatter_block, Ireduce_scatter_block, ALL_TO_ALL, 6, 7, 8, 3)
+COLLECTIVE(COUNTED, Scan, Iscan, ALL_TO_ALL, 6, 7, 8, 3)
+COLLECTIVE(COUNTED, Exscan, Iexscan, ALL_TO_ALL, 6, 7, 8, 3)
+COLLECTIVE(COUNTED, Neighbor_allgather, Ineighbor_allgather, ALL_TO_ALL, 7, 8, 9, 2, 5)
+COLLECTIVE(LISTED, Neighbor_allgatherv, Ineighbor_allgatherv, ALL_TO_ALL, 8, 9, 10, 0)
+COLLECTIVE(COUNTED, Neighbor_alltoall, Ineighbor_alltoall, ALL_TO_ALL, 7, 8, 9, 2, 5)
+COLLECTIVE(LISTED, Neighbor_alltoallv, Ineighbor_alltoallv, ALL_TO_ALL, 9, 10, 11, 0)
+COLLECTIVE(LISTED, Neighbor_alltoallw, Ineighbor_alltoallw, ALL_TO_ALL, 9, 10, 11, 0)
 
 /* NOLINTEND(bugprone-macro-parentheses) */
 /* clang-format on */

@@ -53,10 +53,14 @@ struct check_wait {
     bool (*done)(void);
 };
 
+static bool has_lost_ranks(void)
+{
+    return atomic_load_explicit(&fs_failures, memory_order_relaxed) != 0;
+}
+
 static bool is_done(struct fs_wait *base)
 {
-    return ((struct check_wait *)base)->done() ||
-           atomic_load_explicit(&fs_failures, memory_order_relaxed) != 0;
+    return ((struct check_wait *)base)->done() || has_lost_ranks();
 }
 
 static void describe(const struct fs_wait *base, char *text, size_t capacity)
@@ -159,6 +163,7 @@ farside_status_t fs_check_open_module(void)
                                         fs_window_find_any,
                                         is_inside,
                                         is_in_handler,
+                                        has_lost_ranks,
                                         context_of,
                                         name_call,
                                         fs_element_name,

@@ -12,8 +12,8 @@
 #define FS_CHECK_PUBLIC_CALLS(X)                                                                   \
     X(win_fence)                                                                                   \
     X(win_post)                                                                                    \
-    X(win_start) X(win_complete) X(win_lock) X(win_unlock) X(win_lock_all) X(win_unlock_all)       \
-        X(ctx_order)
+    X(win_start)                                                                                   \
+    X(win_complete) X(win_lock) X(win_unlock) X(win_lock_all) X(win_unlock_all) X(ctx_order)
 
 struct fs_check_host {
     int rank, ranks;
@@ -33,6 +33,7 @@ struct fs_check_host {
 
     bool *(*is_inside)(void); /* This thread's fs_in_checker. */
     bool (*is_in_handler)(void);
+    bool (*has_lost_ranks)(void);
     const struct fs_context *(*context_of)(farside_ctx_t *ctx);
 
     /* A call's name as the program knows it. Null stands for the one that is running. */

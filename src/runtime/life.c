@@ -279,7 +279,9 @@ static bool meet(struct fs_error *error)
 static void part(struct fs_error *error)
 {
     const bool muted = fs_error_mute(true);
+    fs_in_checker = true; /* The checker would go on to ask a rank that may be through. */
     const farside_status_t status = farside_team_barrier(farside_team_world());
+    fs_in_checker = false;
     fs_error_mute(muted);
     if (status != FARSIDE_OK && !has_losses())
         keep_failure(error, FS_FAIL(status, "%s", farside_last_error()));

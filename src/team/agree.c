@@ -235,14 +235,13 @@ static FS_COLD farside_status_t agree_with_checker(struct farside_team *team,
     fs_checker->hide();
     status = agree(team, status, agreement);
     fs_checker->unhide();
-    fs_checker->request_ended(token, team->broken == FARSIDE_OK);
+    fs_checker->request_ended(token, fs_ending_of(team->broken));
     return status;
 }
 
 farside_status_t fs_team_agree(struct farside_team *team, farside_status_t status,
                                struct fs_agreement *agreement)
 {
-    return FS_UNLIKELY(fs_checker != NULL) && !agreement->within_node
-               ? agree_with_checker(team, status, agreement)
-               : agree(team, status, agreement);
+    return fs_is_checked() && !agreement->within_node ? agree_with_checker(team, status, agreement)
+                                                      : agree(team, status, agreement);
 }

@@ -175,7 +175,7 @@ farside_status_t farside_team_barrier_start(farside_team_t *team, farside_reques
         made->token = token;
     fs_unlock(&fs_home()->lock);
     if (made == NULL && token != NULL)
-        fs_checker->request_ended(token, status == FARSIDE_OK);
+        fs_checker->request_ended(token, fs_ending_of(status));
     if (status == FARSIDE_OK)
         *request = made;
     return status;
