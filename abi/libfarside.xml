@@ -17,6 +17,9 @@
     <elf-symbol name='farside_am_try_send' version='FARSIDE_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='farside_am_wait' version='FARSIDE_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='farside_call_defer' version='FARSIDE_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='farside_check_acquire' version='FARSIDE_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='farside_check_release' version='FARSIDE_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='farside_checking' version='FARSIDE_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='farside_compare_and_swap' version='FARSIDE_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='farside_ctx_create' version='FARSIDE_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='farside_ctx_free' version='FARSIDE_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -1298,6 +1301,21 @@
       <return type-id='6bbc5af6'/>
     </function-decl>
   </abi-instr>
+  <abi-instr address-size='64' path='host.c' language='LANG_C11'>
+    <function-decl name='farside_checking' mangled-name='farside_checking' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_checking@@FARSIDE_0.2'>
+      <return type-id='c894953d'/>
+    </function-decl>
+    <function-decl name='farside_check_release' mangled-name='farside_check_release' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_check_release@@FARSIDE_0.2'>
+      <parameter type-id='95e97e5e' name='rank'/>
+      <parameter type-id='9c313c2d' name='key'/>
+      <return type-id='6bbc5af6'/>
+    </function-decl>
+    <function-decl name='farside_check_acquire' mangled-name='farside_check_acquire' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_check_acquire@@FARSIDE_0.2'>
+      <parameter type-id='95e97e5e' name='rank'/>
+      <parameter type-id='9c313c2d' name='key'/>
+      <return type-id='6bbc5af6'/>
+    </function-decl>
+  </abi-instr>
   <abi-instr address-size='64' path='info.c' language='LANG_C11'>
     <class-decl name='farside_cost' size-in-bits='96' is-struct='yes' visibility='default' id='885b456f'>
       <data-member access='public' layout-offset-in-bits='0'>
@@ -1439,7 +1457,7 @@
       <enumerator name='FARSIDE_THREAD_SERIALIZED' value='2'/>
       <enumerator name='FARSIDE_THREAD_MULTIPLE' value='3'/>
     </enum-decl>
-    <class-decl name='farside_bootstrap' size-in-bits='320' is-struct='yes' visibility='default' id='680272ac'>
+    <class-decl name='farside_bootstrap' size-in-bits='384' is-struct='yes' visibility='default' id='680272ac'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='size' type-id='b59d7dce' visibility='default'/>
       </data-member>
@@ -1457,6 +1475,9 @@
       </data-member>
       <data-member access='public' layout-offset-in-bits='256'>
         <var-decl name='arg' type-id='eaa32e2f' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='320'>
+        <var-decl name='abort' type-id='03347643' visibility='default'/>
       </data-member>
     </class-decl>
     <class-decl name='farside_init_options' size-in-bits='448' is-struct='yes' visibility='default' id='17cbebe9'>
@@ -1494,6 +1515,7 @@
     <pointer-type-def type-id='9efbfb11' size-in-bits='64' id='b9b212f5'/>
     <pointer-type-def type-id='60bfa96b' size-in-bits='64' id='9aa9b18f'/>
     <pointer-type-def type-id='80695810' size-in-bits='64' id='e3eea7c2'/>
+    <pointer-type-def type-id='f712e2b7' size-in-bits='64' id='03347643'/>
     <pointer-type-def type-id='c5c76c9c' size-in-bits='64' id='b7f9d8e6'/>
     <function-decl name='farside_version' mangled-name='farside_version' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_version@@FARSIDE_0.1'>
       <return type-id='80f4b756'/>
@@ -1546,6 +1568,10 @@
       <parameter type-id='c894953d'/>
       <parameter type-id='26a90f95'/>
       <parameter type-id='b59d7dce'/>
+      <return type-id='48b5725f'/>
+    </function-type>
+    <function-type size-in-bits='64' id='f712e2b7'>
+      <parameter type-id='95e97e5e' name='status'/>
       <return type-id='48b5725f'/>
     </function-type>
     <function-type size-in-bits='64' id='c5c76c9c'>

@@ -28,10 +28,11 @@ quietly() {
 }
 
 # configure FOLDER [OPTION...]: sets up a build folder, or has it look again for dependencies.
+# With STRICT=1, warnings are errors.
 configure() {
     local again=()
     [[ ! -e $1/build.ninja ]] || again=(--reconfigure)
-    quietly meson setup "${again[@]}" "${@:2}" "$1" "$root"
+    quietly meson setup "${again[@]}" ${STRICT:+--werror} "${@:2}" "$1" "$root"
     quietly ninja -C "$1" build.ninja # Or Meson 1.0 would do it all again, aloud, in the build.
 }
 

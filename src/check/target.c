@@ -128,12 +128,24 @@ static bool is_known(const struct window *window, const struct fs_access_record 
            (facts->is_vouched || is_watched(window, access));
 }
 
+/* Farside applies one origin's accumulates in order, so a replacement of plain bytes mixes too. */
+static bool mixes_in_order(const struct fs_facts *first, const struct fs_facts *second)
+{
+    return first->element != FS_ELEMENT_NONE && second->element != FS_ELEMENT_NONE &&
+           (first->element == FS_ELEMENT_UINT8 || second->element == FS_ELEMENT_UINT8);
+}
+
 static bool precedes(const struct window *window, const struct fs_access_record *first,
                      const struct fs_access_record *second)
 {
-    return is_known(window, first, second->start) ||
-           (first->origin == second->origin && first->facts.view == second->facts.view &&
-            first->facts.ordered != 0 && second->facts.serial > first->facts.ordered);
+    const struct fs_facts *early = &first->facts, *late = &second->facts;
+    if (is_known(window, first, second->start))
+        return true;
+    if (first->origin != second->origin || early->view != late->view)
+        return false;
+    if (mixes_in_order(early, late) && !(window->real->hints & FARSIDE_HINT_ANY_ORDER))
+        return late->serial > early->serial;
+    return early->ordered != 0 && late->serial > early->ordered;
 }
 
 /* Signed and unsigned integers of one size mix well. */

@@ -94,7 +94,7 @@ static fs_mpi_function_t *find_named(struct route *route)
         function = load(&route->profiled);
     }
     if (is_decided)
-        store(&route->symbold, function);
+        store(&route->named, function);
     return function;
 }
 

@@ -17,7 +17,7 @@ endif
 foreach row : [
   ['shm', 'check', 'shm', 1, [], 'checks', ['report', 'result', 'request', 'setting']],
   ['ucx', 'check', 'ucx', 2, 'CHECK_JOBS=3', 'checks', ['missing', 'result']],
-  ['sanitized', 'check', 'ucx', 2, [], 'sanitized', []],
+  ['sanitized', 'check', 'ucx', 1, ['FARSIDE_TRANSPORT=ucx', 'UCX_MEM_EVENTS=no'], 'sanitized', []],
   ['shm-full', 'full', 'shm', 1, 'CHECK_JOBS=200', 'checks', []],
   ['ofi-full', 'full', 'ofi', 3, ['CHECK_JOBS=30', native], 'checks', []],
   ['sanitized-shm-full', 'full', 'shm', 1, [], 'sanitized', []],

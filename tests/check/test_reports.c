@@ -100,6 +100,26 @@ static void atomic_elements_that_do_not_line_up_are_reported(void)
     CHECK(count_in_log(RACE) == 1 && count_in_log("start at the same places") == 1);
 }
 
+/* ARMCI puts so. The hint takes away the order that this needs. */
+static void replaced_bytes_are_reported_only_out_of_order(void)
+{
+    const double value = 1;
+    start_checked();
+    for (int is_hinted = 0; is_hinted < 2; is_hinted++) {
+        const farside_win_options_t options = {.size = sizeof options,
+                                               .name = is_hinted ? "hinted" : "plain",
+                                               .hints = is_hinted ? FARSIDE_HINT_ANY_ORDER : 0};
+        OK(farside_win_allocate(farside_team_world(), 8, 1, &options, (void **)&own, &win));
+        OK(farside_win_lock_all(win, 0));
+        OK(farside_accumulate(win, rank, 0, &value, 8, FARSIDE_UINT8, FARSIDE_OP_REPLACE));
+        OK(farside_accumulate(win, rank, 0, &value, 1, FARSIDE_DOUBLE, FARSIDE_OP_SUM));
+        OK(farside_win_unlock_all(win));
+        OK(farside_win_free(win));
+    }
+    finish_checked();
+    CHECK(count_in_log(RACE) == 1 && count_in_log(RACE "window \"hinted\"") == 1);
+}
+
 static void false_assertions_are_reported(void)
 {
     const uint64_t one = 1;
@@ -209,6 +229,7 @@ const struct trial report_trials[] = {
     {TRIAL(a_source_that_changes_too_soon_is_reported)},
     {TRIAL(a_buffer_of_two_operations_is_reported)},
     {TRIAL(atomic_elements_that_do_not_line_up_are_reported)},
+    {TRIAL(replaced_bytes_are_reported_only_out_of_order)},
     {TRIAL(false_assertions_are_reported)},
     {TRIAL(a_failed_request_gives_its_buffer_back)},
     {TRIAL(a_long_epoch_takes_bounded_memory), .ranks = 2},

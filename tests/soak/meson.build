@@ -45,3 +45,14 @@ foreach row : soaks
     suite: row[0], timeout: row[0] == 'full' ? 1800 : 300,
   )
 endforeach
+
+# A race would fail the job, and legal programs have none.
+foreach driver, count : {'shm': '1', 'ucx': '2'}
+  if driver == 'shm' or driver in driver_modules
+    test('soak-checked-' + driver, in_bed,
+      args: ['TESTBED_TAP=1', 'FARSIDE_CHECK=fail', soak_settings[driver], hosts.full_path(), count,
+        soak, '--hosts=' + count, 'results', '201', '8', '30'],
+      depends: network_drivers, protocol: 'tap', is_parallel: false, suite: 'full', timeout: 1800,
+    )
+  endif
+endforeach
