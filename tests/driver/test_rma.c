@@ -1,5 +1,6 @@
 /* Put, get, flush and atomics, on the drivers that have them. */
 #include <linux/capability.h>
+#include <pthread.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -89,6 +90,40 @@ static void flush(void)
     ASSERT_OK(driver->flush(endpoint, &flushed.completion));
     AWAIT(flushed.done == 1);
     cr_assert_eq(flushed.failed, 0, "%s", last_error());
+}
+
+static atomic_bool is_churning;
+
+/* Gives null unless a registration has failed. */
+static void *churn_registrations(void *page)
+{
+    struct fs_registration *held[16];
+    do {
+        for (size_t i = 0; i < FS_COUNT_OF(held); i++) {
+            if (driver->register_memory(domain, page, 4096, &held[i]) != FARSIDE_OK)
+                return page;
+        }
+        for (size_t i = 0; i < FS_COUNT_OF(held); i++)
+            driver->deregister_memory(domain, held[i]);
+    } while (is_churning);
+    return NULL;
+}
+
+Test(rma, keys_are_found_while_other_threads_register)
+{
+    pthread_t threads[2];
+    void *failure;
+    uint64_t word;
+    is_churning = true;
+    for (size_t i = 0; i < FS_COUNT_OF(threads); i++)
+        cr_assert_eq(pthread_create(&threads[i], NULL, churn_registrations, map_at(NULL, 4096)), 0);
+    for (int round = 0; round < 200; round++) {
+        ASSERT_OK(driver->get(endpoint, at(0), &word, sizeof word, counted()));
+        await_all();
+    }
+    is_churning = false;
+    for (size_t i = 0; i < FS_COUNT_OF(threads); i++)
+        cr_assert(pthread_join(threads[i], &failure) == 0 && failure == NULL);
 }
 
 Test(rma, puts_and_gets_move_exactly_their_bytes)

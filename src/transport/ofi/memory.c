@@ -27,8 +27,8 @@ int fs_ofi_register(struct fs_ofi_port *port, void *base, size_t bytes, uint64_t
     struct fid_mr *made;
     int error = -FI_ENOKEY;
     for (unsigned tries = 0; error == -FI_ENOKEY && tries <= UINT16_MAX; tries++)
-        error =
-            fi_mr_reg(port->access.domain, base, bytes, uses, 0, next_key(domain), 0, &made, NULL);
+        error = (int)FS_OFI_GUARDED(&port->access, fi_mr_reg(port->access.domain, base, bytes, uses,
+                                                             0, next_key(domain), 0, &made, NULL));
     if (error != 0)
         return error;
 
@@ -88,9 +88,9 @@ farside_status_t fs_ofi_register_memory(struct fs_domain *domain, void *base, si
 
 void fs_ofi_deregister_memory(struct fs_domain *domain, struct fs_registration *base)
 {
-    (void)domain;
+    const struct fs_ofi_access *shared = &((struct fs_ofi_domain *)domain)->shared;
     struct registration *registration = (struct registration *)base;
-    FS_OFI_CLOSE(registration->region);
+    (void)FS_OFI_GUARDED(shared, fi_close(&registration->region->fid));
     free(registration);
 }
 

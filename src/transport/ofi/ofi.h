@@ -5,6 +5,7 @@
 #ifndef FS_TRANSPORT_OFI_OFI_H
 #define FS_TRANSPORT_OFI_OFI_H
 
+#include <pthread.h>
 #include <rdma/fabric.h>
 #include <rdma/fi_domain.h>
 #include <rdma/fi_endpoint.h>
@@ -17,6 +18,7 @@
 struct fs_ofi_access {
     struct fid_fabric *fabric;
     struct fid_domain *domain;
+    pthread_mutex_t *guard; /* See FS_OFI_GUARDED(). It is null where none is needed. */
 };
 
 struct fs_ofi_domain {
@@ -27,6 +29,7 @@ struct fs_ofi_domain {
     bool is_deaf;                /* Its descriptor would never wake a sleeper. */
     unsigned receives;           /* The buffers that a port keeps posted. */
     struct fs_ofi_access shared; /* Holds what peers may reach. The first port runs on it. */
+    pthread_mutex_t guard;       /* That of `shared`, if it has one. */
     _Atomic(struct fs_ofi_port *) first; /* Released by its opening, and acquired by its users. */
     atomic_uint_least64_t keys;          /* Relaxed: it only has to give distinct numbers. */
 };
@@ -90,6 +93,26 @@ static inline bool fs_ofi_needs(const struct fs_ofi_domain *domain, int mode)
 static inline void *fs_ofi_descriptor(struct fid_mr *region)
 {
     return region != NULL ? fi_mr_desc(region) : NULL;
+}
+
+/*
+ * Before libfabric 1.19, the TCP providers take no lock for their table of registrations, which
+ * their progress reads too. So each call that can touch it is made inside this. Other threads
+ * register only on the shared domain.
+ */
+#define FS_OFI_GUARDED(access, call) (fs_ofi_lock(access), fs_ofi_unlock(access, call))
+
+static inline void fs_ofi_lock(const struct fs_ofi_access *access)
+{
+    if (access->guard != NULL)
+        pthread_mutex_lock(access->guard);
+}
+
+static inline ssize_t fs_ofi_unlock(const struct fs_ofi_access *access, ssize_t result)
+{
+    if (access->guard != NULL)
+        pthread_mutex_unlock(access->guard);
+    return result;
 }
 
 /* Closes any object of libfabric's, unless it is null. */

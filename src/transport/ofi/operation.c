@@ -74,8 +74,10 @@ static ssize_t post_packet(struct fs_ofi_op *op)
                              .iov_count = op->net.bytes > 0 ? 2 : 1,
                              .addr = endpoint_of(op)->address,
                              .context = &op->context};
+    struct fs_ofi_port *port = port_of(op);
     /* Any later level of completion would cost an acknowledgement on TCP. */
-    return fi_sendmsg(port_of(op)->ep, &message, FI_COMPLETION | FI_INJECT_COMPLETE);
+    return FS_OFI_GUARDED(&port->access,
+                          fi_sendmsg(port->ep, &message, FI_COMPLETION | FI_INJECT_COMPLETE));
 }
 
 /* Gives the operation registered memory to work on, if the provider needs that. */
@@ -128,8 +130,9 @@ static ssize_t post_transfer(struct fs_ofi_op *op)
                                  .rma_iov_count = 1,
                                  .context = &op->context};
     if (op->net.kind == FS_NET_PUT)
-        return fi_writemsg(port->ep, &message, FI_COMPLETION | FI_DELIVERY_COMPLETE);
-    return fi_readmsg(port->ep, &message, FI_COMPLETION);
+        return FS_OFI_GUARDED(
+            &port->access, fi_writemsg(port->ep, &message, FI_COMPLETION | FI_DELIVERY_COMPLETE));
+    return FS_OFI_GUARDED(&port->access, fi_readmsg(port->ep, &message, FI_COMPLETION));
 }
 
 static ssize_t post_atomic(struct fs_ofi_op *op)
@@ -208,7 +211,8 @@ enum fs_net_start fs_ofi_start(struct fs_net_op *net)
                   net->head_bytes <= fs_ofi_domain_of(port)->info->tx_attr->inject_size;
     ssize_t error;
     if (inject)
-        error = fi_inject(port->ep, net->buffer->data, net->head_bytes, endpoint->address);
+        error = FS_OFI_GUARDED(&port->access, fi_inject(port->ep, net->buffer->data,
+                                                        net->head_bytes, endpoint->address));
     else
         error = net->kind == FS_NET_PACKET ? post_packet(op) : post_rma(op);
 

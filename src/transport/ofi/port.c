@@ -44,8 +44,9 @@ FS_COLD static void fail_port(struct fs_ofi_port *port, int error)
 
 static int post_receive(struct fs_ofi_port *port, struct fs_ofi_receive *receive)
 {
-    ssize_t error = fi_recv(port->ep, receive->data, receive_bytes(port),
-                            fs_ofi_descriptor(port->inbox_region), FI_ADDR_UNSPEC, receive);
+    ssize_t error = FS_OFI_GUARDED(
+        &port->access, fi_recv(port->ep, receive->data, receive_bytes(port),
+                               fs_ofi_descriptor(port->inbox_region), FI_ADDR_UNSPEC, receive));
     if (FS_LIKELY(error != -FI_EAGAIN))
         return (int)error;
     receive->next_unposted = port->unposted;
@@ -103,7 +104,7 @@ static bool poll_port(struct fs_net_port *net)
         retry_receives(port);
 
     struct fi_cq_msg_entry entries[POLL_ENTRIES];
-    ssize_t count = fi_cq_read(port->wait.cq, entries, POLL_ENTRIES);
+    ssize_t count = FS_OFI_GUARDED(&port->access, fi_cq_read(port->wait.cq, entries, POLL_ENTRIES));
     if (count == -FI_EAGAIN || count == 0)
         return false;
     if (FS_UNLIKELY(count == -FI_EAVAIL))
@@ -128,7 +129,7 @@ static bool arm_port(struct fs_net_port *net)
 {
     struct fs_ofi_port *port = (struct fs_ofi_port *)net;
     bool retry = !fs_list_empty(&net->stalled) || port->unposted != NULL;
-    return fs_ofi_wait_arm(&port->wait, port->access.fabric, retry);
+    return FS_OFI_GUARDED(&port->access, fs_ofi_wait_arm(&port->wait, port->access.fabric, retry));
 }
 
 static void wake_port(struct fs_net_port *net)

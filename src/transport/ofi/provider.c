@@ -115,6 +115,10 @@ static int open_candidate(struct fs_ofi_candidate *candidate, struct fs_ofi_doma
                     : fs_ofi_access_open(info, &domain->shared);
     if (error != 0)
         return error;
+    const char *provider = info->fabric_attr->prov_name;
+    const bool is_tcp = strcmp(provider, "net") == 0 || strcmp(provider, "tcp") == 0;
+    domain->guard = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    domain->shared.guard = is_tcp && fi_version() < FI_VERSION(1, 19) ? &domain->guard : NULL;
     describe(candidate, domain);
     error = can->is_adapter ? try_a_port(domain) : 0;
     if (error == 0)
