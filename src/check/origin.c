@@ -22,13 +22,13 @@ struct lane {
 
 struct fs_pending {
     struct fs_list in_local, in_remote, in_unvouched, in_watched;
-    size_t references; /* Its lane has one until it is complete, and its request another. */
     struct fs_access_record *access;
     struct fs_buffers buffers;
     const farside_win_t *view;
     int rank;
     uint64_t mark;
     bool fetches;
+    bool has_request; /* Which keeps it even once it is complete. */
 };
 
 /* The places at a rank that have had a release with the current time of short writes. */
@@ -76,21 +76,14 @@ static struct lane *lane_of(farside_win_t *win, int rank)
 
 /* ---- Completion ----------------------------------------------------------------------------- */
 
-static void drop(struct fs_pending *pending)
+static void free_if_unused(struct fs_pending *pending)
 {
-    if (--pending->references > 0)
+    if (pending->has_request || !fs_list_empty(&pending->in_local) ||
+        !fs_list_empty(&pending->in_remote))
         return;
     fs_held_bytes -= sizeof *pending;
     fs_access_drop(pending->access);
     free(pending);
-}
-
-/* Takes it out of a list, and drops the lane's reference once it is in neither. */
-static void leave(struct fs_pending *pending, struct fs_list *node)
-{
-    fs_list_remove(node);
-    if (fs_list_empty(&pending->in_local) && fs_list_empty(&pending->in_remote))
-        drop(pending);
 }
 
 static bool is_short(const struct fs_access_record *access)
@@ -109,10 +102,10 @@ static void finish_remotely(struct fs_pending *pending, uint64_t *time)
     }
     fs_runs_free(&access->runs);
     fs_list_remove(&pending->in_unvouched);
-    leave(pending, &pending->in_remote);
+    fs_list_remove(&pending->in_remote);
 }
 
-static void return_buffers(struct fs_pending *pending, const char *call, bool has_succeeded)
+static void finish_locally(struct fs_pending *pending, const char *call, bool has_succeeded)
 {
     const struct fs_access_record *access = pending->access;
     fs_buffers_return(&pending->buffers, pending->access, call, has_succeeded);
@@ -120,7 +113,13 @@ static void return_buffers(struct fs_pending *pending, const char *call, bool ha
         is_short(access))
         fs_origin_observe(pending->rank, access->facts.window, access->first, access->bytes);
     fs_list_remove(&pending->in_watched);
-    leave(pending, &pending->in_local);
+    fs_list_remove(&pending->in_local);
+}
+
+static void return_buffers(struct fs_pending *pending, const char *call, bool has_succeeded)
+{
+    finish_locally(pending, call, has_succeeded);
+    free_if_unused(pending);
 }
 
 static bool is_broken(const farside_win_t *view)
@@ -161,6 +160,7 @@ static void complete_remotely(struct fs_list *list, uint64_t until, uint64_t *ti
         if (PENDING(node, in_remote)->mark > until)
             break;
         finish_remotely(PENDING(node, in_remote), time);
+        free_if_unused(PENDING(node, in_remote));
     }
 }
 
@@ -198,16 +198,15 @@ void fs_origin_complete(struct fs_selection selection, enum fs_completion_kind k
 void fs_pending_end_request(struct fs_pending *pending, enum fs_ending ending)
 {
     const bool is_well = ending == FS_ENDED_WELL;
-    const bool ends_locally = ending != FS_LEFT_TO_RUN && !fs_list_empty(&pending->in_local);
-    const bool ends_remotely = (is_well ? pending->fetches : ending == FS_ENDED_BADLY) &&
-                               !fs_list_empty(&pending->in_remote);
-    drop(pending); /* Its lane keeps it for as long as it is in either list. */
-    if (ends_locally)
-        return_buffers(pending, NULL, is_well);
+    if (ending != FS_LEFT_TO_RUN && !fs_list_empty(&pending->in_local))
+        finish_locally(pending, NULL, is_well);
     if (is_well)
         fs_sanitizer_join_completions();
-    if (ends_remotely)
+    if ((is_well ? pending->fetches : ending == FS_ENDED_BADLY) &&
+        !fs_list_empty(&pending->in_remote))
         finish_remotely(pending, is_well ? &(uint64_t){0} : NULL);
+    pending->has_request = false;
+    free_if_unused(pending);
 }
 
 void fs_origin_return_source(farside_win_t *win, int rank)
@@ -389,7 +388,6 @@ static struct fs_pending *new_pending(farside_win_t *win, const struct fs_operat
 
     struct fs_pending *pending = fs_check_allocate(1, sizeof *pending);
     fs_held_bytes += sizeof *pending;
-    pending->references = 1;
     pending->view = win;
     pending->rank = fs_window_job_rank(window, operation->rank);
     pending->fetches = fs_action_fetches(operation->action);
@@ -429,7 +427,7 @@ static void attach_to_request(farside_win_t *win, struct fs_operation *operation
     struct fs_check_token *token = fs_check_allocate(1, sizeof *token);
     token->pending = pending;
     if (fs_host->mark_request(win, &operation->request, token))
-        pending->references++;
+        pending->has_request = true;
     else
         abort(); /* Without a request, the program would take a result that has yet to come. */
 }
@@ -468,7 +466,7 @@ farside_status_t fs_origin_issue(farside_win_t *win, struct fs_operation *operat
     operation->layouts = given.layouts;
     if (status != FARSIDE_OK) {
         fs_buffers_return(&pending->buffers, access, NULL, false);
-        drop(pending);
+        free_if_unused(pending);
         return status;
     }
 

@@ -20,13 +20,12 @@ fs_mail_reader fs_read_clock, fs_read_access, fs_read_watch;
  * Notes a call's assertion that nothing is written in an epoch of this rank's window: that of the
  * fence with that number, or of a post. A null site takes back the one for a post.
  */
-void fs_target_assert_no_put(uint64_t window, bool is_post, uint32_t fence,
-                             const struct fs_site *site);
+void fs_target_assert_no_put(uint64_t id, bool is_post, uint32_t fence, const struct fs_site *site);
 
 /* Shows the sanitizer the operations that this rank has come to know as complete. */
 void fs_target_catch_up(void);
 
-void fs_target_close_window(uint64_t window);
+void fs_target_close_window(uint64_t id);
 void fs_target_forget(void);
 
 #endif

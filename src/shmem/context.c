@@ -79,7 +79,7 @@ static int create(const char *call, shmem_team_t team, long options, shmem_ctx_t
 /* It has been taken off the list. */
 static void destroy(const char *call, struct farside_shmem_ctx *ctx)
 {
-    fs_shmem_quiet(call, ctx);
+    MUST(call, farside_win_flush_all(ctx->view));
     MUST(call, farside_ctx_free(ctx->own));
     atomic_fetch_sub_explicit(&own_paths, ctx->own != NULL, memory_order_relaxed);
     free(ctx->obeyed);

@@ -296,7 +296,7 @@ static void only_a_missing_synchronisation_is_reported(void)
 static bool has_more_jobs(void)
 {
     const char *jobs = getenv("CHECK_JOBS");
-    return attempt < (jobs != NULL ? strtol(jobs, NULL, 10) : 2 * LINKS);
+    return attempt < (jobs != NULL ? strtol(jobs, NULL, 10) : 2L * LINKS);
 }
 
 const struct trial pair_trials[] = {

@@ -25,7 +25,7 @@ static void a_report_names_both_calls_and_comes_once(void)
 {
     const uint64_t values[2] = {1, 2};
     uint64_t result;
-    int put, get;
+    int put = 0, get = 0;
     begin(64);
     for (int target = 0; target < ranks; target++) {
         ON(1, put, OK(farside_put(win, target, 8, values, sizeof values)));
@@ -177,7 +177,7 @@ static void a_long_epoch_takes_bounded_memory(void)
     CHECK(count_in_log("has had to forget") >= 1 && count_in_log(RACE) == 0);
 #ifndef __SANITIZE_ADDRESS__ /* It keeps what has been freed. */
     struct rusage usage;
-    CHECK(getrusage(RUSAGE_SELF, &usage) == 0 && usage.ru_maxrss < 512 * 1024);
+    CHECK(getrusage(RUSAGE_SELF, &usage) == 0 && usage.ru_maxrss < 512L * 1024);
 #endif
 }
 

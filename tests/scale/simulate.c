@@ -65,7 +65,8 @@ static void start(void)
 
 static int compare_longs(const void *left, const void *right)
 {
-    return (*(const long *)left > *(const long *)right) - (*(const long *)left < *(const long *)right);
+    return (*(const long *)left > *(const long *)right) -
+           (*(const long *)left < *(const long *)right);
 }
 
 /* The heap also holds the packets that are on their way just then, so the median window counts. */

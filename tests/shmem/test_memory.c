@@ -96,10 +96,12 @@ CASE(a_forked_child_has_its_own_variables)
     if (child == 0) {
         const bool is_right = read(channel[0], &go, 1) == 1 && initialised == 2 &&
                               zeroed[MIB / 2] == 7 && zeroed[MIB / 4] == 0;
-        initialised = zeroed[MIB / 2] = 4;
+        initialised = 4;
+        zeroed[MIB / 2] = 4;
         _exit(!is_right);
     }
-    initialised = zeroed[MIB / 4] = 3;
+    initialised = 3;
+    zeroed[MIB / 4] = 3;
     CHECK(write(channel[1], &go, 1) == 1 && waitpid(child, &status, 0) == child && status == 0);
     shmem_barrier_all();
     CHECK(shmem_long_g(&initialised, job.next) == 3 && zeroed[MIB / 2] == 7);
