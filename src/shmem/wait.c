@@ -8,6 +8,9 @@
 
 #define WATCHES_ON_STACK 16
 
+/* Where all is direct, a wait first looks so often by itself, which takes about a microsecond. */
+#define QUICK_LOOKS 500
+
 /* The conditions of one call. */
 struct set {
     struct fs_shmem_awaited awaited;
@@ -108,7 +111,13 @@ static void check(const struct set *set)
 static uint64_t wait_for(struct set *set, size_t index)
 {
     uint64_t seen;
+    int looks = fs_shmem_is_all_direct() ? QUICK_LOOKS : 0;
     while (!meets(set, index, seen = load(set, index))) {
+        while (looks > 0 && load(set, index) == seen)
+            looks--;
+        if (looks-- > 0)
+            continue;
+        looks = 0;
         farside_watch_t watch = fs_shmem_watch(variable_at(set, index), set->bytes, seen);
         set->first_unmet = index;
         fs_shmem_await(set->call, 1, &watch, &set->awaited);

@@ -2,12 +2,16 @@
 #include "atomic/kernel.h"
 #include "base/error.h"
 #include "link/call.h"
+#include "team/ballot.h"
 #include "team/board.h"
 #include "team/pipe.h"
 #include "team/rounds.h"
 
 /* Up to here it is quicker for each rank to combine all pages than to share that work out. */
 #define MOST_RANKS_UNSHARED 4
+
+/* From here on, halving an allreduce's data in a round saves more than a second trade costs. */
+#define LEAST_HALVED_BYTES (32 * FS_KIB)
 
 struct reduction {
     struct fs_passage passage;
@@ -83,7 +87,6 @@ static farside_status_t take(struct fs_passage *passage, size_t done)
 
 /* ---- By pipes ------------------------------------------------------------------------------- */
 
-/* The root alone computes the result, so all get the same bits. */
 static farside_status_t reduce_piece(const struct reduction *reduction, char *ours, char *theirs,
                                      size_t bytes)
 {
@@ -98,12 +101,68 @@ static farside_status_t reduce_piece(const struct reduction *reduction, char *ou
         combine(reduction, ours, theirs, bytes);
     }
 
-    const farside_status_t status =
-        place != 0 ? fs_pipe_send(team, fs_ring_after(team->rank, team->ranks, -reach), ours, bytes)
-                   : FARSIDE_OK;
-    if (status != FARSIDE_OK || reduction->passage.agreement.call == FS_COLLECTIVE_REDUCE)
+    return place != 0
+               ? fs_pipe_send(team, fs_ring_after(team->rank, team->ranks, -reach), ours, bytes)
+               : FARSIDE_OK;
+}
+
+/*
+ * The rounds of an allreduce from `step` on, among a power of two of places. The first `pairs`
+ * places stand for two ranks each. Partners share long data out, and then trade the results. Where
+ * both combine the same elements they do so in one order, so all get the same bits.
+ */
+/* NOLINTNEXTLINE(misc-no-recursion): it goes one level down for each round. */
+static farside_status_t trade_rounds(const struct reduction *reduction, int place, int pairs,
+                                     int step, char *ours, char *theirs, size_t bytes)
+{
+    struct farside_team *team = reduction->passage.team;
+    const int places = team->ranks - pairs, other = place ^ step;
+    if (step >= places)
+        return FARSIDE_OK;
+
+    const int partner = other < pairs ? 2 * other : other + pairs;
+    const bool is_upper = place > other, halves = bytes >= LEAST_HALVED_BYTES && 2 * step < places;
+    const size_t element = reduction->layout.type->bytes;
+    const size_t lower_bytes = bytes / element / 2 * element;
+    const size_t kept_bytes = !halves ? bytes : is_upper ? bytes - lower_bytes : lower_bytes;
+    const size_t given_bytes = halves ? bytes - kept_bytes : bytes;
+    char *kept = ours + (halves && is_upper ? lower_bytes : 0);
+    char *given = ours + (halves && !is_upper ? lower_bytes : 0);
+
+    farside_status_t status =
+        fs_pipe_trade(team, partner, given, given_bytes, partner, theirs, kept_bytes);
+    if (status != FARSIDE_OK)
         return status;
-    return fs_team_broadcast(team, 0, ours, bytes);
+    if (is_upper && !halves) {
+        combine(reduction, theirs, kept, kept_bytes);
+        memcpy(kept, theirs, kept_bytes);
+    } else {
+        combine(reduction, kept, theirs, kept_bytes);
+    }
+
+    status = trade_rounds(reduction, place, pairs, 2 * step, kept, theirs, kept_bytes);
+    return status == FARSIDE_OK && halves
+               ? fs_pipe_trade(team, partner, kept, kept_bytes, partner, given, given_bytes)
+               : status;
+}
+
+static farside_status_t allreduce_piece(const struct reduction *reduction, char *ours, char *theirs,
+                                        size_t bytes)
+{
+    struct farside_team *team = reduction->passage.team;
+    const int own = team->rank, pairs = team->ranks - fs_voters_among(team->ranks);
+    if (own >= 2 * pairs)
+        return trade_rounds(reduction, own - pairs, pairs, 1, ours, theirs, bytes);
+
+    farside_status_t status = own % 2 == 1 ? fs_pipe_send(team, own - 1, ours, bytes)
+                                           : fs_pipe_receive(team, own + 1, theirs, bytes);
+    if (status != FARSIDE_OK)
+        return status;
+    if (own % 2 == 1)
+        return fs_pipe_receive(team, own - 1, ours, bytes);
+    combine(reduction, ours, theirs, bytes);
+    status = trade_rounds(reduction, own / 2, pairs, 1, ours, theirs, bytes);
+    return status == FARSIDE_OK ? fs_pipe_send(team, own + 1, ours, bytes) : status;
 }
 
 /* Each round doubles the run of ranks that `ours` combines. `earlier` leaves out this rank. */
@@ -138,8 +197,12 @@ static farside_status_t by_pipes(struct fs_passage *passage)
     for (size_t done = 0; done < passage->bytes && status == FARSIDE_OK; done += piece) {
         const size_t bytes = fs_min(passage->bytes - done, piece);
         fs_layout_pack(&reduction->layout, done, bytes, reduction->source, ours);
-        status = is_scan(reduction) ? scan_piece(reduction, ours, theirs, earlier, bytes)
-                                    : reduce_piece(reduction, ours, theirs, bytes);
+        if (is_scan(reduction))
+            status = scan_piece(reduction, ours, theirs, earlier, bytes);
+        else if (call == FS_COLLECTIVE_REDUCE)
+            status = reduce_piece(reduction, ours, theirs, bytes);
+        else
+            status = allreduce_piece(reduction, ours, theirs, bytes);
         if (status == FARSIDE_OK && reduction->ranks > 0)
             fs_layout_unpack(&reduction->layout, done, bytes,
                              call == FS_COLLECTIVE_EXSCAN ? earlier : ours, reduction->result);
