@@ -46,6 +46,8 @@ static struct {
     uint64_t watched_time, watched_version;
 } origin;
 
+static _Thread_local uint64_t own_last_mark; /* That of this thread's last operation. */
+
 #define PENDING(node, member) FS_CONTAINER_OF(node, struct fs_pending, member)
 
 void fs_origin_open(void)
@@ -212,8 +214,11 @@ void fs_pending_end_request(struct fs_pending *pending, enum fs_ending ending)
 void fs_origin_return_source(farside_win_t *win, int rank)
 {
     const struct lane *lane = lane_of(win, rank);
-    if (!fs_list_empty(&lane->local) && !PENDING(lane->local.prev, in_local)->fetches)
-        return_buffers(PENDING(lane->local.prev, in_local), NULL, true);
+    struct fs_list *node = lane->local.prev;
+    while (node != &lane->local && PENDING(node, in_local)->mark > own_last_mark)
+        node = node->prev;
+    if (node != &lane->local && PENDING(node, in_local)->mark == own_last_mark)
+        return_buffers(PENDING(node, in_local), NULL, true);
 }
 
 void fs_origin_catch_up(void)
@@ -409,7 +414,7 @@ static void add_to_lane(farside_win_t *win, const struct fs_operation *operation
 {
     struct lane *lane = lane_of(win, operation->rank);
     const struct fs_access_record *access = pending->access;
-    pending->mark = ++origin.mark;
+    pending->mark = own_last_mark = ++origin.mark;
     fs_list_append(&lane->local, &pending->in_local);
     fs_list_append(&lane->remote, &pending->in_remote);
     if (fs_list_empty(&lane->in_busy))

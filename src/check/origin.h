@@ -46,7 +46,7 @@ void fs_pending_end_request(struct fs_pending *pending, enum fs_ending ending);
 /* Keeps a view's writes to a rank of the window, or with `reads_too` all its operations, ahead. */
 void fs_origin_order(farside_win_t *win, int rank, bool reads_too);
 
-/* The source of the view's last operation on a rank of the window is the program's again. */
+/* Gives back the source of this thread's last operation, a put to that rank of the window. */
 void fs_origin_return_source(farside_win_t *win, int rank);
 
 /* Releases to the word of a window, before a signal there. `rank` is the job's. */
