@@ -345,7 +345,7 @@ farside_status_t fs_check_issue(farside_win_t *win, struct fs_operation *operati
     const struct fs_window *window = win->window;
     farside_status_t status = FARSIDE_OK;
     struct fs_stack stack;
-    fs_stack_take(&stack);
+    fs_stack_take_some(&stack, FS_FRAMES_OF_OPERATION);
     fs_check_enter();
     const struct fs_site *site = fs_site_of(&stack, NULL);
     if (fs_epoch_mode(window) == FS_EPOCH_START)

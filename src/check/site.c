@@ -2,7 +2,6 @@
 
 #include <dlfcn.h>
 #include <errno.h>
-#include <execinfo.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
@@ -33,11 +32,6 @@ void fs_sites_close(void)
 }
 
 /* ---- Taking --------------------------------------------------------------------------------- */
-
-void fs_stack_take(struct fs_stack *stack)
-{
-    stack->count = backtrace(stack->addresses, (int)FS_COUNT_OF(stack->addresses));
-}
 
 /* The loader has no name for the executable. */
 static void find_file(const char *name, char *file, size_t capacity)

@@ -2,6 +2,7 @@
 #ifndef FS_CHECK_SITE_H
 #define FS_CHECK_SITE_H
 
+#include <execinfo.h>
 #include <stdio.h>
 
 #include "mail.h"
@@ -24,7 +25,19 @@ struct fs_stack {
     int count;
 };
 
-void fs_stack_take(struct fs_stack *stack);
+/* Unwinding is most of what an operation costs, and its call lies only a few frames up. */
+#define FS_FRAMES_OF_OPERATION 11
+
+/* It is inline, so that it has no frame of its own. */
+static inline FS_ALWAYS_INLINE void fs_stack_take_some(struct fs_stack *stack, int frames)
+{
+    stack->count = backtrace(stack->addresses, frames);
+}
+
+static inline FS_ALWAYS_INLINE void fs_stack_take(struct fs_stack *stack)
+{
+    fs_stack_take_some(stack, (int)FS_COUNT_OF(stack->addresses));
+}
 
 /* A site lasts until the checker closes. `call` is as for the host's name_call(). */
 const struct fs_site *fs_site_of(const struct fs_stack *stack, const char *call);
