@@ -4,6 +4,9 @@
  * Times cases between two PEs, in plain OpenSHMEM 1.4, so that any library can run it. A case is
  * NAME:MEMORY:BYTES, where MEMORY is heap or statics. PE 0 prints each case with the median of its
  * nanoseconds for one round, or with "wrong" if the result was.
+ *
+ * On a busy machine the rounds may get much slower after they have been counted out. There,
+ * MOST_ROUNDS in the environment bounds those of a sample.
  */
 #include <shmem.h>
 #include <stdbool.h>
@@ -205,7 +208,9 @@ static double time_case(const struct kind *kind, struct memory *memory, size_t w
     long rounds = 1;
     double samples[SAMPLES];
     time_rounds(kind, &trial, 1);
-    while (time_rounds(kind, &trial, rounds) < SAMPLE_NS)
+    const char *bound = getenv("MOST_ROUNDS");
+    while ((bound == NULL || 2 * rounds <= strtol(bound, NULL, 10)) &&
+           time_rounds(kind, &trial, rounds) < SAMPLE_NS)
         rounds *= 2;
     for (int i = 0; i < SAMPLES; i++)
         samples[i] = time_rounds(kind, &trial, rounds) / (double)rounds;

@@ -11,7 +11,7 @@ test('bench', find_program('smoke'),
 )
 test('bench-pgas', launch,
   args: [pgas_bench, 'histogram', 'gather', 'calls', 'alltoall:4000', 'scan', 'broadcast:100000'],
-  suite: 'bench',
+  suite: 'bench', timeout: 300,
 )
 
 foreach host : mpi_hosts
@@ -22,7 +22,7 @@ foreach host : mpi_hosts
     )
     test('bench-grid', find_program('grid'),
       args: [host['backend'], grid_cells['openmpi'], lossy_cells],
-      suite: 'bench',
+      suite: ['bench', 'full'],
       protocol: 'tap',
       timeout: 300,
     )
@@ -34,4 +34,6 @@ foreach name : ['p', 'p-rate', 'g', 'put', 'get', 'iput', 'add-rate', 'fetch-add
   'ping-pong', 'lock', 'lock-contended', 'barrier', 'reduce']
   shmem_bench_cases += name + ':statics:80'
 endforeach
-test('bench-shmem', launch, args: [shmem_bench, shmem_bench_cases], suite: 'bench')
+test('bench-shmem', launch, args: ['MOST_ROUNDS=64', shmem_bench, shmem_bench_cases],
+  suite: 'bench', timeout: 300,
+)

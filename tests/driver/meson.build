@@ -42,7 +42,7 @@ foreach name, run : driver_runs
       'DRIVER_EXTRAS=' + run['extras'],
     ],
     depends: run['module'],
-    suite: 'unit',
+    suite: name == 'ofi-rxm' ? ['unit', 'similar'] : 'unit',
     timeout: 240,
   )
 endforeach

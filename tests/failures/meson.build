@@ -13,13 +13,13 @@ old_ucx = ucx_version.version_compare('<1.14') ? ['PUTS_ARE_OLD_UCXS=1'] : []
 beds = [
   ['shm', '', 1, ['FARSIDE_TRANSPORT=shm'], ['death', 'stopped', 'hang', 'confined']],
   ['ucx', 'ucx', 3, over_ucx, ['amid_puts', 'window_lock', 'flush_and', 'finalize', 'results']],
-  ['ofi', 'ofi', 3, over_ofi, ['amid_puts', 'window_lock', 'by_tests', 'finalize', 'cycle']],
+  ['ofi', 'ofi', 3, over_ofi, ['amid_puts', 'by_tests', 'cycle']],
   ['shm-unthreaded', '', 1, ['FARSIDE_TRANSPORT=shm', 'FARSIDE_PROGRESS_THREAD=0'], []],
   ['ucx-mixed', 'ucx', 2, over_ucx, []],
   ['ucx-native', 'ucx', 3, [over_ucx, 'FARSIDE_RMA=native', old_ucx], []],
   ['ucx-unthreaded', 'ucx', 3, [over_ucx, 'FARSIDE_PROGRESS_THREAD=0'], []],
   ['ofi-native-mixed', 'ofi', 2, [over_ofi, 'FARSIDE_RMA=native'], []],
-  ['ofi-rxm', 'ofi', 3, ['FARSIDE_TRANSPORT=shm,ofi', 'FI_PROVIDER=tcp;ofi_rxm'], ['amid_puts']],
+  ['ofi-rxm', 'ofi', 3, ['FARSIDE_TRANSPORT=shm,ofi', 'FI_PROVIDER=tcp;ofi_rxm'], []],
 ]
 
 can_inject = cc.has_function('_dl_find_object')

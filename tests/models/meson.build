@@ -1,6 +1,6 @@
 foreach model : ['abandon', 'credit', 'lock', 'order', 'pscw', 'revoke', 'visit']
-  test('model-' + model, find_program('test_models'), args: model, suite: 'models',
-    protocol: 'tap', timeout: 300,
+  test('model-' + model, find_program('test_models'), args: model,
+    suite: model in ['credit', 'pscw'] ? ['models', 'full'] : 'models', protocol: 'tap', timeout: 300,
   )
 endforeach
 

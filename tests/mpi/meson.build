@@ -100,8 +100,8 @@ foreach host : tested_hosts
   foreach abi, other : tested_backends
     loading_args += abi != host['abi'] ? [other] : []
   endforeach
-  test(name + ' loading', test_loading, args: loading_args, suite: suite, timeout: 300,
-    kwargs: options,
+  test(name + ' loading', test_loading, args: loading_args,
+    suite: host['abi'] == 'openmpi' ? ['mpi', 'full'] : suite, timeout: 300, kwargs: options,
   )
   test(name + ' sessions', test_sessions,
     args: executable('sessions-' + name, 'sessions.c', dependencies: host['mpi']),

@@ -47,5 +47,5 @@ endforeach
 
 test('pose-adapters', with_module,
   args: [libfarside, poser, 'ofi', find_program('test_adapters').full_path(), farside_info],
-  suite: 'networks', protocol: 'tap', timeout: 300,
+  suite: ['networks', 'full'], protocol: 'tap', timeout: 300,
 )

@@ -17,8 +17,8 @@ shmem_cases = executable('cases',
 foreach row : [
   ['direct-3', '', 1, 3, [], []],
   ['private-2', '', 1, 2, ['FARSIDE_ADOPT=0'], []],
-  ['ucx-3', 'ucx', 2, 3, shm_and_ucx, []],
-  ['ofi-native-2', 'ofi', 2, 2, [shm_and_ofi, native], ['similar']],
+  ['ucx-3', 'ucx', 2, 3, shm_and_ucx, ['similar']],
+  ['ofi-native-2', 'ofi', 2, 2, [shm_and_ofi, native], ['full']],
   ['alone', '', 1, 1, [], ['full']],
   ['direct-9', '', 1, 9, [], ['full']],
   ['messages-3', '', 1, 3, ['FARSIDE_RMA=am'], ['full']],
@@ -55,7 +55,7 @@ foreach host : mpi_hosts
         host['abi'] == 'openmpi' ? 'openmpi' : 'hydra',
         host['backend'],
       ],
-      suite: ['shmem', 'mpi'], protocol: 'tap', timeout: 300,
+      suite: ['shmem', 'mpi'] + (host['abi'] == 'openmpi' ? ['full'] : []), protocol: 'tap', timeout: 300,
     )
   endif
 endforeach

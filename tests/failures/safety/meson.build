@@ -32,7 +32,7 @@ foreach bed : beds
 
   if bed[0] in quick_cover
     test('safety-' + bed[0], in_bed, args: [ahead, quick_cover[bed[0]], where],
-      suite: 'failures', timeout: 300, kwargs: common,
+      suite: bed[0] == 'shm' ? 'failures' : ['failures', 'similar'], timeout: 300, kwargs: common,
     )
   endif
   test('safety-' + bed[0] + '-full', in_bed,
