@@ -41,14 +41,6 @@ library_options = {
   'version': meson.project_version(),
 }
 
-libfarside = shared_library('farside', core_sources,
-  c_args: core_args + (get_option('optimization') in ['0', 'g'] ? with_assertions : []),
-  install: true,
-  kwargs: core_options + library_options,
-)
-farside_dep = declare_dependency(link_with: libfarside, include_directories: public_include)
-meson.override_dependency('farside', farside_dep)
-
 # The tests run on the same sources with assertions on. Unit tests link the archive, since the shared
 # library hides the internal names.
 core = static_library('farside-core', core_sources,
@@ -70,6 +62,18 @@ libfarside_checked = shared_library('farside-checked',
   kwargs: library_options,
 )
 checked_dep = declare_dependency(link_with: libfarside_checked, include_directories: public_include)
+
+# A build for debugging or with a sanitizer has the assertions in the real library too.
+if get_option('optimization') in ['0', 'g'] or get_option('b_sanitize') != 'none'
+  library_code = {'objects': core.extract_all_objects(recursive: false)}
+else
+  library_code = {'sources': core_sources, 'c_args': core_args}
+endif
+libfarside = shared_library('farside', install: true,
+  kwargs: library_code + core_options + library_options,
+)
+farside_dep = declare_dependency(link_with: libfarside, include_directories: public_include)
+meson.override_dependency('farside', farside_dep)
 
 subdir('check')
 subdir('shmem')
