@@ -11,6 +11,9 @@
 #include "base/sized.h"
 #include "boot/source.h"
 
+/* A check may make connections, which a barrier that is about to end would leave half-made. */
+#define CHECK_AFTER_NS 400000000
+
 struct fs_job fs_job;
 
 static const struct fs_source *source;
@@ -156,7 +159,8 @@ void fs_boot_set_check(farside_status_t (*function)(void))
 
 farside_status_t fs_boot_check_wait(uint64_t waited, bool *warned)
 {
-    const farside_status_t status = check != NULL ? check() : FARSIDE_OK;
+    const farside_status_t status =
+        check != NULL && waited >= CHECK_AFTER_NS ? check() : FARSIDE_OK;
     if (status != FARSIDE_OK)
         return status;
 

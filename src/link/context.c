@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "boot/boot.h"
+#include "link/checker.h"
 #include "link/link.h"
 #include "link/receive.h"
 #include "link/thread.h"
@@ -18,10 +19,12 @@ struct fs_contexts fs_contexts;
 
 static void destroy(struct fs_context *context)
 {
+    FS_CHECKER_DO(hide);
     for (enum fs_driver_id id = FS_DRIVER_SHM; id < FS_DRIVERS; id++) {
         if (context->ports[id] != NULL)
             context->ports[id]->domain->driver->close_port(context->ports[id]);
     }
+    FS_CHECKER_DO(unhide);
     FS_LIST_EACH (node, &context->all)
         fs_link_destroy(FS_CONTAINER_OF(node, struct fs_link, in_all));
     fs_pool_clear(&context->transfers);
@@ -188,6 +191,7 @@ bool fs_context_poll(struct fs_context *context)
     unsigned polls = atomic_load_explicit(&context->polls, memory_order_relaxed);
     atomic_store_explicit(&context->polls, polls + 1, memory_order_relaxed);
     context->polling = true;
+    FS_CHECKER_DO(hide);
     ship_batches(context);
 
     bool worked = false;
@@ -205,6 +209,7 @@ bool fs_context_poll(struct fs_context *context)
         ship_batches(context);
         worked = true;
     }
+    FS_CHECKER_DO(unhide);
 
     if (worked) {
         /* Another thread may be asleep, waiting for what the handlers have just done. */

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "boot/boot.h"
+#include "link/checker.h"
 #include "link/failure.h"
 #include "link/loan.h"
 #include "link/receive.h"
@@ -161,7 +162,9 @@ static void send_batch(struct fs_link *link, const void *tail, size_t tail_bytes
 
     farside_status_t status = FARSIDE_ERR_PEER_FAILED;
     if (FS_LIKELY(!link->failed)) {
+        FS_CHECKER_DO(hide);
         status = link->driver->send(link->endpoint, bytes, tail, tail_bytes, completion);
+        FS_CHECKER_DO(unhide);
         context->sent++;
         if (FS_UNLIKELY(status != FARSIDE_OK))
             fs_link_fail(link, status, farside_last_error());

@@ -86,7 +86,8 @@ void fs_liveness_check(int awaited)
 {
     if (awaited >= 0 && !fs_node_has(awaited))
         fs_notice_send(awaited, FS_NOTICE_PING, (struct fs_notice){0});
-    check_next(CALLER_REACH, fs_node.members - 1);
+    /* At the very end, a new connection could be cut off half-made. See fs_wait_until_settled(). */
+    check_next(awaited >= 0 && fs_failures_are_hushed() ? 0 : CALLER_REACH, fs_node.members - 1);
 }
 
 void fs_liveness_check_if_due(void)
@@ -96,7 +97,7 @@ void fs_liveness_check_if_due(void)
     if (FS_UNLIKELY(now >= due)) {
         /* A thread or a job that is over within a period never checks. */
         if (due != 0 && !fs_on_progress_thread)
-            fs_liveness_check(-1);
+            fs_liveness_check(fs_failures_are_hushed() ? fs_job.rank : -1);
         else if (due != 0 && !fs_failures_are_hushed())
             check_next(THREAD_REACH, THREAD_REACH);
         due = now + FS_LIVENESS_PERIOD_NS;

@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/patience.h"
 #include "base/trace.h"
+#include "boot/boot.h"
 #include "link/failure.h"
 #include "link/liveness.h"
 #include "link/notice.h"
@@ -21,6 +22,8 @@
 #define SLEEP_NS 100000000
 #define SHORTEST_NAP_NS 50000
 #define LONGEST_NAP_NS 2000000
+
+#define SETTLING_NS 2000000000
 
 #define PAUSES_PER_IDLE 8
 #define PAUSES_PER_TICK 16
@@ -237,6 +240,42 @@ farside_status_t fs_check_unheld(void)
                        "farside_am_release first",
                        fs_call);
     return FARSIDE_OK;
+}
+
+static bool ports_are_settled(struct fs_wait *wait)
+{
+    bool are_settled = true;
+    FS_LIST_EACH (node, &wait->context->all)
+        are_settled &= fs_link_is_drained(FS_CONTAINER_OF(node, struct fs_link, in_all));
+    for (enum fs_driver_id id = FS_DRIVER_SHM; id < FS_DRIVERS; id++) {
+        struct fs_port *port = wait->context->ports[id];
+        if (port != NULL && port->domain->driver->is_settled != NULL)
+            are_settled &= port->domain->driver->is_settled(port);
+    }
+    return are_settled;
+}
+
+static void describe_settling(const struct fs_wait *wait, char *text, size_t capacity)
+{
+    (void)wait;
+    snprintf(text, capacity, "the network library to finish its connections");
+}
+
+/* A connection to a context that has been freed may never settle, so failing is no error. */
+void fs_wait_until_settled(const struct fs_roster *roster)
+{
+    struct fs_wait wait = {fs_home(),
+                           ports_are_settled,
+                           describe_settling,
+                           .roster = roster,
+                           .awaited = fs_job.rank,
+                           .unannounced = true,
+                           .patience_ns = SETTLING_NS};
+    const bool muted = fs_error_mute(true);
+    fs_lock(&fs_home()->lock);
+    fs_wait(&wait);
+    fs_unlock(&fs_home()->lock);
+    fs_error_mute(muted);
 }
 
 /* ---- Polls ---------------------------------------------------------------------------------- */

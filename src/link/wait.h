@@ -55,6 +55,12 @@ farside_status_t fs_wait_to_send(struct fs_link *link, const struct fs_record *r
 farside_status_t fs_wait_until_sent(struct fs_link *link, const struct fs_roster *roster);
 
 /*
+ * Waits a while for the home context to have sent everything, with the answers that its drivers
+ * give to new peers by themselves. UCX 1.13 aborts if either side closes before that.
+ */
+void fs_wait_until_settled(const struct fs_roster *roster);
+
+/*
  * For calls that do not wait but that programs poll with: makes progress, lets others run, and now
  * and then looks for deaths.
  */

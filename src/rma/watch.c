@@ -147,9 +147,7 @@ farside_status_t farside_signal_test(farside_win_t *win, size_t count, farside_w
         return FS_WINDOW_FAIL(win->window, FARSIDE_ERR_ARG, "the output is null");
 
     if (!look(&watching.wait.wait)) {
-        FS_CHECKER_DO(hide);
         fs_pause(win->context);
-        FS_CHECKER_DO(unhide);
         if (!look(&watching.wait.wait))
             status = fs_window_health(win->window);
     }

@@ -86,10 +86,11 @@ farside_status_t farside_progress(void)
 {
     if (FS_UNLIKELY(current_phase() != RUNNING))
         return FS_FAIL(FARSIDE_ERR_STATE, "%s: Farside is not running", __func__);
-    FS_CHECKER_DO(hide);
-    if (!fs_in_handler && !fs_contexts_poll(NULL))
+    if (!fs_in_handler && !fs_contexts_poll(NULL)) {
+        FS_CHECKER_DO(hide);
         fs_share_help();
-    FS_CHECKER_DO(unhide);
+        FS_CHECKER_DO(unhide);
+    }
     FS_CHECKER_DO(catch_up);
     return FARSIDE_OK;
 }
@@ -246,6 +247,30 @@ static farside_status_t gather(struct fs_error *error)
     return farside_team_world()->broken;
 }
 
+/*
+ * Stands in for the bootstrap's barrier. A rank that is through may close its connections, which a
+ * slower one then takes for a death, and has no reason to report.
+ */
+static void part(struct fs_error *error)
+{
+    const bool muted = fs_error_mute(true);
+    fs_in_checker = true; /* The checker would go on to ask a rank that may be through. */
+    const farside_status_t status = farside_team_barrier(farside_team_world());
+    fs_in_checker = false;
+    fs_error_mute(muted);
+    if (status != FARSIDE_OK && !has_losses())
+        keep_failure(error, FS_FAIL(status, "%s", farside_last_error()));
+}
+
+/* A ping may have begun a connection that nothing waits for. It arrives, and then gets its answer.
+ */
+static void settle(struct fs_error *error)
+{
+    fs_wait_until_settled(farside_team_world()->roster);
+    part(error);
+    fs_wait_until_settled(farside_team_world()->roster);
+}
+
 /* Serves the others until they have all finished. Returns whether all ranks came. */
 static bool meet(struct fs_error *error)
 {
@@ -267,24 +292,11 @@ static bool meet(struct fs_error *error)
     if (status != FARSIDE_OK)
         fs_routes_revoke_from_neighbours();
     fs_failures_hush(true);
+    if (status == FARSIDE_OK)
+        settle(error);
     if (fs_tracing() && fs_job.rank == 0 && parted == FARSIDE_OK)
         fs_trace_join(fs_job.ranks);
     return status == FARSIDE_OK;
-}
-
-/*
- * Stands in for the bootstrap's barrier. A rank that is through may close its connections, which a
- * slower one then takes for a death, and has no reason to report.
- */
-static void part(struct fs_error *error)
-{
-    const bool muted = fs_error_mute(true);
-    fs_in_checker = true; /* The checker would go on to ask a rank that may be through. */
-    const farside_status_t status = farside_team_barrier(farside_team_world());
-    fs_in_checker = false;
-    fs_error_mute(muted);
-    if (status != FARSIDE_OK && !has_losses())
-        keep_failure(error, FS_FAIL(status, "%s", farside_last_error()));
 }
 
 /* A rank that has seen a death does not come to the launcher's barrier. */

@@ -80,7 +80,7 @@ static void get_any(const char *call, shmem_ctx_t ctx, void *dest, const void *s
 INLINE void put(const char *call, shmem_ctx_t ctx, void *dest, const void *source, size_t bytes,
                 int pe, enum completion completion)
 {
-    char *direct;
+    char *direct = NULL;
     if (LIKELY(bytes - 1 < LONG_COPY_BYTES - 1 &&
                fs_shmem_try_direct(ctx, dest, bytes, pe, &direct)))
         copy(direct, source, bytes);
@@ -92,7 +92,7 @@ INLINE void put(const char *call, shmem_ctx_t ctx, void *dest, const void *sourc
 INLINE void get(const char *call, shmem_ctx_t ctx, void *dest, const void *source, size_t bytes,
                 int pe, enum completion completion)
 {
-    char *direct;
+    char *direct = NULL;
     if (LIKELY(bytes - 1 < LONG_COPY_BYTES - 1 &&
                fs_shmem_try_direct(ctx, source, bytes, pe, &direct))) {
         copy(dest, direct, bytes);
@@ -132,7 +132,7 @@ static void put_with_signal(const char *call, shmem_ctx_t ctx, void *dest, const
     const struct fs_shmem_update update = {signal.op == SHMEM_SIGNAL_ADD ? FARSIDE_OP_SUM
                                                                          : FARSIDE_OP_REPLACE,
                                            .bytes = sizeof signal.value, .value = signal.value};
-    char *data, *word;
+    char *data = NULL, *word = NULL;
     if (LIKELY(bytes - 1 < LONG_COPY_BYTES - 1 &&
                fs_shmem_try_direct(ctx, dest, bytes, pe, &data) &&
                fs_shmem_try_direct(ctx, signal.word, update.bytes, pe, &word))) {
@@ -194,7 +194,7 @@ static void put_with_signal(const char *call, shmem_ctx_t ctx, void *dest, const
     BLOCKS(T, N##_put, N##_get, sizeof(T))                                                         \
     INLINE void store##N(const char *call, shmem_ctx_t ctx, T *dest, T value, int pe)              \
     {                                                                                              \
-        char *direct;                                                                              \
+        char *direct = NULL;                                                                       \
         if (LIKELY(fs_shmem_try_direct(ctx, dest, sizeof value, pe, &direct)))                     \
             memcpy(direct, &value, sizeof value);                                                  \
         else                                                                                       \
@@ -202,7 +202,7 @@ static void put_with_signal(const char *call, shmem_ctx_t ctx, void *dest, const
     }                                                                                              \
     INLINE T load##N(const char *call, shmem_ctx_t ctx, const T *source, int pe)                   \
     {                                                                                              \
-        char *direct;                                                                              \
+        char *direct = NULL;                                                                       \
         if (UNLIKELY(!fs_shmem_try_direct(ctx, source, sizeof *source, pe, &direct))) {            \
             T fetched;                                                                             \
             get_block(&fetched, source, sizeof fetched, pe, ctx, call);                            \

@@ -21,7 +21,7 @@
 
 /* A module exports one `const struct fs_driver` by this name, and is built with the library. */
 #define FS_DRIVER_SYMBOL "fs_driver_module"
-#define FS_DRIVER_ABI 3
+#define FS_DRIVER_ABI 4
 
 /* Every driver can lend a packet buffer of this size. */
 #define FS_PACKET_MIN 4096
@@ -164,6 +164,12 @@ struct fs_driver {
      * on the port may follow while a thread sleeps, and work that they leave must still wake it.
      */
     bool (*arm)(struct fs_port *port);
+
+    /*
+     * Whether the library has sent all that it has to say by itself, such as its answers to new
+     * peers. If not, make progress and ask again before any peer closes. It may be null.
+     */
+    bool (*is_settled)(struct fs_port *port);
 
     /* The rest is null unless max_rma is above 0. Local buffers need no registration. */
 

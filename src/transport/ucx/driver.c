@@ -101,6 +101,7 @@ const struct fs_driver fs_driver_module = {
     .send = fs_net_send,
     .progress = fs_net_progress,
     .arm = fs_net_arm,
+    .is_settled = fs_ucx_is_settled,
     .register_memory = register_memory,
     .deregister_memory = deregister_memory,
     .unpack_key = fs_ucx_unpack_key,

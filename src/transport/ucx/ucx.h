@@ -38,6 +38,7 @@ extern FS_HIDDEN FS_THREAD_LOCAL bool fs_ucx_is_polling;
 /* For struct fs_driver. */
 farside_status_t fs_ucx_open_port(struct fs_domain *base, const struct fs_receiver *receiver,
                                   struct fs_port **result);
+bool fs_ucx_is_settled(struct fs_port *base);
 void fs_ucx_close_port(struct fs_port *base);
 const char *fs_ucx_unreachable(struct fs_port *base, const void *address, size_t bytes);
 farside_status_t fs_ucx_connect(struct fs_port *base, const void *address, size_t bytes,

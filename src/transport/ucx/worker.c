@@ -22,6 +22,7 @@ struct port {
     bool may_deliver;     /* Inside progress(), and not inside the receiver. */
     struct fs_list early; /* Packets that came at any other time, as those to oneself do. */
     bool lost_packet;     /* One of them found no memory. */
+    void *flush;          /* The request of fs_ucx_is_settled(), or null. */
 };
 
 struct early_packet {
@@ -358,6 +359,23 @@ farside_status_t fs_ucx_open_port(struct fs_domain *base, const struct fs_receiv
     return FARSIDE_OK;
 }
 
+/*
+ * UCP answers a peer's first packet by itself, over a connection that it may first have to make.
+ * UCX 1.13 fails an assertion if the worker is destroyed while that answer is queued.
+ */
+bool fs_ucx_is_settled(struct fs_port *base)
+{
+    struct port *port = (struct port *)base;
+    if (port->flush == NULL) {
+        ucs_status_ptr_t request = ucp_worker_flush_nbx(port->worker, &(ucp_request_param_t){0});
+        port->flush = UCS_PTR_IS_PTR(request) ? request : NULL;
+    } else if (ucp_request_check_status(port->flush) != UCS_INPROGRESS) {
+        ucp_request_free(port->flush);
+        port->flush = NULL;
+    }
+    return port->flush == NULL;
+}
+
 void fs_ucx_close_port(struct fs_port *base)
 {
     struct port *port = (struct port *)base;
@@ -366,6 +384,8 @@ void fs_ucx_close_port(struct fs_port *base)
     /* Closing an endpoint waits for the peer. This doesn't, but warns of what it drops. */
     if (port->worker != NULL) {
         fs_ucx_hush(true);
+        if (port->flush != NULL)
+            ucp_request_free(port->flush);
         ucp_worker_destroy(port->worker);
         fs_ucx_hush(false);
     }
