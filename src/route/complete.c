@@ -37,22 +37,9 @@ static farside_status_t begin(struct fs_lane *lane, enum fs_where where)
     return status;
 }
 
-static void note_habit(struct fs_lane *lane, enum fs_where where)
-{
-    struct fs_habit *habit = &lane->habit;
-    if (habit->count == 0 || fs_lane_segment(lane)->control == NULL)
-        return;
-    const bool is_awaited =
-        habit->last == FS_ACTION_GET || (habit->last == FS_ACTION_PUT && where == FS_REMOTELY);
-    habit->lone =
-        habit->count == 1 && is_awaited ? (unsigned)fs_min(habit->lone + 1, FS_LONE_TO_RACE) : 0;
-    habit->count = 0;
-}
-
 static inline FS_ALWAYS_INLINE farside_status_t finish(struct fs_lane *lane, enum fs_where where)
 {
     struct fs_window *window = lane->view->window;
-    note_habit(lane, where);
     farside_status_t status = fs_order_await_all(lane);
 
     /* No answer follows a release that trails a get, and another rank may be waiting for it. */

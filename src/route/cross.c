@@ -1,7 +1,6 @@
 /*
- * The cross-memory route reaches a neighbour's private memory. The kernel copies long blocks, and
- * short ones that come alone, if the neighbour is busy or that has proved quicker (base/race.h).
- * Everything else goes as messages.
+ * The cross-memory route reaches a neighbour's private memory. The kernel copies long blocks if the
+ * neighbour is busy, or if that has proved quicker (base/race.h). Everything else goes as messages.
  */
 #include "node/cross.h"
 
@@ -129,19 +128,13 @@ static farside_status_t go_by_kernel(struct fs_lane *lane, struct fs_operation *
     return status;
 }
 
-/* All short copies take about as long as each other. */
-static size_t raced_bytes(const struct fs_operation *operation)
-{
-    return fs_max(operation->bytes, FS_LEAST_KERNEL_BYTES);
-}
-
 static farside_status_t time_kernel(struct fs_lane *lane, struct fs_operation *operation,
                                     struct fs_race *race)
 {
     const uint64_t start = fs_now_ns();
     const farside_status_t status = go_by_kernel(lane, operation);
     if (status == FARSIDE_OK && operation->counted_as != FARSIDE_ROUTE_MESSAGE)
-        fs_race_report(race, BY_KERNEL, raced_bytes(operation), fs_now_ns() - start);
+        fs_race_report(race, BY_KERNEL, operation->bytes, fs_now_ns() - start);
     return status;
 }
 
@@ -152,7 +145,7 @@ static farside_status_t time_kernel(struct fs_lane *lane, struct fs_operation *o
 static farside_status_t time_rings(struct fs_lane *lane, struct fs_operation *operation,
                                    struct fs_race *race)
 {
-    const uint64_t patience = fs_race_patience_ns(race, raced_bytes(operation));
+    const uint64_t patience = fs_race_patience_ns(race, operation->bytes);
     farside_status_t status = fs_order_await_landing(lane, fs_now_ns() + patience);
     const bool is_alone = fs_order_is_idle(lane);
     const uint64_t start = fs_now_ns();
@@ -163,9 +156,9 @@ static farside_status_t time_rings(struct fs_lane *lane, struct fs_operation *op
 
     status = fs_order_await_landing(lane, start + patience);
     if (fs_order_is_idle(lane))
-        fs_race_report(race, BY_RINGS, raced_bytes(operation), fs_now_ns() - start);
+        fs_race_report(race, BY_RINGS, operation->bytes, fs_now_ns() - start);
     else
-        fs_race_report_late(race, raced_bytes(operation), fs_now_ns() - start);
+        fs_race_report_late(race, operation->bytes, fs_now_ns() - start);
     return status;
 }
 
@@ -178,7 +171,7 @@ static farside_status_t carry_cross(struct fs_lane *lane, struct fs_operation *o
     /* Without progress threads, the rings' time would depend on when the neighbour polls. */
     struct fs_race *race =
         &lane->races[operation->action == FS_ACTION_PUT]
-                    [fs_race_class(raced_bytes(operation), FS_LEAST_KERNEL_BYTES, FS_LANE_RACES)];
+                    [fs_race_class(operation->bytes, FS_LEAST_KERNEL_BYTES, FS_LANE_RACES)];
     enum way way = BY_RINGS;
     bool is_timed = false;
     if (fs_settings.cross_memory == FS_CROSS_MEMORY_ALWAYS)
@@ -188,10 +181,6 @@ static farside_status_t carry_cross(struct fs_lane *lane, struct fs_operation *o
 
     if (way == BY_RINGS && (is_timed || operation->bytes >= LEAST_BUSY_BYTES) &&
         !fs_cross_peer_is_idle(lane->link->rank)) {
-        /* Shorter copies look only in timed turns, so the race has to learn of it. */
-        if (operation->bytes < LEAST_BUSY_BYTES)
-            fs_race_report_late(race, raced_bytes(operation),
-                                fs_race_patience_ns(race, raced_bytes(operation)));
         way = BY_KERNEL;
         is_timed = false;
     }
@@ -203,42 +192,23 @@ static farside_status_t carry_cross(struct fs_lane *lane, struct fs_operation *o
     return way == BY_KERNEL ? go_by_kernel(lane, operation) : fs_message_send(lane, operation);
 }
 
-static bool may_copy(const struct farside_win *view, const struct fs_operation *operation)
-{
-    return !fs_action_is_atomic(operation->action) &&
-           fs_settings.cross_memory != FS_CROSS_MEMORY_NEVER &&
-           operation->rank != view->window->team.rank &&
-           (!fs_view_segment(view, operation->rank)->has_regions ||
-            find_region(view, operation) != NULL);
-}
-
 static FS_NOINLINE farside_status_t issue_long(struct farside_win *view,
                                                struct fs_operation *operation)
 {
-    if (!may_copy(view, operation) || fs_spans_typical_bytes(operation) < FS_LEAST_KERNEL_BYTES)
+    const bool suits = !fs_action_is_atomic(operation->action) &&
+                       fs_settings.cross_memory != FS_CROSS_MEMORY_NEVER &&
+                       fs_spans_typical_bytes(operation) >= FS_LEAST_KERNEL_BYTES &&
+                       operation->rank != view->window->team.rank &&
+                       (!fs_view_segment(view, operation->rank)->has_regions ||
+                        find_region(view, operation) != NULL);
+    if (!suits)
         return fs_message_issue(view, operation);
     operation->counted_as = FARSIDE_ROUTE_CROSS_MEMORY;
     return fs_lane_issue(view, operation, carry_cross);
 }
 
-/* It counts as its route's, whichever way it goes. The next completion must come to the lane. */
-static farside_status_t carry_short(struct fs_lane *lane, struct fs_operation *operation)
-{
-    if (!fs_habit_is_lone(&lane->habit, operation) || operation->layouts != NULL ||
-        operation->paired || !fs_order_is_idle(lane) || !may_copy(lane->view, operation))
-        return fs_message_send(lane, operation);
-
-    const farside_route_t counted_as = operation->counted_as;
-    const farside_status_t status = carry_cross(lane, operation);
-    operation->counted_as = counted_as;
-    lane->habit.count = 1;
-    lane->habit.last = operation->action;
-    fs_lane_touch(lane);
-    return status;
-}
-
 farside_status_t fs_cross_issue(struct farside_win *view, struct fs_operation *operation)
 {
-    return operation->bytes <= FS_LEAST_KERNEL_BYTES ? fs_lane_issue(view, operation, carry_short)
+    return operation->bytes <= FS_LEAST_KERNEL_BYTES ? fs_message_issue(view, operation)
                                                      : issue_long(view, operation);
 }

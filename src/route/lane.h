@@ -66,28 +66,6 @@ struct fs_tenancy {
     bool is_asking;
 };
 
-/*
- * Short operations are cheap in a batch. But one that is awaited by itself takes a round trip, and
- * the kernel may copy to a neighbour sooner. So a lane notes how its operations have been coming.
- */
-struct fs_habit {
-    unsigned count;      /* The short operations since the lane was last completed, */
-    enum fs_action last; /* and the last one's action. */
-    unsigned lone;       /* How many completions in a row have awaited a single put or get. */
-};
-
-#define FS_LONE_TO_RACE 4
-
-/* Whether an operation is likely to be such a one. A word may be a flag, which the kernel could
- * tear. */
-static inline bool fs_habit_is_lone(const struct fs_habit *habit,
-                                    const struct fs_operation *operation)
-{
-    return (operation->action == FS_ACTION_PUT || operation->action == FS_ACTION_GET) &&
-           habit->lone == FS_LONE_TO_RACE && habit->count == 0 &&
-           operation->bytes > sizeof(uint64_t);
-}
-
 #define FS_LANE_RACES 7
 
 struct fs_lane {
@@ -104,7 +82,6 @@ struct fs_lane {
     struct fs_error *error;                 /* A refusal, for the next flush to report. */
     uint64_t holders;                       /* Of the target's lock, when it last said. */
     struct fs_race races[2][FS_LANE_RACES]; /* For cross.c: of gets, and of puts. */
-    struct fs_habit habit;
 
     bool is_stirred; /* It is in `busy`, and among the `busy_lanes` of a segment with shortcuts. */
     struct fs_list in_busy;

@@ -68,8 +68,6 @@ static inline FS_ALWAYS_INLINE bool fs_message_write_short(struct fs_lane *lane,
 static inline FS_ALWAYS_INLINE bool fs_message_try_short(struct fs_lane *lane,
                                                          const struct fs_operation *block)
 {
-    lane->habit.count++;
-    lane->habit.last = block->action;
     if (fs_message_is_word(block))
         return fs_message_write_word(lane, block);
     return fs_list_empty(&lane->link->queues[FS_CHANNEL_RMA]) &&
@@ -84,8 +82,7 @@ static inline FS_ALWAYS_INLINE bool fs_message_try(struct farside_win *view,
     fs_lock(&view->context->lock);
     struct fs_lane *lane = fs_lane_find(view, block->rank);
     FS_ASSERT(lane == NULL || fs_order_is_granted(lane));
-    const bool sent = FS_LIKELY(lane != NULL) && !fs_habit_is_lone(&lane->habit, block) &&
-                      fs_message_try_short(lane, block);
+    const bool sent = FS_LIKELY(lane != NULL) && fs_message_try_short(lane, block);
     fs_unlock(&view->context->lock);
     return sent;
 }

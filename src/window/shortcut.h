@@ -41,8 +41,7 @@ enum fs_directory_kind {
 /* The place of a range in private memory. */
 #define FS_SHORTCUT_PRIVATE UINT64_MAX
 
-/* An operation that is no longer than this goes to private memory as a message, unless it is lone.
- */
+/* An operation that is no longer than this always goes to private memory as a message. */
 #define FS_LEAST_KERNEL_BYTES (2 * FS_KIB)
 
 /* The state publishes the other fields, so they are relaxed. */

@@ -125,7 +125,6 @@ endings = {
   'long_dynamic_copies_go_natively': ['ucx-native-2'],
   'every_form_of_an_operation_counts_alike': ['shm-2', 'ucx-hosts-4', 'ofi-native-hosts-3'],
   'a_burst_of_short_messages_shares_few_packets': ['ucx-hosts-4', 'ofi-2'],
-  'short_copies_that_come_alone_need_no_packets': ['cross-always-2'],
   'lock_put_and_unlock_take_one_round_trip': ['ucx-hosts-4', 'ofi-2'],
   'only_the_first_rank_of_a_node_sends_packets_to_meet': ['ucx-nodes-7'],
   'a_key_is_asked_for_and_then_used': ['ofi-native-nodes-5'],

@@ -225,33 +225,6 @@ CASE(lock_put_and_unlock_take_one_round_trip, .needs = NEEDS_OWN_LAUNCH, .ranks 
                    (long long)packets);
 }
 
-/* It is for a launch on one host that has the kernel copy whenever it may. */
-CASE(short_copies_that_come_alone_need_no_packets, .needs = NEEDS_OWN_LAUNCH, .ranks = 2,
-     .prepare = ask_for_exact_packets)
-{
-    const size_t rounds = 600, bytes = 100;
-    unsigned char *buffer = new_zeroed(bytes);
-    for (int is_dynamic = 0; is_dynamic < 2; is_dynamic++) {
-        struct window *w = window_open(
-            (struct window_spec){.flavor = is_dynamic ? DYNAMIC : ON_MALLOC, .bytes = 64 * KIB});
-        epoch_open(w, EPOCH_LOCK_ALL);
-        for (size_t round = 0; round < rounds; round++) {
-            fill(buffer, bytes, round);
-            MUST(farside_put(w->win, w->right, at(w, w->right, round * bytes), buffer, bytes));
-            MUST(farside_win_flush(w->win, w->right));
-            MUST(farside_get(w->win, w->right, at(w, w->right, round / 2 * bytes), buffer, bytes));
-            MUST(farside_win_flush_local(w->win, w->right));
-            CHECK_FILLED(buffer, bytes, round / 2);
-        }
-        epoch_close(w, EPOCH_LOCK_ALL);
-        window_close(w);
-    }
-    free(buffer);
-
-    const int64_t packets = finalize_and_count_packets();
-    CHECK_THAT(packets < (int64_t)rounds / 4, "it sent %lld packets", (long long)packets);
-}
-
 /* It is for a launch of several hosts, on the native route. A window of so many ranks has no table.
  */
 CASE(a_key_is_asked_for_and_then_used, .needs = NEEDS_OWN_LAUNCH, .ranks = 5,
