@@ -6,8 +6,6 @@
 /* Past this, a result goes straight to its buffer. */
 #define MOST_COPIED_BYTES (256 * FS_MIB)
 
-#define SHORT_SHOWINGS 4
-
 static struct {
     struct fs_ledger ledger;
     size_t in_use; /* Operations that have yet to give their buffers back. */
@@ -119,12 +117,7 @@ void fs_buffers_take(struct fs_buffers *buffers, struct fs_access_record *access
         buffers->hashes[buffer] = hash_of(runs[buffer]);
         fs_ledger_enter(&local.ledger, access, runs[buffer], writes, 1, judge, NULL);
     }
-    /* Short buffers may share a word, where the sanitizer drops one access at random for another.
-     */
-    for (int round = operation->bytes < sizeof(uint64_t) ? SHORT_SHOWINGS : 1; round > 0; round--) {
-        for (enum fs_buffer buffer = 0; buffer < FS_BUFFERS; buffer++)
-            fs_sanitizer_show_local(access, runs[buffer], buffer == FS_BUFFER_RESULT, group);
-    }
+    fs_sanitizer_show_local(access, runs, FS_BUFFERS, group);
 }
 
 static void report_change(const struct fs_access_record *access, const struct fs_runs *runs,

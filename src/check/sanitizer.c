@@ -187,37 +187,46 @@ static void show_block(uintptr_t start, size_t left, bool writes)
     }
 }
 
-/* A report shows this function's name, above the frames of the operation's call. */
-static FS_NOINLINE void one_sided_operation(void *const *frames, struct fs_runs runs,
-                                            uintptr_t base, bool writes)
+/*
+ * A report shows this function's name, above the frames of the operation's call. Accesses that
+ * directly follow each other can't push each other out of the sanitizer's record of a word.
+ */
+static FS_NOINLINE void one_sided_operation(void *const *frames, const struct fs_runs *buffers,
+                                            size_t count, uintptr_t base, bool writes_last)
 {
     for (size_t i = FS_SITE_FRAMES; i-- > 0;) {
         if (frames[i] != NULL)
             tsan.func_entry(frames[i]);
     }
-    FS_EACH_BLOCK (start, run, runs)
-        show_block(base + start, run->bytes, writes);
+    for (size_t i = 0; i < count; i++) {
+        FS_EACH_BLOCK (start, run, buffers[i])
+            show_block(base + start, run->bytes, writes_last && i == count - 1);
+    }
     for (size_t i = 0; i < FS_SITE_FRAMES; i++) {
         if (frames[i] != NULL)
             tsan.func_exit();
     }
 }
 
-void fs_sanitizer_show_local(const struct fs_access_record *access, struct fs_runs runs,
-                             bool writes, uint64_t group)
+void fs_sanitizer_show_local(const struct fs_access_record *access, const struct fs_runs *buffers,
+                             size_t count, uint64_t group)
 {
-    if (!own.is_on || runs.count == 0)
+    if (!own.is_on)
         return;
+    for (size_t i = 0; i < count; i++) {
+        const struct fs_span span = fs_runs_span(buffers[i]);
+        char place[128];
+        if (buffers[i].count == 0)
+            continue;
+        fs_report_name_buffer(span.first, span.bytes, place, sizeof place);
+        fs_echo_note(access, span.first, span.bytes, i == count - 1, place);
+    }
+
     void *fiber = own.local[fs_hash(group, (uintptr_t)&handover) % LOCAL_FIBERS];
     void *const *frames = frames_of(access->site);
-    const struct fs_span span = fs_runs_span(runs);
-    char place[128];
-    fs_report_name_buffer(span.first, span.bytes, place, sizeof place);
-    fs_echo_note(access, span.first, span.bytes, writes, place);
-
     in_sight(tsan.release, &handover);
     void *thread = enter(fiber, &handover);
-    one_sided_operation(frames, runs, 0, writes);
+    one_sided_operation(frames, buffers, count, 0, true);
     leave(thread, access);
 }
 
@@ -242,6 +251,6 @@ void fs_sanitizer_show_remote(const struct fs_access_record *access, uintptr_t b
     void *const *frames = frames_of(access->site);
     fs_echo_note(access, base + access->first, access->bytes, access->facts.writes, place);
     void *thread = enter(own.remote, &own.times[access->start->times[fs_host->rank] % TIMES]);
-    one_sided_operation(frames, access->runs, base, access->facts.writes);
+    one_sided_operation(frames, &access->runs, 1, base, access->facts.writes);
     leave(thread, &own.shown);
 }

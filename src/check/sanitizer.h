@@ -26,9 +26,9 @@ void fs_sanitizer_mark_time(uint64_t time);
 /* Puts this thread behind such a time, unless that is 0, and behind all remote operations shown. */
 void fs_sanitizer_join(uint64_t time);
 
-/* Shows an operation's use of its own buffers, from now until it is completed. */
-void fs_sanitizer_show_local(const struct fs_access_record *access, struct fs_runs runs,
-                             bool writes, uint64_t group);
+/* Shows an operation's use of its own buffers until it is completed. It writes only the last. */
+void fs_sanitizer_show_local(const struct fs_access_record *access, const struct fs_runs *buffers,
+                             size_t count, uint64_t group);
 void fs_sanitizer_complete(const struct fs_access_record *access);
 
 /* Puts this thread behind the operations that any thread has completed. */
