@@ -17,6 +17,7 @@
 
 /* Until then, some ranks may never open their ports, and that is no loss. */
 static atomic_bool has_begun;
+static atomic_bool is_winding_down;
 
 void fs_liveness_begin(void)
 {
@@ -26,6 +27,17 @@ void fs_liveness_begin(void)
 void fs_liveness_end(void)
 {
     atomic_store_explicit(&has_begun, false, memory_order_relaxed);
+    atomic_store_explicit(&is_winding_down, false, memory_order_relaxed);
+}
+
+void fs_liveness_wind_down(void)
+{
+    atomic_store_explicit(&is_winding_down, true, memory_order_relaxed);
+}
+
+static bool is_ending(void)
+{
+    return atomic_load_explicit(&is_winding_down, memory_order_relaxed);
 }
 
 static void look_at_neighbour(int rank)
@@ -86,8 +98,7 @@ void fs_liveness_check(int awaited)
 {
     if (awaited >= 0 && !fs_node_has(awaited))
         fs_notice_send(awaited, FS_NOTICE_PING, (struct fs_notice){0});
-    /* At the very end, a new connection could be cut off half-made. See fs_wait_until_settled(). */
-    check_next(awaited >= 0 && fs_failures_are_hushed() ? 0 : CALLER_REACH, fs_node.members - 1);
+    check_next(awaited >= 0 && is_ending() ? 0 : CALLER_REACH, fs_node.members - 1);
 }
 
 void fs_liveness_check_if_due(void)
@@ -97,8 +108,8 @@ void fs_liveness_check_if_due(void)
     if (FS_UNLIKELY(now >= due)) {
         /* A thread or a job that is over within a period never checks. */
         if (due != 0 && !fs_on_progress_thread)
-            fs_liveness_check(fs_failures_are_hushed() ? fs_job.rank : -1);
-        else if (due != 0 && !fs_failures_are_hushed())
+            fs_liveness_check(is_ending() ? fs_job.rank : -1);
+        else if (due != 0 && !is_ending() && !fs_failures_are_hushed())
             check_next(THREAD_REACH, THREAD_REACH);
         due = now + FS_LIVENESS_PERIOD_NS;
     }

@@ -19,6 +19,10 @@
 void fs_liveness_begin(void);
 void fs_liveness_end(void);
 
+/* From here on the ring is pinged only for a wait on no rank, since a close could cut that short.
+ */
+void fs_liveness_wind_down(void);
+
 /* Looks for deaths now. `awaited` is a rank of the job to look at as well, or -1. */
 void fs_liveness_check(int awaited);
 

@@ -273,6 +273,7 @@ void fs_wait_until_settled(const struct fs_roster *roster)
                            .patience_ns = SETTLING_NS};
     const bool muted = fs_error_mute(true);
     fs_lock(&fs_home()->lock);
+    fs_context_poll(fs_home());
     fs_wait(&wait);
     fs_unlock(&fs_home()->lock);
     fs_error_mute(muted);

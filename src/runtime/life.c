@@ -216,6 +216,21 @@ static void keep_unless_lost(struct fs_error *error, farside_status_t status)
         keep_failure(error, status);
 }
 
+/*
+ * A ping may have begun a connection that nothing waits for. It arrives before the barrier, and has
+ * its answer after it. The race checker's last reports reach rank 0 there too.
+ */
+static farside_status_t settle(void)
+{
+    struct farside_team *world = farside_team_world();
+    fs_liveness_wind_down();
+    fs_wait_until_settled(world->roster);
+    const farside_status_t status = fs_team_concur(world, FARSIDE_OK, FS_COLLECTIVE_FINALIZE);
+    if (status == FARSIDE_OK)
+        fs_wait_until_settled(world->roster);
+    return status;
+}
+
 /* Waits for all ranks, and runs the messages that are on their way. It may clear `is_stopping`. */
 static farside_status_t gather(struct fs_error *error)
 {
@@ -240,10 +255,8 @@ static farside_status_t gather(struct fs_error *error)
         life.unmatched = life.users - 1;
     if (agreement.most)
         keep_unless_lost(error, fs_messages_drain());
-    /* The checker's reports of the last operations reach rank 0 before any rank enters this. */
-    if (fs_checker != NULL)
-        keep_unless_lost(error,
-                         fs_team_concur(farside_team_world(), FARSIDE_OK, FS_COLLECTIVE_FINALIZE));
+    if (life.is_stopping)
+        keep_unless_lost(error, settle());
     return farside_team_world()->broken;
 }
 
@@ -260,15 +273,6 @@ static void part(struct fs_error *error)
     fs_error_mute(muted);
     if (status != FARSIDE_OK && !has_losses())
         keep_failure(error, FS_FAIL(status, "%s", farside_last_error()));
-}
-
-/* A ping may have begun a connection that nothing waits for. It arrives, and then gets its answer.
- */
-static void settle(struct fs_error *error)
-{
-    fs_wait_until_settled(farside_team_world()->roster);
-    part(error);
-    fs_wait_until_settled(farside_team_world()->roster);
 }
 
 /* Serves the others until they have all finished. Returns whether all ranks came. */
@@ -292,8 +296,6 @@ static bool meet(struct fs_error *error)
     if (status != FARSIDE_OK)
         fs_routes_revoke_from_neighbours();
     fs_failures_hush(true);
-    if (status == FARSIDE_OK)
-        settle(error);
     if (fs_tracing() && fs_job.rank == 0 && parted == FARSIDE_OK)
         fs_trace_join(fs_job.ranks);
     return status == FARSIDE_OK;
