@@ -13,3 +13,10 @@ subdir('peers')
 subdir('pgas')
 subdir('scale')
 subdir('shmem')
+
+gpu_bench = []
+if nvcc_links
+  gpu_bench = custom_target('gpu', input: 'gpu.cc', output: 'gpu', depends: libfarside,
+    command: [nvcc, '-O2', '--cudart=none', '@INPUT@', '-lcuda', nvcc_with_farside, '-o', '@OUTPUT@'],
+  )
+endif

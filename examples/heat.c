@@ -6,8 +6,12 @@
  * plate alone, and checks that every cell is the same.
  *
  * It shows: subarray types that differ at origin and target, post/start/complete/wait, and fence.
+ *
+ * heat-gpu is this file with ON_GPU defined, and heat_gpu.cu. Its tiles stay in the GPUs' memory,
+ * and the same calls exchange their halos from there.
  */
 #include "example.h"
+#include "heat_gpu.h"
 
 /* Pairs are indexed by axis: rows, then columns. */
 struct plate {
@@ -86,6 +90,34 @@ static void diffuse(const struct tile *tile, const double *restrict old, double 
     }
 }
 
+#ifdef ON_GPU
+static const char *pick_memory(void)
+{
+    farside_team_t *node;
+    check(farside_team_split_shared(farside_team_world(), &node));
+    gpu_pick(farside_team_rank(node));
+    check(farside_team_free(node));
+    return "cuda";
+}
+
+static void start_tile(const struct tile *tile, double *cells)
+{
+    double *start = allocate(cells_of(tile), sizeof *start);
+    heat_up(tile, start);
+    gpu_upload(cells, start, cells_of(tile));
+    free(start);
+}
+
+static void step_tile(const struct tile *tile, const double *old, double *next)
+{
+    gpu_diffuse(tile->size[0], tile->size[1], old, next);
+}
+#else
+#define pick_memory() "host"
+#define start_tile heat_up
+#define step_tile diffuse
+#endif
+
 /* The type of a box among the cells of a tile. */
 static farside_type_t *box_type(const struct tile *tile, const size_t *start, const size_t *size)
 {
@@ -147,10 +179,10 @@ static void solve_together(farside_win_t *win, double *copies, const struct plat
     }
 
     double *copy[2] = {copies, copies + cells_of(&tile)};
-    heat_up(&tile, copy[0]);
+    start_tile(&tile, copy[0]);
     for (size_t step = 0; step < steps; step++) {
         exchange_halos(win, &exchange, step % 2, copy[step % 2]);
-        diffuse(&tile, copy[step % 2], copy[(step + 1) % 2]);
+        step_tile(&tile, copy[step % 2], copy[(step + 1) % 2]);
     }
 
     for (int i = 0; i < exchange.count; i++) {
@@ -214,8 +246,10 @@ int main(int argc, char **argv)
     stop_if_any(plate.tiles[0] == 0 ? "the plate is too small to give every rank a tile" : NULL);
 
     struct tile tile = tile_of(&plate, farside_rank());
-    farside_win_options_t options = {
-        .size = sizeof options, .name = "plate", .hints = FARSIDE_HINT_NO_LOCKS};
+    farside_win_options_t options = {.size = sizeof options,
+                                     .name = "plate",
+                                     .hints = FARSIDE_HINT_NO_LOCKS,
+                                     .memory_kind = pick_memory()};
     farside_win_t *win;
     void *copies;
     check(farside_win_allocate(farside_team_world(), 2 * cells_of(&tile) * sizeof(double),

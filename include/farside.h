@@ -642,7 +642,12 @@ typedef enum farside_win_flag {
      * into shared memory, at the same address. The program must not unmap, remap or discard them
      * until the window is freed or the region detached.
      */
-    FARSIDE_WIN_ADOPT = 1 << 2
+    FARSIDE_WIN_ADOPT = 1 << 2,
+    /**
+     * This rank's operations on the window have all their buffers in the host's memory. They then
+     * stay as quick in a process that uses a GPU as in any other.
+     */
+    FARSIDE_WIN_HOST_BUFFERS = 1 << 3
 } farside_win_flag_t;
 
 typedef struct farside_win_options {
@@ -651,6 +656,11 @@ typedef struct farside_win_options {
     size_t alignment; /**< For allocated memory: a power of two. It is at least a cache line. */
     unsigned hints;   /**< Any of farside_hint_t, joined with `|`. */
     uint64_t flags;   /**< Any of farside_win_flag_t, joined with `|`. */
+    /**
+     * Where farside_win_allocate() puts this rank's segment: "host", or "cuda" for the calling
+     * thread's current device. The other flavours find out where their memory is.
+     */
+    const char *memory_kind;
 } farside_win_options_t;
 
 /*
@@ -746,10 +756,11 @@ typedef enum farside_route {
     FARSIDE_ROUTE_MAPPED = 0,       /**< Loads and stores. */
     FARSIDE_ROUTE_CROSS_MEMORY = 1, /**< Shared-memory messages, or copies by the kernel. */
     FARSIDE_ROUTE_NATIVE = 2,       /**< The driver's own put and get. */
-    FARSIDE_ROUTE_MESSAGE = 3       /**< Messages that the target applies. */
+    FARSIDE_ROUTE_MESSAGE = 3,      /**< Messages that the target applies. */
+    FARSIDE_ROUTE_DEVICE = 4        /**< A GPU's copies and kernels, on this node. */
 } farside_route_t;
 
-/** The route's name: "mapped", "cross-memory", "native" or "message". */
+/** The route's name: "mapped", "cross-memory", "native", "message" or "device". */
 FARSIDE_API const char *farside_route_name(farside_route_t route);
 
 /** One rank's part of a window, as the calling rank sees it. */
@@ -762,6 +773,7 @@ typedef struct farside_segment {
     void *base;         /**< Where the caller can load and store it, or null if it can't. */
     size_t bytes;
     size_t unit;
+    bool is_on_device; /**< It is in a GPU's memory. That is never said of a dynamic window. */
 } farside_segment_t;
 
 /**
@@ -898,7 +910,8 @@ FARSIDE_API farside_status_t farside_win_sync(farside_win_t *win);
 
 /*
  * An operation reaches the window of `rank` at `disp` units from its start. Leave its buffers
- * alone until it is complete locally. Puts and gets are neither ordered nor atomic.
+ * alone until it is complete locally. Puts and gets are neither ordered nor atomic. A buffer may be
+ * in a GPU's memory, once the kernels that use it have finished.
  *
  * The accumulate family (accumulate, get_accumulate, fetch_and_op and compare_and_swap) is atomic
  * per element against all of that family on the window, whatever the op, origin, route or length.
@@ -1028,7 +1041,8 @@ FARSIDE_API farside_status_t farside_put_signal_typed(farside_win_t *win, int ra
  * Updates a signal in another window, once all operations so far on `rank` of `win` have written
  * or read the target's memory. It leaves at once, and is one more operation of `win`: it needs an
  * epoch only there, and is completed with the others. `signals` is an allocated or shared window
- * that doesn't use the network's atomics, and `rank` is the same process in both.
+ * in the host's memory that doesn't use the network's atomics, and `rank` is the same process in
+ * both.
  */
 FARSIDE_API farside_status_t farside_win_notify(farside_win_t *win, int rank,
                                                 farside_win_t *signals, farside_signal_t signal);

@@ -1,7 +1,7 @@
 /**
  * @file farside_info.h
- * What Farside has found and chosen: the topology, the drivers and the settings. For the route to
- * a rank, see farside_win_query().
+ * What Farside has found and chosen: the topology, the drivers, the kinds of memory and the
+ * settings. For the route to a rank, see farside_win_query().
  *
  * The conventions of farside.h hold. These calls are local, and work between farside_init() and
  * farside_finalize(). The strings that they return last until farside_finalize().
@@ -79,6 +79,30 @@ FARSIDE_API size_t farside_driver_count(void);
  * variables, so no other thread may use the environment meanwhile.
  */
 FARSIDE_API farside_status_t farside_driver_info(size_t index, farside_driver_info_t *info);
+
+/* ---- Kinds of memory ------------------------------------------------------------------------ */
+
+typedef struct farside_memory_kind_info {
+    size_t size;
+    const char *name;   /**< "host", "cuda", "rocm" or "level_zero". */
+    const char *reason; /**< Why windows and buffers cannot be in it, or null if they can. */
+    bool in_use;        /**< The process has loaded its library, so Farside looks out for it. */
+} farside_memory_kind_info_t;
+
+/** The number of kinds that Farside knows of, supported or not. Usable at any time. */
+FARSIDE_API size_t farside_memory_kind_count(void);
+
+/** Describes a kind, numbered from 0. It loads no library that the process does not have. */
+FARSIDE_API farside_status_t farside_memory_kind_info(size_t index,
+                                                      farside_memory_kind_info_t *info);
+
+/**
+ * Loads and starts a kind's library. If there is no such memory here, it returns FARSIDE_ERR_SYSTEM
+ * and logs nothing. Farside notices that library by itself when it starts, when a window is made
+ * and when a region is attached. A program that first uses it after those calls this, before it
+ * passes a buffer of that kind. No other thread may be in a call on a window meanwhile.
+ */
+FARSIDE_API farside_status_t farside_memory_kind_start(const char *name);
 
 /* ---- Settings ------------------------------------------------------------------------------- */
 

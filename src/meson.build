@@ -12,6 +12,7 @@ subdir('transport')
 subdir('datatype')
 subdir('link')
 subdir('atomic')
+subdir('device')
 subdir('team')
 subdir('window')
 subdir('route')
@@ -76,6 +77,7 @@ farside_dep = declare_dependency(link_with: libfarside, include_directories: pub
 meson.override_dependency('farside', farside_dep)
 
 subdir('check')
+subdir('cuda')
 subdir('shmem')
 
 mpi_hosts = []

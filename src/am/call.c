@@ -3,6 +3,7 @@
 
 #include "am/send.h"
 #include "am/service.h"
+#include "device/kinds.h"
 #include "link/request.h"
 
 #define ANSWER FARSIDE_FUNCTIONS
@@ -347,7 +348,8 @@ farside_status_t farside_service_call(farside_service_t *service, int rank, unsi
                        function, service->count, service->name);
     if ((status = check_target(service, rank)) != FARSIDE_OK ||
         (status = check_buffer("arguments", arguments, argument_bytes)) != FARSIDE_OK ||
-        (status = check_buffer("result", result, result_bytes)) != FARSIDE_OK)
+        (status = check_buffer("result", result, result_bytes)) != FARSIDE_OK ||
+        (status = fs_check_on_host("result", result, result_bytes)) != FARSIDE_OK)
         return status;
 
     if (result_bytes == 0 && request == NULL) {

@@ -2,6 +2,7 @@
 #include "am/parcel.h"
 #include "am/send.h"
 #include "rma/operation.h"
+#include "window/device.h"
 
 /* Where a put that has been accepted has gone. */
 static struct fs_long_head landing_of(const struct farside_win *win, const struct fs_arguments *put)
@@ -103,7 +104,9 @@ static bool is_attached(struct fs_regions *regions, const struct fs_parcel *parc
 void fs_parcel_locate(struct fs_parcel *parcel)
 {
     struct fs_window *window = fs_window_find(parcel->head.window);
-    if (window == NULL || !is_attached(&window->regions, parcel)) {
+    struct fs_regions *on_device = window != NULL ? fs_window_device_regions(window) : NULL;
+    if (window == NULL || !(is_attached(&window->regions, parcel) ||
+                            (on_device != NULL && is_attached(on_device, parcel)))) {
         fs_log(FS_LOG_WARN, "dropped a message from rank %d into %s", parcel->exchange->link->rank,
                window == NULL || window->regions.closed ? "a window that has been freed"
                                                         : "a region that has been detached");

@@ -3,6 +3,7 @@
 #include "am/hold.h"
 #include "am/rendezvous.h"
 #include "boot/boot.h"
+#include "device/kinds.h"
 #include "link/failure.h"
 #include "link/thread.h"
 
@@ -185,7 +186,7 @@ static farside_status_t send_on(struct fs_exchange *exchange, const struct fs_se
 
 farside_status_t fs_send_check(const struct fs_sending *sending, struct fs_layout *layout)
 {
-    const char *call = sending->call;
+    const char *call = fs_call = sending->call;
     if (fs_in_condition || (fs_in_handler && sending->request != NULL))
         return FS_FAIL(FARSIDE_ERR_STATE, "%s cannot be called inside %s", call,
                        fs_in_condition ? "a condition" : "a handler with a request");
@@ -208,7 +209,9 @@ farside_status_t fs_send_check(const struct fs_sending *sending, struct fs_layou
     if (sending->payload == NULL && layout->bytes > 0 && layout->low < FS_FIRST_ADDRESS)
         return FS_FAIL(FARSIDE_ERR_ARG, "%s: the payload is null, for %zu bytes", call,
                        layout->bytes);
-    status = fs_link_check(sending->rank);
+    status = fs_check_on_host("header", sending->header, sending->header_bytes);
+    if (status == FARSIDE_OK)
+        status = fs_link_check(sending->rank);
     return status == FARSIDE_OK ? fs_thread_start() : status;
 }
 
@@ -251,12 +254,12 @@ static farside_status_t set_outputs(const struct fs_sending *sending, farside_re
     return FARSIDE_OK;
 }
 
-farside_status_t fs_send_checked(const struct fs_sending *sending, const struct fs_layout *layout)
+static farside_status_t send_from_host(const struct fs_sending *sending,
+                                       const struct fs_layout *layout)
 {
     struct fs_context *context = fs_in_handler ? fs_home() : sending->context;
     struct farside_request *request = NULL;
     bool sent = false;
-    fs_call = sending->call;
     FS_TELL_CHECKER(sending, sending->rank);
     FS_CHECKER_DO(hide);
     fs_lock(&context->lock);
@@ -268,6 +271,41 @@ farside_status_t fs_send_checked(const struct fs_sending *sending, const struct 
     if (!sent)
         fs_pause(context);
     return set_outputs(sending, request, sent);
+}
+
+/* Without a request, the send has finished with the copy when it returns. */
+static farside_status_t send_from_device(struct fs_device *device, const struct fs_sending *sending,
+                                         const struct fs_layout *layout)
+{
+    const struct fs_layout packed = fs_layout_of_bytes(layout->bytes);
+    void *copy = malloc(layout->bytes);
+    if (copy == NULL)
+        return FS_FAIL_MEMORY("a copy of a payload that is on a device");
+    struct fs_sending staged = *sending;
+    staged.payload = copy;
+    staged.request = NULL;
+    farside_status_t status =
+        fs_device_pack(device, layout, 0, layout->bytes, sending->payload, copy);
+    if (status == FARSIDE_OK)
+        status = send_from_host(&staged, &packed);
+    if (status == FARSIDE_OK && sending->request != NULL)
+        *sending->request = NULL;
+    free(copy);
+    return status;
+}
+
+farside_status_t fs_send_checked(const struct fs_sending *sending, const struct fs_layout *layout)
+{
+    struct fs_device *device = NULL;
+    fs_call = sending->call;
+    const farside_status_t status =
+        fs_devices_are_in_use() && layout->bytes > 0
+            ? fs_device_find("payload", sending->payload, layout, &device, NULL)
+            : FARSIDE_OK;
+    if (status != FARSIDE_OK)
+        return status;
+    return device != NULL ? send_from_device(device, sending, layout)
+                          : send_from_host(sending, layout);
 }
 
 static farside_status_t send_any(const struct fs_sending *sending)

@@ -55,7 +55,8 @@ static inline FS_ALWAYS_INLINE bool fs_send_into_batch(struct fs_context *contex
     /* The first message takes the long way, which starts the thread that times the batches. */
     struct fs_exchange *exchange = fs_exchange_find(context->links[rank]);
     if (FS_UNLIKELY(exchange == NULL || fs_flow_of(exchange, channel)->sent == 0 ||
-                    payload_bytes > FS_INLINE_BYTES || fs_checker != NULL ||
+                    payload_bytes > FS_INLINE_BYTES ||
+                    atomic_load_explicit(&fs_calls_are_inspected, memory_order_relaxed) ||
                     atomic_load_explicit(&fs_failures, memory_order_relaxed) != 0))
         return false;
     char *body = fs_link_try(exchange->link, fs_kind_on(channel, FS_KIND_MESSAGE),

@@ -122,7 +122,7 @@ static const char *const switch_words[] = {"0",   "1",     "off",  "on", "no",
 static const char *const check_words[] = {"0",   "1",     "off",  "on",   "no",
                                           "yes", "false", "true", "fail", NULL};
 static const char *const rma_words[] = {"auto", "native", "am", NULL};
-static const char *const cross_memory_words[] = {"auto", "always", "never", NULL};
+static const char *const when_words[] = {"auto", "always", "never", NULL};
 static const char *const log_words[] = {"none", "error", "warn", "info", "debug", NULL};
 
 #define FIELD(member) offsetof(struct fs_settings, member)
@@ -132,10 +132,12 @@ static const struct option options[] = {
      FIELD(transport), "The drivers allowed. Without shm, ranks on one node use the network."},
     {"FARSIDE_RMA", "auto", parse_choice, rma_words, "one of", FIELD(rma),
      "native uses the driver's put and get even where it emulates them; am uses only messages."},
-    {"FARSIDE_CROSS_MEMORY", "auto", parse_choice, cross_memory_words, "one of",
-     FIELD(cross_memory), "When the kernel copies large transfers between ranks on one node."},
+    {"FARSIDE_CROSS_MEMORY", "auto", parse_choice, when_words, "one of", FIELD(cross_memory),
+     "When the kernel copies large transfers between ranks on one node."},
     {"FARSIDE_ADOPT", "0", parse_switch, switch_words, "one of", FIELD(adopt),
      "Whether busy windows on private memory are moved into shared memory, at the same address."},
+    {"FARSIDE_DEVICE_MEMORY", "auto", parse_choice, when_words, "one of", FIELD(device_memory),
+     "When buffers may be on a GPU. With auto, they may once the process has loaded CUDA."},
     {"FARSIDE_PROGRESS_THREAD", "1", parse_switch, switch_words, "one of", FIELD(progress_thread),
      "Whether a thread serves other ranks while the application computes."},
     {"FARSIDE_TIMEOUT", "0", parse_seconds, NULL, "a number of seconds, such as 30 or 0.5",

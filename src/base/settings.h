@@ -25,6 +25,12 @@ enum fs_cross_memory_setting {
     FS_CROSS_MEMORY_NEVER
 };
 
+enum fs_device_memory_setting {
+    FS_DEVICE_MEMORY_AUTO,
+    FS_DEVICE_MEMORY_ALWAYS,
+    FS_DEVICE_MEMORY_NEVER
+};
+
 enum fs_check_setting {
     FS_CHECK_OFF,
     FS_CHECK_ON,
@@ -38,7 +44,8 @@ struct fs_settings {
     unsigned rma;          /* An fs_rma_setting. */
     unsigned cross_memory; /* An fs_cross_memory_setting. */
     unsigned adopt;
-    unsigned check; /* An fs_check_setting. */
+    unsigned device_memory; /* An fs_device_memory_setting. */
+    unsigned check;         /* An fs_check_setting. */
     unsigned progress_thread;
     unsigned stats;
     unsigned mpi_strict;    /* The backend reads it for itself, as Farside may fail to start. */

@@ -25,7 +25,8 @@ static inline FS_ALWAYS_INLINE bool try_mapped(struct fs_operation block)
     if (FS_UNLIKELY(!fs_ptr_is_in_space(block.offset)))
         return false;
     block.rank = farside_ptr_rank(block.offset);
-    const struct fs_segment *segment = fs_global.owners[block.rank].segment;
+    const struct fs_segment *segment =
+        atomic_load_explicit(&fs_global.owners[block.rank].segment, memory_order_relaxed);
     char *mapped;
     if (segment == NULL ||
         FS_UNLIKELY((mapped = fs_ptr_map(block.offset, block.bytes)) == NULL || fs_in_handler ||

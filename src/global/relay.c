@@ -4,6 +4,7 @@
  */
 #include <inttypes.h>
 
+#include "device/kinds.h"
 #include "global/space.h"
 #include "route/mapped.h"
 #include "route/routes.h"
@@ -53,7 +54,10 @@ farside_status_t fs_relay(const struct fs_operation *block, const farside_signal
 {
     struct fs_window *window = fs_global.win->window;
     farside_status_t status = fs_window_health(window);
-    if (status != FARSIDE_OK)
+    if (status != FARSIDE_OK ||
+        (status = fs_check_on_host("source", block->source, block->bytes)) != FARSIDE_OK ||
+        (status = fs_check_on_host("result", block->result, block->bytes)) != FARSIDE_OK ||
+        (status = fs_check_on_host("expected value", block->expected, block->bytes)) != FARSIDE_OK)
         return status;
 
     const int rank = farside_ptr_rank(signal != NULL ? signal->disp : block->offset);

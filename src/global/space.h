@@ -32,7 +32,8 @@ struct fs_granule {
 /* Both are null for a rank whose memory can't be mapped. */
 struct fs_space_owner {
     const struct fs_granule *granules;
-    const struct fs_segment *segment; /* It is null too if the window must see every operation. */
+    /* It is null too if the window must see every operation. It only ever becomes so: relaxed. */
+    const struct fs_segment *_Atomic segment;
 };
 
 /* A release store of `ranks` publishes the rest, which then never changes, but for the last field.

@@ -109,7 +109,17 @@ static void meet_neighbour(int rank, bool is_self, uint64_t table)
         owner->granules = fs_address(fs_global.file, (int64_t)table);
     if (owner->granules != NULL && segment->takes_shortcuts &&
         (segment->open_gate & FS_GATE_READY) && !fs_settings.stats)
-        owner->segment = segment;
+        atomic_store_explicit(&owner->segment, segment, memory_order_relaxed);
+}
+
+void fs_global_inspect_buffers(void)
+{
+    if (atomic_load_explicit(&fs_global.ranks, memory_order_acquire) == 0)
+        return;
+    const struct fs_circle *neighbours = fs_window_neighbours(fs_global.win->window);
+    for (int i = 0; i < neighbours->count; i++)
+        atomic_store_explicit(&fs_global.owners[neighbours->members[i]].segment, NULL,
+                              memory_order_relaxed);
 }
 
 /* A handler may use a neighbour's segment, and can't open it itself. */

@@ -19,6 +19,9 @@ extern FS_HIDDEN FS_THREAD_LOCAL bool fs_in_condition;
  */
 extern FS_HIDDEN FS_THREAD_LOCAL bool fs_in_operation;
 
+/* Whether the race checker is on, or buffers may be on a device. It is relaxed. */
+extern FS_HIDDEN atomic_bool fs_calls_are_inspected;
+
 /* Starts a public call that handlers may not make. */
 static inline farside_status_t fs_enter(const char *call)
 {

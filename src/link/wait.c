@@ -34,6 +34,8 @@ FS_THREAD_LOCAL bool fs_in_handler;
 FS_THREAD_LOCAL bool fs_in_condition;
 FS_THREAD_LOCAL bool fs_in_operation;
 
+atomic_bool fs_calls_are_inspected;
+
 struct fs_callbacks fs_idlers;
 
 const struct fs_checker *fs_checker;

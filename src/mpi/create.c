@@ -24,6 +24,7 @@ struct order {
  * The ranks take the highest result, so an error outweighs a reason.
  */
 enum {
+    HAS_FOREIGN_MEMORY = -5,
     SPANS_NODES = -4,
     UNIT_IS_TOO_LARGE = -3,
     PROXY_WAS_REFUSED = -2,
@@ -34,6 +35,8 @@ enum {
 static const char *describe(int reason)
 {
     switch (reason) {
+    case HAS_FOREIGN_MEMORY:
+        return "a rank uses rocm or level_zero memory, or a kind that it has asked for is missing";
     case UNIT_IS_TOO_LARGE:
         return "its displacement unit is 4 GiB or more";
     case PROXY_WAS_REFUSED:
@@ -116,6 +119,8 @@ static int prepare(const struct order *order, struct draft *draft)
     int error = check(order);
     if (error == MPI_SUCCESS)
         error = fs_mpi_hints_read(order->info, &window->hints, &draft->options);
+    if (error == MPI_SUCCESS && window->hints.kinds.are_foreign)
+        error = HAS_FOREIGN_MEMORY;
     if (error == MPI_SUCCESS)
         error = fs_mpi_host()->Comm_group(order->comm, &window->group);
     if (error == MPI_SUCCESS)
@@ -196,8 +201,11 @@ static bool has_file_size_limit(void)
     return getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY;
 }
 
-static int classify(farside_status_t status)
+static int classify(farside_status_t status, const farside_win_options_t *options)
 {
+    /* The host would give its own memory, where the program expects a device's. */
+    if (options->memory_kind != NULL)
+        return FS_MPI_REFUSE(fs_mpi_class_of(status), "%s", farside_last_error());
     if (status == FARSIDE_ERR_FLAVOR)
         return SPANS_NODES;
     if (status == FARSIDE_ERR_LIMIT || status == FARSIDE_ERR_SYSTEM ||
@@ -216,7 +224,7 @@ static int try_farside(const struct order *order, struct draft *draft)
     if (status == FARSIDE_OK)
         return MPI_SUCCESS;
 
-    const int result = agree(draft->team->core, classify(status));
+    const int result = agree(draft->team->core, classify(status, &draft->options));
     if (result == SPANS_NODES && !host_sees_one_node(order->comm))
         return FS_MPI_REFUSE(MPI_ERR_RMA_SHARED, "%s", farside_last_error());
     return result;

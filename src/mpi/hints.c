@@ -124,7 +124,7 @@ int fs_mpi_hints_read(MPI_Info info, struct fs_mpi_hints *hints, farside_win_opt
             options->flags |= keys[i].flag;
         }
     }
-    return error;
+    return error == MPI_SUCCESS ? fs_mpi_kinds_read(info, &hints->kinds, options) : error;
 }
 
 int fs_mpi_hints_update(struct fs_mpi_hints *hints, MPI_Info info, unsigned in_effect)
@@ -149,7 +149,7 @@ int fs_mpi_hints_report(const struct fs_mpi_hints *hints, MPI_Info *info)
     if (error == MPI_SUCCESS)
         error = host->Info_set(report, "mpi_accumulate_granularity", "0");
     if (error == MPI_SUCCESS)
-        error = host->Info_set(report, "mpi_memory_alloc_kinds", "mpi,system");
+        error = fs_mpi_kinds_report(&hints->kinds, report);
     if (error == MPI_SUCCESS)
         error = host->Info_set(report, COMMIT_KEY, hints->memory.commit ? "true" : "false");
     for (size_t i = 0; i < FS_MPI_HINT_KEYS && error == MPI_SUCCESS; i++)

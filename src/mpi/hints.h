@@ -4,7 +4,7 @@
 
 #include <farside.h>
 
-#include "host.h"
+#include "kinds.h"
 
 #define FS_MPI_HINT_KEYS 8
 #define FS_MPI_HINT_LENGTH 24
@@ -19,6 +19,7 @@ struct fs_mpi_memory_hints {
 struct fs_mpi_hints {
     char values[FS_MPI_HINT_KEYS][FS_MPI_HINT_LENGTH];
     struct fs_mpi_memory_hints memory;
+    struct fs_mpi_kinds kinds;
 };
 
 int fs_mpi_memory_hints_read(MPI_Info info, struct fs_mpi_memory_hints *hints);

@@ -11,12 +11,14 @@
 #include "node/commit.h"
 #include "rma/rma.h"
 #include "route/route.h"
+#include "window/device.h"
 
 #define ALL_HINTS                                                                                  \
     (FARSIDE_HINT_NO_LOCKS | FARSIDE_HINT_NONCONTIGUOUS | FARSIDE_HINT_ANY_ORDER |                 \
      FARSIDE_HINT_SINGLE_INTEGERS)
 
-#define ALL_FLAGS (FARSIDE_WIN_COMMIT | FARSIDE_WIN_FROM_ZERO | FARSIDE_WIN_ADOPT)
+#define ALL_FLAGS                                                                                  \
+    (FARSIDE_WIN_COMMIT | FARSIDE_WIN_FROM_ZERO | FARSIDE_WIN_ADOPT | FARSIDE_WIN_HOST_BUFFERS)
 
 /* Up to here a table takes less room than the means to go without one, and is quicker to use. */
 #define MOST_ALWAYS_TABLED 4
@@ -40,6 +42,8 @@ struct making {
     farside_win_t **output;
 
     farside_win_options_t options;
+    const struct fs_device_module
+        *module; /* Null unless the segment is to be allocated on a device. */
     struct farside_team *team;
     struct fs_window *window;
     struct card own;
@@ -88,6 +92,19 @@ static int first_rank_elsewhere(const struct farside_team *team)
     return -1;
 }
 
+static farside_status_t find_module(struct making *making)
+{
+    const char *kind = making->options.memory_kind;
+    fs_kinds_look();
+    if (kind == NULL || strcmp(kind, "host") == 0)
+        return FARSIDE_OK;
+    if (making->flavor != FARSIDE_FLAVOR_ALLOCATED)
+        return FS_FAIL(FARSIDE_ERR_ARG,
+                       "%s: only farside_win_allocate takes a kind of memory, such as \"%.64s\"",
+                       fs_call, kind);
+    return fs_kind_start(kind, &making->module);
+}
+
 static farside_status_t begin(const struct farside_team *team, const farside_win_options_t *options,
                               struct making *making)
 {
@@ -95,6 +112,8 @@ static farside_status_t begin(const struct farside_team *team, const farside_win
         fs_sized_read("farside_win_options_t", options, sizeof making->options, &making->options);
     if (status == FARSIDE_OK)
         status = check_arguments(making);
+    if (status == FARSIDE_OK)
+        status = find_module(making);
     if (status != FARSIDE_OK)
         return status;
 
@@ -207,6 +226,8 @@ static farside_status_t open_own_segment(const struct making *making, struct fs_
     window->node = node_part_of(window, first, striping);
     window->view.watchers = &window->node->watchers;
 
+    if (self->is_on_device)
+        return fs_regions_add_on_device(window, (struct fs_range){0, making->bytes});
     const bool commits = allocates(making) && (making->options.flags & FARSIDE_WIN_COMMIT);
     const farside_status_t status = commits ? fs_commit(self->base, making->bytes) : FARSIDE_OK;
     if (status != FARSIDE_OK || making->bytes == 0)
@@ -242,7 +263,7 @@ static farside_status_t allocate_control(struct making *making, struct card *car
         fs_control_bytes(roster, striping) + (is_first ? fs_node_control_bytes(roster) : 0);
     const size_t end = fs_align_up(bytes, FS_CACHE_LINE);
     window->is_compact = allocates(making) && !is_contiguous(window) && making->bytes > 0 &&
-                         making->bytes <= MOST_COMPACT_BYTES &&
+                         making->bytes <= MOST_COMPACT_BYTES && making->module == NULL &&
                          making->options.alignment <= FS_CACHE_LINE;
     void *control;
     farside_status_t status = fs_heap_alloc(window->is_compact ? end + making->bytes : bytes, 0,
@@ -274,26 +295,36 @@ static void offer_memory(const struct making *making, struct card *card)
     card->route.needs_messages = card->memory.extent.bytes == 0 && others > 0;
 }
 
+static farside_status_t find_memory(struct making *making, struct card *card)
+{
+    struct fs_window *window = making->window;
+    const size_t alignment = making->options.alignment;
+    if (making->bytes == 0 || window->is_compact)
+        return FARSIDE_OK;
+    if (!allocates(making))
+        return fs_window_find_device(window, making->base, making->bytes, &(struct fs_device *){0});
+    if (making->module != NULL)
+        return fs_window_allocate_on_device(window, making->module, making->bytes, alignment,
+                                            &making->base);
+    if (is_contiguous(window))
+        return allocate_block(making, card);
+
+    const farside_status_t status =
+        fs_heap_alloc(making->bytes, alignment, heap_flags(window), &window->memory);
+    making->base = window->memory;
+    return status;
+}
+
 static farside_status_t provide(struct making *making, struct card *card)
 {
     struct fs_window *window = making->window;
     farside_status_t status = allocate_control(making, card);
-    if (status != FARSIDE_OK)
+    if (status != FARSIDE_OK || (status = find_memory(making, card)) != FARSIDE_OK)
         return status;
 
-    if (is_contiguous(window) && making->bytes > 0) {
-        status = allocate_block(making, card);
-        if (status != FARSIDE_OK)
-            return status;
-    } else if (allocates(making) && making->bytes > 0 && !window->is_compact) {
-        status = fs_heap_alloc(making->bytes, making->options.alignment, heap_flags(window),
-                               &window->memory);
-        if (status != FARSIDE_OK)
-            return status;
-        making->base = window->memory;
-    }
     card->facts.address = (uintptr_t)making->base;
-    if (making->bytes > 0 && !is_contiguous(window))
+    card->facts.is_on_device = fs_window_device_part(window) != NULL;
+    if (making->bytes > 0 && !is_contiguous(window) && !card->facts.is_on_device)
         offer_memory(making, card);
     if (window->flavor == FARSIDE_FLAVOR_DYNAMIC ||
         (!allocates(making) && card->route.needs_messages))
@@ -403,7 +434,7 @@ static farside_status_t build_without_table(struct making *making, bool needs_me
 static farside_status_t build(struct making *making, uint64_t id)
 {
     struct fs_window *window = making->window;
-    making->own.facts = (struct fs_segment_facts){0, making->bytes, (uint32_t)making->unit};
+    making->own.facts = (struct fs_segment_facts){0, making->bytes, (uint32_t)making->unit, false};
     farside_status_t status = fs_window_enlist(window, id);
     if (is_contiguous(window) && (status = gather_cards(making, status)) != FARSIDE_OK)
         return status;
@@ -435,6 +466,7 @@ static farside_status_t make(const char *call, struct farside_team *team,
     struct fs_window *window = making.window;
     if (status == FARSIDE_OK && agreed == FARSIDE_OK) {
         window->hints = (unsigned)agreement.common;
+        window->has_host_buffers = making.options.flags & FARSIDE_WIN_HOST_BUFFERS;
         window->view.single_integers = window->hints & FARSIDE_HINT_SINGLE_INTEGERS;
         agreed = build(&making, agreement.most);
     }

@@ -1,6 +1,7 @@
 /* The end of a window: when it is freed, and at finalize. */
 #include "epoch/epoch.h"
 #include "rma/rma.h"
+#include "window/device.h"
 
 void fs_rma_open(bool threads_multiple)
 {
@@ -29,6 +30,9 @@ void fs_rma_dispose(struct fs_window *window)
 
     fs_lock(&fs_home()->lock);
     window->served = false;
+    /* Memory on a device must not be freed while a neighbour has it open. */
+    if (fs_window_device_part(window) != NULL)
+        fs_leases_recall(window, FS_EVERYWHERE);
     fs_pins_await(window, FS_EVERYWHERE);
     fs_unlock(&fs_home()->lock);
     destroy(window);

@@ -93,6 +93,7 @@ farside_status_t farside_win_query(const farside_win_t *win, int rank, farside_s
         .base = its->loadable ? its->base : NULL,
         .bytes = its->has_regions ? 0 : its->bytes,
         .unit = its->unit,
+        .is_on_device = its->is_on_device,
     };
     return fs_sized_write("farside_segment_t", &ours, sizeof ours, segment);
 }

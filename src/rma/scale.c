@@ -1,5 +1,6 @@
 /* The accumulate with a scale factor. The origin multiplies a copy, and adds that to the target. */
 #include "rma/operation.h"
+#include "window/device.h"
 
 /* A target that is one block takes the copy in pieces, which stay in the cache. */
 #define PIECE_BYTES (128 * FS_KIB)
@@ -34,10 +35,17 @@ static farside_status_t add_pieces(struct farside_win *win, const struct fs_argu
     const struct fs_layout *target = &layouts[FS_TARGET];
     const enum fs_element element = source.type->element;
     const uint64_t offset = given->disp * fs_view_segment(win, given->rank)->unit;
+    struct fs_device *device = NULL;
+    farside_status_t status = fs_window_inspects_buffers(win->window)
+                                  ? fs_device_find("source", given->source, &source, &device, NULL)
+                                  : FARSIDE_OK;
     layouts[FS_SOURCE] = fs_block_layout(element, source.bytes);
-    for (size_t done = 0; done < source.bytes; done += capacity) {
+    size_t done = 0;
+    while (status == FARSIDE_OK && done < source.bytes) {
         const size_t bytes = fs_min(source.bytes - done, capacity);
-        fs_layout_pack(&source, done, bytes, given->source, copy);
+        if ((status = fs_device_pack(device, &source, done, bytes, given->source, copy)) !=
+            FARSIDE_OK)
+            break;
         multiply(copy, bytes, &fs_predefined_types[element], scale);
 
         struct fs_operation operation = {FS_ACTION_ACCUMULATE,
@@ -49,11 +57,10 @@ static farside_status_t add_pieces(struct farside_win *win, const struct fs_argu
                                          bytes,
                                          copy,
                                          .layouts = target->dense ? NULL : layouts};
-        const farside_status_t status = add(win, &operation);
-        if (status != FARSIDE_OK)
-            return done == 0 ? status : fs_route_leave(win, fs_window_break(win->window, status));
+        if ((status = add(win, &operation)) == FARSIDE_OK)
+            done += bytes;
     }
-    return FARSIDE_OK;
+    return done == 0 ? status : fs_route_leave(win, fs_window_break(win->window, status));
 }
 
 farside_status_t farside_accumulate_scaled(farside_win_t *win, int rank, uint64_t disp,
@@ -69,6 +76,8 @@ farside_status_t farside_accumulate_scaled(farside_win_t *win, int rank, uint64_
         return status;
     if (scale == NULL)
         return FS_WINDOW_FAIL(win->window, FARSIDE_ERR_ARG, "the scale is null");
+    if ((status = fs_check_on_host("scale", scale, 1)) != FARSIDE_OK)
+        return status;
 
     /* A target that has regions may refuse a later piece, so it gets all or nothing. */
     const bool in_pieces = layouts[FS_TARGET].dense && !fs_view_segment(win, rank)->has_regions;

@@ -117,9 +117,10 @@ farside_status_t farside_put_signal_typed(farside_win_t *win, int rank, uint64_t
 static farside_status_t check_signals(const struct fs_window *window, int rank,
                                       const struct fs_window *signals)
 {
-    if (!fs_window_takes_notifications(signals))
+    if (!fs_window_takes_notifications(signals, rank))
         return FS_WINDOW_FAIL(window, FARSIDE_ERR_FLAVOR,
-                              "the signals' window \"%s\" must be allocated or shared, and must "
+                              "the signals' window \"%s\" must be allocated or shared, in the "
+                              "host's memory, and must "
                               "not use the network's atomics",
                               signals->name);
     if (fs_window_job_rank(signals, rank) != fs_window_job_rank(window, rank))

@@ -3,6 +3,7 @@
 
 #include "rma/rma.h"
 #include "route/route.h"
+#include "window/device.h"
 #include "window/watchers.h"
 
 struct watching {
@@ -11,6 +12,7 @@ struct watching {
     farside_watch_t *watches;
     uint64_t shift; /* Added to each watch's `disp`, it gives the displacement. */
     size_t count, needed, met;
+    bool has_device; /* Some of the window is on one. */
 };
 
 #define COMPARE_FLAGS ((unsigned)(FARSIDE_COMPARE_SIGNED | FARSIDE_COMPARE_32_BITS))
@@ -51,19 +53,39 @@ static bool compare(uint64_t seen, farside_compare_t how, uint64_t value)
     }
 }
 
+/* Copies the word if it is on a device. If that fails, the window breaks. */
+static FS_COLD void *bring(struct fs_window *window, void *word, size_t bytes, uint64_t *copy)
+{
+    const struct fs_layout layout = fs_layout_of_bytes(bytes);
+    struct fs_device *device;
+    farside_status_t status = fs_device_find("signal", word, &layout, &device, NULL);
+    if (status == FARSIDE_OK && device == NULL)
+        return word;
+    if (status == FARSIDE_OK)
+        status = fs_device_pack(device, &layout, 0, bytes, word, copy);
+    fs_window_break(window, status);
+    return copy;
+}
+
+/* It is true too once the device has failed. */
 static bool look(struct fs_wait *base)
 {
     struct watching *watching = (struct watching *)base;
+    struct fs_window *window = watching->wait.window;
     watching->met = 0;
     for (size_t i = 0; i < watching->count; i++) {
         farside_watch_t *watch = &watching->watches[i];
-        watch->seen = load(fs_segment_address(watching->self, (watch->disp + watching->shift) *
-                                                                  watching->self->unit),
-                           watch->compare);
+        uint64_t copy = 0;
+        void *word = fs_segment_address(watching->self,
+                                        (watch->disp + watching->shift) * watching->self->unit);
+        if (FS_UNLIKELY(watching->has_device))
+            word = bring(window, word, bytes_of(watch), &copy);
+        watch->seen = load(word, watch->compare);
         watch->met = compare(watch->seen, watch->compare, watch->value);
         watching->met += watch->met;
     }
-    return watching->met >= watching->needed;
+    return watching->met >= watching->needed ||
+           (FS_UNLIKELY(watching->has_device) && fs_window_fault(window) != FARSIDE_OK);
 }
 
 static void ask_to_be_woken(struct fs_wait *base)
@@ -74,7 +96,9 @@ static void ask_to_be_woken(struct fs_wait *base)
 static bool is_attached(struct fs_window *window, uint64_t address, size_t bytes)
 {
     fs_lock(&fs_home()->lock);
-    const bool attached = fs_regions_hold(&window->regions, address, bytes);
+    struct fs_regions *on_device = fs_window_device_regions(window);
+    const bool attached = fs_regions_hold(&window->regions, address, bytes) ||
+                          (on_device != NULL && fs_regions_hold(on_device, address, bytes));
     fs_unlock(&fs_home()->lock);
     return attached;
 }
@@ -123,6 +147,7 @@ static farside_status_t begin(const char *call, farside_win_t *win, struct watch
     }
 
     watching->self = fs_window_self(window);
+    watching->has_device = fs_window_device_part(window) != NULL;
     watching->wait = fs_window_wait_for(win, -1, "signals", look);
     return FARSIDE_OK;
 }
@@ -134,6 +159,15 @@ static void tell_checker(farside_win_t *win, const struct watching *watching)
         fs_checker->signal_seen(
             win, (watching->watches[i].disp + watching->shift) * watching->self->unit,
             bytes_of(&watching->watches[i]));
+}
+
+static farside_status_t conclude(farside_win_t *win, const struct watching *watching,
+                                 farside_status_t status)
+{
+    tell_checker(win, watching);
+    if (FS_UNLIKELY(watching->has_device) && status == FARSIDE_OK)
+        status = fs_window_health(win->window);
+    return fs_route_leave(win, status);
 }
 
 farside_status_t farside_signal_test(farside_win_t *win, size_t count, farside_watch_t *watches,
@@ -151,10 +185,10 @@ farside_status_t farside_signal_test(farside_win_t *win, size_t count, farside_w
         if (!look(&watching.wait.wait))
             status = fs_window_health(win->window);
     }
+    status = conclude(win, &watching, status);
     if (status == FARSIDE_OK)
         *met = watching.met;
-    tell_checker(win, &watching);
-    return fs_route_leave(win, status);
+    return status;
 }
 
 farside_status_t fs_signal_wait(const char *call, farside_win_t *win, uint64_t shift, size_t count,
@@ -165,10 +199,8 @@ farside_status_t fs_signal_wait(const char *call, farside_win_t *win, uint64_t s
     farside_status_t status = begin(call, win, &watching);
     if (status != FARSIDE_OK)
         return status;
-    if (look(&watching.wait.wait)) {
-        tell_checker(win, &watching);
-        return FARSIDE_OK;
-    }
+    if (look(&watching.wait.wait))
+        return conclude(win, &watching, FARSIDE_OK);
 
     /* Running out of time leaves nothing half-done, so it does not break the window. */
     watching.wait.wait.patience_ns = fs_max(timeout_ns, 1);
@@ -178,8 +210,7 @@ farside_status_t fs_signal_wait(const char *call, farside_win_t *win, uint64_t s
     status = fs_wait(&watching.wait.wait);
     fs_unlock(&win->context->lock);
     fs_watchers_leave(win->window);
-    tell_checker(win, &watching);
-    return fs_route_leave(win, status);
+    return conclude(win, &watching, status);
 }
 
 farside_status_t farside_signal_wait(farside_win_t *win, size_t count, farside_watch_t *watches,

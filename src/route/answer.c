@@ -3,6 +3,7 @@
 #include "link/fill.h"
 #include "link/offer.h"
 #include "link/stream.h"
+#include "route/device_inbox.h"
 
 /* ---- Gets ----------------------------------------------------------------------------------- */
 
@@ -126,11 +127,15 @@ bool fs_serve_rendezvous(struct fs_origin *origin, const struct fs_record *recor
 
     const struct fs_range range = {head.offset, head.bytes};
     struct fs_error error = {FARSIDE_ERR_NO_MEMORY, "a long copy: out of memory"};
+    struct fs_regions *on_device = fs_window_device_regions(origin->window);
     struct meeting *meeting = NULL;
     if (fs_regions_hold(inbox->regions, range.start, range.bytes))
         meeting = malloc(sizeof *meeting);
-    else
+    else if (on_device == NULL || !fs_regions_hold(on_device, range.start, range.bytes))
         fs_inbox_explain(inbox, (enum fs_action)head.action, range, &error);
+    else if (fs_device_answer_offer(inbox, &head, record->body + sizeof head,
+                                    record->bytes - sizeof head))
+        return true;
     if (meeting == NULL) {
         /* Like any refused write, it holds back the signals that follow it. */
         if (head.action == FS_ACTION_PUT)

@@ -6,6 +6,7 @@
 #include "route/routes.h"
 #include "route/tenant.h"
 #include "route/types.h"
+#include "window/device.h"
 
 const struct fs_route fs_routes[FS_ROUTES] = {
     [FS_ROUTE_MAPPED] = {fs_mapped_issue, FARSIDE_ROUTE_MAPPED, .has_lanes = false},
@@ -14,6 +15,8 @@ const struct fs_route fs_routes[FS_ROUTES] = {
     [FS_ROUTE_NATIVE] = {fs_native_issue, FARSIDE_ROUTE_NATIVE, .has_lanes = true},
     [FS_ROUTE_MESSAGE] = {fs_message_issue, FARSIDE_ROUTE_MESSAGE, .has_lanes = true,
                           .batches = true},
+    [FS_ROUTE_DEVICE] = {fs_message_issue, FARSIDE_ROUTE_DEVICE, .has_lanes = true,
+                         .batches = true},
     [FS_ROUTE_NIC] = {fs_nic_issue, FARSIDE_ROUTE_NATIVE, .has_lanes = true},
     [FS_ROUTE_REGIONS] = {fs_shortcut_issue, FARSIDE_ROUTE_MESSAGE, .has_lanes = true,
                           .batches = true, .takes_shortcuts = true},
@@ -36,7 +39,10 @@ enum reason {
     DYNAMIC_NATIVE,
     NO_OFFLOAD,
     NO_RMA,
-    NO_KEY
+    NO_KEY,
+    DEVICE_NEARBY,
+    DEVICE_DIRECT,
+    DEVICE_STAGED
 };
 
 static const struct {
@@ -64,6 +70,14 @@ static const struct {
     [NO_OFFLOAD] = {FS_ROUTE_MESSAGE, "the driver only emulates RMA on this network"},
     [NO_RMA] = {FS_ROUTE_MESSAGE, "the driver has no RMA on this network"},
     [NO_KEY] = {FS_ROUTE_MESSAGE, "the rank has not registered the memory with the network"},
+    [DEVICE_NEARBY] =
+        {FS_ROUTE_DEVICE,
+         "the memory is on a device of this node: buffers on a device reach it by an "
+         "IPC handle if there is one, and the rest through the owner's pinned buffers"},
+    [DEVICE_DIRECT] = {FS_ROUTE_NATIVE,
+                       "the memory is on a device, which the network's adapter reaches directly"},
+    [DEVICE_STAGED] = {FS_ROUTE_MESSAGE, "the memory is on a device, which the network does not "
+                                         "reach, so it goes through the owner's pinned buffers"},
 };
 
 const char *fs_route_reason(const struct fs_segment *segment)
@@ -82,6 +96,13 @@ static enum reason choose(const struct fs_window *window, int rank,
         return fs_domain_is_native(domain) ? DYNAMIC_NATIVE : DYNAMIC;
     if (fs_settings.rma == FS_RMA_AM)
         return FORCED_AM;
+    if (segment->is_on_device && segment->control != NULL)
+        return DEVICE_NEARBY;
+    if (segment->is_on_device)
+        return fs_domain_is_native(domain) && domain->capabilities.reaches_devices &&
+                       card->key_bytes[id] > 0
+                   ? DEVICE_DIRECT
+                   : DEVICE_STAGED;
     if (rank == window->team.rank)
         return OWN;
     if (segment->control != NULL && card->adopts && !segment->loadable)
@@ -96,10 +117,10 @@ static enum reason choose(const struct fs_window *window, int rank,
     return domain->capabilities.offload ? OFFLOAD : FORCED_NATIVE;
 }
 
-/* A trace and the checker see each operation, so they leave none inline. */
+/* A trace, the checker and the search for devices see each operation, so they leave none inline. */
 static uint8_t open_gate_of(const struct fs_window *window, const struct fs_segment *segment)
 {
-    if (fs_tracing() || fs_checker != NULL)
+    if (fs_tracing() || fs_checker != NULL || fs_window_inspects_buffers(window))
         return FS_GATE_OPEN;
     const uint8_t gate = FS_GATE_OPEN | (window->view.single_integers ? 0 : FS_GATE_READY);
     if (segment->route != FS_ROUTE_MAPPED || window->nic != FS_DRIVER_SHM)
@@ -120,21 +141,48 @@ void fs_route_choose(const struct fs_window *window, int rank, struct fs_segment
     segment->takes_shortcuts = fs_routes[segment->route].takes_shortcuts;
 }
 
+static void lower_gate(struct fs_segment *segment)
+{
+    segment->open_gate = FS_GATE_OPEN;
+    atomic_fetch_and_explicit(&segment->access.gate,
+                              (uint8_t) ~(FS_GATE_READY | FS_GATE_MAPPED | FS_GATE_PLAIN),
+                              memory_order_relaxed);
+}
+
+void fs_routes_inspect_buffers(void)
+{
+    fs_lock(&fs_home()->lock);
+    for (struct fs_window *window = NULL; (window = fs_windows_next(window)) != NULL;) {
+        if (!window->served || !fs_window_inspects_buffers(window))
+            continue;
+        struct fs_map_walk walk = fs_map_walk(&window->met);
+        fs_window_guard(window);
+        lower_gate(window->self);
+        for (struct fs_segment *segment; (segment = fs_map_next(&walk)) != NULL;)
+            lower_gate(segment);
+        for (int rank = 0; window->view.table != NULL && rank < window->team.ranks; rank++)
+            lower_gate(&window->view.table[rank]);
+        fs_window_unguard(window);
+    }
+    fs_unlock(&fs_home()->lock);
+}
+
 /* ---- A window's routes ---------------------------------------------------------------------- */
 
 void fs_routes_prepare(struct fs_window *window, void *base, size_t bytes,
                        struct fs_route_card *card)
 {
     fs_keys_register(window, base, bytes, card);
-    card->needs_messages |= fs_settings.rma == FS_RMA_AM;
+    card->is_on_device = fs_window_device_part(window) != NULL;
+    card->needs_messages |= fs_settings.rma == FS_RMA_AM || card->is_on_device;
     card->adopts = window->candidates.may_move;
-    card->nic = (uint16_t)fs_nic_choose(window, bytes);
+    card->nic = (uint16_t)(card->is_on_device ? FS_DRIVER_SHM : fs_nic_choose(window, bytes));
 }
 
 /* Without a thread to answer, a key that has to be asked for would make the target take part. */
 bool fs_routes_need_table(const struct fs_route_card *card)
 {
-    bool needs = card->nic != FS_DRIVER_SHM;
+    bool needs = card->nic != FS_DRIVER_SHM || card->is_on_device;
     for (enum fs_driver_id id = FS_DRIVER_UCX; id < FS_DRIVERS; id++)
         needs |= card->key_bytes[id] > (fs_settings.progress_thread ? FS_MOST_ASKED_KEY_BYTES : 0);
     return needs;

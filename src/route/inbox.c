@@ -4,6 +4,7 @@
 
 #include "base/patience.h"
 #include "boot/boot.h"
+#include "route/device_inbox.h"
 #include "route/types.h"
 
 /*
@@ -98,6 +99,21 @@ static bool run(struct fs_inbox *inbox, const struct fs_record *record)
     return servers[record->kind % FS_KINDS_PER_CHANNEL](&inbox->origin, record);
 }
 
+/* The same for an inbox that may be busy. It stalls on a record that has to wait for the device. */
+static bool run_if_admitted(struct fs_inbox *inbox, const struct fs_record *record)
+{
+    if (!inbox->awaits_device || fs_device_inbox_admits(inbox, record))
+        return run(inbox, record);
+    inbox->blocker = -1;
+    fs_inbox_stall(inbox, inbox->done);
+    return true;
+}
+
+uint64_t fs_inbox_arrival(const struct fs_inbox *inbox)
+{
+    return fs_list_empty(&inbox->parked) ? ++arrivals : first_parked(inbox)->arrival;
+}
+
 /* Runs parked records, until one of them blocks or stalls the inbox again. */
 static void drain(struct fs_inbox *inbox)
 {
@@ -105,7 +121,7 @@ static void drain(struct fs_inbox *inbox)
         const struct parked *parked = first_parked(inbox);
         const struct fs_record record = {parked->kind, inbox->id, parked->bytes, parked->body};
         inbox->type = parked->type;
-        inbox->link->context->dropped += !run(inbox, &record);
+        inbox->link->context->dropped += !run_if_admitted(inbox, &record);
         if (!inbox->awaits_stripe) {
             inbox->done = 0;
             drop_first(inbox);
@@ -133,7 +149,15 @@ static void look_at_blocker(struct fs_inbox *inbox, uint64_t waited_ns)
     if ((unsigned)inbox->blocker < (unsigned)fs_job.ranks && fs_has_failed(inbox->blocker)) {
         fs_window_break(window, fs_rank_fate(inbox->blocker));
         fs_regions_close(inbox->regions);
-    } else if (fs_patience_after(waited_ns, &inbox->warned) == FS_WARN_NOW) {
+        return;
+    }
+    if (fs_patience_after(waited_ns, &inbox->warned) != FS_WARN_NOW)
+        return;
+    if (inbox->blocker < 0) {
+        fs_log(FS_LOG_WARN,
+               "operations from rank %d on window \"%s\" have waited %.0f s for a device",
+               inbox->origin.claim.origin, window->name, (double)waited_ns / 1e9);
+    } else {
         fs_log(FS_LOG_WARN,
                "an accumulate from rank %d on window \"%s\" has waited %.0f s for its lock, which "
                "rank %d of the job holds",
@@ -194,6 +218,13 @@ bool fs_route_has_served(const struct fs_window *window, const struct fs_link *l
             first_parked(inbox)->arrival <= arrived)
             return false;
     }
+    if (window == NULL || fs_window_device_part(window) == NULL)
+        return true;
+    FS_LIST_EACH (node, &window->inboxes) {
+        const struct fs_inbox *inbox = FS_CONTAINER_OF(node, struct fs_inbox, in_window);
+        if (inbox->link == link && fs_device_inbox_is_behind(inbox, arrived))
+            return false;
+    }
     return true;
 }
 
@@ -204,6 +235,13 @@ static FS_COLD bool keep_back(struct fs_inbox *inbox, const struct fs_record *re
     park(inbox, record);
     follow_stall(inbox);
     return true;
+}
+
+static FS_COLD bool accept_late(struct fs_inbox *inbox, const struct fs_record *record)
+{
+    const bool is_held_up = inbox->awaits_lock || inbox->awaits_stripe;
+    const bool sound = is_held_up || run_if_admitted(inbox, record);
+    return is_held_up || inbox->awaits_stripe ? keep_back(inbox, record) : sound;
 }
 
 static FS_NOINLINE void meter(const struct fs_inbox *inbox, const struct fs_record *record)
@@ -222,8 +260,8 @@ static inline bool accept_record(struct fs_link *link, const struct fs_record *r
         return false;
 
     inbox->type = type;
-    if (FS_UNLIKELY(inbox->awaits_lock || inbox->awaits_stripe))
-        return keep_back(inbox, record);
+    if (FS_UNLIKELY(inbox->awaits_lock || inbox->awaits_stripe || inbox->awaits_device))
+        return accept_late(inbox, record);
     const bool sound = run(inbox, record);
     if (FS_UNLIKELY(inbox->is_metered))
         meter(inbox, record);
@@ -332,6 +370,7 @@ void fs_inboxes_destroy(struct fs_window *window)
             drop_first(inbox);
         inbox->awaits_stripe = false;
         follow_stall(inbox);
+        fs_device_inbox_clear(inbox);
         fs_list_remove(&inbox->origin.in_claimants);
         free(inbox->error);
         free(inbox);
@@ -401,6 +440,14 @@ void fs_inbox_keep(struct fs_inbox *inbox, const struct fs_error *error)
         *inbox->error = *error;
     else
         fs_link_fail(inbox->link, FARSIDE_ERR_NO_MEMORY, error->text);
+}
+
+void fs_inbox_turn_down(struct fs_inbox *inbox, enum fs_action action, const struct fs_error *error)
+{
+    if (fs_action_fetches(action))
+        fs_inbox_refuse(inbox, error);
+    else
+        fs_inbox_keep(inbox, error);
 }
 
 /* ---- The records that are no operations ----------------------------------------------------- */

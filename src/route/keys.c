@@ -1,5 +1,7 @@
 #include "route/keys.h"
 
+#include "window/device.h"
+
 /* ---- The owner ------------------------------------------------------------------------------ */
 
 static bool is_reached_by(const struct fs_window *window, enum fs_driver_id id)
@@ -21,11 +23,13 @@ static farside_status_t make_room(struct fs_window *window)
 void fs_keys_register(struct fs_window *window, void *base, size_t bytes,
                       struct fs_route_card *card)
 {
+    const struct fs_device_part *part = fs_window_device_part(window);
     for (enum fs_driver_id id = FS_DRIVER_UCX; id < FS_DRIVERS; id++) {
         struct fs_domain *domain = fs_transport.domains[id];
         /* No network can register a range that starts at address 0. */
         if (bytes == 0 || base == NULL || !fs_domain_is_native(domain) ||
-            !is_reached_by(window, id))
+            !is_reached_by(window, id) ||
+            (part != NULL && (part->is_managed || !domain->capabilities.reaches_devices)))
             continue;
 
         struct fs_registration *registration;

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "base/table.h"
+#include "route/device.h"
 #include "route/order.h"
 #include "route/tenant.h"
 #include "route/transfer.h"
@@ -301,6 +302,7 @@ static void destroy_lane(void *object)
     }
     for (struct fs_question *question; (question = questions->spare) != NULL; free(question))
         questions->spare = question->next;
+    fs_lane_clear_devices(lane);
     fs_transfers_clear(lane);
     fs_tenancy_clear(lane);
     fs_table_remove(&directory_of(lane->link)->table, lane->id);

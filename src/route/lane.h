@@ -55,6 +55,7 @@ struct fs_transfers {
     struct fs_endpoint *endpoint; /* That key's, or its leases'. Null if it has had neither. */
     uint64_t shift;               /* What the segment's real address is beyond its `base`. */
     bool has_asked_for_key;
+    struct fs_flights *flights; /* Those that a device carries, for device.c. It may be null. */
 };
 
 /* Only tenant.c uses this. */

@@ -17,19 +17,20 @@ static farside_status_t update_signal(const struct farside_win *view,
     return status;
 }
 
+/* A part that does not start at 0 has packed buffers. */
 static farside_status_t accumulate(const struct farside_win *view, const struct fs_striped *striped,
-                                   const struct fs_operation *operation)
+                                   const struct fs_operation *operation, struct fs_range part)
 {
     const struct fs_layout *layouts = operation->layouts;
     const struct fs_layout target = fs_operation_layout(operation, FS_TARGET);
-    const struct fs_operand source = {(void *)operation->source,
+    const struct fs_operand source = {fs_address(operation->source, (int64_t)part.start),
                                       layouts != NULL ? &layouts[FS_SOURCE] : NULL};
-    const struct fs_operand result = {operation->result,
+    const struct fs_operand result = {fs_address(operation->result, (int64_t)part.start),
                                       layouts != NULL ? &layouts[FS_RESULT] : NULL};
     struct fs_accumulate update = {operation->offset,
                                    &target,
-                                   0,
-                                   operation->bytes,
+                                   part.start,
+                                   part.bytes,
                                    operation->op,
                                    &source,
                                    operation->action == FS_ACTION_FETCH ? &result : NULL,
@@ -54,7 +55,7 @@ static farside_status_t update(const struct farside_win *view, char *base,
         operation->bytes == fs_predefined_types[operation->element].bytes)
         return fs_atomic_one(&striped, operation->offset, operation->element, operation->op,
                              operation->source, operation->result);
-    return accumulate(view, &striped, operation);
+    return accumulate(view, &striped, operation, (struct fs_range){0, operation->bytes});
 }
 
 struct shared_copy {
@@ -124,4 +125,29 @@ farside_status_t fs_mapped_issue(struct farside_win *view, struct fs_operation *
     if (FS_UNLIKELY(!(fs_view_segment(view, operation->rank)->open_gate & FS_GATE_PLAIN)))
         return fs_visit(view, operation, carry_mapped);
     return carry_mapped(view, operation, NULL);
+}
+
+static farside_status_t carry_part(struct farside_win *view, struct fs_operation *whole,
+                                   struct fs_visitor *visitor)
+{
+    const struct fs_range part = ((struct fs_part_of *)whole)->range;
+    const struct fs_segment *segment = fs_view_segment(view, whole->rank);
+    const struct fs_striped striped = fs_view_striped(view, segment, segment->base);
+    (void)visitor;
+    if (fs_action_is_atomic(whole->action))
+        return accumulate(view, &striped, whole, part);
+
+    char *target = fs_segment_address(segment, whole->offset);
+    char *packed = fs_address(fs_local_buffer(whole), (int64_t)part.start);
+    if (whole->action == FS_ACTION_PUT)
+        fs_layout_unpack(&whole->layouts[FS_TARGET], part.start, part.bytes, packed, target);
+    else
+        fs_layout_pack(&whole->layouts[FS_TARGET], part.start, part.bytes, target, packed);
+    return FARSIDE_OK;
+}
+
+farside_status_t fs_mapped_issue_part(struct farside_win *view, struct fs_part_of *part)
+{
+    part->whole.counted_as = FARSIDE_ROUTE_MAPPED;
+    return fs_visit(view, &part->whole, carry_part);
 }

@@ -14,7 +14,7 @@ void fs_route_describe(const struct fs_window *window, int rank, struct fs_segme
     const struct fs_segment *self = fs_window_self(window);
     struct fs_control *control = fs_window_control(window, rank);
     struct fs_segment_facts facts = {(uintptr_t)self->base % FS_ALIKE_ALIGNMENT,
-                                     self->has_regions ? 0 : self->bytes, self->unit};
+                                     self->has_regions ? 0 : self->bytes, self->unit, false};
     struct fs_route_card card = {0};
     *segment = (struct fs_segment){.control = control};
     if (control != NULL) {

@@ -63,10 +63,10 @@ static bool write_fragment(struct sending *sending, struct fs_link *link)
     struct fs_fragment_head *head = &sending->head;
     struct fs_lane *lane = sending->lane;
     const bool is_get = operation->action == FS_ACTION_GET;
-    const bool streamed = is_get && operation->bytes > FS_COPIED_GET_BYTES;
     head->position = sending->source.position;
-    head->bytes =
-        is_get ? operation->bytes : fs_stream_portion(&sending->source, link, sizeof *head);
+    head->bytes = is_get ? sending->source.end - head->position
+                         : fs_stream_portion(&sending->source, link, sizeof *head);
+    const bool streamed = is_get && head->bytes > FS_COPIED_GET_BYTES;
 
     const bool fetches = fs_action_fetches(operation->action);
     const size_t charge = FS_QUESTION_CHARGE + (streamed ? FS_QUESTION_CHARGE : head->bytes);
@@ -162,14 +162,16 @@ static struct fs_offer make_offer(const struct fs_lane *lane, const struct fs_op
 }
 
 /* Picks the task's form. It begins a transfer if the driver is to read the source in place. */
-static farside_status_t plan(struct sending *sending, struct fs_operation *operation)
+static farside_status_t plan(struct sending *sending, struct fs_operation *operation,
+                             struct fs_range part)
 {
     struct fs_lane *lane = sending->lane;
     sending->base.task.emit = emit_short;
     if (is_short(operation))
         return FARSIDE_OK;
 
-    sending->source = (struct fs_stream){operation->source, .end = operation->bytes};
+    sending->source = (struct fs_stream){operation->source, .position = part.start,
+                                         .end = part.start + part.bytes};
     if (fs_action_has_source(operation->action, operation->op))
         sending->source.layout = fs_operation_layout(operation, FS_SOURCE);
     name_target(sending);
@@ -192,11 +194,12 @@ static farside_status_t plan(struct sending *sending, struct fs_operation *opera
 }
 
 static FS_NOINLINE farside_status_t send_as_task(struct fs_lane *lane,
-                                                 struct fs_operation *operation)
+                                                 struct fs_operation *operation,
+                                                 struct fs_range part)
 {
     struct fs_window *window = lane->view->window;
     struct sending sending = {.lane = lane, .operation = operation};
-    farside_status_t status = plan(&sending, operation);
+    farside_status_t status = plan(&sending, operation, part);
     if (status == FARSIDE_OK)
         status = fs_window_break(window, fs_lane_run(lane, &sending.base));
 
@@ -233,7 +236,7 @@ farside_status_t fs_message_send(struct fs_lane *lane, struct fs_operation *oper
         return FS_FAIL_MEMORY("a request");
 
     if (!is_short(operation) || !fs_message_try_short(lane, operation))
-        status = send_as_task(lane, operation);
+        status = send_as_task(lane, operation, (struct fs_range){0, operation->bytes});
     if (status != FARSIDE_OK || operation->action != FS_ACTION_SIGNAL)
         return status;
     return fs_window_break(window, fs_wait_until_sent(lane->link, window->team.roster));
@@ -242,4 +245,21 @@ farside_status_t fs_message_send(struct fs_lane *lane, struct fs_operation *oper
 farside_status_t fs_message_issue(struct farside_win *view, struct fs_operation *operation)
 {
     return fs_lane_issue(view, operation, fs_message_send);
+}
+
+static farside_status_t send_part(struct fs_lane *lane, struct fs_operation *whole)
+{
+    const struct fs_range part = ((struct fs_part_of *)whole)->range;
+    const farside_status_t status = fs_order_admit(lane, part.bytes);
+    if (status != FARSIDE_OK)
+        return status;
+    if (fs_action_fetches(whole->action) && !fs_lane_make_request(lane, whole))
+        return FS_FAIL_MEMORY("a request");
+    return send_as_task(lane, whole, part);
+}
+
+farside_status_t fs_message_issue_part(struct farside_win *view, struct fs_part_of *part)
+{
+    part->whole.counted_as = FARSIDE_ROUTE_MESSAGE;
+    return fs_lane_issue(view, &part->whole, send_part);
 }

@@ -9,8 +9,6 @@
 #include "route/tenant.h"
 #include "route/transfer.h"
 
-#define MOST_TRANSFERS 256
-
 /* Where the application's memory may not be lent, it goes through stages: 4 MiB of them at most. */
 #define STAGE_BYTES (256 * FS_KIB)
 #define MOST_STAGED_BYTES (4 * FS_MIB)
@@ -18,6 +16,9 @@
 /* After this many puts with no flush, the short ones are better off in batches. */
 #define BURST_PUTS 16
 #define BURST_BYTES 256
+
+/* A shorter buffer on a device is staged, which costs less than registering it. */
+#define LEAST_DEVICE_BYTES (16 * FS_KIB)
 
 static const struct fs_capabilities *capabilities_of(const struct fs_lane *lane)
 {
@@ -56,8 +57,9 @@ static inline FS_ALWAYS_INLINE farside_status_t copy_span(struct fs_lane *lane,
     const bool staged = !fs_may_lend();
     const bool put = operation->action == FS_ACTION_PUT;
     struct fs_transfer *transfer;
-    farside_status_t status = fs_transfers_admit(
-        lane, staged ? fs_min(MOST_STAGED_BYTES / span.bytes, MOST_TRANSFERS) : MOST_TRANSFERS);
+    farside_status_t status =
+        fs_transfers_admit(lane, staged ? fs_min(MOST_STAGED_BYTES / span.bytes, FS_MOST_TRANSFERS)
+                                        : FS_MOST_TRANSFERS);
     if (status == FARSIDE_OK)
         status = fs_transfer_begin(lane, operation, staged ? span.bytes : FS_IN_PLACE, &transfer);
     if (status != FARSIDE_OK)
@@ -151,6 +153,34 @@ static farside_status_t carry_leased(struct fs_lane *lane, struct fs_operation *
     status = copy_spans(lane, operation, lease);
     lease->users--;
     return status;
+}
+
+/* A driver could not report that it has failed to register a buffer, but by failing the link. */
+static bool can_register(const struct fs_lane *lane, const struct fs_operation *operation)
+{
+    struct fs_offer trial = fs_offer_make(lane->link, fs_local_buffer(operation), operation->bytes);
+    const bool can = trial.registration != NULL;
+    fs_offer_withdraw(&trial);
+    return can;
+}
+
+farside_status_t fs_native_try_device(struct fs_lane *lane, struct fs_operation *operation,
+                                      bool *is_carried)
+{
+    if (!capabilities_of(lane)->reaches_devices || fs_action_is_atomic(operation->action) ||
+        operation->layouts != NULL || operation->bytes < LEAST_DEVICE_BYTES)
+        return FARSIDE_OK;
+    if (!fs_key_is_at_hand(lane)) {
+        fs_key_ask(lane);
+        return FARSIDE_OK;
+    }
+    if (!can_register(lane, operation))
+        return FARSIDE_OK;
+
+    *is_carried = true;
+    operation->counted_as = FARSIDE_ROUTE_NATIVE;
+    const farside_status_t status = fs_order_await_records(lane);
+    return status == FARSIDE_OK ? copy_spans(lane, operation, NULL) : status;
 }
 
 farside_status_t fs_leased_issue(struct farside_win *view, struct fs_operation *operation)

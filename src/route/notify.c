@@ -65,7 +65,7 @@ static bool serve_notification(struct fs_origin *origin, const struct fs_record 
         return false;
 
     const struct fs_window *signals = fs_window_find(notification.window);
-    if (signals == NULL || !fs_window_takes_notifications(signals) ||
+    if (signals == NULL || !fs_window_takes_notifications(signals, signals->team.rank) ||
         !fs_segment_has_signal(fs_window_self(signals), notification.offset))
         return false;
 

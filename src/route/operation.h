@@ -75,6 +75,14 @@ static inline bool fs_action_has_source(enum fs_action action, farside_op_t op)
     return action != FS_ACTION_GET && !(action == FS_ACTION_FETCH && op == FARSIDE_OP_NO_OP);
 }
 
+/* To a device, a put is a replace, and a get a no-op that fetches. */
+static inline farside_op_t fs_device_op(enum fs_action action, farside_op_t op)
+{
+    if (action == FS_ACTION_PUT || action == FS_ACTION_SWAP)
+        return FARSIDE_OP_REPLACE;
+    return action == FS_ACTION_GET ? FARSIDE_OP_NO_OP : op;
+}
+
 /* The layout of a block. The size of every dense predefined type is a power of two. */
 static inline struct fs_layout fs_block_layout(enum fs_element element, size_t bytes)
 {

@@ -1,6 +1,7 @@
 /* The rules of order.h, and the calls of route.h that put them together. */
 #include "route/order.h"
 
+#include "device/kinds.h"
 #include "link/thread.h"
 #include "route/transfer.h"
 
@@ -121,7 +122,7 @@ bool fs_order_is_idle(const struct fs_lane *lane)
 farside_status_t fs_order_await_copies(struct fs_lane *lane)
 {
     /* A message that is sent in place is a transfer too, but keeps its place among the records. */
-    const bool native = lane->transfers.endpoint != NULL;
+    const bool native = lane->transfers.endpoint != NULL || lane->transfers.flights != NULL;
     const farside_status_t status = fs_order_confirm_puts(lane);
     if (status != FARSIDE_OK)
         return status;
@@ -274,9 +275,12 @@ farside_status_t fs_route_send_behind(struct fs_window *window, int rank,
     return fs_window_break(window, status);
 }
 
+/* Later records of other lanes would overtake an operation that waits for the target's device. */
 bool fs_route_can_trail(const struct fs_window *window, int rank)
 {
-    return window->has_messages && !fs_window_segment(window, rank)->loadable &&
+    const struct fs_segment *segment = fs_window_segment(window, rank);
+    return window->has_messages && !segment->loadable && !segment->is_on_device &&
+           !(segment->has_regions && fs_devices_are_in_use()) &&
            fs_view_next(&window->view) == NULL;
 }
 

@@ -14,6 +14,7 @@
 #include "route/mapped.h"
 #include "route/order.h"
 #include "route/routes.h"
+#include "window/device.h"
 
 /* ---- The origin's buffers ------------------------------------------------------------------- */
 
@@ -274,6 +275,7 @@ void fs_routes_revoke(struct fs_window *window)
         revoke_keys(window);
     fs_leases_recall(window, FS_EVERYWHERE);
     fs_pins_await(window, FS_EVERYWHERE);
+    fs_window_await_device(window);
     fs_unlock(&fs_home()->lock);
 
     /* Memory that the window allocated stays with it, registered, and is never used again. */

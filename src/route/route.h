@@ -28,6 +28,7 @@ struct fs_route_card {
     uint16_t nic;                   /* The driver whose atomics it could use, or FS_DRIVER_SHM. */
     bool needs_messages; /* It sends them to all, or has bytes that its neighbours cannot map. */
     bool adopts;         /* It may give such bytes a shortcut later. */
+    bool is_on_device;
 };
 
 /* Registers this rank's memory with the networks that could reach it natively, and fills a card. */
@@ -70,6 +71,10 @@ static inline farside_status_t fs_route_reach(struct fs_window *window, int rank
     return FS_LIKELY(window->view.table != NULL) ? FARSIDE_OK : fs_route_meet(window, rank);
 }
 
+/* Leaves no operation inline on the windows that there are, since buffers may now be on a device.
+ */
+void fs_routes_inspect_buffers(void);
+
 /* Why a segment is on its route. */
 const char *fs_route_reason(const struct fs_segment *segment);
 
@@ -89,6 +94,7 @@ enum fs_route_id {
     FS_ROUTE_CROSS_MEMORY = FARSIDE_ROUTE_CROSS_MEMORY,
     FS_ROUTE_NATIVE = FARSIDE_ROUTE_NATIVE,
     FS_ROUTE_MESSAGE = FARSIDE_ROUTE_MESSAGE,
+    FS_ROUTE_DEVICE = FARSIDE_ROUTE_DEVICE, /* Messages, unless route/device.h has a quicker way. */
     FS_ROUTE_NIC,       /* No segment is on it, but a window's whole accumulate family can be. */
     FS_ROUTE_REGIONS,   /* A neighbour's shortcuts, and else the cross-memory route. */
     FS_ROUTE_ADOPTABLE, /* The same on a created window, which reports the cross-memory route. */
@@ -109,6 +115,17 @@ struct fs_route {
 
 extern FS_HIDDEN const struct fs_route fs_routes[FS_ROUTES];
 
+/*
+ * Sets `fs_in_operation`, and returns what that was. Until a lock is granted, its holder may be
+ * waiting for one of this rank's handlers.
+ */
+static inline bool fs_operation_begin(const struct fs_segment *segment)
+{
+    const bool was_in_operation = fs_in_operation;
+    fs_in_operation = fs_segment_gate(segment) >= FS_GATE_OPEN;
+    return was_in_operation;
+}
+
 /* The epoch on the target lets the operation go. */
 static inline farside_status_t fs_route_issue(struct farside_win *view,
                                               struct fs_operation *operation)
@@ -121,9 +138,7 @@ static inline farside_status_t fs_route_issue(struct farside_win *view,
         route = &fs_routes[FS_ROUTE_NIC];
     operation->counted_as = route->counted_as;
 
-    /* Until a lock is granted, its holder may be waiting for one of this rank's handlers. */
-    const bool was_in_operation = fs_in_operation;
-    fs_in_operation = fs_segment_gate(segment) >= FS_GATE_OPEN;
+    const bool was_in_operation = fs_operation_begin(segment);
     const farside_status_t status = route->issue(view, operation);
     fs_in_operation = was_in_operation;
     return status;

@@ -14,6 +14,20 @@ farside_status_t fs_mapped_carry(struct farside_win *view, char *base,
 /* Sends any operation as messages, and waits while the link has no room. */
 farside_status_t fs_message_send(struct fs_lane *lane, struct fs_operation *operation);
 
+/* A range of the packed form of an operation that has layouts, and whose buffers are packed. */
+struct fs_part_of {
+    struct fs_operation whole;
+    struct fs_range range;
+};
+
+/* An operation's parts must come in order. */
+farside_status_t fs_mapped_issue_part(struct farside_win *view, struct fs_part_of *part);
+farside_status_t fs_message_issue_part(struct farside_win *view, struct fs_part_of *part);
+
+/* Gives the adapter a put or get whose buffer is on a device, and sets `*is_carried`, if it can. */
+farside_status_t fs_native_try_device(struct fs_lane *lane, struct fs_operation *operation,
+                                      bool *is_carried);
+
 typedef farside_status_t fs_copier(struct farside_win *view, struct fs_operation *operation,
                                    struct fs_visitor *visitor);
 

@@ -4,7 +4,7 @@
  */
 #include "atomic/atomic.h"
 #include "link/fill.h"
-#include "route/answer.h"
+#include "route/device_inbox.h"
 
 /* ---- Checks --------------------------------------------------------------------------------- */
 
@@ -47,15 +47,6 @@ static bool is_sound(const struct fs_inbox *inbox, const struct fs_piece *piece,
            (!fs_action_is_atomic(piece->action) || is_sound_update(inbox, piece));
 }
 
-static FS_COLD void refuse(struct fs_inbox *inbox, enum fs_action action,
-                           const struct fs_error *error)
-{
-    if (fs_action_fetches(action))
-        fs_inbox_refuse(inbox, error);
-    else
-        fs_inbox_keep(inbox, error);
-}
-
 /*
  * After FARSIDE_ERR_RANGE the origin's window is still usable, and it may try again. That would
  * apply part of an accumulate twice, so it gets a status that breaks the window.
@@ -69,6 +60,15 @@ static FS_COLD void explain_interruption(struct fs_inbox *inbox, struct fs_error
     inbox->error = NULL;
 }
 
+static bool holds(struct fs_regions *regions, const struct fs_piece *piece,
+                  struct fs_range *missing)
+{
+    return regions != NULL &&
+           fs_regions_hold_layout(regions, piece->offset, &piece->target, piece->position,
+                                  piece->position == 0 ? piece->target.bytes : piece->bytes,
+                                  missing);
+}
+
 static FS_NOINLINE bool search_regions(struct fs_inbox *inbox, const struct fs_piece *piece,
                                        size_t done)
 {
@@ -76,21 +76,28 @@ static FS_NOINLINE bool search_regions(struct fs_inbox *inbox, const struct fs_p
     const bool has_updated = fs_action_is_atomic(piece->action) && piece->op != FARSIDE_OP_NO_OP &&
                              (done > 0 || (!first && !inbox->refusing));
     struct fs_range missing = {piece->offset, piece->target.bytes};
-    if (first || !inbox->refusing)
-        inbox->refusing =
-            !fs_regions_hold_layout(inbox->regions, piece->offset, &piece->target, piece->position,
-                                    first ? piece->target.bytes : piece->bytes, &missing);
+    if (first || !inbox->refusing) {
+        inbox->refusing = false;
+        if (holds(fs_window_device_regions(inbox->origin.window), piece, &missing)) {
+            fs_device_serve(inbox, piece, done);
+            return false;
+        }
+        inbox->refusing = !holds(inbox->regions, piece, &missing);
+    }
     if (inbox->refusing) {
         struct fs_error error;
         fs_inbox_explain(inbox, piece->action, missing, &error);
         if (has_updated && error.status == FARSIDE_ERR_RANGE)
             explain_interruption(inbox, &error);
-        refuse(inbox, piece->action, &error);
+        fs_inbox_turn_down(inbox, piece->action, &error);
     }
     return !inbox->refusing;
 }
 
-/* An operation's first piece is checked for the whole, so that a refused one writes nothing. */
+/*
+ * Returns whether the CPU is to serve a piece. Otherwise it has gone to a device, or been refused.
+ * An operation's first piece is checked for the whole, so that a refused one writes nothing.
+ */
 static inline bool find_or_refuse(struct fs_inbox *inbox, const struct fs_piece *piece, size_t done)
 {
     const struct fs_layout *target = &piece->target;
@@ -309,9 +316,9 @@ static bool serve_fragment(struct fs_origin *origin, const struct fs_record *rec
     if (FS_UNLIKELY(inbox->type == NULL)) {
         /* The origin doesn't flush for errors that it can't cause, so silence would lose data. */
         fs_link_fail(inbox->link, FARSIDE_ERR_NO_MEMORY, "its datatype could not be restored");
-        refuse(inbox, (enum fs_action)head.action,
-               &(struct fs_error){FARSIDE_ERR_NO_MEMORY,
-                                  "an operation: its datatype could not be restored"});
+        fs_inbox_turn_down(inbox, (enum fs_action)head.action,
+                           &(struct fs_error){FARSIDE_ERR_NO_MEMORY,
+                                              "an operation: its datatype could not be restored"});
         return false;
     }
 

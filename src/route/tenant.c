@@ -39,11 +39,66 @@ void fs_lease_note_miss(struct fs_lane *lane, uint64_t offset)
     }
 }
 
+static bool is_answered(struct fs_wait *wait)
+{
+    return !((struct fs_lane_wait *)wait)->lane->tenancy.is_asking;
+}
+
+static farside_status_t await_answer(struct fs_lane *lane)
+{
+    fs_link_ship(lane->link);
+    return fs_lane_wait(&(struct fs_lane_wait){.lane = lane}, is_answered);
+}
+
+/* A refusal holds for good unless the window has regions. Asking costs far less than staging does.
+ */
+farside_status_t fs_lease_obtain(struct fs_lane *lane, struct fs_range range,
+                                 struct fs_lease **lease)
+{
+    struct fs_tenancy *tenancy = &lane->tenancy;
+    farside_status_t status = FARSIDE_OK;
+    if (fs_range_find(&tenancy->tree, range.start, 1) == NULL && fs_thread_is_running() &&
+        (tenancy->refusals == 0 || fs_lane_segment(lane)->has_regions)) {
+        if (!tenancy->is_asking) {
+            memcpy(fs_link_post(lane->link, FS_KIND_ASK_LEASE, lane->id, sizeof range.start),
+                   &range.start, sizeof range.start);
+            fs_lane_touch(lane);
+            tenancy->is_asking = true;
+        }
+        status = await_answer(lane);
+    }
+    *lease = fs_lease_find(lane, range);
+    return status;
+}
+
+bool fs_lease_open(struct fs_lease *lease, struct fs_device *device, char **base)
+{
+    const struct fs_window *window = lease->lane->view->window;
+    const struct fs_segment *segment = fs_lane_segment(lease->lane);
+    if (segment == window->self) {
+        *base = segment->base;
+        return fs_window_device_part(window)->device == device;
+    }
+
+    if (lease->device == NULL) {
+        const bool muted = fs_error_mute(true);
+        lease->device = device;
+        if (device->module->import(device->queue, &lease->device_key.handle, &lease->opened) !=
+            FARSIDE_OK)
+            fs_log(FS_LOG_INFO, "window \"%s\" reaches the device of rank %d by messages: %s",
+                   window->name, lease->lane->rank, farside_last_error());
+        fs_error_mute(muted);
+    }
+    *base = fs_address(lease->opened, (int64_t)((uintptr_t)segment->base - lease->device_key.base));
+    return lease->device == device && lease->opened != NULL;
+}
+
 static bool serve_request(struct fs_origin *origin, const struct fs_record *record)
 {
     const struct fs_inbox *inbox = fs_inbox_of(origin);
     uint64_t offset;
-    if (!inbox->segment->has_regions || !fs_record_read(record, &offset, sizeof offset))
+    if (!(inbox->segment->has_regions || inbox->segment->is_on_device) ||
+        !fs_record_read(record, &offset, sizeof offset))
         return false;
     fs_lease_grant(origin->window, inbox->link, inbox->id, origin->claim.origin, offset);
     return true;
@@ -55,17 +110,36 @@ static void destroy(void *pointer)
     const struct fs_link *link = lease->lane->link;
     if (lease->key != NULL)
         link->driver->release_key(link->endpoint, lease->key);
+    if (lease->opened != NULL)
+        lease->device->module->close_import(lease->device->queue, lease->opened);
     fs_list_remove(&lease->returning.node);
     fs_list_remove(&lease->in_recalled);
     free(lease);
+}
+
+static bool take_key(struct fs_lease *lease, const char *key, size_t bytes)
+{
+    const struct fs_link *link = lease->lane->link;
+    if (fs_node_has(link->rank)) {
+        memcpy(&lease->device_key, key, fs_min(bytes, sizeof lease->device_key));
+        return bytes == sizeof lease->device_key;
+    }
+
+    const bool muted = fs_error_mute(true);
+    if (link->driver->unpack_key == NULL ||
+        link->driver->unpack_key(link->endpoint, key, bytes, &lease->key) != FARSIDE_OK)
+        lease->key = NULL;
+    fs_error_mute(muted);
+    if (lease->key != NULL)
+        lease->lane->transfers.endpoint = link->endpoint;
+    return lease->key != NULL;
 }
 
 /* A lease that cannot be kept is never used, and its recall is answered at once. */
 static bool keep(struct fs_lane *lane, struct fs_lease_name name, const char *key, size_t bytes)
 {
     struct fs_tenancy *tenancy = &lane->tenancy;
-    const struct fs_link *link = lane->link;
-    if (bytes == 0 || name.range.bytes == 0 || link->driver->unpack_key == NULL ||
+    if (bytes == 0 || name.range.bytes == 0 ||
         fs_range_find(&tenancy->tree, name.range.start, name.range.bytes) != NULL)
         return false;
     struct fs_lease *lease = malloc(sizeof *lease);
@@ -75,16 +149,10 @@ static bool keep(struct fs_lane *lane, struct fs_lease_name name, const char *ke
     *lease = (struct fs_lease){name, .lane = lane};
     fs_list_init(&lease->returning.node);
     fs_list_init(&lease->in_recalled);
-    const bool muted = fs_error_mute(true);
-    if (link->driver->unpack_key(link->endpoint, key, bytes, &lease->key) != FARSIDE_OK)
-        lease->key = NULL;
-    fs_error_mute(muted);
-    if (lease->key == NULL || tsearch(lease, &tenancy->tree, fs_range_compare) == NULL) {
-        destroy(lease);
-        return false;
-    }
-    lane->transfers.endpoint = link->endpoint;
-    return true;
+    if (take_key(lease, key, bytes) && tsearch(lease, &tenancy->tree, fs_range_compare) != NULL)
+        return true;
+    destroy(lease);
+    return false;
 }
 
 static bool on_lease(struct fs_link *link, const struct fs_record *record)
@@ -124,9 +192,11 @@ static bool try_to_return(struct fs_chore *chore)
     if (!fs_transfers_have_ended(lane, lease->last_transfer))
         return false;
 
-    give_back(lane->link, lease->name);
-    fs_link_ship(lane->link);
+    /* The owner may free its memory as soon as it hears, so that is closed first. */
+    const struct fs_lease_name name = lease->name;
     destroy(lease);
+    give_back(lane->link, name);
+    fs_link_ship(lane->link);
     return true;
 }
 

@@ -3,18 +3,15 @@
 #include "link/thread.h"
 #include "route/keys.h"
 
-/* Transfers with no longer a stage than this are used again, so a short one allocates nothing. */
-#define POOLED_STAGE_BYTES 256
-
 static bool is_pooled(size_t stage_bytes)
 {
-    return stage_bytes == FS_IN_PLACE || stage_bytes <= POOLED_STAGE_BYTES;
+    return stage_bytes == FS_IN_PLACE || stage_bytes <= FS_POOLED_STAGE_BYTES;
 }
 
 static struct fs_transfer *allocate(struct fs_lane *lane, size_t stage_bytes)
 {
     struct fs_pool *pool = &lane->view->context->transfers;
-    pool->object_size = sizeof(struct fs_transfer) + POOLED_STAGE_BYTES;
+    pool->object_size = sizeof(struct fs_transfer) + FS_POOLED_STAGE_BYTES;
     return is_pooled(stage_bytes) ? fs_pool_get(pool)
                                   : malloc(sizeof(struct fs_transfer) + stage_bytes);
 }

@@ -22,6 +22,14 @@ struct fs_transfer {
 
 #define FS_IN_PLACE SIZE_MAX
 
+/*
+ * Transfers with no longer a stage than this are used again, so a short one allocates nothing. One
+ * in place has a stage of this length too.
+ */
+#define FS_POOLED_STAGE_BYTES 256
+
+#define FS_MOST_TRANSFERS 256 /* Of one lane, before it waits for some. */
+
 /* Begins a transfer with a stage of `stage_bytes`, or FS_IN_PLACE. The operation may be null. */
 farside_status_t fs_transfer_begin(struct fs_lane *lane, struct fs_operation *operation,
                                    size_t stage_bytes, struct fs_transfer **begun);

@@ -12,6 +12,8 @@
 #include "base/sized.h"
 #include "boot/boot.h"
 #include "boot/topology.h"
+#include "device/kinds.h"
+#include "link/call.h"
 #include "node/node.h"
 #include "transport/transport.h"
 
@@ -140,6 +142,37 @@ farside_status_t farside_driver_info(size_t index, farside_driver_info_t *info)
     else
         describe_driver(id, &probe->facts, &ours);
     return fs_sized_write("farside_driver_info_t", &ours, sizeof ours, info);
+}
+
+size_t farside_memory_kind_count(void)
+{
+    return fs_kinds_count();
+}
+
+/* Looking for a kind can take the home context, which a handler must not. */
+farside_status_t farside_memory_kind_info(size_t index, farside_memory_kind_info_t *info)
+{
+    farside_status_t status = check_index("kind of memory", index, fs_kinds_count());
+    if (status != FARSIDE_OK || (status = fs_enter(__func__)) != FARSIDE_OK)
+        return status;
+
+    const farside_memory_kind_info_t ours = fs_kind_describe(index);
+    return fs_sized_write("farside_memory_kind_info_t", &ours, sizeof ours, info);
+}
+
+farside_status_t farside_memory_kind_start(const char *name)
+{
+    const struct fs_device_module *module;
+    farside_status_t status = check_running();
+    if (status != FARSIDE_OK || (status = fs_enter(__func__)) != FARSIDE_OK)
+        return status;
+    if (name == NULL)
+        return FS_FAIL(FARSIDE_ERR_ARG, "%s: the name is null", __func__);
+
+    const bool muted = fs_error_mute(true);
+    status = fs_kind_start(name, &module);
+    fs_error_mute(muted);
+    return status;
 }
 
 size_t farside_setting_count(void)

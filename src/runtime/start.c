@@ -12,6 +12,8 @@
 #include "base/trace.h"
 #include "boot/boot.h"
 #include "boot/placement.h"
+#include "device/kinds.h"
+#include "global/global.h"
 #include "link/farewell.h"
 #include "link/liveness.h"
 #include "link/notice.h"
@@ -226,6 +228,13 @@ static farside_status_t start(struct attempt *attempt)
     return FS_FAIL(FARSIDE_ERR_SYSTEM, "the ranks of a host cannot pass their shared memory on");
 }
 
+/* Those copy a buffer with the CPU, without a look at where it is. */
+static void close_inline_paths(void)
+{
+    fs_routes_inspect_buffers();
+    fs_global_inspect_buffers();
+}
+
 farside_status_t fs_layers_open(const farside_init_options_t *options)
 {
     struct attempt attempt = {.options = options};
@@ -235,7 +244,11 @@ farside_status_t fs_layers_open(const farside_init_options_t *options)
         return status;
 
     goes_on(&attempt, fs_check_open_module());
+    atomic_store_explicit(&fs_calls_are_inspected, fs_checker != NULL, memory_order_relaxed);
+    goes_on(&attempt, fs_kinds_open());
+    fs_transport_expect_devices(fs_devices_are_in_use() ? fs_cuda_device_of : NULL);
     status = start(&attempt);
+    fs_kinds_settle(close_inline_paths);
     if (status == FARSIDE_OK && fs_checker != NULL)
         status = fs_thread_start();
     if (status != FARSIDE_OK) {

@@ -1,5 +1,6 @@
 /* Barrier and broadcast, and the checks that all collectives share. */
 #include "base/error.h"
+#include "device/kinds.h"
 #include "link/call.h"
 #include "team/board.h"
 #include "team/pipe.h"
@@ -9,7 +10,7 @@ farside_status_t fs_team_check_buffer(const char *role, const void *buffer, size
 {
     if (buffer == NULL && bytes > 0)
         return FS_FAIL(FARSIDE_ERR_ARG, "%s: the %s is null, for %zu bytes", fs_call, role, bytes);
-    return FARSIDE_OK;
+    return fs_check_on_host(role, buffer, bytes);
 }
 
 farside_status_t fs_team_check_root(const struct farside_team *team, int root)

@@ -21,7 +21,7 @@
 
 /* A module exports one `const struct fs_driver` by this name, and is built with the library. */
 #define FS_DRIVER_SYMBOL "fs_driver_module"
-#define FS_DRIVER_ABI 4
+#define FS_DRIVER_ABI 5
 
 /* Every driver can lend a packet buffer of this size. */
 #define FS_PACKET_MIN 4096
@@ -35,6 +35,8 @@ struct fs_services {
     void (*log)(enum fs_log_level level, const char *format, ...) FS_PRINTF(2);
     /* See fs_topology_distance(). */
     unsigned (*distance)(const char *device);
+    /* The CUDA device that holds an address, or -1. It is null unless the program uses CUDA. */
+    int (*cuda_device_of)(const void *address);
 };
 
 /* An operation takes about overhead + latency + bytes / bandwidth. */
@@ -45,13 +47,14 @@ struct fs_cost {
 };
 
 struct fs_capabilities {
-    char device[64];   /* What carries the traffic, for people: "tcp/eth0", "verbs;ofi_rxm". */
-    size_t max_packet; /* The most that lend() offers. */
-    size_t max_tail;   /* The most that send() takes as a tail; 0 if it takes none. */
-    size_t max_rma;    /* The most for one put or get; 0 if the driver has no RMA. */
-    bool is_adapter;   /* It is a fast network, and not TCP or shared memory. */
-    bool offload;      /* Put and get are known to complete without the target's CPU. */
-    unsigned atomics;  /* Bit n: atomic() does fs_driver_atomic n on 4 and 8 bytes. */
+    char device[64];      /* What carries the traffic, for people: "tcp/eth0", "verbs;ofi_rxm". */
+    size_t max_packet;    /* The most that lend() offers. */
+    size_t max_tail;      /* The most that send() takes as a tail; 0 if it takes none. */
+    size_t max_rma;       /* The most for one put or get; 0 if the driver has no RMA. */
+    bool is_adapter;      /* It is a fast network, and not TCP or shared memory. */
+    bool offload;         /* Put and get are known to complete without the target's CPU. */
+    bool reaches_devices; /* Put, get and register_memory() take CUDA's device memory too. */
+    unsigned atomics;     /* Bit n: atomic() does fs_driver_atomic n on 4 and 8 bytes. */
     struct fs_cost send, put, get;
 };
 

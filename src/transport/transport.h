@@ -21,6 +21,9 @@ struct fs_transport {
 /* Constant between fs_transport_choose() and fs_transport_close(). */
 extern FS_HIDDEN struct fs_transport fs_transport;
 
+/* Sets the service of that name, for the drivers that are opened from now on. */
+void fs_transport_expect_devices(int (*cuda_device_of)(const void *address));
+
 /*
  * Opens the network drivers that this rank may need, sets `ports` to the first port of each, and
  * describes them in the card. Unless it is thorough, a rank with no network is not ready.

@@ -58,6 +58,10 @@ struct fs_control {
     _Atomic uint32_t weighing; /* An fs_weighing. */
     _Atomic uint64_t copied_bytes, copied_at;
 
+    /* The device lock: the job's rank that has it, plus 1, and who is next. See window/device.h. */
+    _Atomic uint32_t device_holder;
+    _Atomic uint64_t device_heir;
+
     /* Neighbours read these when they first meet the segment of a window that has no table. */
     uint64_t place; /* In the node's file, or 0 if they cannot map it. */
     bool adopts;

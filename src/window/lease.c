@@ -1,7 +1,9 @@
 #include "window/lease.h"
 
+#include "boot/boot.h"
 #include "link/offer.h"
 #include "link/receive.h"
+#include "window/device.h"
 #include "window/wait.h"
 
 /*
@@ -95,15 +97,59 @@ static bool add_holder(struct leased *leased, struct holder holder)
     return true;
 }
 
+static const struct fs_registration *lease_to_adapter(struct fs_window *window,
+                                                      const struct fs_link *link, uint64_t offset,
+                                                      struct leased **leased)
+{
+    const struct fs_range *region =
+        window->regions.closed ? NULL : fs_range_find(&window->regions.tree, offset, 1);
+    *leased = region != NULL ? find_or_add(&window->leases, part_of(*region, offset)) : NULL;
+    return *leased != NULL ? register_for(*leased, link) : NULL;
+}
+
+/* A handle opens one allocation, and only of some kinds. */
+static bool make_key(const struct fs_device *device, char *start, size_t bytes,
+                     struct fs_device_key *key)
+{
+    struct fs_allocation allocation;
+    if (!device->module->classify(start, &allocation) || allocation.is_managed ||
+        bytes > allocation.bytes - (size_t)(start - allocation.base))
+        return false;
+    key->base = (uintptr_t)allocation.base;
+    const bool muted = fs_error_mute(true);
+    const farside_status_t status =
+        device->module->share(device->queue, allocation.base, &key->handle);
+    fs_error_mute(muted);
+    return status == FARSIDE_OK;
+}
+
+/* It returns null unless it has filled in the key. */
+static struct leased *lease_to_neighbour(struct fs_window *window, const struct fs_link *link,
+                                         uint64_t offset, struct fs_device_key *key)
+{
+    const struct fs_regions *regions = fs_window_device_regions(window);
+    const struct fs_range *region =
+        regions != NULL ? fs_range_find(&regions->tree, offset, 1) : NULL;
+    if (region == NULL ||
+        (link->rank != fs_job.rank &&
+         !make_key(fs_window_device_part(window)->device,
+                   fs_segment_address(window->self, region->start), region->bytes, key)))
+        return NULL;
+    return find_or_add(&window->leases, *region);
+}
+
 void fs_lease_grant(struct fs_window *window, struct fs_link *link, uint32_t lane, int rank,
                     uint64_t offset)
 {
     FS_ASSERT_HELD(&fs_home()->lock);
-    const struct fs_range *region =
-        window->regions.closed ? NULL : fs_range_find(&window->regions.tree, offset, 1);
-    struct leased *leased =
-        region != NULL ? find_or_add(&window->leases, part_of(*region, offset)) : NULL;
-    const struct fs_registration *key = leased != NULL ? register_for(leased, link) : NULL;
+    struct fs_device_key device_key = {0};
+    const struct fs_registration for_device = {&device_key, sizeof device_key};
+    const struct fs_registration *key = NULL;
+    struct leased *leased = NULL;
+    if (!fs_node_has(link->rank))
+        key = lease_to_adapter(window, link, offset, &leased);
+    else if ((leased = lease_to_neighbour(window, link, offset, &device_key)) != NULL)
+        key = &for_device;
     if (key == NULL || !add_holder(leased, (struct holder){link, lane, rank, false})) {
         memset(fs_link_post(link, FS_KIND_LEASE, lane, sizeof(struct fs_lease_name)), 0,
                sizeof(struct fs_lease_name));

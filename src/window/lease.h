@@ -1,6 +1,7 @@
 /*
  * A lease lets an origin on another node reach one region of a dynamic window with the network's
- * own puts and gets. This is the owner's side, which the home context guards.
+ * own puts and gets. It also lets an origin on this node open a region that is on a device, in a
+ * window of any flavour. This is the owner's side, which the home context guards.
  *
  * The origin asks with FS_KIND_ASK_LEASE. The owner registers the region, or a part of a long one,
  * and answers FS_KIND_LEASE. Before the region goes, the owner sends FS_KIND_RECALL to each holder.
@@ -12,6 +13,7 @@
 
 #include "base/list.h"
 #include "base/range.h"
+#include "device/module.h"
 
 /* The body of all but the request. A lease's key follows it, and a refusal has none. */
 struct fs_lease_name {
@@ -19,6 +21,12 @@ struct fs_lease_name {
     uint64_t number; /* No other registration of the window has had it. */
     uint64_t window; /* Its id. */
     uint64_t holder; /* Among those of the region. */
+};
+
+/* The key to a region on a device. The owner itself gets one with no handle. */
+struct fs_device_key {
+    uint64_t base; /* Of the allocation that the handle opens, in the owner's process. */
+    struct fs_device_handle handle;
 };
 
 struct fs_leases {

@@ -1,3 +1,4 @@
 core_sources += files(
-  'adoption.c', 'lease.c', 'regions.c', 'shortcut.c', 'stats.c', 'wait.c', 'watchers.c', 'window.c',
+  'adoption.c', 'device.c', 'lease.c', 'regions.c', 'shortcut.c', 'stats.c', 'wait.c', 'watchers.c',
+  'window.c',
 )

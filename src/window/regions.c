@@ -2,6 +2,7 @@
 
 #include "datatype/cursor.h"
 #include "memory/mapping.h"
+#include "window/device.h"
 #include "window/wait.h"
 
 struct region {
@@ -121,18 +122,30 @@ static void erase(void **tree, struct fs_range *object)
     free(object);
 }
 
-farside_status_t fs_regions_add_at(struct fs_window *window, struct fs_range range, uint64_t place)
+static farside_status_t add_to(struct fs_window *window, struct fs_regions *regions,
+                               struct fs_range range, struct region **added)
 {
-    void **tree = &window->regions.tree;
-    const struct fs_range *other = fs_range_find(tree, range.start, range.bytes);
+    const struct fs_range *other = fs_range_find(&regions->tree, range.start, range.bytes);
     if (other != NULL)
         return FS_WINDOW_FAIL(window, FARSIDE_ERR_REGION,
                               "%zu bytes at %p overlap the region of %zu bytes at %p",
                               (size_t)range.bytes, (void *)(uintptr_t)range.start,
                               (size_t)other->bytes, (void *)(uintptr_t)other->start);
-    struct region *region = insert(tree, range, sizeof *region);
-    if (region == NULL)
-        return FS_FAIL_MEMORY("a region");
+    *added = insert(&regions->tree, range, sizeof **added);
+    return *added != NULL ? FARSIDE_OK : FS_FAIL_MEMORY("a region");
+}
+
+farside_status_t fs_regions_add_on_device(struct fs_window *window, struct fs_range range)
+{
+    return add_to(window, &fs_window_device_part(window)->regions, range, &(struct region *){0});
+}
+
+farside_status_t fs_regions_add_at(struct fs_window *window, struct fs_range range, uint64_t place)
+{
+    struct region *region = NULL;
+    const farside_status_t status = add_to(window, &window->regions, range, &region);
+    if (status != FARSIDE_OK)
+        return status;
 
     if (fs_window_self(window)->takes_shortcuts) {
         if (place != 0)
@@ -163,6 +176,22 @@ static farside_status_t add_empty(struct fs_regions *regions, uint64_t start)
     return FARSIDE_OK;
 }
 
+static bool remove_from_device(struct fs_window *window, uint64_t start)
+{
+    struct fs_device_part *part = fs_window_device_part(window);
+    struct fs_range *region = part != NULL ? fs_range_find(&part->regions.tree, start, 1) : NULL;
+    if (region == NULL || region->start != start)
+        return false;
+
+    const struct fs_range range = *region;
+    erase(&part->regions.tree, region);
+    part->regions.recent = (struct fs_range){0};
+    fs_leases_recall(window, range);
+    fs_pins_await(window, range);
+    fs_window_await_device(window);
+    return true;
+}
+
 farside_status_t fs_regions_remove(struct fs_window *window, uint64_t start)
 {
     struct fs_regions *regions = &window->regions;
@@ -180,6 +209,9 @@ farside_status_t fs_regions_remove(struct fs_window *window, uint64_t start)
         fs_pins_await(window, range);
         return FARSIDE_OK;
     }
+
+    if (remove_from_device(window, start))
+        return FARSIDE_OK;
 
     struct empty_region *empty = (struct empty_region *)fs_range_find(&regions->empty, start, 1);
     if (empty == NULL)
@@ -207,9 +239,18 @@ farside_status_t farside_win_attach(farside_win_t *win, void *base, size_t bytes
         return FS_WINDOW_FAIL(win->window, FARSIDE_ERR_ARG, "there cannot be %zu bytes at %p",
                               bytes, base);
 
+    struct fs_device *device;
+    fs_kinds_look();
+    status = fs_window_find_device(win->window, base, bytes, &device);
+    if (status != FARSIDE_OK)
+        return status;
+
+    const struct fs_range range = {(uintptr_t)base, bytes};
     fs_lock(&fs_home()->lock);
-    status = bytes > 0 ? fs_regions_add(win->window, (struct fs_range){(uintptr_t)base, bytes})
-                       : add_empty(&win->window->regions, (uintptr_t)base);
+    if (bytes == 0)
+        status = add_empty(&win->window->regions, range.start);
+    else
+        status = (device != NULL ? fs_regions_add_on_device : fs_regions_add)(win->window, range);
     fs_unlock(&fs_home()->lock);
     return status;
 }

@@ -35,6 +35,9 @@ farside_status_t fs_regions_add(struct fs_window *window, struct fs_range range)
 /* The same for one whose place in the node's file is known. It is 0 for private memory. */
 farside_status_t fs_regions_add_at(struct fs_window *window, struct fs_range range, uint64_t place);
 
+/* The same for one that is on the window's device. See device.h. */
+farside_status_t fs_regions_add_on_device(struct fs_window *window, struct fs_range range);
+
 /* Takes out the region at `start`, and waits until nothing uses it. It may let go of the context.
  */
 farside_status_t fs_regions_remove(struct fs_window *window, uint64_t start);

@@ -54,6 +54,7 @@ struct fs_segment {
     bool has_regions : 1; /* Its owner may refuse a range that lies within `bytes`. */
     bool revocable : 1;   /* The memory is the application's, which gets it back at the free. */
     bool takes_shortcuts : 1; /* Its route looks for them. See shortcut.h. */
+    bool is_on_device : 1;    /* It is never so on a dynamic window. */
     bool listed;              /* Scratch for checking a group, under the guard. */
     bool has_let_go;          /* It has answered a revocation. Guarded by the home context. */
 

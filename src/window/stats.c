@@ -13,7 +13,7 @@ static _Atomic uint64_t missed_adoptions;
 
 const char *farside_route_name(farside_route_t route)
 {
-    static const char *const names[] = {"mapped", "cross-memory", "native", "message"};
+    static const char *const names[] = {"mapped", "cross-memory", "native", "message", "device"};
     return (unsigned)route < FS_COUNT_OF(names) ? names[route] : "an unknown route";
 }
 
@@ -64,6 +64,8 @@ void fs_stats_print(void)
     char routes[FS_PUBLIC_ROUTES * 80] = "";
     for (farside_route_t route = FARSIDE_ROUTE_MAPPED; route < FS_PUBLIC_ROUTES; route++) {
         size_t used = strlen(routes);
+        if (route == FARSIDE_ROUTE_DEVICE && value_of(&total.operations[route]) == 0)
+            continue;
         snprintf(routes + used, sizeof routes - used, " %s ops=%" PRIu64 " bytes=%" PRIu64,
                  farside_route_name(route), value_of(&total.operations[route]),
                  value_of(&total.bytes[route]));

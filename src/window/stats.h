@@ -6,7 +6,7 @@
 
 #include "base/util.h"
 
-#define FS_PUBLIC_ROUTES (FARSIDE_ROUTE_MESSAGE + 1)
+#define FS_PUBLIC_ROUTES (FARSIDE_ROUTE_DEVICE + 1)
 
 /* Each view has its own. They are only sums, so relaxed. */
 struct fs_stats {

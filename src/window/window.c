@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "memory/mapping.h"
+#include "window/device.h"
 
 bool fs_threads_multiple;
 
@@ -127,7 +128,8 @@ void fs_segment_fill(const struct fs_window *window, struct fs_segment *segment,
         segment->base = (char *)(uintptr_t)facts.address;
     segment->has_regions = window->flavor == FARSIDE_FLAVOR_DYNAMIC;
     segment->revocable = window->flavor == FARSIDE_FLAVOR_CREATED && facts.bytes > 0;
-    segment->loadable |= segment == window->self && !segment->has_regions;
+    segment->is_on_device = facts.is_on_device;
+    segment->loadable |= segment == window->self && !segment->has_regions && !facts.is_on_device;
     segment->bytes = segment->has_regions ? INT64_MAX : facts.bytes;
     segment->unit = facts.unit;
     segment->tag = (uint32_t)window->team.id * 2 + 1;
@@ -211,6 +213,7 @@ void fs_window_destroy(struct fs_window *window)
             free(view);
     }
     release_memory(window);
+    fs_window_clear_device(window);
     fs_roster_release(window->team.roster);
     free(window->epoch.targets);
     fs_map_clear(&window->epoch.posts, free);

@@ -106,10 +106,11 @@ struct fs_window {
     struct farside_team team;
     farside_flavor_t flavor;
     unsigned hints;
-    atomic_int broken; /* A farside_status_t. */
-    bool is_compact;   /* Its short segment lies in the block of its control block instead. */
-    bool keeps_memory; /* The application may use its segments after it has been destroyed. */
-    bool is_global;    /* It is the global heap's, and stays in its epoch until Farside stops. */
+    atomic_int broken;     /* A farside_status_t. */
+    bool is_compact;       /* Its short segment lies in the block of its control block instead. */
+    bool keeps_memory;     /* The application may use its segments after it has been destroyed. */
+    bool has_host_buffers; /* See FARSIDE_WIN_HOST_BUFFERS. */
+    bool is_global; /* It is the global heap's, and stays in its epoch until Farside stops. */
 
     struct fs_segment *self; /* In the table, or else `own`. */
     struct fs_segment own;
@@ -129,6 +130,7 @@ struct fs_window {
 
     /* These are guarded by the home context. */
     struct fs_regions regions;
+    struct fs_device_part *_Atomic device_part;    /* See device.h. */
     struct fs_shortcut *shortcuts[FS_DIRECTORIES]; /* The tables of its own, or null. */
     struct fs_leases leases;
     struct fs_map key_holders; /* With no table: by rank, whether each has let go. */
@@ -271,13 +273,12 @@ static inline struct fs_registration *fs_window_registration(const struct fs_win
     return window->keys != NULL ? window->keys[id].registration : NULL;
 }
 
-/* Whether its signals can be updated by the CPU of any rank on their node, with no further check.
- */
-static inline bool fs_window_takes_notifications(const struct fs_window *window)
+/* Whether any CPU on the node of `rank` can update its signals, with no further check. */
+static inline bool fs_window_takes_notifications(const struct fs_window *window, int rank)
 {
     return (window->flavor == FARSIDE_FLAVOR_ALLOCATED ||
             window->flavor == FARSIDE_FLAVOR_SHARED) &&
-           window->nic == FS_DRIVER_SHM;
+           window->nic == FS_DRIVER_SHM && !fs_window_segment(window, rank)->is_on_device;
 }
 
 /* Makes a window with no memory, no table and a blank segment of its own. */
@@ -294,6 +295,7 @@ farside_status_t fs_window_lay_table(struct fs_window *window);
 struct fs_segment_facts {
     uint64_t address, bytes;
     uint32_t unit;
+    bool is_on_device;
 };
 
 static inline struct fs_striping fs_window_striping(const struct fs_window *window, size_t bytes)

@@ -2,8 +2,10 @@
  * Registration in the pose's modes. The real provider needs none of them, and counts offsets from a
  * region's start. So where addresses are virtual, that start travels in the key.
  */
+#include <dlfcn.h>
 #include <stdlib.h>
 
+#include "../cuda/stand_in.h"
 #include "pose.h"
 
 #define NUMBER_BITS 16
@@ -58,10 +60,25 @@ static int close_region(struct fid *fid)
     return error;
 }
 
-static int register_region(struct fid *domain, const void *start, size_t bytes, uint64_t uses,
-                           uint64_t offset, uint64_t key, uint64_t flags, struct fid_mr **result,
-                           void *context)
+void *reach_through_adapter(const void *address)
 {
+    const struct stand_in *cuda = dlsym(RTLD_DEFAULT, "stand_in");
+    return cuda != NULL ? cuda->alias(address) : (void *)address;
+}
+
+static int register_region(struct fid *domain, const struct fi_mr_attr *asked, uint64_t flags,
+                           struct fid_mr **result)
+{
+    const void *start = asked->mr_iov->iov_base, *alias = reach_through_adapter(start);
+    const size_t bytes = asked->mr_iov->iov_len;
+    const uint64_t uses = asked->access;
+    uint64_t key = asked->requested_key;
+    void *context = asked->context;
+    RULE(asked->iov_count == 1, "a region has several parts");
+    RULE((asked->iface == FI_HMEM_CUDA) == (alias != start),
+         "a region names the wrong kind of memory");
+    RULE(alias == start || has_hmem, "a device's memory is registered without FI_HMEM");
+
     static struct fi_ops ops = {
         .size = sizeof ops, .close = close_region, .bind = bind_region, .control = control_region};
     static _Atomic uint64_t numbers;
@@ -72,7 +89,8 @@ static int register_region(struct fid *domain, const void *start, size_t bytes, 
     int error;
     do {
         key = needs(FI_MR_PROV_KEY) ? numbers++ % NUMBERS : key;
-        error = real_memory_ops.reg(domain, start, bytes, uses, offset, key, flags, &real, context);
+        error = real_memory_ops.reg(domain, alias, bytes, uses, asked->offset, key, flags, &real,
+                                    context);
     } while (error == -FI_ENOKEY && needs(FI_MR_PROV_KEY));
     struct region *region = error == 0 ? malloc(sizeof *region) : NULL;
     if (region == NULL)
@@ -96,7 +114,8 @@ void pose_memory(struct fid_domain *domain)
 {
     if (memory_ops.size == 0) {
         memory_ops = real_memory_ops = *domain->mr;
-        memory_ops.reg = register_region;
+        memory_ops.reg = NULL;
+        memory_ops.regattr = register_region;
     }
     domain->mr = &memory_ops;
 }
@@ -104,7 +123,7 @@ void pose_memory(struct fid_domain *domain)
 void check_local(void *const *descriptors, size_t index, const void *base, size_t bytes,
                  uint64_t use)
 {
-    if (!needs(FI_MR_LOCAL)) {
+    if (!needs(FI_MR_LOCAL) && reach_through_adapter(base) == base) {
         RULE(descriptors == NULL, "a list of no descriptors would be read as a region");
         return;
     }

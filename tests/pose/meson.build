@@ -4,7 +4,8 @@ endif
 
 poser = shared_module('pose-ofi', 'memory.c', 'provider.c', 'queue.c',
   objects: driver_modules['ofi'].extract_all_objects(recursive: false),
-  dependencies: [module_dep, dependency('libfabric', include_type: 'system')],
+  dependencies: [module_dep, dependency('dl'),
+    dependency('libfabric', include_type: 'system')],
   link_args: ['-Wl,--wrap=fi_version,--wrap=fi_getinfo,--wrap=fi_fabric',
     '-Wl,--wrap=fs_net_may_use_adapter'],
   gnu_symbol_visibility: 'hidden',

@@ -45,6 +45,9 @@ extern struct fi_ops_domain real_domain_ops;
 
 void pose_memory(struct fid_domain *domain);
 
+/* An adapter reaches the memory of the stand-in for CUDA, which the CPU does only by its alias. */
+void *reach_through_adapter(const void *address);
+
 /* Checks the descriptors of a local buffer that is to be used in the way `use`. */
 void check_local(void *const *descriptors, size_t index, const void *base, size_t bytes,
                  uint64_t use);
@@ -59,7 +62,7 @@ int open_queue(struct fid_domain *domain, struct fi_cq_attr *attributes, struct 
 void pose_endpoint(struct fid_ep *endpoint);
 bool queue_holds_operations(const struct fid *queue);
 
-/* Whether the open domain was asked for without FI_LOCAL_COMM. */
-extern bool is_remote_only;
+/* Whether the open domain was asked for without FI_LOCAL_COMM, and with FI_HMEM. */
+extern bool is_remote_only, has_hmem;
 
 #endif

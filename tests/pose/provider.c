@@ -40,7 +40,7 @@ static struct fi_info *real_info;
 static struct fi_ops_fabric fabric_ops, real_fabric_ops;
 static struct fi_ops_domain domain_ops;
 struct fi_ops_domain real_domain_ops;
-bool is_remote_only;
+bool is_remote_only, has_hmem;
 
 void break_rule(const char *text)
 {
@@ -114,6 +114,7 @@ int pose_getinfo(uint32_t version, const char *node, const char *service, uint64
 {
     (void)node, (void)service, (void)flags;
     if ((hints->caps & pose()->lacks) || (pose()->mode & ~hints->mode) ||
+        ((hints->caps & FI_HMEM) && !(hints->domain_attr->mr_mode & FI_MR_HMEM)) ||
         (pose()->mr_mode & ~hints->domain_attr->mr_mode))
         return -FI_ENODATA;
     const int error = real_info == NULL ? find_real_provider() : 0;
@@ -150,6 +151,7 @@ static int open_domain(struct fid_fabric *fabric, struct fi_info *info, struct f
         return error;
 
     if (domain_ops.size == 0) {
+        has_hmem = info->caps & FI_HMEM;
         is_remote_only = !(info->caps & FI_LOCAL_COMM);
         domain_ops = real_domain_ops = *(*domain)->ops;
         domain_ops.cq_open = open_queue;

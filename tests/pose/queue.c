@@ -137,14 +137,15 @@ static ssize_t transfer(struct fid_ep *endpoint, enum kind kind, const struct fi
     RULE(message->iov_count == 1 && message->rma_iov_count == 1, "a transfer has several parts");
     check_local(message->desc, 0, local.iov_base, local.iov_len,
                 kind == WRITE ? FI_WRITE : FI_READ);
-    return submit(endpoint, (struct operation){kind,
-                                               {local},
-                                               1,
-                                               message->addr,
-                                               message->rma_iov->addr,
-                                               message->rma_iov->key,
-                                               flags,
-                                               .context = message->context});
+    return submit(endpoint,
+                  (struct operation){kind,
+                                     {{reach_through_adapter(local.iov_base), local.iov_len}},
+                                     1,
+                                     message->addr,
+                                     message->rma_iov->addr,
+                                     message->rma_iov->key,
+                                     flags,
+                                     .context = message->context});
 }
 
 static ssize_t write_message(struct fid_ep *endpoint, const struct fi_msg_rma *message,

@@ -2,8 +2,10 @@ suite_program = executable('suite',
   files(
     'harness/check.c',
     'harness/data.c',
+    'harness/device_window.c',
     'harness/elements.c',
     'harness/embed.c',
+    'harness/gpu.c',
     'harness/main.c',
     'harness/messages.c',
     'harness/shape.c',
@@ -20,6 +22,8 @@ suite_program = executable('suite',
     'test_counts.c',
     'test_credits.c',
     'test_crowd.c',
+    'test_device.c',
+    'test_device_rules.c',
     'test_dynamic.c',
     'test_eager.c',
     'test_failure.c',
@@ -55,8 +59,13 @@ suite_program = executable('suite',
     'test_window.c',
   ),
   support_sources, '../support/usage.c',
-  dependencies: [checked_dep, dependency('threads')],
+  include_directories: internal_include, # Only for cuda/api.h.
+  dependencies: [checked_dep, dependency('threads'), dependency('dl')],
+  build_by_default: criterion.found(),
 )
+if not criterion.found()
+  subdir_done()
+endif
 
 own_memory = ['--flavor=malloc', '--flavor=dynamic']
 # Where no two ranks share memory, the other flavours take the same routes as these.

@@ -48,8 +48,7 @@ static void run_epochs(farside_win_t *win)
 
 static void print_counts(const char *title, const farside_win_t *win)
 {
-    for (farside_route_t route = FARSIDE_ROUTE_MAPPED; route <= FARSIDE_ROUTE_MESSAGE + 1;
-         route++) {
+    for (farside_route_t route = FARSIDE_ROUTE_MAPPED; route <= FARSIDE_ROUTE_DEVICE + 1; route++) {
         farside_stats_t stats = {.size = sizeof stats};
         farside_status_t status = farside_win_stats(win, route, &stats);
         printf("%s, %s: %s %d %d\n", title, farside_route_name(route), farside_status_name(status),

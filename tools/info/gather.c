@@ -135,6 +135,13 @@ void gather_report(struct report *report)
         report->drivers[i].size = sizeof *report->drivers;
         require(farside_driver_info(i, &report->drivers[i]));
     }
+    report->kinds = resize(NULL, farside_memory_kind_count(), sizeof *report->kinds);
+    for (size_t i = 0; i < farside_memory_kind_count(); i++) {
+        report->kinds[i].size = sizeof *report->kinds;
+        require(farside_memory_kind_info(i, &report->kinds[i]));
+        farside_memory_kind_start(report->kinds[i].name); /* A failure becomes its reason. */
+        require(farside_memory_kind_info(i, &report->kinds[i]));
+    }
     report->settings = resize(NULL, farside_setting_count(), sizeof *report->settings);
     for (size_t i = 0; i < farside_setting_count(); i++) {
         report->settings[i].size = sizeof *report->settings;
@@ -145,6 +152,7 @@ void gather_report(struct report *report)
 void free_report(struct report *report)
 {
     free(report->drivers);
+    free(report->kinds);
     free(report->settings);
     free(report->places);
     free(report->stretches);

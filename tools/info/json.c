@@ -123,6 +123,15 @@ static void add_driver(const farside_driver_info_t *driver)
     close_group('}');
 }
 
+static void add_kind(const farside_memory_kind_info_t *kind)
+{
+    open_group(kind->name, '{');
+    add_flag("available", kind->reason == NULL);
+    if (kind->reason != NULL)
+        add_text("reason", kind->reason);
+    close_group('}');
+}
+
 static void add_setting(const farside_setting_info_t *setting)
 {
     open_group(setting->name, '{');
@@ -166,6 +175,11 @@ void print_json(const struct report *report)
     open_group("drivers", '{');
     for (size_t i = 0; i < farside_driver_count(); i++)
         add_driver(&report->drivers[i]);
+    close_group('}');
+
+    open_group("memory_kinds", '{');
+    for (size_t i = 0; i < farside_memory_kind_count(); i++)
+        add_kind(&report->kinds[i]);
     close_group('}');
 
     open_group("settings", '{');

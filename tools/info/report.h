@@ -24,6 +24,7 @@ struct stretch {
 struct report {
     farside_topology_info_t topology;
     farside_driver_info_t *drivers;
+    farside_memory_kind_info_t *kinds;
     farside_setting_info_t *settings;
     struct place *places; /* By rank. */
     struct stretch *stretches;

@@ -89,6 +89,12 @@ void print_facts(const struct report *report)
     printf("\nDrivers\n");
     for (size_t i = 0; i < farside_driver_count(); i++)
         print_driver(&report->drivers[i]);
+    printf("\nKinds of memory\n");
+    for (size_t i = 0; i < farside_memory_kind_count(); i++) {
+        const farside_memory_kind_info_t *kind = &report->kinds[i];
+        printf("  %-10s  %s%s\n", kind->name, kind->reason != NULL ? "missing: " : "available",
+               kind->reason != NULL ? kind->reason : "");
+    }
     printf("\nSettings\n");
     for (size_t i = 0; i < farside_setting_count(); i++)
         print_setting(&report->settings[i]);

@@ -177,15 +177,17 @@ static void take_turns(struct trying *trying)
 
 static void open_window(struct trying *trying, enum flavor flavor)
 {
+    /* Listing the kinds of memory has loaded CUDA, which most programs don't. */
+    const farside_win_options_t options = {sizeof options, .flags = FARSIDE_WIN_HOST_BUFFERS};
     const size_t bytes = sizeof *trying->own;
     void *base = flavor == ALLOCATED ? NULL : resize(NULL, 1, bytes);
     if (flavor == ALLOCATED) {
-        require(farside_win_allocate(trying->ring, bytes, 1, NULL, &base, &trying->win));
+        require(farside_win_allocate(trying->ring, bytes, 1, &options, &base, &trying->win));
     } else if (flavor == CREATED) {
-        require(farside_win_create(trying->ring, base, bytes, 1, NULL, &trying->win));
+        require(farside_win_create(trying->ring, base, bytes, 1, &options, &trying->win));
     } else {
         uint64_t *starts = resize(NULL, (size_t)farside_team_ranks(trying->ring), sizeof *starts);
-        require(farside_win_create_dynamic(trying->ring, NULL, &trying->win));
+        require(farside_win_create_dynamic(trying->ring, &options, &trying->win));
         require(farside_win_attach(trying->win, base, bytes));
         require(farside_team_allgather(trying->ring, &(uint64_t){(uintptr_t)base}, sizeof *starts,
                                        starts));

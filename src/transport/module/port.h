@@ -125,6 +125,14 @@ static inline struct fs_net_port *fs_net_port_of(const struct fs_net_endpoint *e
     return (struct fs_net_port *)endpoint->base.port;
 }
 
+/* The CUDA device that holds an address which the domain is given, or -1. */
+static inline int fs_net_device_of(const struct fs_domain *domain, const void *address)
+{
+    return FS_UNLIKELY(domain->capabilities.reaches_devices)
+               ? fs_net_services.cuda_device_of(address)
+               : -1;
+}
+
 void fs_net_port_init(struct fs_net_port *port, struct fs_domain *domain,
                       const struct fs_net_backend *backend, size_t op_size,
                       const struct fs_receiver *receiver);

@@ -128,7 +128,8 @@ static int ask(uint64_t capabilities, bool lean, struct fi_info **list)
     hints->domain_attr->threading = FI_THREAD_SAFE;
     hints->domain_attr->resource_mgmt = FI_RM_ENABLED;
     hints->domain_attr->mr_mode = FI_MR_VIRT_ADDR | FI_MR_ALLOCATED | FI_MR_PROV_KEY |
-                                  FI_MR_ENDPOINT | (lean ? 0 : FI_MR_LOCAL);
+                                  FI_MR_ENDPOINT | (lean ? 0 : FI_MR_LOCAL) |
+                                  (capabilities & FI_HMEM ? FI_MR_HMEM : 0);
     if (capabilities & FI_RMA)
         hints->tx_attr->op_flags = FI_DELIVERY_COMPLETE;
 
@@ -215,11 +216,15 @@ static void spread(struct fs_ofi_candidates *candidates)
 /* It asks for ever less. So an extra is used where a provider has it, and costs no better one. */
 int fs_ofi_candidates_list(struct fs_ofi_candidates *candidates)
 {
-    static const uint64_t wishes[] = {FI_MSG | FI_RMA | FI_ATOMIC, FI_MSG | FI_RMA, FI_MSG};
+    static const uint64_t wishes[] = {FI_MSG | FI_RMA | FI_ATOMIC | FI_HMEM,
+                                      FI_MSG | FI_RMA | FI_HMEM, FI_MSG | FI_RMA | FI_ATOMIC,
+                                      FI_MSG | FI_RMA, FI_MSG};
     int error = -FI_ENODATA;
     *candidates = (struct fs_ofi_candidates){0};
     for (size_t i = 0; i < FS_COUNT_OF(wishes); i++) {
         bool has_lean = false;
+        if ((wishes[i] & FI_HMEM) && fs_net_services.cuda_device_of == NULL)
+            continue;
         int result = add(candidates, wishes[i], false, &has_lean);
         if (has_lean)
             result = add(candidates, wishes[i], true, &has_lean);

@@ -20,6 +20,20 @@ static uint64_t next_key(struct fs_ofi_domain *domain)
     return bytes > 0 && bytes < sizeof key ? key % (UINT64_C(1) << 8 * bytes) : key;
 }
 
+static int register_once(struct fs_ofi_port *port, struct iovec memory, uint64_t uses,
+                         struct fid_mr **region)
+{
+    struct fs_ofi_domain *domain = fs_ofi_domain_of(port);
+    const int device = fs_net_device_of(&domain->base, memory.iov_base);
+    const struct fi_mr_attr attributes = {.mr_iov = &memory,
+                                          .iov_count = 1,
+                                          .access = uses,
+                                          .requested_key = next_key(domain),
+                                          .iface = device >= 0 ? FI_HMEM_CUDA : FI_HMEM_SYSTEM,
+                                          .device.cuda = device >= 0 ? device : 0};
+    return fi_mr_regattr(port->access.domain, &attributes, 0, region);
+}
+
 int fs_ofi_register(struct fs_ofi_port *port, void *base, size_t bytes, uint64_t uses,
                     struct fid_mr **region)
 {
@@ -27,8 +41,8 @@ int fs_ofi_register(struct fs_ofi_port *port, void *base, size_t bytes, uint64_t
     struct fid_mr *made;
     int error = -FI_ENOKEY;
     for (unsigned tries = 0; error == -FI_ENOKEY && tries <= UINT16_MAX; tries++)
-        error = (int)FS_OFI_GUARDED(&port->access, fi_mr_reg(port->access.domain, base, bytes, uses,
-                                                             0, next_key(domain), 0, &made, NULL));
+        error = (int)FS_OFI_GUARDED(&port->access,
+                                    register_once(port, (struct iovec){base, bytes}, uses, &made));
     if (error != 0)
         return error;
 

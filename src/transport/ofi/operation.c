@@ -3,7 +3,8 @@
  * sends nothing: it only waits for the puts before it.
  *
  * Where local buffers must be registered, a transfer goes through a send buffer if it fits one.
- * A larger one is registered in place, or, if that fails, goes through the buffer in parts.
+ * A larger one is registered in place, or, if that fails, goes through the buffer in parts. One
+ * on a device is always registered in place.
  */
 #include <rdma/fi_atomic.h>
 #include <rdma/fi_rma.h>
@@ -85,14 +86,17 @@ static ssize_t find_local_memory(struct fs_ofi_op *op)
 {
     struct fs_ofi_port *port = port_of(op);
     const struct fs_ofi_domain *domain = fs_ofi_domain_of(port);
-    if (!fs_ofi_needs(domain, FI_MR_LOCAL) || op->region != NULL || op->net.buffer != NULL)
+    const bool is_on_device =
+        op->net.kind != FS_NET_ATOMIC && fs_net_device_of(&domain->base, op->net.data) >= 0;
+    if (!(is_on_device || fs_ofi_needs(domain, FI_MR_LOCAL)) || op->region != NULL ||
+        op->net.buffer != NULL)
         return 0;
 
-    if (op->net.bytes > domain->base.capabilities.max_packet) {
+    if (is_on_device || op->net.bytes > domain->base.capabilities.max_packet) {
         uint64_t use = op->net.kind == FS_NET_PUT ? FI_WRITE : FI_READ;
         int error = fs_ofi_register(port, op->net.data, op->net.bytes, use, &op->region);
-        if (error == 0)
-            return 0;
+        if (error == 0 || is_on_device)
+            return error;
         fs_net_services.log(FS_LOG_INFO, "copying %zu bytes that libfabric cannot register: %s%s",
                             op->net.bytes, fi_strerror(-error), fs_net_lock_limit());
     }

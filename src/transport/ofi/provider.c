@@ -53,6 +53,8 @@ static void describe(const struct fs_ofi_candidate *chosen, struct fs_ofi_domain
     if (info->caps & FI_RMA) {
         can->max_rma = fs_min(MAX_RMA, largest);
         can->offload = chosen->medium == FS_OFI_RDMA;
+        can->reaches_devices = (info->caps & FI_HMEM) && fs_ofi_is_adapter(chosen) &&
+                               fs_net_services.cuda_device_of != NULL;
         can->atomics = info->caps & FI_ATOMIC ? find_atomics(domain->shared.domain) : 0;
     }
 

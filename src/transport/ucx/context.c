@@ -309,6 +309,18 @@ static void describe(const struct resource *best, struct fs_capabilities *capabi
     }
 }
 
+/*
+ * UCX does not say whether the adapter reaches that memory, or only its own copies do. With the
+ * protocols of 1.16 and later, a put works either way.
+ */
+static bool takes_cuda_memory(uint64_t memory_types)
+{
+    unsigned major, minor, release;
+    ucp_get_version(&major, &minor, &release);
+    return fs_net_services.cuda_device_of != NULL && (memory_types >> UCS_MEMORY_TYPE_CUDA & 1) &&
+           (major > 1 || minor >= 16);
+}
+
 farside_status_t fs_ucx_context_open(struct fs_ucx_domain *domain)
 {
     struct inventory inventory;
@@ -337,7 +349,8 @@ farside_status_t fs_ucx_context_open(struct fs_ucx_domain *domain)
             return status;
     }
 
-    ucp_context_attr_t attributes = {.field_mask = UCP_ATTR_FIELD_REQUEST_SIZE};
+    ucp_context_attr_t attributes = {.field_mask =
+                                         UCP_ATTR_FIELD_REQUEST_SIZE | UCP_ATTR_FIELD_MEMORY_TYPES};
     ucs_status_t result = ucp_context_query(domain->context, &attributes);
     if (result != UCS_OK) {
         ucp_cleanup(domain->context);
@@ -348,5 +361,7 @@ farside_status_t fs_ucx_context_open(struct fs_ucx_domain *domain)
     domain->is_deaf = strcmp(inventory.best->transport, "srd") == 0;
     domain->reach = reach_of(&inventory);
     describe(inventory.best, &domain->base.capabilities);
+    domain->base.capabilities.reaches_devices =
+        domain->base.capabilities.offload && takes_cuda_memory(attributes.memory_types);
     return FARSIDE_OK;
 }

@@ -52,6 +52,10 @@ static farside_status_t register_memory(struct fs_domain *domain, void *base, si
         .address = base,
         .length = bytes,
     };
+    if (fs_net_device_of(domain, base) >= 0) {
+        params.field_mask |= UCP_MEM_MAP_PARAM_FIELD_MEMORY_TYPE;
+        params.memory_type = UCS_MEMORY_TYPE_CUDA;
+    }
     /* The caller may have a fallback, so whether to speak of a failure is its decision. */
     fs_ucx_hush(true);
     ucs_status_t error = ucp_mem_map(context_of(domain), &params, &registration->memory);

@@ -169,6 +169,11 @@ static enum fs_net_start start(struct fs_net_op *net)
     ucp_rkey_h key = (ucp_rkey_h)net->remote.key;
     ucp_request_param_t param = request_in(endpoint, op->request, on_completion, net);
     ucs_status_ptr_t request = NULL;
+    if ((net->kind == FS_NET_PUT || net->kind == FS_NET_GET) &&
+        fs_net_device_of(endpoint->net.base.port->domain, net->data) >= 0) {
+        param.op_attr_mask |= UCP_OP_ATTR_FIELD_MEMORY_TYPE;
+        param.memory_type = UCS_MEMORY_TYPE_CUDA;
+    }
     switch (net->kind) {
     case FS_NET_PACKET:
         request = start_packet(endpoint, op, &param);

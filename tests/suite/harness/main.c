@@ -24,6 +24,7 @@ static const char usage[] =
     "  --list            print the cases that would run\n"
     "  --flavor PATTERN  only allocated, shared, malloc, mem_alloc, dynamic or\n"
     "                    dynamic_mem_alloc windows; repeatable\n"
+    "  --memory KIND     put allocated, malloc and dynamic windows in device or managed memory\n"
     "  --except PATTERN  leave these cases out; repeatable\n"
     "  --seed N          repeat an earlier run's random choices\n"
     "  --full            run every round, however slow the route\n"
@@ -113,20 +114,24 @@ static uint64_t parse_number(const char *text)
     return number;
 }
 
+static enum memory parse_memory(const char *text)
+{
+    for (enum memory memory = IN_DEVICE; memory < MEMORIES; memory++) {
+        if (strcmp(text, memory_name(memory)) == 0)
+            return memory;
+    }
+    refuse_usage("not a kind of memory", text);
+}
+
 static void parse_options(int argc, char **argv)
 {
     static const struct option known[] = {
-        {"list", no_argument, NULL, 'l'},
-        {"flavor", required_argument, NULL, 'f'},
-        {"except", required_argument, NULL, 'x'},
-        {"seed", required_argument, NULL, 's'},
-        {"full", no_argument, NULL, 'F'},
-        {"single", no_argument, NULL, '1'},
-        {"embed", required_argument, NULL, 'e'},
-        {"patience", required_argument, NULL, 'p'},
-        {"times", no_argument, NULL, 't'},
-        {"help", no_argument, NULL, 'h'},
-        {NULL, 0, NULL, 0},
+        {"list", no_argument, NULL, 'l'},           {"flavor", required_argument, NULL, 'f'},
+        {"memory", required_argument, NULL, 'm'},   {"except", required_argument, NULL, 'x'},
+        {"seed", required_argument, NULL, 's'},     {"full", no_argument, NULL, 'F'},
+        {"single", no_argument, NULL, '1'},         {"embed", required_argument, NULL, 'e'},
+        {"patience", required_argument, NULL, 'p'}, {"times", no_argument, NULL, 't'},
+        {"help", no_argument, NULL, 'h'},           {NULL, 0, NULL, 0},
     };
     const char *patience = NULL;
     struct timespec now;
@@ -138,6 +143,8 @@ static void parse_options(int argc, char **argv)
             options.list = true;
         else if (letter == 'f')
             add_pattern(&options.flavors, optarg);
+        else if (letter == 'm')
+            suite.memory = parse_memory(optarg);
         else if (letter == 'x')
             add_pattern(&options.except, optarg);
         else if (letter == 's')
@@ -196,6 +203,8 @@ static bool is_picked(const struct test_case *test)
 {
     if (options.cases.count == 0 && (test->needs & NEEDS_OWN_LAUNCH))
         return options.list;
+    if ((test->needs & (NEEDS_GPU | NEEDS_STAND_IN)) && suite.memory == IN_HOST)
+        return false;
     return (options.cases.count == 0 || any_matches(&options.cases, test)) &&
            !any_matches(&options.except, test);
 }
@@ -236,6 +245,12 @@ static const char *reason_to_skip(const struct test_case *test, enum flavor flav
         return "needs the progress thread";
     if ((test->needs & NEEDS_EMBEDDING) && options.embedded_ranks == 0)
         return "needs --embed";
+    if ((test->needs & NEEDS_HOST_WINDOWS) && suite.memory != IN_HOST)
+        return "is about windows in the host's memory";
+    if ((test->needs & NEEDS_STAND_IN) && gpu_stand_in == NULL)
+        return "needs the stand-in for CUDA";
+    if (suite.memory == IN_DEVICE && gpu_stand_in == NULL && !(test->needs & NEEDS_GPU))
+        return "loads and stores its window, which on a real GPU needs --memory=managed";
     return NULL;
 }
 
@@ -329,7 +344,11 @@ static void start_job(void)
             cases[i]->prepare();
     }
     failed = check_failures() != 0;
+    if (suite.memory != IN_HOST)
+        gpu_load();
     MUST(farside_init(&init));
+    if (suite.memory != IN_HOST)
+        gpu_choose(farside_rank());
 
     suite.rank = farside_rank();
     suite.ranks = farside_ranks();
@@ -362,6 +381,8 @@ int main(int argc, char **argv)
     unsigned flavors = options.flavors.count == 0 ? UINT_MAX : 0;
     for (size_t i = 0; i < options.flavors.count; i++)
         flavors |= flavors_matching(options.flavors.items[i]);
+    if (suite.memory != IN_HOST)
+        flavors &= ON_MALLOC | DYNAMIC | (suite.memory == IN_DEVICE ? ALLOCATED : 0);
     if (!options.list)
         start_job();
 

@@ -14,6 +14,7 @@
 #include "../../support/usage.h"
 #include "check.h"
 #include "data.h"
+#include "gpu.h"
 #include "messages.h"
 #include "shape.h"
 #include "steer.h"
@@ -24,7 +25,10 @@ enum need {
     NEEDS_THREADS = 1 << 0,         /* The multiple thread level. */
     NEEDS_PROGRESS_THREAD = 1 << 1, /* A target that serves others while it computes. */
     NEEDS_EMBEDDING = 1 << 2,       /* The suite's own bootstrap and idle callback. */
-    NEEDS_OWN_LAUNCH = 1 << 3       /* Runs only when named in full. It may finalize. */
+    NEEDS_OWN_LAUNCH = 1 << 3,      /* Runs only when named in full. It may finalize. */
+    NEEDS_GPU = 1 << 4,             /* Runs only with --memory. */
+    NEEDS_STAND_IN = 1 << 5,        /* The same, and CUDA's driver must be tests/cuda's. */
+    NEEDS_HOST_WINDOWS = 1 << 6     /* It is about what only the host's memory does. */
 };
 
 struct test_case {
@@ -63,6 +67,7 @@ struct suite {
     int rank, ranks;
     farside_team_t *world;
     farside_team_t *node;   /* The ranks that share memory with this one. */
+    enum memory memory;     /* Of the fixture, where its flavour allows. */
     bool full;              /* Whether to run every round. */
     bool threads;           /* Whether the thread level is multiple. */
     uint64_t seed;          /* The running case's, which is the same on every rank. */

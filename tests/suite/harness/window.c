@@ -25,10 +25,11 @@ static void *guarded_memory(struct window *w)
         MUST(farside_mem_alloc(w->bytes + 2 * GUARD, 0, &block));
         memset(block, 0, w->bytes + 2 * GUARD);
     } else {
-        block = new_zeroed(w->bytes + 2 * GUARD);
+        block = gpu_new(w->memory, NULL, w->bytes + 2 * GUARD);
     }
-    w->block = memset(block, POISON, GUARD);
-    memset(w->block + GUARD + w->bytes, POISON, GUARD);
+    w->block = block;
+    memset(gpu_alias(block), POISON, GUARD);
+    memset(gpu_alias(w->block + GUARD + w->bytes), POISON, GUARD);
     return w->block + GUARD;
 }
 
@@ -79,9 +80,15 @@ struct window *window_open(struct window_spec spec)
     w->right = (w->rank + 1) % w->ranks;
 
     spec.options.size = sizeof spec.options;
-    w->data = create(w, larger(spec.unit, 1), &spec.options);
+    if (spec.flavor & (ON_MALLOC | DYNAMIC | (suite.memory == IN_DEVICE ? ALLOCATED : 0)) &&
+        !spec.is_on_host)
+        w->memory = suite.memory;
+    if (w->memory != IN_HOST && spec.flavor == ALLOCATED)
+        spec.options.memory_kind = "cuda";
+    w->base = create(w, larger(spec.unit, 1), &spec.options);
+    w->data = gpu_alias(w->base);
 
-    uint64_t start = w->flavor == DYNAMIC ? (uintptr_t)w->data : 0;
+    uint64_t start = w->flavor == DYNAMIC ? (uintptr_t)w->base : 0;
     w->starts = new_zeroed((size_t)w->ranks * sizeof start);
     MUST(farside_team_allgather(w->team, &start, sizeof start, w->starts));
     w->slowness = slowness_of_routes(w);
@@ -95,12 +102,12 @@ void window_close(struct window *w)
         MUST(farside_win_free(w->win));
 
     if (w->block != NULL && (running || !w->is_on_heap)) {
-        CHECK_EACH_BYTE(w->block, POISON, GUARD);
+        CHECK_EACH_BYTE(gpu_alias(w->block), POISON, GUARD);
         CHECK_EACH_BYTE(w->data + w->bytes, POISON, GUARD);
         if (w->is_on_heap)
             MUST(farside_mem_free(w->block));
         else
-            free(w->block);
+            gpu_free(w->memory, w->block);
     }
     free(w->starts);
     free(w);

@@ -7,6 +7,8 @@
 
 #include <farside.h>
 
+#include "gpu.h"
+
 #define FLAVOR_COUNT 5
 
 enum flavor {
@@ -35,6 +37,8 @@ struct window {
         int64_t *words;
     };
     size_t bytes;
+    void *base; /* What the library has for `data`, which on a device is only an alias. */
+    enum memory memory;
 
     uint64_t *starts;     /* The displacement of each rank's first byte. */
     unsigned char *block; /* The caller's memory with its guards, or null. */
@@ -48,6 +52,7 @@ struct window_spec {
     size_t bytes;
     size_t unit; /* 0 means 1, which at() assumes. */
     farside_win_options_t options;
+    bool is_on_host; /* Even with --memory. */
 };
 
 /*

@@ -1,0 +1,39 @@
+/* CUDA's memory, through whichever libcuda.so.1 is found: a real driver, or tests/cuda's stand-in.
+ */
+#ifndef SUITE_GPU_H
+#define SUITE_GPU_H
+
+#include "../../cuda/stand_in.h"
+
+enum memory {
+    IN_HOST,
+    IN_DEVICE,
+    IN_MANAGED,
+    MEMORIES
+};
+
+const char *memory_name(enum memory memory);
+
+/* Null on a real driver, and before gpu_load(). */
+extern struct stand_in *gpu_stand_in;
+
+void gpu_load(void);
+
+/* Starts the driver, and picks a device by a number that may be too high. It returns their count.
+ */
+int gpu_choose(int number);
+
+/* Gives a copy of `bytes` bytes of the host's, or with null, zeros. */
+void *gpu_new(enum memory memory, const void *data, size_t bytes);
+void gpu_free(enum memory memory, void *block);
+
+/* Copies between any kinds of memory, and waits for the device. */
+void gpu_copy(void *to, const void *from, size_t bytes);
+
+/* A copy on the host, for free(). */
+void *gpu_read(const void *block, size_t bytes);
+
+/* Where the CPU can reach a block. Device memory needs the stand-in for that. */
+void *gpu_alias(void *block);
+
+#endif
