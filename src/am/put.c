@@ -91,7 +91,7 @@ static bool is_attached(struct fs_regions *regions, const struct fs_parcel *parc
     const struct fs_range span = head->span;
     struct fs_range missing;
     if (span.bytes == 0)
-        return !regions->closed;
+        return true;
     if (head->count == 0)
         return fs_regions_hold(regions, span.start, span.bytes);
     if (parcel->target.type != NULL)
@@ -101,15 +101,26 @@ static bool is_attached(struct fs_regions *regions, const struct fs_parcel *parc
            fs_regions_hold(regions, span.start + span.bytes - 1, 1);
 }
 
+/* Null if the data is in the window, and else what has become of that. */
+static const char *find_loss(struct fs_window *window, const struct fs_parcel *parcel)
+{
+    if (window == NULL || window->regions.closed)
+        return "a window that has been freed";
+    if (is_attached(&window->regions, parcel))
+        return NULL;
+    struct fs_device_part *part = fs_window_device_part(window);
+    if (part == NULL || !is_attached(&part->regions, parcel))
+        return "a region that has been detached";
+    return fs_device_fault(part->device) != NULL ? "a device that has failed" : NULL;
+}
+
 void fs_parcel_locate(struct fs_parcel *parcel)
 {
     struct fs_window *window = fs_window_find(parcel->head.window);
-    struct fs_regions *on_device = window != NULL ? fs_window_device_regions(window) : NULL;
-    if (window == NULL || !(is_attached(&window->regions, parcel) ||
-                            (on_device != NULL && is_attached(on_device, parcel)))) {
+    const char *loss = find_loss(window, parcel);
+    if (loss != NULL) {
         fs_log(FS_LOG_WARN, "dropped a message from rank %d into %s", parcel->exchange->link->rank,
-               window == NULL || window->regions.closed ? "a window that has been freed"
-                                                        : "a region that has been detached");
+               loss);
         parcel->state = FS_PARCEL_VOID;
         return;
     }

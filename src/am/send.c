@@ -163,8 +163,8 @@ static farside_status_t send_on(struct fs_exchange *exchange, const struct fs_se
                                 .header = sending->header,
                                 .payload = fs_stream_of(sending->payload, *layout)};
     if (layout->bytes > FS_RENDEZVOUS_BYTES) {
-        const farside_status_t status =
-            make_rendezvous(exchange, &outgoing, waits ? request : NULL, is_held);
+        const farside_status_t status = make_rendezvous(
+            exchange, &outgoing, waits && !sending->copies_payload ? request : NULL, is_held);
         if (status != FARSIDE_OK)
             return status;
     } else if (fs_align_up(sending->header_bytes, 8) + layout->bytes > link->max_body) {
@@ -284,6 +284,7 @@ static farside_status_t send_from_device(struct fs_device *device, const struct 
     struct fs_sending staged = *sending;
     staged.payload = copy;
     staged.request = NULL;
+    staged.copies_payload = sending->request != NULL;
     farside_status_t status =
         fs_device_pack(device, layout, 0, layout->bytes, sending->payload, copy);
     if (status == FARSIDE_OK)

@@ -20,6 +20,7 @@ struct fs_sending {
     bool *sent;                 /* Not null for a try. */
     struct fs_long_head landed; /* Its form is 0 unless the payload is in a window. */
     bool is_for_service;
+    bool copies_payload; /* A long one is copied, so that the call need not wait for its target. */
 };
 
 /* Checks the arguments and that the target is not lost, and gives the payload's layout. */

@@ -26,6 +26,7 @@
     CONSTANT(CU_MEMORYTYPE_DEVICE, 2)                                                              \
     CONSTANT(CU_MEMHOSTALLOC_DEVICEMAP, 2)                                                         \
     CONSTANT(CU_STREAM_NON_BLOCKING, 1)                                                            \
+    CONSTANT(CU_STREAM_CAPTURE_MODE_RELAXED, 2)                                                    \
     CONSTANT(CU_EVENT_DISABLE_TIMING, 2)                                                           \
     CONSTANT(CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS, 1)
 
@@ -46,6 +47,8 @@ struct fs_cuda_handle {
     CALL(cuDeviceGet, (int *device, int ordinal))                                                  \
     CALL(cuDevicePrimaryCtxRetain, (void **context, int device))                                   \
     CALL(cuCtxGetCurrent, (void **context))                                                        \
+    CALL(cuCtxGetId, (void *context, uint64_t *id))                                                \
+    CALL(cuThreadExchangeStreamCaptureMode, (int *mode))                                           \
     CALL(cuCtxPushCurrent_v2, (void *context))                                                     \
     CALL(cuCtxPopCurrent_v2, (void **context))                                                     \
     CALL(cuPointerGetAttributes,                                                                   \

@@ -43,14 +43,24 @@ static farside_status_t check(int result, const char *what)
 
 /* Makes a call with a context current, and gives its result. */
 #define IN_CONTEXT(context, call)                                                                  \
-    leave_context(api.cuCtxPushCurrent_v2(context) == FS_CUDA_SUCCESS ? (call) : NOT_ENTERED)
-#define NOT_ENTERED (-1)
+    (enter_context(context) ? leave_context(call) : FS_CUDA_ERROR_INVALID_CONTEXT)
+
+/* In any other mode, some of the calls would ruin a graph that the application is capturing. */
+static _Thread_local int capture_mode;
+
+static bool enter_context(void *context)
+{
+    if (api.cuCtxPushCurrent_v2(context) != FS_CUDA_SUCCESS)
+        return false;
+    capture_mode = FS_CU_STREAM_CAPTURE_MODE_RELAXED;
+    api.cuThreadExchangeStreamCaptureMode(&capture_mode);
+    return true;
+}
 
 static int leave_context(int result)
 {
     void *context;
-    if (result == NOT_ENTERED)
-        return FS_CUDA_ERROR_INVALID_CONTEXT;
+    api.cuThreadExchangeStreamCaptureMode(&capture_mode);
     api.cuCtxPopCurrent_v2(&context);
     return result;
 }
@@ -134,6 +144,7 @@ static bool classify(const void *address, struct fs_allocation *allocation)
     /* The memory of a pool, or of cuMemMap(), belongs to no context. */
     if (found.context == NULL)
         find_primary_context(found.ordinal, &found.context);
+    api.cuCtxGetId(found.context, &found.context_id);
     found.is_managed = is_managed;
     *allocation = found;
     return true;

@@ -33,10 +33,10 @@ struct device {
 
 static struct fs_device *_Atomic devices; /* A release store publishes each. */
 
-static struct fs_device *find(const struct fs_device_module *module, const void *context)
+static struct fs_device *find(const struct fs_device_module *module, uint64_t context_id)
 {
     struct fs_device *device = atomic_load_explicit(&devices, memory_order_acquire);
-    while (device != NULL && (device->module != module || device->context != context))
+    while (device != NULL && (device->module != module || device->context_id != context_id))
         device = device->next;
     return device;
 }
@@ -47,7 +47,7 @@ static farside_status_t create(const char *kind, const struct fs_device_module *
     struct device *device = calloc(1, sizeof *device);
     if (device == NULL)
         return FS_FAIL_MEMORY("the state of a device");
-    device->base = (struct fs_device){kind, module, NULL, allocation->context,
+    device->base = (struct fs_device){kind, module, NULL, allocation->context_id,
                                       atomic_load_explicit(&devices, memory_order_relaxed)};
     const farside_status_t status = module->open_queue(allocation, SLOTS * FS_SLOT_PINNED_BYTES,
                                                        FS_SLOT_SCRATCH_BYTES, &device->base.queue);
@@ -68,13 +68,13 @@ farside_status_t fs_device_open(const char *kind, const struct fs_device_module 
 {
     static pthread_mutex_t opening = PTHREAD_MUTEX_INITIALIZER;
     farside_status_t status = FARSIDE_OK;
-    if (find(module, allocation->context) == NULL) {
+    if (find(module, allocation->context_id) == NULL) {
         pthread_mutex_lock(&opening);
-        if (find(module, allocation->context) == NULL)
+        if (find(module, allocation->context_id) == NULL)
             status = create(kind, module, allocation);
         pthread_mutex_unlock(&opening);
     }
-    *device = find(module, allocation->context);
+    *device = find(module, allocation->context_id);
     return status;
 }
 

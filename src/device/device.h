@@ -19,7 +19,7 @@ struct fs_device {
     const char *kind; /* Such as "cuda". */
     const struct fs_device_module *module;
     struct fs_device_queue *queue;
-    void *context;
+    uint64_t context_id;
     struct fs_device *next;
 };
 

@@ -133,7 +133,7 @@ static int note_library(struct dl_phdr_info *library, size_t bytes, void *arg)
     return 0;
 }
 
-/* A runtime whose driver is missing can have no memory. A kind with no module may have any. */
+/* A runtime whose driver is missing can have no memory. */
 static void look(void)
 {
     struct sighting sighting = {0};
@@ -146,7 +146,7 @@ static void look(void)
         const struct fs_device_module *module = module_of(id);
         if (kinds[id].is_networks && (module == NULL || !module->is_active()))
             may_wake |= module != NULL;
-        else if (module != NULL || kinds[id].has_no_module)
+        else if (module != NULL || kinds[id].has_no_module || sighting.has_driver[id])
             take_into_use(id);
     }
     atomic_store_explicit(&loads_seen, may_wake ? 0 : sighting.loads, memory_order_relaxed);

@@ -16,7 +16,8 @@
 
 /* The block of a device's memory that an address lies in. */
 struct fs_allocation {
-    void *context; /* Kernels reach all the blocks that have the same one. */
+    void *context;       /* Kernels reach all the blocks that have the same one. */
+    uint64_t context_id; /* A context that has been reset or made anew has another. */
     char *base;
     size_t bytes;
     int ordinal;     /* The device's number, as the network libraries count. */

@@ -194,8 +194,9 @@ bool fs_slot_take(struct fs_slot *slot, struct fs_work *work)
         bytes = list_runs(slot, RESULT, &work->result, work->added, bytes, &unused);
     bytes = list_runs(slot, TARGET, &work->target, work->added, bytes, &piece.reach);
 
-    /* An odd length would keep all of a long piece from going by vectors. */
-    const size_t unit = fs_predefined_types[slot->element].bytes;
+    /* No element is cut. An odd length would also keep all of a long piece from going by vectors.
+     */
+    const size_t unit = fs_predefined_types[work->element].bytes;
     piece.bytes = bytes - bytes % (bytes >= LONG_BYTES ? unit * FS_WIDEST_BYTES : unit);
     if (piece.bytes == 0 || meets_other_piece(slot, piece.reach)) {
         FS_ASSERT(slot->count > 0);

@@ -12,6 +12,7 @@
 #include "epoch/cue.h"
 #include "node/bell.h"
 #include "team/rounds.h"
+#include "window/device.h"
 
 /*
  * Up to here, ranks on one node meet at one counter. Each needs the CPU once, where rounds would
@@ -20,6 +21,12 @@
 #define CENTRAL_RANKS 32
 
 #define RANK_BITS 27 /* A verdict is a status above a rank, or 0 to go ahead. */
+
+/*
+ * This verdict, between two ranks, goes ahead too. It says that one of them has memory on a device,
+ * where operations land late, so the other must not leave its own trailing.
+ */
+#define HAS_DEVICE (UINT32_C(1) << (RANK_BITS - 1))
 
 /* The barrier's words are sequentially consistent: they publish stores, and fence for the bell. */
 #define SC memory_order_seq_cst
@@ -155,9 +162,9 @@ farside_status_t fs_epoch_admit_view(struct fs_window *window)
 }
 
 /* The cue has trailed the operations, so those that fetch may not be complete yet. */
-static farside_status_t finish_trailing(struct fs_window *window)
+static farside_status_t finish_trailing(struct fs_window *window, enum fs_where where)
 {
-    const farside_status_t status = fs_route_complete(&window->view, FS_ALL_RANKS, FS_LOCALLY);
+    const farside_status_t status = fs_route_complete(&window->view, FS_ALL_RANKS, where);
     /* A view that another thread made during the fence found nothing to wait for yet. */
     if (fs_view_next(&window->view) != NULL)
         return fs_latest(status, fs_epoch_admit_view(window));
@@ -199,15 +206,19 @@ static farside_status_t fence(struct fs_window *window, unsigned mode)
         fs_route_complete_views(&window->view, trailing ? rank : FS_ALL_RANKS);
     if (fs_window_fault(window) != FARSIDE_OK)
         return outcome != FARSIDE_OK ? outcome : fs_window_diagnose(window);
-    if (window->team.ranks == 2)
+    if (window->team.ranks == 2) {
         fs_routes_catch_up(window);
+        barrier.verdict = fs_window_device_part(window) != NULL ? HAS_DEVICE : 0;
+    }
     const farside_status_t status = meet(window, &barrier, trailing);
     if (status != FARSIDE_OK)
         return status;
     if (trailing)
-        outcome = fs_latest(outcome, finish_trailing(window));
+        outcome =
+            fs_latest(outcome, finish_trailing(window, barrier.verdict == HAS_DEVICE ? FS_REMOTELY
+                                                                                     : FS_LOCALLY));
 
-    if (barrier.verdict != 0) {
+    if (barrier.verdict > HAS_DEVICE) {
         const farside_status_t theirs = (farside_status_t)(barrier.verdict >> RANK_BITS);
         return FS_WINDOW_FAIL(window, theirs, "rank %u refused it, with %s",
                               barrier.verdict & ((1U << RANK_BITS) - 1),

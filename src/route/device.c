@@ -206,6 +206,14 @@ static bool may_be_on_device(const struct fs_segment *segment, uint64_t offset)
             fs_directory_find(&segment->control->directories[FS_MAPPED_RANGES], offset) == NULL);
 }
 
+/* A device's copy is undefined if its ends overlap, as those within one's own segment may. */
+static bool overlaps_itself(const struct fs_operation *operation, const char *base)
+{
+    return operation->layouts == NULL && !fs_action_is_atomic(operation->action) &&
+           fs_overlap(fs_local_buffer(operation), fs_address(base, (int64_t)operation->offset),
+                      operation->bytes);
+}
+
 static farside_status_t try_lease(struct fs_lane *lane, struct fs_operation *operation,
                                   const struct fs_whereabouts *where, bool *is_carried)
 {
@@ -214,13 +222,15 @@ static farside_status_t try_lease(struct fs_lane *lane, struct fs_operation *ope
         return FARSIDE_OK;
 
     struct fs_lease *lease;
-    char *base;
     farside_status_t status = fs_lease_obtain(lane, fs_operation_reach(operation), &lease);
-    if (status != FARSIDE_OK || lease == NULL || !fs_lease_open(lease, device, &base))
+    if (status != FARSIDE_OK || lease == NULL)
         return status;
-    *is_carried = true;
+
+    char *base;
     lease->users++;
-    status = carry_at(lane, operation, where, device, base);
+    *is_carried = fs_lease_open(lease, device, &base) && !overlaps_itself(operation, base);
+    if (*is_carried)
+        status = carry_at(lane, operation, where, device, base);
     lease->users--;
     return status;
 }

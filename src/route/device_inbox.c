@@ -107,27 +107,53 @@ void fs_device_inbox_clear(struct fs_inbox *inbox)
     free(state);
 }
 
-static enum fs_action action_of(const struct fs_record *record)
+/* What a record does next, and at which offset if that is sure. Any other counts as a signal. */
+static enum fs_action peek(const struct fs_record *record, size_t done, uint64_t *offset)
 {
     struct fs_short_head block;
     struct fs_fragment_head fragment;
-    if (record->kind == FS_KIND_SHORT && fs_record_read(record, &block, sizeof block))
+    const size_t item = sizeof block.form + done;
+    *offset = UINT64_MAX;
+    if (record->kind == FS_KIND_WORDS && record->bytes >= item + sizeof(struct fs_word_item)) {
+        memcpy(&block.form, record->body, sizeof block.form);
+        memcpy(offset, record->body + item, sizeof *offset);
         return (enum fs_action)block.form.action;
-    if (record->kind == FS_KIND_FRAGMENT && fs_record_read(record, &fragment, sizeof fragment))
+    }
+    if (record->kind == FS_KIND_SHORT && fs_record_read(record, &block, sizeof block)) {
+        *offset = block.offset;
+        return (enum fs_action)block.form.action;
+    }
+    if (record->kind == FS_KIND_FRAGMENT && fs_record_read(record, &fragment, sizeof fragment)) {
+        if (fragment.slot < FS_ELEMENTS)
+            *offset = fragment.offset;
         return (enum fs_action)fragment.action;
-    return record->kind == FS_KIND_PUT || record->kind == FS_KIND_WORDS ? FS_ACTION_PUT
-                                                                        : FS_ACTION_SIGNAL;
+    }
+    return record->kind == FS_KIND_PUT && fs_record_read(record, offset, sizeof *offset)
+               ? FS_ACTION_PUT
+               : FS_ACTION_SIGNAL;
 }
 
-/* An answer confirms all that went before it. One from the host's memory would do so too soon. */
-bool fs_device_inbox_admits(const struct fs_inbox *inbox, const struct fs_record *record)
+/* The CPU would apply an operation on the host's memory at once, and so out of order. */
+static bool admits(const struct fs_inbox *inbox, const struct fs_record *record, size_t done)
 {
     const struct fs_device_inbox *state = inbox->device;
-    const enum fs_action action = action_of(record);
-    if (action == FS_ACTION_SIGNAL || (fs_action_fetches(action) && inbox->regions->tree != NULL))
+    struct fs_regions *on_device = fs_window_device_regions(inbox->origin.window);
+    uint64_t offset;
+    const enum fs_action action = peek(record, done, &offset);
+    if (action == FS_ACTION_SIGNAL || on_device == NULL ||
+        (inbox->regions->tree != NULL && !fs_regions_hold(on_device, offset, 1)))
         return false;
     return fs_now_ns() - state->since_ns < LONGEST_SPELL_NS &&
            !(state->holds_lock && fs_device_lock_is_wanted(inbox->segment->control));
+}
+
+bool fs_device_inbox_stalls(struct fs_inbox *inbox, const struct fs_record *record, size_t done)
+{
+    if (admits(inbox, record, done))
+        return false;
+    inbox->blocker = -1;
+    fs_inbox_stall(inbox, done);
+    return true;
 }
 
 /* ---- Serving -------------------------------------------------------------------------------- */
@@ -179,6 +205,7 @@ void fs_device_serve(struct fs_inbox *inbox, const struct fs_piece *piece, size_
     struct fs_error error;
     if (fs_device_explain(fs_window_device_part(inbox->origin.window)->device, &error)) {
         fs_inbox_turn_down(inbox, piece->action, &error);
+        fs_window_break(inbox->origin.window, error.status);
         return;
     }
     const size_t served = fs_device_inbox_prepare(inbox) ? add(inbox, piece, done) : SIZE_MAX;

@@ -14,8 +14,8 @@
 /* Serves a sound piece from `done` on. The window's device regions hold it. */
 void fs_device_serve(struct fs_inbox *inbox, const struct fs_piece *piece, size_t done);
 
-/* Whether a busy inbox may run a record. */
-bool fs_device_inbox_admits(const struct fs_inbox *inbox, const struct fs_record *record);
+/* Stalls a busy inbox unless it may run a record from `done` on, and returns whether it has. */
+bool fs_device_inbox_stalls(struct fs_inbox *inbox, const struct fs_record *record, size_t done);
 
 /* Whether it is busy with a record that had come when fs_route_arrivals() gave `arrivals`. */
 bool fs_device_inbox_is_behind(const struct fs_inbox *inbox, uint64_t arrivals);

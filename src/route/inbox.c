@@ -102,11 +102,8 @@ static bool run(struct fs_inbox *inbox, const struct fs_record *record)
 /* The same for an inbox that may be busy. It stalls on a record that has to wait for the device. */
 static bool run_if_admitted(struct fs_inbox *inbox, const struct fs_record *record)
 {
-    if (!inbox->awaits_device || fs_device_inbox_admits(inbox, record))
-        return run(inbox, record);
-    inbox->blocker = -1;
-    fs_inbox_stall(inbox, inbox->done);
-    return true;
+    return (inbox->awaits_device && fs_device_inbox_stalls(inbox, record, inbox->done)) ||
+           run(inbox, record);
 }
 
 uint64_t fs_inbox_arrival(const struct fs_inbox *inbox)

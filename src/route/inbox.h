@@ -21,6 +21,9 @@ struct fs_inbox {
     bool awaits_device; /* It is busy. See device_inbox.h. */
     bool refusing;      /* The fragments that remain of this operation are skipped. */
     bool is_metered;    /* Its traffic counts towards adoption. See window/adoption.h. */
+    /* The offset of the last operation that was searched for. Another's may come between its parts.
+     */
+    uint64_t searched_at;
     struct fs_link *link;
     const struct fs_segment *segment; /* This rank's. */
     struct fs_regions *regions;

@@ -60,29 +60,32 @@ static FS_COLD void explain_interruption(struct fs_inbox *inbox, struct fs_error
     inbox->error = NULL;
 }
 
-static bool holds(struct fs_regions *regions, const struct fs_piece *piece,
+static bool holds(struct fs_regions *regions, const struct fs_piece *piece, bool whole,
                   struct fs_range *missing)
 {
     return regions != NULL &&
-           fs_regions_hold_layout(regions, piece->offset, &piece->target, piece->position,
-                                  piece->position == 0 ? piece->target.bytes : piece->bytes,
-                                  missing);
+           fs_regions_hold_layout(regions, piece->offset, &piece->target,
+                                  whole ? 0 : piece->position,
+                                  whole ? piece->target.bytes : piece->bytes, missing);
 }
 
 static FS_NOINLINE bool search_regions(struct fs_inbox *inbox, const struct fs_piece *piece,
                                        size_t done)
 {
     const bool first = piece->position == 0;
+    const bool follows = !first && piece->offset == inbox->searched_at;
+    const bool is_skipped = follows && inbox->refusing;
     const bool has_updated = fs_action_is_atomic(piece->action) && piece->op != FARSIDE_OP_NO_OP &&
-                             (done > 0 || (!first && !inbox->refusing));
+                             (done > 0 || (!first && !is_skipped));
     struct fs_range missing = {piece->offset, piece->target.bytes};
-    if (first || !inbox->refusing) {
+    inbox->searched_at = piece->offset;
+    if (!is_skipped) {
         inbox->refusing = false;
-        if (holds(fs_window_device_regions(inbox->origin.window), piece, &missing)) {
+        if (holds(fs_window_device_regions(inbox->origin.window), piece, !follows, &missing)) {
             fs_device_serve(inbox, piece, done);
             return false;
         }
-        inbox->refusing = !holds(inbox->regions, piece, &missing);
+        inbox->refusing = !holds(inbox->regions, piece, !follows, &missing);
     }
     if (inbox->refusing) {
         struct fs_error error;
@@ -303,6 +306,9 @@ static bool serve_words(struct fs_origin *origin, const struct fs_record *record
             fs_inbox_stall(inbox, at - sizeof form);
             break;
         }
+        if (FS_UNLIKELY(inbox->awaits_device) && at + sizeof item < record->bytes &&
+            fs_device_inbox_stalls(inbox, record, at + sizeof item - sizeof form))
+            break;
     }
     return true;
 }

@@ -71,6 +71,22 @@ farside_status_t fs_lease_obtain(struct fs_lane *lane, struct fs_range range,
     return status;
 }
 
+/* It can take milliseconds. Other threads meanwhile find a handle that has not opened. */
+static void import(struct fs_lease *lease, struct fs_device *device)
+{
+    const struct fs_lane *lane = lease->lane;
+    void *opened = NULL;
+    lease->device = device;
+    fs_unlock(&lane->view->context->lock);
+    const bool muted = fs_error_mute(true);
+    if (device->module->import(device->queue, &lease->device_key.handle, &opened) != FARSIDE_OK)
+        fs_log(FS_LOG_INFO, "window \"%s\" reaches the device of rank %d by messages: %s",
+               lane->view->window->name, lane->rank, farside_last_error());
+    fs_error_mute(muted);
+    fs_lock(&lane->view->context->lock);
+    lease->opened = opened;
+}
+
 bool fs_lease_open(struct fs_lease *lease, struct fs_device *device, char **base)
 {
     const struct fs_window *window = lease->lane->view->window;
@@ -80,15 +96,8 @@ bool fs_lease_open(struct fs_lease *lease, struct fs_device *device, char **base
         return fs_window_device_part(window)->device == device;
     }
 
-    if (lease->device == NULL) {
-        const bool muted = fs_error_mute(true);
-        lease->device = device;
-        if (device->module->import(device->queue, &lease->device_key.handle, &lease->opened) !=
-            FARSIDE_OK)
-            fs_log(FS_LOG_INFO, "window \"%s\" reaches the device of rank %d by messages: %s",
-                   window->name, lease->lane->rank, farside_last_error());
-        fs_error_mute(muted);
-    }
+    if (lease->device == NULL)
+        import(lease, device);
     *base = fs_address(lease->opened, (int64_t)((uintptr_t)segment->base - lease->device_key.base));
     return lease->device == device && lease->opened != NULL;
 }

@@ -36,7 +36,9 @@ void fs_lease_note_miss(struct fs_lane *lane, uint64_t offset);
 farside_status_t fs_lease_obtain(struct fs_lane *lane, struct fs_range range,
                                  struct fs_lease **lease);
 
-/* Returns whether `device` reaches its region. If so, it sets `*base` to the segment's start there.
+/*
+ * Returns whether `device` reaches its region, and if so sets `*base` to the segment's start there.
+ * The caller is one of its users, since this may let go of the context.
  */
 bool fs_lease_open(struct fs_lease *lease, struct fs_device *device, char **base);
 

@@ -107,12 +107,12 @@ static const struct fs_registration *lease_to_adapter(struct fs_window *window,
     return *leased != NULL ? register_for(*leased, link) : NULL;
 }
 
-/* A handle opens one allocation, and only of some kinds. */
+/* A handle opens one allocation, and only of some kinds. It is as hard to take back as a loan. */
 static bool make_key(const struct fs_device *device, char *start, size_t bytes,
                      struct fs_device_key *key)
 {
     struct fs_allocation allocation;
-    if (!device->module->classify(start, &allocation) || allocation.is_managed ||
+    if (!fs_may_lend() || !device->module->classify(start, &allocation) || allocation.is_managed ||
         bytes > allocation.bytes - (size_t)(start - allocation.base))
         return false;
     key->base = (uintptr_t)allocation.base;

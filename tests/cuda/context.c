@@ -15,6 +15,7 @@ static struct context contexts[DEVICES] = {{0}, {1}};
 static _Atomic pid_t started_by;
 static _Thread_local struct context *stack[MOST_PUSHED];
 static _Thread_local unsigned depth;
+static _Thread_local int capture_mode;
 
 void break_rule(const char *text)
 {
@@ -104,6 +105,25 @@ int cuCtxGetCurrent(void **context)
 {
     *context = depth > 0 ? stack[depth - 1] : NULL;
     return is_started() ? FS_CUDA_SUCCESS : NOT_INITIALIZED;
+}
+
+int cuCtxGetId(void *context, uint64_t *id)
+{
+    *id = 1 + (uint64_t)((struct context *)context)->ordinal;
+    return FS_CUDA_SUCCESS;
+}
+
+int cuThreadExchangeStreamCaptureMode(int *mode)
+{
+    const int before = capture_mode;
+    capture_mode = *mode;
+    *mode = before;
+    return FS_CUDA_SUCCESS;
+}
+
+bool spares_captures(void)
+{
+    return capture_mode == FS_CU_STREAM_CAPTURE_MODE_RELAXED;
 }
 
 int cuCtxPushCurrent_v2(void *context)

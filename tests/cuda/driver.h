@@ -44,6 +44,9 @@ struct context *current(void);
 /* For a call that may wait for every kernel of the process. */
 void may_wait(void);
 
+/* Whether the thread's calls are safe while another captures a graph. */
+bool spares_captures(void);
+
 void *alias_of(const void *address);
 
 /* Checks a range that a stream uses, and gives its alias. A kernel reaches no other context. */

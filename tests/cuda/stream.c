@@ -214,6 +214,7 @@ int cuEventQuery(void *event)
 {
     LOCKED;
     struct event *ours = event;
+    RULE(spares_captures(), "a query would ruin a graph that the application is capturing");
     if (stand_in.has_failed)
         return ILLEGAL_ADDRESS;
     if (ours->stream == NULL || ours->stream->done >= ours->after)

@@ -299,6 +299,20 @@ CASE(accumulates_keep_their_order_whatever_their_buffers, .needs = NEEDS_GPU)
     free(results[0]);
 }
 
+CASE(a_put_within_a_devices_own_segment_may_overlap, .needs = NEEDS_GPU)
+{
+    struct window *w = device_window_open(device_flavor(suite.seed), IN_DEVICE, KIB + WORD);
+    void *data = new_filled(KIB, 0);
+    gpu_copy(w->base, data, KIB);
+    epoch_open(w, EPOCH_FENCE);
+    MUST(farside_put(w->win, w->rank, at(w, w->rank, WORD), w->base, KIB));
+    epoch_close(w, EPOCH_FENCE);
+    gpu_copy(data, w->base + WORD, KIB);
+    CHECK_FILLED(data, KIB, 0);
+    free(data);
+    device_window_close(w);
+}
+
 CASE(pairs_on_a_device_keep_their_padding, .needs = NEEDS_GPU)
 {
     const size_t count = 100, bytes = count * MAX_EXTENT;
@@ -349,7 +363,7 @@ CASE(a_signal_on_a_device_follows_its_data, .needs = NEEDS_GPU)
             farside_watch_t watch =
                 farside_watch(at(w, w->rank, 0), FARSIDE_COMPARE_EQ, (uint64_t)round);
             MUST(farside_signal_wait(w->win, 1, &watch, 1, FARSIDE_FOREVER));
-            gpu_copy(data, (int64_t *)w->base + 1, count * WORD);
+            gpu_copy(data, w->base + WORD, count * WORD);
             CHECK_EACH_WORD(data, round, count);
             MUST(farside_win_flush_all(w->win));
             settle(w);
@@ -395,6 +409,24 @@ CASE(a_payload_may_be_on_a_device, .needs = NEEDS_GPU)
     epoch_close(w, EPOCH_LOCK_ALL);
     MUST(farside_am_register(0, NULL, NULL, 0));
     device_window_close(w);
+}
+
+/* The target has no handler until the sender's call has returned. */
+CASE(a_long_payload_with_a_request_does_not_wait_for_its_target, .needs = NEEDS_GPU)
+{
+    void *data = new_filled(MIB, MIB), *payload = gpu_new(IN_DEVICE, data, MIB);
+    atomic_size_t arrived = 0;
+    farside_request_t *request;
+    MUST(farside_am_send_typed(NULL, (suite.rank + 1) % suite.ranks, 0, NULL, 0, payload,
+                               farside_layout(MIB, FARSIDE_BYTE), &request));
+    MUST(farside_team_barrier(suite.world));
+    MUST(farside_am_register(0, check_payload, &arrived, 0));
+    MUST(farside_request_wait(&request));
+    MUST(farside_am_quiesce());
+    CHECK_EQ(arrived, MIB);
+    MUST(farside_am_register(0, NULL, NULL, 0));
+    gpu_free(IN_DEVICE, payload);
+    free(data);
 }
 
 CASE(global_pointers_and_scaled_accumulates_take_device_buffers, .needs = NEEDS_GPU)

@@ -9,7 +9,8 @@
 static bool shares_devices(const struct window *w, int rank)
 {
     return shares_memory(farside_team_world_rank(w->team, rank)) &&
-           !setting_is("FARSIDE_RMA", "am") && !setting_is("FARSIDE_PROGRESS_THREAD", "0");
+           !setting_is("FARSIDE_RMA", "am") && !setting_is("FARSIDE_PROGRESS_THREAD", "0") &&
+           (rank == w->rank || getenv("FARSIDE_TIMEOUT") == NULL);
 }
 
 /* ---- Routes --------------------------------------------------------------------------------- */
@@ -187,6 +188,41 @@ CASE(a_full_device_holds_up_only_what_follows_its_work, .needs = NEEDS_STAND_IN,
     free(source);
     window_close(host);
     device_window_close(w);
+}
+
+/* The word on the host is the last of a row, or follows a get that has yet to read the device. */
+CASE(the_hosts_regions_keep_their_order_with_the_devices, .needs = NEEDS_STAND_IN, .ranks = 2)
+{
+    struct window *w = device_window_open(DYNAMIC, IN_DEVICE, WORD);
+    int64_t *flag = new_words(1, 0), one = 1, two = 2, fetched;
+    uint64_t address = (uintptr_t)flag;
+    MUST(farside_win_attach(w->win, flag, WORD));
+    MUST(farside_team_broadcast(w->team, 0, &address, sizeof address));
+    epoch_open(w, EPOCH_LOCK_ALL);
+    for (int64_t round = 0; round < 2; round++) {
+        gpu_stand_in->is_full = w->rank == 0;
+        settle(w);
+        if (w->rank == 1 && round == 0) {
+            add_one(w, 0, 0);
+            MUST(farside_accumulate(w->win, 0, address, &one, 1, FARSIDE_INT64, FARSIDE_OP_SUM));
+        } else if (w->rank == 1) {
+            MUST(farside_get(w->win, 0, at(w, 0, 0), &fetched, WORD));
+            MUST(farside_win_order(w->win, 0));
+            MUST(farside_put(w->win, 0, address, &two, WORD));
+        }
+        for (int look = 0; w->rank == 0 && look < 50; look++) {
+            MUST(farside_progress());
+            dawdle(200);
+            CHECK_EQ(__atomic_load_n(flag, __ATOMIC_ACQUIRE), round);
+        }
+        gpu_stand_in->is_full = false;
+        MUST(farside_win_flush_all(w->win));
+        settle(w);
+        CHECK_EQ(*flag, w->rank == 0 ? round + 1 : 0);
+    }
+    epoch_close(w, EPOCH_LOCK_ALL);
+    device_window_close(w);
+    free(flag);
 }
 
 /* ---- Lifetimes ------------------------------------------------------------------------------ */

@@ -8,7 +8,7 @@
 /* The fixture's memory stays addressable by at(), for a case to attach as it likes. */
 static void detach_fixture(const struct window *w)
 {
-    MUST(farside_win_detach(w->win, w->data));
+    MUST(farside_win_detach(w->win, w->base));
 }
 
 /* An origin that shares no table with the target learns of the fault from the flush. */
@@ -24,10 +24,10 @@ WINDOW_CASE(many_regions_share_pages, .flavors = ANY_DYNAMIC, .bytes = 1000 * RE
     for (size_t i = 0; i < count; i++) {
         unsigned char *region = w->data + i * 7 % count * REGION;
         fill(region, REGION, mix(w->rank, i * 7 % count));
-        MUST(farside_win_attach(w->win, region, REGION));
+        MUST(farside_win_attach(w->win, w->base + (region - w->data), REGION));
     }
     for (size_t i = 1; i < count; i += 2)
-        MUST(farside_win_detach(w->win, w->data + i * REGION));
+        MUST(farside_win_detach(w->win, w->base + i * REGION));
 
     unsigned char *copy = new_poisoned(w->bytes);
     epoch_open(w, EPOCH_LOCK_ALL);
@@ -48,24 +48,24 @@ WINDOW_CASE(many_regions_share_pages, .flavors = ANY_DYNAMIC, .bytes = 1000 * RE
 WINDOW_CASE(bad_attaches_and_detaches_change_nothing, .flavors = ANY_DYNAMIC)
 {
     detach_fixture(w);
-    MUST(farside_win_attach(w->win, w->data + 100, 100));
+    MUST(farside_win_attach(w->win, w->base + 100, 100));
     const size_t overlaps[][2] = {{100, 100}, {99, 2}, {199, 2}, {150, 1}, {0, 300}};
     for (size_t i = 0; i < COUNT_OF(overlaps); i++) {
         REFUSED(FARSIDE_ERR_REGION,
-                farside_win_attach(w->win, w->data + overlaps[i][0], overlaps[i][1]));
+                farside_win_attach(w->win, w->base + overlaps[i][0], overlaps[i][1]));
         MENTIONS("fixture");
     }
     REFUSED(FARSIDE_ERR_ARG, farside_win_attach(w->win, NULL, WORD));
-    REFUSED(FARSIDE_ERR_ARG, farside_win_attach(w->win, w->data + 300, SIZE_MAX));
-    REFUSED(FARSIDE_ERR_REGION, farside_win_detach(w->win, w->data + 101));
+    REFUSED(FARSIDE_ERR_ARG, farside_win_attach(w->win, w->base + 300, SIZE_MAX));
+    REFUSED(FARSIDE_ERR_REGION, farside_win_detach(w->win, w->base + 101));
     MENTIONS("%p", (void *)(w->data + 101));
-    REFUSED(FARSIDE_ERR_REGION, farside_win_detach(w->win, w->data));
+    REFUSED(FARSIDE_ERR_REGION, farside_win_detach(w->win, w->base));
 
-    MUST(farside_win_attach(w->win, w->data, 100));
-    MUST(farside_win_attach(w->win, w->data + 300, 0));
-    MUST(farside_win_detach(w->win, w->data + 300));
-    MUST(farside_win_detach(w->win, w->data + 100));
-    REFUSED(FARSIDE_ERR_REGION, farside_win_detach(w->win, w->data + 100));
+    MUST(farside_win_attach(w->win, w->base, 100));
+    MUST(farside_win_attach(w->win, w->base + 300, 0));
+    MUST(farside_win_detach(w->win, w->base + 300));
+    MUST(farside_win_detach(w->win, w->base + 100));
+    REFUSED(FARSIDE_ERR_REGION, farside_win_detach(w->win, w->base + 100));
     check_untouched_and_usable(w);
 }
 
@@ -73,11 +73,11 @@ WINDOW_CASE(bad_attaches_and_detaches_change_nothing, .flavors = ANY_DYNAMIC)
 WINDOW_CASE(each_attach_of_an_address_needs_its_own_detach, .flavors = ANY_DYNAMIC)
 {
     for (int i = 0; i < 3; i++)
-        MUST(farside_win_attach(w->win, w->data, 0));
+        MUST(farside_win_attach(w->win, w->base, 0));
     check_untouched_and_usable(w);
     for (int i = 0; i < 4; i++)
-        MUST(farside_win_detach(w->win, w->data));
-    REFUSED(FARSIDE_ERR_REGION, farside_win_detach(w->win, w->data));
+        MUST(farside_win_detach(w->win, w->base));
+    REFUSED(FARSIDE_ERR_REGION, farside_win_detach(w->win, w->base));
 }
 
 /* If each call searched a list, one such round would take many times as long as a hang may. */
@@ -91,10 +91,10 @@ CASE(empty_regions_come_and_go_in_any_order, .needs = NEEDS_OWN_LAUNCH)
     for (size_t round = 0; round < COUNT_OF(strides); round++) {
         note("in strides of %zu, and out in strides of %zu", strides[round][0], strides[round][1]);
         for (size_t i = 0; i < count; i++)
-            MUST(farside_win_attach(w->win, w->data + i * strides[round][0] % count, 0));
+            MUST(farside_win_attach(w->win, w->base + i * strides[round][0] % count, 0));
         for (size_t i = 0; i < count; i++)
-            MUST(farside_win_detach(w->win, w->data + i * strides[round][1] % count));
-        REFUSED(FARSIDE_ERR_REGION, farside_win_detach(w->win, w->data));
+            MUST(farside_win_detach(w->win, w->base + i * strides[round][1] % count));
+        REFUSED(FARSIDE_ERR_REGION, farside_win_detach(w->win, w->base));
     }
     window_close(w);
 }
@@ -104,7 +104,7 @@ WINDOW_CASE(other_flavors_take_no_regions, .flavors = STATIC_FLAVORS)
     int64_t word = 0;
     REFUSED(FARSIDE_ERR_FLAVOR, farside_win_attach(w->win, &word, WORD));
     MENTIONS("fixture");
-    REFUSED(FARSIDE_ERR_FLAVOR, farside_win_detach(w->win, w->data));
+    REFUSED(FARSIDE_ERR_FLAVOR, farside_win_detach(w->win, w->base));
     check_untouched_and_usable(w);
 }
 
@@ -117,7 +117,7 @@ WINDOW_CASE(one_operation_spans_adjacent_regions, .flavors = ANY_DYNAMIC, .bytes
     int64_t *old = new_words(count, 0);
     detach_fixture(w);
     for (size_t i = 1; i < COUNT_OF(seams); i++)
-        MUST(farside_win_attach(w->win, w->data + seams[i - 1], seams[i] - seams[i - 1]));
+        MUST(farside_win_attach(w->win, w->base + seams[i - 1], seams[i] - seams[i - 1]));
 
     epoch_open(w, EPOCH_LOCK_ALL);
     MUST(flushed(w, farside_put(w->win, w->right, at(w, w->right, 0), values, w->bytes)));
@@ -138,7 +138,7 @@ WINDOW_CASE(a_type_may_step_over_unattached_gaps, .flavors = ANY_DYNAMIC)
     farside_type_t *stray = new_vector(2, 1, 3, FARSIDE_INT64);
     detach_fixture(w);
     for (size_t i = 0; i < count; i++)
-        MUST(farside_win_attach(w->win, &w->words[2 * i], WORD));
+        MUST(farside_win_attach(w->win, w->base + 2 * i * WORD, WORD));
 
     const uint64_t start = at(w, w->right, 0);
     epoch_open(w, EPOCH_LOCK_ALL);
@@ -162,8 +162,8 @@ WINDOW_CASE(a_refused_word_spares_the_others_in_its_row, .flavors = ANY_DYNAMIC)
 {
     static const int64_t seven = 7;
     detach_fixture(w);
-    MUST(farside_win_attach(w->win, &w->words[0], 2 * WORD));
-    MUST(farside_win_attach(w->win, &w->words[3], 2 * WORD));
+    MUST(farside_win_attach(w->win, w->base, 2 * WORD));
+    MUST(farside_win_attach(w->win, w->base + 3 * WORD, 2 * WORD));
 
     epoch_open(w, EPOCH_LOCK_ALL);
     for (size_t i = 0; i < 5; i++)
@@ -285,7 +285,7 @@ WINDOW_CASE(nothing_touches_a_region_after_detach, .flavors = ANY_DYNAMIC, .byte
         if (w->rank == target) {
             CHECK_EACH_BYTE(w->data, POISON, bytes);
             w->words[0] = 0;
-            MUST(farside_win_attach(w->win, w->data, w->bytes));
+            MUST(farside_win_attach(w->win, w->base, w->bytes));
         }
         free(ones);
     }

@@ -19,8 +19,8 @@ static void check_parcel(void *arg, const farside_message_t *message)
     CHECK_EQ(message->header_bytes, sizeof *parcel);
     CHECK(message->win == receiver->w->win);
     CHECK_EQ(message->payload_bytes, parcel->bytes);
-    if (parcel->bytes > 0 && CHECK(message->payload == receiver->w->data + parcel->offset))
-        CHECK_FILLED(message->payload, parcel->bytes, parcel->offset);
+    if (parcel->bytes > 0 && CHECK(message->payload == receiver->w->base + parcel->offset))
+        CHECK_FILLED(receiver->w->data + parcel->offset, parcel->bytes, parcel->offset);
     receiver->count++;
 }
 
@@ -113,20 +113,20 @@ static void land_and_detach(const struct window *w, const struct retreat *retrea
     note("%s", retreat->name);
     MUST(farside_type_indexed_block(2, 1, retreat->words, FARSIDE_INT64, &pair));
     for (size_t i = 0; i < COUNT_OF(regions); i++)
-        MUST(farside_win_attach(w->win, &w->words[regions[i]], WORD));
+        MUST(farside_win_attach(w->win, w->base + regions[i] * WORD, WORD));
 
     epoch_open(w, EPOCH_FENCE);
     MUST(farside_am_put(w->win, w->right, at(w, w->right, 0), farside_layout(1, committed(pair)),
                         ones, farside_layout(2, FARSIDE_INT64), FIRST, NULL, 0));
     epoch_close(w, EPOCH_FENCE);
-    MUST(farside_win_detach(w->win, &w->words[regions[retreat->detached]]));
+    MUST(farside_win_detach(w->win, w->base + regions[retreat->detached] * WORD));
     MUST(farside_am_register(FIRST, count_message, &count, 0));
     finish_messages();
     CHECK_EQ(count, retreat->runs);
 
     for (size_t i = 0; i < COUNT_OF(regions); i++) {
         if (i != retreat->detached)
-            MUST(farside_win_detach(w->win, &w->words[regions[i]]));
+            MUST(farside_win_detach(w->win, w->base + regions[i] * WORD));
     }
     MUST(farside_type_free(pair));
 }
@@ -142,7 +142,7 @@ WINDOW_CASE(a_message_is_dropped_if_any_of_its_data_has_been_detached, .flavors 
         {"a region beside ones with a gap", {0, 4}, 2, true},
         {"a region beside ones that lie past the displacement", {2, 3}, 2, true},
     };
-    MUST(farside_win_detach(w->win, w->data));
+    MUST(farside_win_detach(w->win, w->base));
     for (size_t i = 0; i < COUNT_OF(retreats); i++)
         land_and_detach(w, &retreats[i]);
 }
@@ -161,7 +161,7 @@ static void linger(void *unused, const farside_message_t *message)
     for (int look = 0; look < 20 && !overlap.released; look++)
         dawdle(500);
     if (CHECK(!overlap.released))
-        CHECK_FILLED(message->payload, message->payload_bytes, 0);
+        CHECK_FILLED(gpu_alias((void *)message->payload), message->payload_bytes, 0);
     overlap.ended++;
 }
 
@@ -174,7 +174,7 @@ static void release_or_handle(const struct window *w, int thread)
     }
     while (overlap.begun == 0)
         yield_core();
-    MUST(overlap.detaches ? farside_win_detach(w->win, w->data) : farside_win_free(w->win));
+    MUST(overlap.detaches ? farside_win_detach(w->win, w->base) : farside_win_free(w->win));
     overlap.released = true;
 }
 

@@ -104,7 +104,7 @@ static size_t resident_part(void *base, size_t bytes)
     return resident;
 }
 
-CASE(pages_come_when_touched_unless_they_are_committed)
+CASE(pages_come_when_touched_unless_they_are_committed, .needs = NEEDS_HOST_WINDOWS)
 {
     const size_t bytes = 16 * MIB;
     char *block;

@@ -17,7 +17,7 @@ static farside_route_t expected_route(const struct window *w, int rank)
     return setting_is("FARSIDE_RMA", "native") ? FARSIDE_ROUTE_NATIVE : FARSIDE_ROUTE_MESSAGE;
 }
 
-WINDOW_CASE(routes_follow_the_memory_the_node_and_the_settings)
+WINDOW_CASE(routes_follow_the_memory_the_node_and_the_settings, .needs = NEEDS_HOST_WINDOWS)
 {
     const char *allowed = getenv("FARSIDE_TRANSPORT");
     for (int rank = 0; rank < w->ranks; rank++) {

@@ -72,9 +72,9 @@ CASE(private_regions_are_copied_to_without_their_owner, .needs = NEEDS_OWN_LAUNC
     struct window *w = window_open((struct window_spec){DYNAMIC, .bytes = regions * piece});
     const bool near = shares_memory(w->right);
     unsigned char *buffer = new_zeroed(2 * piece);
-    MUST(farside_win_detach(w->win, w->data));
+    MUST(farside_win_detach(w->win, w->base));
     for (size_t i = 0; i < regions; i++)
-        MUST(farside_win_attach(w->win, w->data + i * piece, piece));
+        MUST(farside_win_attach(w->win, w->base + i * piece, piece));
 
     epoch_open(w, EPOCH_LOCK_ALL);
     for (size_t i = 0; i < regions; i++) {
@@ -97,7 +97,7 @@ CASE(private_regions_are_copied_to_without_their_owner, .needs = NEEDS_OWN_LAUNC
     CHECK_FILLED(buffer + piece, piece, 1);
     CHECK_EQ(count_on(w, route) - before, regions);
     for (size_t i = 1; i < regions; i++)
-        MUST(farside_win_detach(w->win, w->data + i * piece));
+        MUST(farside_win_detach(w->win, w->base + i * piece));
     window_close(w);
     free(buffer);
 }
@@ -160,8 +160,8 @@ WINDOW_CASE(no_store_lands_after_any_of_many_detaches, .flavors = ANY_DYNAMIC, .
             .bytes = 16 * KIB)
 {
     const size_t piece = w->is_on_heap ? KIB : 3 * KIB, rounds = scaled(w, 40000);
-    MUST(farside_win_detach(w->win, w->data));
-    MUST(farside_win_attach(w->win, w->data, WORD));
+    MUST(farside_win_detach(w->win, w->base));
+    MUST(farside_win_attach(w->win, w->base, WORD));
     unsigned char *ones = memset(new_zeroed(piece), 1, piece);
 
     epoch_open(w, EPOCH_LOCK_ALL);
@@ -173,12 +173,12 @@ WINDOW_CASE(no_store_lands_after_any_of_many_detaches, .flavors = ANY_DYNAMIC, .
     for (size_t round = 0; w->rank == 1 && round < rounds; round++) {
         unsigned char *region = w->data + (1 + round % 2) * piece;
         CHECK_EACH_BYTE(region, 0, piece);
-        MUST(farside_win_attach(w->win, region, piece));
+        MUST(farside_win_attach(w->win, w->base + (region - w->data), piece));
         while (__atomic_load_n(region, __ATOMIC_RELAXED) == 0) {
             MUST(farside_progress());
             yield_core();
         }
-        MUST(farside_win_detach(w->win, region));
+        MUST(farside_win_detach(w->win, w->base + (region - w->data)));
         memset(region, 0, piece);
     }
     if (w->rank == 1)

@@ -359,8 +359,8 @@ WINDOW_CASE(a_bad_watch_is_refused)
 
 static struct window *open_signals(const struct window *w)
 {
-    struct window *signals =
-        window_open((struct window_spec){.flavor = ALLOCATED, .team = w->team, .bytes = KIB});
+    struct window *signals = window_open((struct window_spec){
+        .flavor = ALLOCATED, .team = w->team, .bytes = KIB, .is_on_host = true});
     settle(signals);
     return signals;
 }

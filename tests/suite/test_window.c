@@ -160,7 +160,7 @@ WINDOW_CASE(memory_is_aligned_as_asked, .flavors = ALLOCATED | SHARED)
             .bytes = 8 * (size_t)w->rank + 24,
             .options = {.alignment = alignment, .hints = apart ? FARSIDE_HINT_NONCONTIGUOUS : 0}});
         if (w->flavor == ALLOCATED || apart || w->rank == 0)
-            CHECK_EQ((uintptr_t)other->data % larger(alignment, CACHE_LINE), 0);
+            CHECK_EQ((uintptr_t)other->base % larger(alignment, CACHE_LINE), 0);
         else
             CHECK(other->data == (unsigned char *)segment_of(other, w->left).base +
                                      segment_of(other, w->left).bytes);
@@ -195,7 +195,8 @@ WINDOW_CASE(shared_segments_adjoin, .flavors = SHARED)
     window_close(other);
 }
 
-WINDOW_CASE(stores_through_a_queried_base_mix_with_operations, .flavors = STATIC_FLAVORS)
+WINDOW_CASE(stores_through_a_queried_base_mix_with_operations, .flavors = STATIC_FLAVORS,
+            .needs = NEEDS_HOST_WINDOWS)
 {
     CHECK(segment_of(w, w->rank).base == w->data);
     int64_t *words = segment_of(w, w->right).base;

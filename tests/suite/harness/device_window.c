@@ -25,7 +25,7 @@ struct window *device_window_open(enum flavor flavor, enum memory memory, size_t
     if (flavor == ALLOCATED) {
         const farside_win_options_t options = {.size = sizeof options,
                                                .memory_kind = memory != IN_HOST ? "cuda" : "host"};
-        MUST(farside_win_allocate(w->team, bytes, 1, &options, &w->base, &w->win));
+        MUST(farside_win_allocate(w->team, bytes, 1, &options, (void **)&w->base, &w->win));
     } else {
         w->block = gpu_new(memory, NULL, LEAD + bytes);
         w->base = w->block + LEAD;

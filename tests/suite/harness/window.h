@@ -37,7 +37,7 @@ struct window {
         int64_t *words;
     };
     size_t bytes;
-    void *base; /* What the library has for `data`, which on a device is only an alias. */
+    unsigned char *base; /* What the library has for `data`, which on a device is only an alias. */
     enum memory memory;
 
     uint64_t *starts;     /* The displacement of each rank's first byte. */
