@@ -53,6 +53,9 @@
     <elf-symbol name='farside_mem_alloc' version='FARSIDE_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='farside_mem_commit' version='FARSIDE_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='farside_mem_free' version='FARSIDE_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='farside_memory_kind_count' version='FARSIDE_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='farside_memory_kind_info' version='FARSIDE_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='farside_memory_kind_start' version='FARSIDE_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='farside_progress' version='FARSIDE_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='farside_ptr_chunk' version='FARSIDE_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='farside_ptr_disp' version='FARSIDE_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -992,7 +995,7 @@
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='create.c' language='LANG_C11'>
-    <class-decl name='farside_win_options' size-in-bits='320' is-struct='yes' visibility='default' id='e58b5735'>
+    <class-decl name='farside_win_options' size-in-bits='384' is-struct='yes' visibility='default' id='e58b5735'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='size' type-id='b59d7dce' visibility='default'/>
       </data-member>
@@ -1007,6 +1010,9 @@
       </data-member>
       <data-member access='public' layout-offset-in-bits='256'>
         <var-decl name='flags' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='320'>
+        <var-decl name='memory_kind' type-id='80f4b756' visibility='default'/>
       </data-member>
     </class-decl>
     <typedef-decl name='farside_win_options_t' type-id='e58b5735' id='e05b8d09'/>
@@ -1104,7 +1110,7 @@
       <enumerator name='FARSIDE_FLAVOR_CREATED' value='3'/>
       <enumerator name='FARSIDE_FLAVOR_DYNAMIC' value='4'/>
     </enum-decl>
-    <class-decl name='farside_segment' size-in-bits='448' is-struct='yes' visibility='default' id='18600dd7'>
+    <class-decl name='farside_segment' size-in-bits='512' is-struct='yes' visibility='default' id='18600dd7'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='size' type-id='b59d7dce' visibility='default'/>
       </data-member>
@@ -1128,6 +1134,9 @@
       </data-member>
       <data-member access='public' layout-offset-in-bits='384'>
         <var-decl name='unit' type-id='b59d7dce' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='448'>
+        <var-decl name='is_on_device' type-id='c894953d' visibility='default'/>
       </data-member>
     </class-decl>
     <class-decl name='farside_win_info' size-in-bits='256' is-struct='yes' visibility='default' id='feb35f15'>
@@ -1372,6 +1381,20 @@
         <var-decl name='get' type-id='783b1219' visibility='default'/>
       </data-member>
     </class-decl>
+    <class-decl name='farside_memory_kind_info' size-in-bits='256' is-struct='yes' visibility='default' id='51588a69'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='size' type-id='b59d7dce' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='name' type-id='80f4b756' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='reason' type-id='80f4b756' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='192'>
+        <var-decl name='in_use' type-id='c894953d' visibility='default'/>
+      </data-member>
+    </class-decl>
     <class-decl name='farside_setting_info' size-in-bits='320' is-struct='yes' visibility='default' id='84df5f1b'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='size' type-id='b59d7dce' visibility='default'/>
@@ -1423,9 +1446,11 @@
     </class-decl>
     <typedef-decl name='farside_cost_t' type-id='885b456f' id='783b1219'/>
     <typedef-decl name='farside_driver_info_t' type-id='190cde2d' id='1c0009d1'/>
+    <typedef-decl name='farside_memory_kind_info_t' type-id='51588a69' id='dc947bf7'/>
     <typedef-decl name='farside_setting_info_t' type-id='84df5f1b' id='c70d13e9'/>
     <typedef-decl name='farside_topology_info_t' type-id='45e82208' id='998f0d88'/>
     <pointer-type-def type-id='1c0009d1' size-in-bits='64' id='f1bc38cc'/>
+    <pointer-type-def type-id='dc947bf7' size-in-bits='64' id='84f0b300'/>
     <pointer-type-def type-id='c70d13e9' size-in-bits='64' id='239b6ece'/>
     <pointer-type-def type-id='998f0d88' size-in-bits='64' id='4951a463'/>
     <function-decl name='farside_topology_info' mangled-name='farside_topology_info' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_topology_info@@FARSIDE_0.1'>
@@ -1438,6 +1463,18 @@
     <function-decl name='farside_driver_info' mangled-name='farside_driver_info' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_driver_info@@FARSIDE_0.1'>
       <parameter type-id='b59d7dce' name='index'/>
       <parameter type-id='f1bc38cc' name='info'/>
+      <return type-id='6bbc5af6'/>
+    </function-decl>
+    <function-decl name='farside_memory_kind_count' mangled-name='farside_memory_kind_count' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_memory_kind_count@@FARSIDE_0.2'>
+      <return type-id='b59d7dce'/>
+    </function-decl>
+    <function-decl name='farside_memory_kind_info' mangled-name='farside_memory_kind_info' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_memory_kind_info@@FARSIDE_0.2'>
+      <parameter type-id='b59d7dce' name='index'/>
+      <parameter type-id='84f0b300' name='info'/>
+      <return type-id='6bbc5af6'/>
+    </function-decl>
+    <function-decl name='farside_memory_kind_start' mangled-name='farside_memory_kind_start' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_memory_kind_start@@FARSIDE_0.2'>
+      <parameter type-id='80f4b756' name='name'/>
       <return type-id='6bbc5af6'/>
     </function-decl>
     <function-decl name='farside_setting_count' mangled-name='farside_setting_count' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='farside_setting_count@@FARSIDE_0.1'>
@@ -1779,6 +1816,7 @@
       <enumerator name='FARSIDE_ROUTE_CROSS_MEMORY' value='1'/>
       <enumerator name='FARSIDE_ROUTE_NATIVE' value='2'/>
       <enumerator name='FARSIDE_ROUTE_MESSAGE' value='3'/>
+      <enumerator name='FARSIDE_ROUTE_DEVICE' value='4'/>
     </enum-decl>
     <class-decl name='farside_stats' size-in-bits='192' is-struct='yes' visibility='default' id='cc1f7675'>
       <data-member access='public' layout-offset-in-bits='0'>

@@ -126,7 +126,8 @@ static void run_rank(void)
 
     const long packets = stage_counts.packets;
     must(farside_finalize());
-    at_most("packets to finalize", stage_counts.packets - packets, leads() ? rounds : 0);
+    /* The ranks agree that this is their last finalize, and then let their connections settle. */
+    at_most("packets to finalize", stage_counts.packets - packets, leads() ? 2 * rounds : 0);
     at_most("exchanges in all", stage_counts.fences, 2);
     /* A fence's rounds have other partners, and a ping and the far rank take one each. */
     at_most("connections in all", stage_counts.connections, leads() ? 2 * rounds + 3 : 2);

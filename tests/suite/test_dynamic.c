@@ -58,7 +58,7 @@ WINDOW_CASE(bad_attaches_and_detaches_change_nothing, .flavors = ANY_DYNAMIC)
     REFUSED(FARSIDE_ERR_ARG, farside_win_attach(w->win, NULL, WORD));
     REFUSED(FARSIDE_ERR_ARG, farside_win_attach(w->win, w->base + 300, SIZE_MAX));
     REFUSED(FARSIDE_ERR_REGION, farside_win_detach(w->win, w->base + 101));
-    MENTIONS("%p", (void *)(w->data + 101));
+    MENTIONS("%p", (void *)(w->base + 101));
     REFUSED(FARSIDE_ERR_REGION, farside_win_detach(w->win, w->base));
 
     MUST(farside_win_attach(w->win, w->base, 100));
