@@ -21,8 +21,10 @@ test('choice', find_program('test_choice'),
   timeout: 300,
 )
 
-stopped = executable('stopped', 'stopped.c', dependencies: farside_dep)
-network_programs += [conformance, stopped, suite_program]
+network_programs += [conformance, suite_program]
+foreach name : ['stopped', 'registrations']
+  network_programs += executable(name, name + '.c', dependencies: farside_dep)
+endforeach
 test('newer-libraries', find_program('test_newer'),
   args: meson.project_build_root(),
   depends: network_programs,

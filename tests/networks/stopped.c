@@ -1,27 +1,13 @@
 /* Two ranks on one machine. Puts and gets must complete while the target process is stopped. */
-#include <farside.h>
-
 #include <signal.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
+
+#include "check.h"
 
 #define BYTES (1 << 20)
 #define TARGET 1
 
-#define CHECK(condition) check((condition), #condition, __LINE__)
-#define OK(call) CHECK((call) == FARSIDE_OK)
-
 static unsigned char source[BYTES], result[BYTES];
-
-static void check(bool holds, const char *text, int line)
-{
-    if (holds)
-        return;
-    fprintf(stderr, "stopped.c:%d: %s failed. %s\n", line, text, farside_last_error());
-    exit(EXIT_FAILURE);
-}
 
 static bool is_stopped(pid_t process)
 {

@@ -4,6 +4,7 @@ check_sources = files('check.c') + support_sources
 subdir('base')
 subdir('boot')
 subdir('transport')
+subdir('link')
 subdir('datatype')
 subdir('atomic')
 

@@ -1,0 +1,1 @@
+unit_sources += {'link': check_sources + files('test_guards.c')}
