@@ -78,17 +78,22 @@ farside_status_t fs_device_open(const char *kind, const struct fs_device_module 
     return status;
 }
 
+static bool has_failed(const struct device *device)
+{
+    return atomic_load_explicit(&device->has_failed, memory_order_acquire);
+}
+
 const char *fs_device_fault(const struct fs_device *device)
 {
     const struct device *ours = (const struct device *)device;
-    return atomic_load_explicit(&ours->has_failed, memory_order_acquire) ? ours->fault : NULL;
+    return has_failed(ours) ? ours->fault : NULL;
 }
 
 /* ---- The slots. The mutex is held. ---------------------------------------------------------- */
 
 static void note(struct device *device, farside_status_t status)
 {
-    if (status == FARSIDE_OK || fs_device_fault(&device->base) != NULL)
+    if (status == FARSIDE_OK || has_failed(device))
         return;
     snprintf(device->fault, sizeof device->fault, "%s", farside_last_error());
     atomic_store_explicit(&device->has_failed, true, memory_order_release);
@@ -128,14 +133,14 @@ static bool retire(struct device *device)
     if (status == FARSIDE_OK && !has_passed)
         return false;
 
-    fs_slot_clear(&device->slots[done % SLOTS], fs_device_fault(base) != NULL);
+    fs_slot_clear(&device->slots[done % SLOTS], has_failed(device));
     atomic_store_explicit(&device->done, done + 1, memory_order_release);
     return true;
 }
 
 static bool add(struct device *device, struct fs_work *work)
 {
-    while (work->added < work->bytes && fs_device_fault(&device->base) == NULL) {
+    while (work->added < work->bytes && !has_failed(device)) {
         if (open_slot(device) == NULL && !retire(device))
             return false;
         struct fs_slot *slot = open_slot(device);
@@ -217,7 +222,7 @@ static bool detour(struct device *device, struct fs_work *work)
         bytes = fs_min(work->bytes - work->added, DETOUR_BYTES / unit * unit);
         move(device, work, work->source, bytes, device->operands, false);
         move(device, work, work->target, bytes, device->old, false);
-        if (work->fetches && fs_device_fault(&device->base) == NULL)
+        if (work->fetches && !has_failed(device))
             move(device, work, work->result, bytes, device->old, true);
         fs_kernel_reduce_bytes(work->op, work->element, device->old, device->operands, bytes);
         move(device, work, work->target, bytes, device->old, true);

@@ -254,6 +254,7 @@ int cuModuleGetFunction(void **function, void *module, const char *name)
     return strstr(ours->text, entry) != NULL ? FS_CUDA_SUCCESS : NOT_FOUND;
 }
 
+/* NOLINTNEXTLINE(readability-function-size): the parameters are the driver's. */
 int cuLaunchKernel(void *function, unsigned blocks, unsigned blocks_y, unsigned blocks_z,
                    unsigned threads, unsigned threads_y, unsigned threads_z, unsigned shared_bytes,
                    void *stream, void **arguments, void **extra)
