@@ -296,6 +296,11 @@ static bool meet(struct fs_error *error)
     if (status != FARSIDE_OK)
         fs_routes_revoke_from_neighbours();
     fs_failures_hush(true);
+    /* The last notices may be the first packets on their connections. No loss ends this wait. */
+    if (status != FARSIDE_OK) {
+        fs_liveness_wind_down();
+        fs_wait_until_settled(&(struct fs_roster){0});
+    }
     if (fs_tracing() && fs_job.rank == 0 && parted == FARSIDE_OK)
         fs_trace_join(fs_job.ranks);
     return status == FARSIDE_OK;
