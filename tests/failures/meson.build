@@ -10,6 +10,9 @@ buffers = executable('buffers', 'test_buffers.c', link_with: job_library, depend
 over_ucx = ['FARSIDE_TRANSPORT=shm,ucx', 'UCX_TLS=tcp,self']
 over_ofi = ['FARSIDE_TRANSPORT=shm,ofi', 'FI_PROVIDER=net,tcp']
 old_ucx = ucx_version.version_compare('<1.14') ? ['PUTS_ARE_OLD_UCXS=1'] : []
+# UCX reads unset fields of its answer to an emulated get if the asker dies. This makes them zeros,
+# where Meson would have malloc() fill them with a random byte.
+old_ucx += 'MALLOC_PERTURB_=255'
 beds = [
   ['shm', '', 1, ['FARSIDE_TRANSPORT=shm'], ['death', 'stopped', 'hang', 'confined']],
   ['ucx', 'ucx', 3, over_ucx, ['amid_puts', 'window_lock', 'flush_and', 'finalize', 'results']],
