@@ -367,3 +367,14 @@ int fs_cuda_device_of(const void *address)
     struct fs_allocation allocation;
     return classify(address, &allocation) == CUDA ? allocation.ordinal : -1;
 }
+
+farside_status_t fs_copy_with_device(void *on_device, void *on_host, size_t bytes, bool to_device)
+{
+    const struct fs_layout block = fs_layout_of_bytes(bytes);
+    struct fs_device *device;
+    const farside_status_t status = fs_device_find("buffer", on_device, &block, &device, NULL);
+    if (status != FARSIDE_OK)
+        return status;
+    return to_device ? fs_device_unpack(device, &block, 0, bytes, on_host, on_device)
+                     : fs_device_pack(device, &block, 0, bytes, on_device, on_host);
+}

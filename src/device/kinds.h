@@ -57,7 +57,8 @@ static inline farside_status_t fs_check_on_host(const char *role, const void *bu
                                                                   : FARSIDE_OK;
 }
 
-/* The number of the CUDA device that holds an address, or -1. It is for the network drivers. */
+/* These are the network drivers' services: see transport/driver.h. */
 int fs_cuda_device_of(const void *address);
+farside_status_t fs_copy_with_device(void *on_device, void *on_host, size_t bytes, bool to_device);
 
 #endif

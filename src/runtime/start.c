@@ -246,7 +246,9 @@ farside_status_t fs_layers_open(const farside_init_options_t *options)
     goes_on(&attempt, fs_check_open_module());
     atomic_store_explicit(&fs_calls_are_inspected, fs_checker != NULL, memory_order_relaxed);
     goes_on(&attempt, fs_kinds_open());
-    fs_transport_expect_devices(fs_devices_are_in_use() ? fs_cuda_device_of : NULL);
+    fs_transport_expect_devices(
+        (struct fs_services){.cuda_device_of = fs_devices_are_in_use() ? fs_cuda_device_of : NULL,
+                             .copy_with_device = fs_copy_with_device});
     status = start(&attempt);
     fs_kinds_settle(close_inline_paths);
     if (status == FARSIDE_OK && fs_checker != NULL)

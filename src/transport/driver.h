@@ -37,6 +37,9 @@ struct fs_services {
     unsigned (*distance)(const char *device);
     /* The CUDA device that holds an address, or -1. It is null unless the program uses CUDA. */
     int (*cuda_device_of)(const void *address);
+    /* With it comes this, which copies a device's memory to the host or back, and waits. */
+    farside_status_t (*copy_with_device)(void *on_device, void *on_host, size_t bytes,
+                                         bool to_device);
 };
 
 /* An operation takes about overhead + latency + bytes / bandwidth. */

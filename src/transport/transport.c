@@ -25,9 +25,10 @@ static struct fs_driver_facts known_facts[FS_DRIVERS]; /* Of the drivers that ha
 static struct fs_services services = {
     .error = fs_error_record, .log = fs_log, .distance = fs_topology_distance};
 
-void fs_transport_expect_devices(int (*cuda_device_of)(const void *address))
+void fs_transport_expect_devices(struct fs_services given)
 {
-    services.cuda_device_of = cuda_device_of;
+    services.cuda_device_of = given.cuda_device_of;
+    services.copy_with_device = given.copy_with_device;
 }
 
 static void close_driver(enum fs_driver_id id, struct fs_port **port)

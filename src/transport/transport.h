@@ -21,8 +21,8 @@ struct fs_transport {
 /* Constant between fs_transport_choose() and fs_transport_close(). */
 extern FS_HIDDEN struct fs_transport fs_transport;
 
-/* Sets the service of that name, for the drivers that are opened from now on. */
-void fs_transport_expect_devices(int (*cuda_device_of)(const void *address));
+/* Takes over the services for devices, for the drivers that are opened from now on. */
+void fs_transport_expect_devices(struct fs_services given);
 
 /*
  * Opens the network drivers that this rank may need, sets `ports` to the first port of each, and

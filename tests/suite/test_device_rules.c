@@ -55,6 +55,26 @@ CASE(a_long_put_between_devices_is_one_copy, .needs = NEEDS_STAND_IN)
     free(data);
 }
 
+/* A pose registers no origin buffer of this size. */
+CASE(a_long_buffer_needs_no_registration, .needs = NEEDS_GPU)
+{
+    struct window *w = device_window_open(ALLOCATED, IN_DEVICE, MIB + 8);
+    void *data = new_filled(w->bytes, 0), *source = gpu_new(IN_DEVICE, data, w->bytes);
+    void *result = gpu_new(IN_DEVICE, NULL, w->bytes);
+    epoch_open(w, EPOCH_LOCK_ALL);
+    MUST(farside_put(w->win, w->right, 0, source, w->bytes));
+    MUST(farside_win_flush(w->win, w->right));
+    MUST(farside_get(w->win, w->right, 0, result, w->bytes));
+    epoch_close(w, EPOCH_LOCK_ALL);
+    memset(data, 0, w->bytes);
+    gpu_copy(data, result, w->bytes);
+    CHECK_FILLED(data, w->bytes, 0);
+    device_window_close(w);
+    gpu_free(IN_DEVICE, result);
+    gpu_free(IN_DEVICE, source);
+    free(data);
+}
+
 CASE(a_strided_face_is_one_kernel_and_short_puts_share_few, .needs = NEEDS_STAND_IN)
 {
     const size_t rows = 2000;

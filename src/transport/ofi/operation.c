@@ -95,8 +95,8 @@ static ssize_t find_local_memory(struct fs_ofi_op *op)
     if (is_on_device || op->net.bytes > domain->base.capabilities.max_packet) {
         uint64_t use = op->net.kind == FS_NET_PUT ? FI_WRITE : FI_READ;
         int error = fs_ofi_register(port, op->net.data, op->net.bytes, use, &op->region);
-        if (error == 0 || is_on_device)
-            return error;
+        if (error == 0)
+            return 0;
         fs_net_services.log(FS_LOG_INFO, "copying %zu bytes that libfabric cannot register: %s%s",
                             op->net.bytes, fi_strerror(-error), fs_net_lock_limit());
     }
@@ -111,6 +111,17 @@ static uint64_t remote_address(const struct fs_ofi_op *op)
     return op->net.remote.address - op->net.remote.key->origin + op->done;
 }
 
+/* Copies the current part between the caller's memory and the operation's buffer. */
+static bool copy_part(struct fs_ofi_op *op)
+{
+    char *theirs = (char *)op->net.data + op->done, *ours = op->net.buffer->data;
+    const bool is_get = op->net.kind == FS_NET_GET;
+    if (fs_net_device_of(port_of(op)->net.base.domain, theirs) >= 0)
+        return fs_net_services.copy_with_device(theirs, ours, op->part, is_get) == FARSIDE_OK;
+    memcpy(is_get ? theirs : ours, is_get ? ours : theirs, op->part);
+    return true;
+}
+
 static ssize_t post_transfer(struct fs_ofi_op *op)
 {
     struct fs_ofi_port *port = port_of(op);
@@ -120,10 +131,10 @@ static ssize_t post_transfer(struct fs_ofi_op *op)
         size_t room = port->net.base.domain->capabilities.max_packet;
         local = (struct iovec){op->net.buffer->data, fs_min(op->net.bytes - op->done, room)};
         descriptor = buffer_descriptor(op);
-        if (op->net.kind == FS_NET_PUT)
-            memcpy(local.iov_base, (const char *)op->net.data + op->done, local.iov_len);
     }
     op->part = local.iov_len;
+    if (op->net.buffer != NULL && op->net.kind == FS_NET_PUT && !copy_part(op))
+        return -FI_EIO;
 
     struct fi_rma_iov remote = {remote_address(op), op->part, op->net.remote.key->key};
     struct fi_msg_rma message = {.msg_iov = &local,
@@ -248,8 +259,6 @@ static void close_put(const struct fs_ofi_op *put)
 /* Returns whether that was the last part. */
 static bool end_part(struct fs_ofi_op *op)
 {
-    if (op->net.kind == FS_NET_GET && op->net.buffer != NULL)
-        memcpy((char *)op->net.data + op->done, op->net.buffer->data, op->part);
     op->done += op->part;
     return op->done == op->net.bytes;
 }
@@ -261,9 +270,12 @@ void fs_ofi_complete(struct fs_ofi_op *op, int error)
     port_of(op)->posted--;
     endpoint->transfers -= net->kind != FS_NET_PACKET;
 
+    /* Once the endpoint has failed, the caller may have taken its memory back. */
     if (FS_UNLIKELY(error != 0))
         fail(endpoint, error);
-    /* Once the endpoint has failed, the caller may have taken its memory back. */
+    else if (net->kind == FS_NET_GET && net->buffer != NULL && endpoint->net.status == FARSIDE_OK &&
+             !copy_part(op))
+        fail(endpoint, FI_EIO);
     if (FS_UNLIKELY(endpoint->net.status != FARSIDE_OK)) {
         fs_net_finish(net, endpoint->net.status);
         return;
