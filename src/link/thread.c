@@ -7,6 +7,8 @@
 #include <sys/prctl.h>
 
 #include "base/error.h"
+#include "boot/placement.h"
+#include "boot/topology.h"
 #include "link/checker.h"
 #include "link/liveness.h"
 #include "node/bell.h"
@@ -24,6 +26,12 @@
  */
 #define STAY_NS 5000
 #define STAY_ON_NETWORK_NS 20000
+
+/*
+ * Where ranks share CPUs, a sleep lasts at least this long for each other rank on one. The threads'
+ * timers would otherwise take the CPUs from the ranks whose locks and batches they wait for.
+ */
+#define SLEEP_PER_RIVAL_NS 100000
 
 /* A port that can't wake the thread is polled more seldom, the longer its last traffic is past. */
 #define NAP_DIVISOR 10
@@ -178,6 +186,8 @@ static void sleep_and_note(struct pass *pass, unsigned contexts)
 static void *run(void *unused)
 {
     struct pass pass;
+    const int crowd = fs_placement.host_count / (int)fs_topology_machine().cpus;
+    const uint64_t shortest_sleep_ns = crowd > 1 ? (uint64_t)(crowd - 1) * SLEEP_PER_RIVAL_NS : 0;
     fs_on_progress_thread = true;
     FS_CHECKER_DO(hide);
     prctl(PR_SET_TIMERSLACK, (unsigned long)TIMER_SLACK_NS);
@@ -193,6 +203,8 @@ static void *run(void *unused)
         unsigned count = atomic_load_explicit(&fs_contexts.count, memory_order_acquire);
         for (unsigned i = 0; i < count; i++)
             serve(fs_contexts.at[i], &thread.histories[i], &pass);
+        if (pass.timeout_ns != 0)
+            pass.timeout_ns = fs_max(pass.timeout_ns, shortest_sleep_ns);
         sleep_and_note(&pass, count);
     }
     FS_CHECKER_DO(unhide);
