@@ -3,6 +3,7 @@
 
 #include "am/send.h"
 #include "am/service.h"
+#include "am/turn.h"
 #include "device/kinds.h"
 #include "link/request.h"
 
@@ -70,13 +71,13 @@ static FS_NOINLINE farside_status_t send_slowly(int job_rank, unsigned handler, 
 }
 
 /* It lets go of the home context, which the caller has locked. */
-static inline FS_ALWAYS_INLINE farside_status_t
-send_and_unlock(const struct farside_service *service, int rank, unsigned function,
-                const void *header, size_t header_bytes, const void *payload, size_t payload_bytes)
+static inline FS_ALWAYS_INLINE farside_status_t send_and_unlock(
+    const struct farside_service *service, enum fs_channel channel, int rank, unsigned function,
+    const void *header, size_t header_bytes, const void *payload, size_t payload_bytes)
 {
     const int job_rank = service->team.roster->ranks[rank];
     const unsigned handler = service->page * FS_PAGE_HANDLERS + function;
-    const bool sent = fs_send_into_batch(fs_home(), own_channel(), job_rank, handler, header,
+    const bool sent = fs_send_into_batch(fs_home(), channel, job_rank, handler, header,
                                          header_bytes, payload, payload_bytes);
     fs_unlock(&fs_home()->lock);
     return FS_LIKELY(sent)
@@ -86,7 +87,7 @@ send_and_unlock(const struct farside_service *service, int rank, unsigned functi
 
 /* ---- Open calls ----------------------------------------------------------------------------- */
 
-static void complete(struct open_call *call)
+static inline void complete(struct open_call *call)
 {
     fs_list_remove(&call->node);
     fs_request_release(call->request);
@@ -103,7 +104,7 @@ static void fail(struct open_call *call, farside_status_t status, const char *te
     complete(call);
 }
 
-static void forget(struct farside_service *service, struct open_call *call)
+static inline void forget(struct farside_service *service, struct open_call *call)
 {
     fs_table_remove(&service->calls, call->head.id);
     if (service->spare_count == MOST_SPARES) {
@@ -275,8 +276,13 @@ static FS_COLD void take_back(struct farside_service *service, uint32_t id, uint
 }
 
 static inline FS_ALWAYS_INLINE farside_status_t call_for_answer(struct farside_service *service,
+                                                                enum fs_channel channel,
                                                                 const struct fs_calling *calling)
 {
+    if (FS_UNLIKELY(calling->result_bytes > MOST_RESULT_BYTES))
+        return FS_FAIL(FARSIDE_ERR_LIMIT, "%s: the result has %zu bytes, and the limit is 1 GiB",
+                       fs_call, calling->result_bytes);
+
     struct open_call *call = NULL;
     fs_lock(&fs_home()->lock);
     farside_status_t status = open_call(service, calling, &call);
@@ -294,7 +300,7 @@ static inline FS_ALWAYS_INLINE farside_status_t call_for_answer(struct farside_s
         memcpy(header.preface, calling->preface, calling->preface_bytes);
     struct farside_request *request = call->request;
     const uint64_t number = call->number;
-    status = send_and_unlock(service, calling->rank, calling->function, &header,
+    status = send_and_unlock(service, channel, calling->rank, calling->function, &header,
                              sizeof header.head + calling->preface_bytes, calling->arguments,
                              calling->argument_bytes);
     if (FS_UNLIKELY(status != FARSIDE_OK))
@@ -307,10 +313,7 @@ static inline FS_ALWAYS_INLINE farside_status_t call_for_answer(struct farside_s
 farside_status_t fs_service_call(struct farside_service *service, const struct fs_calling *calling)
 {
     FS_ASSERT(calling->preface_bytes <= FS_MOST_PREFACE_BYTES);
-    if (calling->result_bytes > MOST_RESULT_BYTES)
-        return FS_FAIL(FARSIDE_ERR_LIMIT, "%s: the result has %zu bytes, and the limit is 1 GiB",
-                       fs_call, calling->result_bytes);
-    return call_for_answer(service, calling);
+    return call_for_answer(service, own_channel(), calling);
 }
 
 static inline farside_status_t check_target(const struct farside_service *service, int rank)
@@ -354,15 +357,22 @@ farside_status_t farside_service_call(farside_service_t *service, int rank, unsi
 
     if (result_bytes == 0 && request == NULL) {
         fs_lock(&fs_home()->lock);
-        return send_and_unlock(service, rank, function, NULL, 0, arguments, argument_bytes);
+        return send_and_unlock(service, own_channel(), rank, function, NULL, 0, arguments,
+                               argument_bytes);
     }
-    return fs_service_call(service, &(struct fs_calling){rank, function, arguments, argument_bytes,
-                                                         result, result_bytes, .request = request});
+    if (FS_UNLIKELY(fs_in_handler))
+        return fs_service_call(service,
+                               &(struct fs_calling){rank, function, arguments, argument_bytes,
+                                                    result, result_bytes, .request = request});
+    return call_for_answer(service, FS_CHANNEL_USER,
+                           &(struct fs_calling){rank, function, arguments, argument_bytes, result,
+                                                result_bytes, .request = request});
 }
 
 /* ---- Answering ------------------------------------------------------------------------------ */
 
 static inline FS_ALWAYS_INLINE farside_status_t answer(const struct farside_service *service,
+                                                       enum fs_channel channel,
                                                        farside_ticket_t ticket,
                                                        farside_status_t status, const void *data,
                                                        size_t bytes)
@@ -371,7 +381,7 @@ static inline FS_ALWAYS_INLINE farside_status_t answer(const struct farside_serv
         return FARSIDE_OK;
     const struct answer_head head = {ticket.id, status};
     fs_lock(&fs_home()->lock);
-    return send_and_unlock(service, ticket.rank, ANSWER, &head, sizeof head, data, bytes);
+    return send_and_unlock(service, channel, ticket.rank, ANSWER, &head, sizeof head, data, bytes);
 }
 
 /* A caller must not wait for an answer that could not be sent, so that costs this rank its place.
@@ -381,8 +391,8 @@ static FS_COLD void refuse(struct running *running, farside_status_t status, con
     char text[FS_ERROR_LENGTH];
     snprintf(text, sizeof text, "%s", why);
     running->is_answered = true;
-    if (answer(running->call.service, running->ticket, status, text, strlen(text)) ==
-        FARSIDE_ERR_NO_MEMORY)
+    if (answer(running->call.service, FS_CHANNEL_HANDLER, running->ticket, status, text,
+               strlen(text)) == FARSIDE_ERR_NO_MEMORY)
         fs_failure_report(running->message->source, FARSIDE_ERR_NO_MEMORY,
                           "out of memory for an answer");
 }
@@ -420,7 +430,7 @@ farside_status_t farside_service_answer(farside_service_t *service, farside_tick
     if (status != FARSIDE_OK || (status = check_target(service, ticket.rank)) != FARSIDE_OK ||
         (status = check_buffer("result", result, ticket.result_bytes)) != FARSIDE_OK)
         return status;
-    return answer(service, ticket, FARSIDE_OK, result, ticket.result_bytes);
+    return answer(service, own_channel(), ticket, FARSIDE_OK, result, ticket.result_bytes);
 }
 
 static FS_COLD void take_refusal(struct open_call *call, farside_status_t status,
@@ -440,15 +450,17 @@ static FS_COLD void take_refusal(struct open_call *call, farside_status_t status
     fail(call, status != FARSIDE_OK ? status : FARSIDE_ERR_MISMATCH, text);
 }
 
-static void take_answer(struct farside_service *service, const farside_message_t *message)
+/* Returns false if the call has had an answer already. */
+static inline bool take_answer(struct farside_service *service, const farside_message_t *message)
 {
     struct answer_head head = {0};
     if (message->header_bytes == sizeof head)
         memcpy(&head, message->header, sizeof head);
 
-    fs_lock(&fs_home()->lock);
     struct open_call *call = fs_table_find(&service->calls, head.id);
-    if (FS_LIKELY(call != NULL && !fs_list_empty(&call->node))) {
+    if (FS_UNLIKELY(call == NULL))
+        return false;
+    if (FS_LIKELY(!fs_list_empty(&call->node))) {
         const farside_status_t fault =
             service->fault != NULL
                 ? (farside_status_t)atomic_load_explicit(service->fault, memory_order_seq_cst)
@@ -464,10 +476,20 @@ static void take_answer(struct farside_service *service, const farside_message_t
             complete(call);
         }
     }
-    if (FS_LIKELY(call != NULL))
-        forget(service, call);
+    forget(service, call);
+    return true;
+}
+
+static FS_NOINLINE void take_answers(struct farside_service *service,
+                                     const farside_message_t *message)
+{
+    bool was_awaited;
+    fs_lock(&fs_home()->lock);
+    do
+        was_awaited = take_answer(service, message);
+    while (FS_LIKELY(was_awaited) && fs_turn_take_twin(message));
     fs_unlock(&fs_home()->lock);
-    if (FS_UNLIKELY(call == NULL))
+    if (FS_UNLIKELY(!was_awaited))
         fs_log(FS_LOG_WARN,
                "dropped an answer of service \"%s\" from rank %d of the job, since its call has "
                "had one",
@@ -491,8 +513,8 @@ static inline void finish(struct running *running)
         free(running->heap);
 }
 
-static void run_function(struct farside_service *service, unsigned function,
-                         const farside_message_t *message, int source)
+static inline FS_ALWAYS_INLINE void run_function(struct farside_service *service, unsigned function,
+                                                 const farside_message_t *message, int source)
 {
     struct call_head head = {0};
     if (message->header_bytes >= sizeof head)
@@ -517,10 +539,19 @@ static void run_function(struct farside_service *service, unsigned function,
     else
         refuse(&running, FARSIDE_ERR_NO_MEMORY, "it has no memory for the result");
     running.has_returned = true;
-    if (!running.is_answered && answer(service, running.ticket, FARSIDE_OK, running.call.result,
-                                       head.result_bytes) == FARSIDE_ERR_NO_MEMORY)
+    if (!running.is_answered &&
+        answer(service, FS_CHANNEL_HANDLER, running.ticket, FARSIDE_OK, running.call.result,
+               head.result_bytes) == FARSIDE_ERR_NO_MEMORY)
         refuse(&running, FARSIDE_ERR_NO_MEMORY, "it has no memory to send the result");
     current = NULL;
+}
+
+static FS_NOINLINE void run_calls(struct farside_service *service, unsigned function,
+                                  const farside_message_t *message, int source)
+{
+    do
+        run_function(service, function, message, source);
+    while (fs_service_phase(service) != FS_SERVICE_RETIRED && fs_turn_take_twin(message));
 }
 
 void fs_service_handle(void *arg, const farside_message_t *message)
@@ -532,10 +563,10 @@ void fs_service_handle(void *arg, const farside_message_t *message)
     if (FS_UNLIKELY(fs_service_phase(service) == FS_SERVICE_RETIRED))
         return;
     if (function == ANSWER)
-        take_answer(service, message);
+        take_answers(service, message);
     else if (FS_LIKELY(function < service->count && source < service->team.ranks &&
                        service->team.roster->ranks[source] == message->source))
-        run_function(service, function, message, source);
+        run_calls(service, function, message, source);
     else
         fs_log(FS_LOG_WARN, "dropped a malformed call of service \"%s\" from rank %d of the job",
                service->name, message->source);

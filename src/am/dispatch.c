@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "am/pile.h"
+#include "am/turn.h"
 #include "base/shield.h"
 #include "link/thread.h"
 #include "node/bell.h"
@@ -24,22 +24,13 @@ void fs_dispatch_clear(void)
     fs_dispatcher = (struct fs_dispatcher){.ready = {&fs_dispatcher.ready, &fs_dispatcher.ready}};
 }
 
-/* One call of fs_dispatch(). */
-struct turn {
-    uint64_t ran, next_look, end;
-    unsigned look_gap; /* Starts small, so that a few slow handlers end the turn too. */
-    bool over;
-    bool is_wary; /* Only the handlers may run that are for any thread. */
-    struct fs_parcel *parcel;
-};
-
 static inline const struct fs_slot *slot_of(unsigned handler)
 {
     return handler < FARSIDE_HANDLERS ? &slots[handler]
                                       : &fs_pages[handler / FS_PAGE_HANDLERS].slot;
 }
 
-static inline bool may_run(const struct turn *turn, unsigned handler)
+static inline bool may_run(const struct fs_turn *turn, unsigned handler)
 {
     return slot_of(handler)->function != NULL && (!turn->is_wary || slot_of(handler)->any_thread);
 }
@@ -55,7 +46,7 @@ static inline unsigned next_handler(const struct fs_parcel *parcel)
     return fs_message_handler(fs_parcel_next(parcel).id);
 }
 
-static FS_NOINLINE void look_at_clock(struct turn *turn)
+static FS_NOINLINE void look_at_clock(struct fs_turn *turn)
 {
     uint64_t now = fs_now_ns();
     if (turn->end == 0)
@@ -65,19 +56,14 @@ static FS_NOINLINE void look_at_clock(struct turn *turn)
     turn->next_look = turn->ran + turn->look_gap;
 }
 
-static inline void count_run(struct turn *turn, unsigned handler)
-{
-    turn->ran++;
-    if (handler >= FARSIDE_HANDLERS)
-        fs_pages[handler / FS_PAGE_HANDLERS].ran++;
-}
-
 /* The message has been taken and counted, so nothing is left undone if its handler throws. */
-static inline void call_handler(struct turn *turn, const farside_message_t *message)
+static inline void call_handler(struct fs_turn *turn)
 {
-    const struct fs_slot *slot = slot_of(message->handler);
-    count_run(turn, message->handler);
-    slot->function(slot->arg, message);
+    const struct fs_slot *slot = slot_of(turn->message.handler);
+    fs_turn_count(turn, turn->message.handler);
+    do
+        slot->function(slot->arg, &turn->message);
+    while (fs_turn_take_twin(&turn->message));
     if (turn->ran >= turn->next_look)
         look_at_clock(turn);
 }
@@ -85,19 +71,21 @@ static inline void call_handler(struct turn *turn, const farside_message_t *mess
 /* Runs a row's next message, and those behind it until fs_dispatch() must decide again. */
 static void run_short(void *arg)
 {
-    struct turn *turn = arg;
+    struct fs_turn *turn = arg;
     struct fs_parcel *parcel = turn->parcel;
-    farside_message_t message = {.size = sizeof message, .source = parcel->exchange->link->rank};
+    farside_message_t *message = &turn->message;
+    *message = (farside_message_t){.size = sizeof *message, .source = parcel->exchange->link->rank};
     struct fs_record record = fs_parcel_next(parcel);
     const enum fs_kind kind = record.kind;
     do {
-        message.handler = fs_message_handler(record.id);
-        message.header = record.body;
-        message.header_bytes = fs_message_header_bytes(record.id);
-        message.payload = (char *)record.body + fs_align_up(message.header_bytes, 8);
-        message.payload_bytes = record.bytes - fs_align_up(message.header_bytes, 8);
-        parcel->taken += fs_record_room(record.bytes);
-        call_handler(turn, &message);
+        message->handler = fs_message_handler(record.id);
+        message->header = record.body;
+        message->header_bytes = fs_message_header_bytes(record.id);
+        message->payload = (char *)record.body + fs_align_up(message->header_bytes, 8);
+        message->payload_bytes = record.bytes - fs_align_up(message->header_bytes, 8);
+        turn->room = fs_record_room(record.bytes);
+        parcel->taken += turn->room;
+        call_handler(turn);
         if (parcel->taken == parcel->used || turn->over || fs_pile.overflowed)
             break;
         record = fs_parcel_next(parcel);
@@ -106,32 +94,32 @@ static void run_short(void *arg)
 
 static void run_long(void *arg)
 {
-    struct turn *turn = arg;
+    struct fs_turn *turn = arg;
     struct fs_parcel *parcel = turn->parcel;
     const struct fs_record record = fs_parcel_next(parcel);
-    const farside_message_t message = {sizeof message,
-                                       parcel->exchange->link->rank,
-                                       fs_message_handler(record.id),
-                                       record.body,
-                                       fs_message_header_bytes(record.id),
-                                       parcel->payload,
-                                       parcel->head.bytes,
-                                       parcel->win};
+    turn->message = (farside_message_t){sizeof turn->message,
+                                        parcel->exchange->link->rank,
+                                        fs_message_handler(record.id),
+                                        record.body,
+                                        fs_message_header_bytes(record.id),
+                                        parcel->payload,
+                                        parcel->head.bytes,
+                                        parcel->win};
     parcel->taken = parcel->used;
-    call_handler(turn, &message);
+    call_handler(turn);
 }
 
-static void run_without_handler(struct fs_parcel *parcel, struct turn *turn)
+static void run_without_handler(struct fs_parcel *parcel, struct fs_turn *turn)
 {
     if (parcel->state == FS_PARCEL_VOID)
-        count_run(turn, next_handler(parcel));
+        fs_turn_count(turn, next_handler(parcel));
     else
         fs_link_post(parcel->exchange->link, FS_KIND_SYNCED, 0, 0);
     parcel->taken += fs_record_room(fs_parcel_next(parcel).bytes);
 }
 
 /* The parcel leaves its list while the context is unlocked, so what arrives goes into another. */
-static void run(struct fs_parcel *parcel, struct turn *turn)
+static void run(struct fs_parcel *parcel, struct fs_turn *turn)
 {
     struct fs_exchange *exchange = parcel->exchange;
     struct fs_list *list = parcel->node.prev; /* It is the first. */
@@ -175,7 +163,7 @@ enum verdict {
 };
 
 /* Whether a parcel's next message may run, or have its payload fetched, which any thread may do. */
-static inline enum verdict judge(const struct fs_parcel *parcel, const struct turn *turn)
+static inline enum verdict judge(const struct fs_parcel *parcel, const struct fs_turn *turn)
 {
     if (FS_UNLIKELY(!needs_handler(parcel)))
         return MAY_GO;
@@ -189,7 +177,7 @@ static inline enum verdict judge(const struct fs_parcel *parcel, const struct tu
 }
 
 /* Gives an exchange that has parcels a turn, and returns whether it could use it. */
-static bool advance(struct fs_exchange *exchange, struct turn *turn)
+static bool advance(struct fs_exchange *exchange, struct fs_turn *turn)
 {
     if (exchange->fetching != NULL)
         return false;
@@ -223,7 +211,7 @@ bool fs_dispatch(void)
     fs_pile_review();
 
     /* The exchanges take turns, until a whole round of them has done nothing. */
-    struct turn turn = {
+    struct fs_turn turn = {
         .next_look = 2, .look_gap = 1, .is_wary = fs_on_progress_thread || fs_in_operation};
     const struct fs_list *first_passed = ready; /* The list's head stands for none. */
     bool worked = false;

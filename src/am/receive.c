@@ -120,13 +120,41 @@ static FS_NOINLINE bool start_row(struct fs_exchange *exchange, struct fs_list *
     return true;
 }
 
-static bool on_message(struct fs_link *link, const struct fs_record *record)
+static inline bool keep(struct fs_exchange *exchange, struct fs_list *list,
+                        const struct fs_record *record)
+{
+    return join_row(list, record) || start_row(exchange, list, record);
+}
+
+/* Each row takes as many as fit in one copy, and the one after those starts the next. */
+static FS_NOINLINE void keep_twins(struct fs_exchange *exchange, const struct fs_record *first,
+                                   size_t twins)
+{
+    const size_t room = fs_record_room(first->bytes);
+    const char *next = first->body - sizeof(struct fs_record_header) + room;
+    for (size_t left = twins * room;; left -= room, next += room) {
+        struct fs_parcel *row = FS_CONTAINER_OF(exchange->parcels.prev, struct fs_parcel, node);
+        const size_t space = row->capacity - row->used;
+        const size_t bytes = left <= space ? left : space / room * room;
+        memcpy(row->data + row->used, next, bytes);
+        row->used += bytes;
+        next += bytes;
+        left -= bytes;
+
+        struct fs_record twin = *first;
+        twin.body = next + sizeof(struct fs_record_header);
+        if (left == 0 || !start_row(exchange, &exchange->parcels, &twin))
+            return;
+    }
+}
+
+static bool on_messages(struct fs_link *link, const struct fs_record *record, size_t twins)
 {
     if (FS_UNLIKELY(!has_header(record, 0)))
         return false;
     struct fs_exchange *exchange = fs_exchange_of(link);
-    if (FS_LIKELY(exchange != NULL) && !join_row(&exchange->parcels, record))
-        start_row(exchange, &exchange->parcels, record);
+    if (FS_LIKELY(exchange != NULL) && keep(exchange, &exchange->parcels, record) && twins > 0)
+        keep_twins(exchange, record, twins);
     return true;
 }
 
@@ -138,8 +166,7 @@ struct fs_parcel *fs_parcels_overtake(struct fs_exchange *exchange)
         while (parcel->taken < parcel->used && parcel->state == FS_PARCEL_SHORT &&
                fs_parcel_channel(parcel) == FS_CHANNEL_USER) {
             const struct fs_record record = fs_parcel_next(parcel);
-            if (!join_row(&exchange->aside, &record) &&
-                !start_row(exchange, &exchange->aside, &record))
+            if (!keep(exchange, &exchange->aside, &record))
                 return NULL;
             parcel->taken += fs_record_room(record.bytes);
         }
@@ -321,10 +348,10 @@ void fs_parcel_fetch(struct fs_parcel *parcel)
 void fs_receive_setup(void)
 {
     for (enum fs_channel channel = FS_CHANNEL_USER; channel <= FS_CHANNEL_HANDLER; channel++) {
-        fs_handle(fs_kind_on(channel, FS_KIND_MESSAGE), on_message);
+        fs_handle_runs(fs_kind_on(channel, FS_KIND_MESSAGE), on_messages);
         fs_handle(fs_kind_on(channel, FS_KIND_LONG_MESSAGE), on_long_message);
         fs_handle(fs_kind_on(channel, FS_KIND_MORE), on_more);
     }
-    fs_handle(FS_KIND_SYNC, on_message);
+    fs_handle_runs(FS_KIND_SYNC, on_messages);
     fs_handle(FS_KIND_PAYLOAD, on_payload);
 }

@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 
-static farside_status_t add_slot(struct fs_table *table, const char *what)
+farside_status_t fs_table_grow(struct fs_table *table, const char *what)
 {
     if (table->used == FS_TABLE_LIMIT)
         return FS_FAIL(FARSIDE_ERR_LIMIT, "there are %u %s already, which is the limit",
@@ -22,33 +22,6 @@ static farside_status_t add_slot(struct fs_table *table, const char *what)
     table->slots[table->used] = (struct fs_table_slot){.id = table->used - 2 * FS_TABLE_LIMIT};
     table->first_free = ++table->used;
     return FARSIDE_OK;
-}
-
-farside_status_t fs_table_add(struct fs_table *table, const char *what, void *object, uint32_t *id)
-{
-    if (table->first_free == 0) {
-        farside_status_t status = add_slot(table, what);
-        if (status != FARSIDE_OK)
-            return status;
-    }
-    struct fs_table_slot *slot = &table->slots[table->first_free - 1];
-    table->first_free = slot->next_free;
-    slot->object = object;
-    *id = slot->id;
-    return FARSIDE_OK;
-}
-
-void fs_table_remove(struct fs_table *table, uint32_t id)
-{
-    uint32_t index = id & (FS_TABLE_LIMIT - 1);
-    struct fs_table_slot *slot = &table->slots[index];
-
-    slot->object = NULL;
-    do
-        slot->id += FS_TABLE_LIMIT;
-    while (slot->id == 0);
-    slot->next_free = table->first_free;
-    table->first_free = index + 1;
 }
 
 void fs_table_clear(struct fs_table *table)

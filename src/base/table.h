@@ -23,10 +23,39 @@ struct fs_table {
     uint32_t first_free; /* An index plus 1, or 0 if there is none. */
 };
 
-/* `what` names the objects in an error, in the plural. */
-farside_status_t fs_table_add(struct fs_table *table, const char *what, void *object, uint32_t *id);
-void fs_table_remove(struct fs_table *table, uint32_t id);
+/* For fs_table_add(): makes one free slot. */
+farside_status_t fs_table_grow(struct fs_table *table, const char *what);
+
 void fs_table_clear(struct fs_table *table);
+
+/* `what` names the objects in an error, in the plural. */
+static inline farside_status_t fs_table_add(struct fs_table *table, const char *what, void *object,
+                                            uint32_t *id)
+{
+    if (table->first_free == 0) {
+        farside_status_t status = fs_table_grow(table, what);
+        if (status != FARSIDE_OK)
+            return status;
+    }
+    struct fs_table_slot *slot = &table->slots[table->first_free - 1];
+    table->first_free = slot->next_free;
+    slot->object = object;
+    *id = slot->id;
+    return FARSIDE_OK;
+}
+
+static inline void fs_table_remove(struct fs_table *table, uint32_t id)
+{
+    uint32_t index = id & (FS_TABLE_LIMIT - 1);
+    struct fs_table_slot *slot = &table->slots[index];
+
+    slot->object = NULL;
+    do
+        slot->id += FS_TABLE_LIMIT;
+    while (slot->id == 0);
+    slot->next_free = table->first_free;
+    table->first_free = index + 1;
+}
 
 static inline void *fs_table_find(const struct fs_table *table, uint32_t id)
 {

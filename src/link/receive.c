@@ -40,10 +40,17 @@ static bool on_credit(struct fs_link *link, const struct fs_record *record)
 }
 
 static fs_handler *handlers[FS_KINDS] = {[FS_KIND_HELLO] = on_hello, [FS_KIND_CREDIT] = on_credit};
+static fs_run_handler *run_handlers[FS_KINDS];
 
 void fs_handle(enum fs_kind kind, fs_handler *handler)
 {
     handlers[kind] = handler;
+}
+
+void fs_handle_runs(enum fs_kind kind, fs_run_handler *handler)
+{
+    FS_ASSERT(fs_channel_of(kind) >= FS_CHANNEL_USER);
+    run_handlers[kind] = handler;
 }
 
 void fs_link_return_credits(struct fs_link *link, enum fs_channel channel)
@@ -61,9 +68,26 @@ static FS_COLD void drop(struct fs_context *context, const char *what)
 /* Only home contexts serve RMA and users' messages, and no one replies before a hello. */
 static bool is_expected(const struct fs_link *link, unsigned kind)
 {
-    return kind < FS_KINDS && handlers[kind] != NULL &&
-           (FS_LIKELY(link->context->index == 0) || kind < FS_KINDS_PER_CHANNEL) &&
+    return (FS_LIKELY(link->context->index == 0) || kind < FS_KINDS_PER_CHANNEL) &&
            (FS_LIKELY(link->endpoint != NULL) || kind == FS_KIND_HELLO);
+}
+
+/* Returns the room of the twins, which must have all of their padding in the `left` bytes. */
+static inline size_t deliver_run(struct fs_link *link, const struct fs_record *record, size_t left)
+{
+    const char *first = record->body - sizeof(struct fs_record_header);
+    const size_t room = fs_record_room(record->bytes);
+    size_t twins = 0;
+    while ((twins + 2) * room <= left &&
+           memcmp(first + (twins + 1) * room, first, sizeof(struct fs_record_header)) == 0)
+        twins++;
+
+    if (FS_UNLIKELY(!is_expected(link, record->kind) ||
+                    !run_handlers[record->kind](link, record, twins))) {
+        drop(link->context, "a malformed record");
+        link->context->dropped += twins;
+    }
+    return twins * room;
 }
 
 static void deliver(struct fs_link *link, const char *records, size_t bytes)
@@ -84,7 +108,10 @@ static void deliver(struct fs_link *link, const char *records, size_t bytes)
             drop(link->context, "a record that was cut short");
             break;
         }
-        if (FS_UNLIKELY(!is_expected(link, kind) || !handlers[kind](link, &record)))
+        if (handlers[kind] == NULL && run_handlers[kind] != NULL)
+            at += deliver_run(link, &record, bytes - at);
+        else if (FS_UNLIKELY(handlers[kind] == NULL || !is_expected(link, kind) ||
+                             !handlers[kind](link, &record)))
             drop(link->context, "a malformed record");
 
         /* The last record's padding may be missing. */

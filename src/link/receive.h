@@ -17,8 +17,12 @@ struct fs_record {
 /* Returns false for a malformed record, which is dropped and counted. */
 typedef bool fs_handler(struct fs_link *link, const struct fs_record *record);
 
-/* Called during start-up alone. */
+/* This also takes the record's twins: those right behind it that have the same header. */
+typedef bool fs_run_handler(struct fs_link *link, const struct fs_record *record, size_t twins);
+
+/* These are called during start-up alone. */
 void fs_handle(enum fs_kind kind, fs_handler *handler);
+void fs_handle_runs(enum fs_kind kind, fs_run_handler *handler);
 
 /* Copies out the fixed start of a body. Returns false if the body is too short. */
 static inline bool fs_record_read(const struct fs_record *record, void *head, size_t bytes)

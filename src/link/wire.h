@@ -81,7 +81,7 @@ enum fs_kind {
 _Static_assert(FS_KIND_CONTROL_END <= FS_KIND_OPEN && FS_KIND_RMA_END <= FS_KIND_MESSAGE &&
                    FS_KIND_USER_END <= FS_CHANNEL_HANDLER * FS_KINDS_PER_CHANNEL,
                "each channel's kinds stay in its range");
-_Static_assert(FS_KINDS <= 256, "a kind travels in 8 bits");
+_Static_assert(FS_KINDS == 256, "a kind travels in 8 bits, and any such value is one");
 
 struct fs_record_header {
     uint32_t kind_and_bytes; /* The kind in the low 8 bits, and the body's length above. */

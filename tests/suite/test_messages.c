@@ -102,25 +102,37 @@ static struct letter letter_at(int source, int target, size_t index)
     return letter;
 }
 
+/* Runs of 1 to 512 short letters have one handler and the same lengths, but their own contents. */
+static struct letter twin_at(int source, int target, size_t index)
+{
+    const uint64_t stretch = mix(mix(source, target), index / 512);
+    struct dice dice = dice_for(mix(stretch, index >> stretch % 10));
+    struct letter letter = {mix(stretch, index), .handler = (unsigned)roll_below(&dice, 2)};
+    letter.header_bytes = roll_below(&dice, 20);
+    letter.bytes = roll_below(&dice, 3000 >> roll_below(&dice, 12));
+    return letter;
+}
+
+static struct letter (*write_letter)(int source, int target, size_t index);
+
 static void check_letter(void *arg, const farside_message_t *message)
 {
     size_t *received = arg;
     const struct letter letter =
-        letter_at(message->source, suite.rank, received[message->source]++);
+        write_letter(message->source, suite.rank, received[message->source]++);
     CHECK_EQ(message->handler, letter.handler);
     check_message(message, letter.header_bytes, letter.bytes, letter.tag);
 }
 
-CASE(messages_run_in_the_order_sent)
+static void exchange_letters(size_t rounds)
 {
-    const size_t rounds = message_rounds(6000);
     size_t *received = new_zeroed((size_t)suite.ranks * sizeof *received);
     struct dice dice = dice_for(suite.rank);
     for (unsigned handler = 0; handler < HANDLERS_USED; handler++)
         MUST(farside_am_register(handler, check_letter, received, 0));
     for (size_t index = 0; index < rounds; index++) {
         for (int rank = 0; rank < suite.ranks; rank++) {
-            const struct letter letter = letter_at(suite.rank, rank, index);
+            const struct letter letter = write_letter(suite.rank, rank, index);
             send_filled(roll_below(&dice, FORMS), rank, letter.handler, letter.header_bytes,
                         letter.bytes, letter.tag);
         }
@@ -129,6 +141,18 @@ CASE(messages_run_in_the_order_sent)
     for (int rank = 0; rank < suite.ranks; rank++)
         CHECK_EQ(received[rank], rounds);
     free(received);
+}
+
+CASE(messages_run_in_the_order_sent)
+{
+    write_letter = letter_at;
+    exchange_letters(message_rounds(6000));
+}
+
+CASE(so_do_runs_of_messages_that_are_alike)
+{
+    write_letter = twin_at;
+    exchange_letters(message_rounds(60000));
 }
 
 /* The header is the length, and the payload is filled for that tag. */

@@ -14,9 +14,9 @@ static char segment[SEGMENT_BYTES];
 static farside_win_t *win;
 static size_t handled;
 
-static void count(void *arg, const farside_message_t *message)
+static void count_message(void *arg, const farside_message_t *unused)
 {
-    (void)arg, (void)message;
+    (void)arg, (void)unused;
     handled++;
 }
 
@@ -28,7 +28,7 @@ static void start(void)
     setenv("FARSIDE_RMA", "am", 1);
     setenv("FARSIDE_PROGRESS_THREAD", "0", 1);
     OK(farside_init(NULL));
-    OK(farside_am_register(HANDLER, count, NULL, 0));
+    OK(farside_am_register(HANDLER, count_message, NULL, 0));
     OK(farside_win_create(farside_team_world(), segment, sizeof segment, 1, NULL, &win));
 }
 
@@ -43,42 +43,74 @@ static size_t count_warnings(const char *words)
     return found;
 }
 
-/* Delivers a message as the rank's next packet, with some bits of the key flipped. */
-static bool is_handled(uint64_t flipped, enum fs_kind kind, const void *body, size_t bytes)
+/*
+ * Delivers `count` copies of a message as the rank's next packet, without its last `cut` bytes and
+ * with some bits of its key flipped. It returns how many have run.
+ */
+static size_t deliver(uint64_t flipped, const struct fs_record *record, size_t count, size_t cut)
 {
+    const struct fs_record_header header = {(uint32_t)record->bytes << 8 | record->kind,
+                                            record->id};
+    const size_t room = fs_record_room(record->bytes), start = sizeof(struct fs_packet_header);
+    const size_t bytes = start + count * room - cut, before = handled;
+    char *whole = must_allocate(1, bytes + cut), *packet = must_allocate(1, bytes);
+    for (size_t i = 0; i < count; i++)
+        memcpy(mempcpy(whole + start + i * room, &header, sizeof header), record->body,
+               record->bytes);
+
     struct fs_context *home = fs_home();
     struct fs_link *link;
     fs_lock(&home->lock);
     OK(fs_link_to(home, 0, &link));
-    struct {
-        struct fs_packet_header header;
-        struct fs_record_header record;
-        char body[sizeof(struct fs_long_head)];
-    } packet = {{(fs_transport.key & ~FS_CONTEXT_MASK) ^ flipped, 0, link->received},
-                .record = {(uint32_t)bytes << 8 | kind, fs_message_id(HANDLER, 0)}};
-    memcpy(packet.body, body, bytes);
-    fs_receiver_for(home).packet(home, &packet, sizeof packet.header + fs_record_room(bytes));
+    *(struct fs_packet_header *)(void *)whole =
+        (struct fs_packet_header){(fs_transport.key & ~FS_CONTEXT_MASK) ^ flipped, 0,
+                                  flipped != 0 ? link->sent : link->sent++};
+    fs_receiver_for(home).packet(home, memcpy(packet, whole, bytes), bytes);
     fs_unlock(&home->lock);
+    free(whole);
+    free(packet);
 
-    const size_t before = handled;
-    OK(farside_progress());
-    return handled > before;
+    do
+        OK(farside_progress());
+    while (home->handlers_due);
+    return handled - before;
 }
+
+static const struct fs_record message = {FS_KIND_MESSAGE, HANDLER, 5, "words"};
 
 Test(guards, every_bit_of_the_key_counts_and_only_the_first_stranger_gets_a_warning)
 {
     for (int bit = 16; bit < 64; bit++)
-        CHECK(!is_handled(UINT64_C(1) << bit, FS_KIND_MESSAGE, "payload", 8));
+        CHECK(deliver(UINT64_C(1) << bit, &message, 1, 0) == 0);
     CHECK(fs_home()->dropped == 48);
-    CHECK(is_handled(0, FS_KIND_MESSAGE, "payload", 8));
+    CHECK(deliver(0, &message, 1, 0) == 1);
     CHECK(count_warnings("dropped a packet that is not from this job") == 1);
+}
+
+/* The last record may lack its 3 bytes of padding, and nothing more. */
+Test(guards, a_run_of_twins_ends_with_its_packet_and_each_bad_one_is_counted)
+{
+    for (size_t count = 1; count < 3000; count = count * 3 + 1) {
+        for (size_t cut = 0; cut < fs_record_room(message.bytes); cut++) {
+            const uint64_t dropped = fs_home()->dropped;
+            CHECK(deliver(0, &message, count, cut) == count - (cut > 3));
+            CHECK(fs_home()->dropped == dropped + (cut > 3));
+        }
+
+        struct fs_record overlong = message;
+        overlong.id = fs_message_id(HANDLER, message.bytes + 1);
+        const uint64_t dropped = fs_home()->dropped;
+        CHECK(deliver(0, &overlong, count, 0) == 0 && fs_home()->dropped == dropped + count);
+    }
 }
 
 static bool lands(uint64_t window, uint64_t start, uint64_t span, uint64_t bytes)
 {
     const struct fs_long_head head = {bytes, start, FS_FORM_LANDED, .span = {start, span},
                                       .window = window};
-    return is_handled(0, FS_KIND_LONG_MESSAGE, &head, sizeof head);
+    const struct fs_record record = {FS_KIND_LONG_MESSAGE, HANDLER, sizeof head,
+                                     (const char *)&head};
+    return deliver(0, &record, 1, 0) == 1;
 }
 
 Test(guards, a_landed_message_runs_only_if_its_whole_payload_is_in_the_window)
