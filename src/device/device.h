@@ -1,7 +1,8 @@
 /*
  * A device is one GPU, as this process uses it. All that Farside does to its memory goes through
  * its one queue, in the order in which it was added. These calls are thread-safe, and may be made
- * with a context locked, unless they wait.
+ * with a context locked, unless they wait. Two rare cases do wait so: an op that only the CPU
+ * computes, and the copy of a buffer that an adapter has refused.
  *
  * Work gathers in a slot until someone asks whether it is done, so that short pieces share a
  * launch. The slots are numbered from 1, and that number is the ticket of the work in it. Data in

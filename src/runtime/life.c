@@ -297,7 +297,7 @@ static bool meet(struct fs_error *error)
         fs_routes_revoke_from_neighbours();
     fs_failures_hush(true);
     /* The last notices may be the first packets on their connections. No loss ends this wait. */
-    if (status != FARSIDE_OK) {
+    if (status != FARSIDE_OK && has_losses()) {
         fs_liveness_wind_down();
         fs_wait_until_settled(&(struct fs_roster){0});
     }

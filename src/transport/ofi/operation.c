@@ -4,7 +4,7 @@
  *
  * Where local buffers must be registered, a transfer goes through a send buffer if it fits one.
  * A larger one is registered in place, or, if that fails, goes through the buffer in parts. One
- * on a device is always registered in place.
+ * on a device is treated as a larger one, and the copy of each part waits for the device.
  */
 #include <rdma/fi_atomic.h>
 #include <rdma/fi_rma.h>
@@ -111,15 +111,17 @@ static uint64_t remote_address(const struct fs_ofi_op *op)
     return op->net.remote.address - op->net.remote.key->origin + op->done;
 }
 
-/* Copies the current part between the caller's memory and the operation's buffer. */
+/* Copies the current part between the caller's memory and the buffer, or fails the endpoint. */
 static bool copy_part(struct fs_ofi_op *op)
 {
     char *theirs = (char *)op->net.data + op->done, *ours = op->net.buffer->data;
     const bool is_get = op->net.kind == FS_NET_GET;
-    if (fs_net_device_of(port_of(op)->net.base.domain, theirs) >= 0)
-        return fs_net_services.copy_with_device(theirs, ours, op->part, is_get) == FARSIDE_OK;
-    memcpy(is_get ? theirs : ours, is_get ? ours : theirs, op->part);
-    return true;
+    if (fs_net_device_of(port_of(op)->net.base.domain, theirs) < 0)
+        memcpy(is_get ? theirs : ours, is_get ? ours : theirs, op->part);
+    else if (fs_net_services.copy_with_device(theirs, ours, op->part, is_get) != FARSIDE_OK)
+        fs_net_fail(op->net.endpoint, FARSIDE_ERR_TRANSPORT,
+                    "this rank's device has failed in the middle of a transfer");
+    return op->net.endpoint->status == FARSIDE_OK;
 }
 
 static ssize_t post_transfer(struct fs_ofi_op *op)
@@ -132,8 +134,9 @@ static ssize_t post_transfer(struct fs_ofi_op *op)
         local = (struct iovec){op->net.buffer->data, fs_min(op->net.bytes - op->done, room)};
         descriptor = buffer_descriptor(op);
     }
+    const bool is_retry = op->part != 0;
     op->part = local.iov_len;
-    if (op->net.buffer != NULL && op->net.kind == FS_NET_PUT && !copy_part(op))
+    if (!is_retry && op->net.buffer != NULL && op->net.kind == FS_NET_PUT && !copy_part(op))
         return -FI_EIO;
 
     struct fi_rma_iov remote = {remote_address(op), op->part, op->net.remote.key->key};
@@ -217,7 +220,7 @@ enum fs_net_start fs_ofi_start(struct fs_net_op *net)
     if (!net->tried) {
         op->context.is_receive = false;
         op->region = NULL;
-        op->done = 0;
+        op->done = op->part = 0;
     }
     if (net->kind == FS_NET_FLUSH)
         return start_flush(op);
@@ -260,6 +263,7 @@ static void close_put(const struct fs_ofi_op *put)
 static bool end_part(struct fs_ofi_op *op)
 {
     op->done += op->part;
+    op->part = 0;
     return op->done == op->net.bytes;
 }
 
@@ -273,9 +277,8 @@ void fs_ofi_complete(struct fs_ofi_op *op, int error)
     /* Once the endpoint has failed, the caller may have taken its memory back. */
     if (FS_UNLIKELY(error != 0))
         fail(endpoint, error);
-    else if (net->kind == FS_NET_GET && net->buffer != NULL && endpoint->net.status == FARSIDE_OK &&
-             !copy_part(op))
-        fail(endpoint, FI_EIO);
+    else if (net->kind == FS_NET_GET && net->buffer != NULL && endpoint->net.status == FARSIDE_OK)
+        copy_part(op);
     if (FS_UNLIKELY(endpoint->net.status != FARSIDE_OK)) {
         fs_net_finish(net, endpoint->net.status);
         return;
