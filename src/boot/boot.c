@@ -319,6 +319,9 @@ farside_status_t fs_boot_agree(farside_status_t status)
 
     /* Each rank that failed has logged that already. */
     bool muted = fs_error_mute(true);
+    /* They all leave next, and PMIx waits for ever for the data of a host whose ranks have gone. */
+    if (failure != FARSIDE_OK && exchange == FARSIDE_OK)
+        (void)fs_boot_barrier();
     if (status != FARSIDE_OK)
         status = FS_FAIL(status, "%s", message);
     else if (exchange != FARSIDE_OK)

@@ -225,7 +225,8 @@ static farside_status_t start(struct attempt *attempt)
             return status;
         }
     }
-    return FS_FAIL(FARSIDE_ERR_SYSTEM, "the ranks of a host cannot pass their shared memory on");
+    return fs_boot_agree(
+        FS_FAIL(FARSIDE_ERR_SYSTEM, "the ranks of a host cannot pass their shared memory on"));
 }
 
 /* Those copy a buffer with the CPU, without a look at where it is. */

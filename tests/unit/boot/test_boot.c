@@ -194,6 +194,7 @@ Test(boot, the_lowest_failure_reaches_ranks_that_succeeded)
     script.statuses[2] = FARSIDE_ERR_SETTING;
     script.statuses[3] = FARSIDE_ERR_SYSTEM;
     expect_failure(fs_boot_agree(FARSIDE_OK), FARSIDE_ERR_SETTING, "rank 2 failed: trouble 2");
+    cr_expect_eq(script.barriers, 1, "no rank may leave while another still reads the messages");
 }
 
 Test(boot, a_rank_that_failed_keeps_its_own_error)
