@@ -8,6 +8,8 @@
 
 #include <farside.h>
 
+#include "base/assert.h"
+
 #define FS_TABLE_INDEX_BITS 22
 #define FS_TABLE_LIMIT (UINT32_C(1) << FS_TABLE_INDEX_BITS)
 
@@ -47,6 +49,7 @@ static inline farside_status_t fs_table_add(struct fs_table *table, const char *
 static inline void fs_table_remove(struct fs_table *table, uint32_t id)
 {
     uint32_t index = id & (FS_TABLE_LIMIT - 1);
+    FS_ASSERT(index < table->used);
     struct fs_table_slot *slot = &table->slots[index];
 
     slot->object = NULL;
