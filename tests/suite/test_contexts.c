@@ -249,7 +249,6 @@ static void pass_round_a_ring(const struct window *w, int index)
                                 farside_signal(word_at(w, w->right, arrived), FARSIDE_OP_SUM, 1)));
         MUST(farside_signal_wait(own.w.win, 1, &watch, 1, FARSIDE_FOREVER));
         CHECK_EQ(w->words[data], round);
-        show_order();
 
         MUST(farside_put_signal(own.w.win, w->left, at(w, w->left, 0), NULL, 0,
                                 farside_signal(word_at(w, w->left, taken), FARSIDE_OP_SUM, 1)));

@@ -15,7 +15,6 @@ static void flush_and_meet(void)
 {
     MUST(farside_global_flush());
     MUST(farside_team_barrier(suite.world));
-    show_order();
 }
 
 struct block {
@@ -306,7 +305,6 @@ CASE(a_services_quiescence_covers_what_its_functions_have_started)
         MUST(farside_team_barrier(suite.world));
         MUST(farside_service_call(service, next_rank(), 0, &round, WORD, NULL, 0, NULL));
         MUST(farside_service_quiesce(service));
-        show_order();
         CHECK_EQ(delivery->signal, round);
         CHECK_EQ(delivery->swapped, round);
         CHECK_FILLED(delivery->data, errand.bytes, round);

@@ -66,7 +66,6 @@ CASE(a_get_into_the_window_has_landed_when_the_other_rank_leaves_the_fence, .ran
         int64_t seen = round;
         if (w->rank == 1)
             w->words[0] = round;
-        show_order();
         MUST(farside_win_fence(w->win, 0));
         if (w->rank == 0)
             MUST(farside_get(w->win, 1, 0, w->words, WORD));
@@ -96,7 +95,6 @@ WINDOW_CASE(a_target_owes_no_answer_once_its_wait_has_returned, .ranks = 2,
         suite.skipped = "needs two ranks that share memory";
 
     fill(w->data, w->bytes, w->rank);
-    show_order();
     for (int round = 1; near && round <= 10; round++) {
         if (w->rank == target) {
             MUST(farside_win_post(w->win, 1, &origin, 0));

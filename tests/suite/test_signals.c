@@ -450,6 +450,9 @@ WINDOW_CASE(a_watch_may_be_signed_or_have_32_bits)
     MUST(farside_win_lock_all(w->win, 0));
     MUST(farside_put(w->win, w->right, at(w, w->right, 0), halves, sizeof halves));
     MUST(farside_win_unlock_all(w->win));
+#if defined(__SANITIZE_THREAD__)
+    settle(w); /* A put is a plain copy, so a watch that looks meanwhile races with it by design. */
+#endif
 
     farside_watch_t watches[] = {
         farside_watch_as(high, FARSIDE_COMPARE_LT, both, 0),
@@ -486,7 +489,6 @@ WINDOW_CASE(one_call_orders_operations_across_windows, .bytes = 300 * KIB)
         MUST(farside_signal_wait(flags->win, 1,
                                  (farside_watch_t[]){farside_watch(0, FARSIDE_COMPARE_EQ, round)},
                                  1, FARSIDE_FOREVER));
-        show_order();
         CHECK_FILLED(w->data, bytes, round);
         MUST(farside_win_flush_all(w->win));
         free(data);

@@ -11,10 +11,12 @@
 #define MAX_REPORTS 8 /* For one case on one rank. The first few say it all. */
 #define TEXT_LENGTH 768
 #define CHUNK 4096
+#define STUMBLE_US 1500
 
 static const char *case_title = "start-up";
 static atomic_int failures;
 static _Thread_local const char *last_call = "no call yet";
+static _Thread_local uint64_t calls; /* In this case. */
 static _Thread_local char last_note[256];
 static _Thread_local char stale_error[TEXT_LENGTH];
 
@@ -23,6 +25,7 @@ void check_begin(const char *title)
     case_title = title;
     last_note[0] = '\0';
     failures = 0;
+    calls = 0;
 }
 
 int check_failures(void)
@@ -92,6 +95,10 @@ void check_must(const char *place, farside_status_t status)
 {
     if (status != FARSIDE_OK)
         bail_out(place, "gave %s: %s", farside_status_name(status), farside_last_error());
+
+    /* The chance falls as a case goes on, so that a long loop does not take much longer. */
+    if (suite.stumbles && mix(nanoseconds(), 0) % (2 + calls++ / 8) == 0)
+        dawdle(STUMBLE_US);
 }
 
 /* Provokes an unrelated error, so that an earlier message cannot pass for the next call's. */

@@ -29,6 +29,7 @@ static const char usage[] =
     "  --seed N          repeat an earlier run's random choices\n"
     "  --full            run every round, however slow the route\n"
     "  --single          use the single thread level, not multiple\n"
+    "  --stumble         sleep at random after calls, which makes rare orders of events common\n"
     "  --embed N         fork N ranks and start them with a bootstrap, not a launcher\n"
     "  --patience N      call a case hung after N seconds (60, or 900 if full; 0 for never)\n"
     "  --times           print how long each case took\n";
@@ -126,12 +127,19 @@ static enum memory parse_memory(const char *text)
 static void parse_options(int argc, char **argv)
 {
     static const struct option known[] = {
-        {"list", no_argument, NULL, 'l'},           {"flavor", required_argument, NULL, 'f'},
-        {"memory", required_argument, NULL, 'm'},   {"except", required_argument, NULL, 'x'},
-        {"seed", required_argument, NULL, 's'},     {"full", no_argument, NULL, 'F'},
-        {"single", no_argument, NULL, '1'},         {"embed", required_argument, NULL, 'e'},
-        {"patience", required_argument, NULL, 'p'}, {"times", no_argument, NULL, 't'},
-        {"help", no_argument, NULL, 'h'},           {NULL, 0, NULL, 0},
+        {"list", no_argument, NULL, 'l'},
+        {"flavor", required_argument, NULL, 'f'},
+        {"memory", required_argument, NULL, 'm'},
+        {"except", required_argument, NULL, 'x'},
+        {"seed", required_argument, NULL, 's'},
+        {"full", no_argument, NULL, 'F'},
+        {"single", no_argument, NULL, '1'},
+        {"embed", required_argument, NULL, 'e'},
+        {"patience", required_argument, NULL, 'p'},
+        {"times", no_argument, NULL, 't'},
+        {"stumble", no_argument, NULL, 'S'},
+        {"help", no_argument, NULL, 'h'},
+        {NULL, 0, NULL, 0},
     };
     const char *patience = NULL;
     struct timespec now;
@@ -153,6 +161,8 @@ static void parse_options(int argc, char **argv)
             suite.full = true;
         else if (letter == '1')
             suite.threads = false;
+        else if (letter == 'S')
+            suite.stumbles = true;
         else if (letter == 'e')
             options.embedded_ranks = (int)parse_number(optarg);
         else if (letter == 'p')
@@ -354,6 +364,7 @@ static void start_job(void)
     suite.ranks = farside_ranks();
     suite.world = farside_team_world();
     MUST(farside_team_split_shared(suite.world, &suite.node));
+    suite.has_neighbours = farside_team_ranks(suite.node) > 1;
     smallest_node = farside_team_ranks(suite.node);
     MUST(farside_team_allreduce(suite.world, &smallest_node, 1, FARSIDE_INT32, FARSIDE_OP_MIN,
                                 &smallest_node));

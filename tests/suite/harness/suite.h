@@ -16,6 +16,7 @@
 #include "data.h"
 #include "gpu.h"
 #include "messages.h"
+#include "order.h"
 #include "shape.h"
 #include "steer.h"
 #include "threads.h"
@@ -67,9 +68,11 @@ struct suite {
     int rank, ranks;
     farside_team_t *world;
     farside_team_t *node;   /* The ranks that share memory with this one. */
+    bool has_neighbours;    /* Whether that team has others. */
     enum memory memory;     /* Of the fixture, where its flavour allows. */
     bool full;              /* Whether to run every round. */
     bool threads;           /* Whether the thread level is multiple. */
+    bool stumbles;          /* Whether threads sleep at random after their calls. */
     uint64_t seed;          /* The running case's, which is the same on every rank. */
     const char *skipped;    /* A case that cannot run sets this to the reason, on every rank. */
     bool exits_unfinalized; /* A case sets this if the ranks may have left by its end. */

@@ -157,17 +157,8 @@ int *new_rank_list(int ranks)
     return list;
 }
 
-/* Registering takes the lock that operations are served under. */
-void show_order(void)
-{
-#if defined(__SANITIZE_THREAD__)
-    MUST(farside_am_register(FARSIDE_HANDLERS - 2, NULL, NULL, 0));
-#endif
-}
-
 void epoch_open(const struct window *w, enum epoch epoch)
 {
-    show_order();
     if (epoch == EPOCH_FENCE) {
         MUST(farside_win_fence(w->win, 0));
     } else if (epoch == EPOCH_PSCW) {
@@ -200,7 +191,6 @@ void epoch_close(const struct window *w, enum epoch epoch)
         MUST(farside_win_unlock_all(w->win));
         settle(w);
     }
-    show_order();
 }
 
 void add_one(const struct window *w, int rank, size_t index)

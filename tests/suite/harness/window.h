@@ -102,12 +102,6 @@ enum epoch {
 
 const char *epoch_name(enum epoch epoch);
 
-/*
- * ThreadSanitizer can't see an order that passes through another process, as from a post to the put
- * that another thread then serves. Call this between a load or store and what lets such a put come.
- */
-void show_order(void);
-
 /* Collective. Operations see the stores made before opening, and loads after closing see them. */
 void epoch_open(const struct window *w, enum epoch epoch);
 void epoch_close(const struct window *w, enum epoch epoch);
