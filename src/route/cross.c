@@ -1,12 +1,13 @@
 /*
  * The cross-memory route reaches a neighbour's private memory. The kernel copies long blocks if the
- * neighbour is busy, or if that has proved quicker (base/race.h). Everything else goes as messages.
+ * neighbour is busy, or if that has proved quicker (base/race.h). It copies short ones that are
+ * each waited for alone, if that is quicker too (route/lone.h). Everything else goes as messages.
  */
 #include "node/cross.h"
 
 #include "link/thread.h"
 #include "node/share.h"
-#include "route/order.h"
+#include "route/message.h"
 #include "route/routes.h"
 #include "route/shortcut.h"
 #include "route/spans.h"
@@ -56,6 +57,19 @@ static farside_status_t copy_spans(struct farside_win *view, struct fs_operation
     return fs_window_break(view->window, status);
 }
 
+/* After any failure the block goes as a message, which reaches memory that the kernel won't. */
+static void copy_short(struct farside_win *view, struct fs_operation *operation)
+{
+    const bool write = operation->action == FS_ACTION_PUT;
+    struct iovec local = {write ? (void *)operation->source : operation->result, operation->bytes};
+    struct iovec remote = {
+        fs_segment_address(fs_view_segment(view, operation->rank), operation->offset),
+        operation->bytes};
+    const int rank = fs_window_job_rank(view->window, operation->rank);
+    if (fs_cross_try(rank, write, &local, &remote, 1) != 0)
+        operation->counted_as = FARSIDE_ROUTE_MESSAGE;
+}
+
 /* It does nothing while the neighbour is moving its pages. */
 static farside_status_t copy_by_kernel(struct farside_win *view, struct fs_operation *operation,
                                        struct fs_visitor *visitor)
@@ -63,7 +77,10 @@ static farside_status_t copy_by_kernel(struct farside_win *view, struct fs_opera
     farside_status_t status = FARSIDE_OK;
     if (fs_cross_begin(visitor, fs_window_job_rank(view->window, operation->rank))) {
         operation->counted_as = FARSIDE_ROUTE_CROSS_MEMORY;
-        status = copy_spans(view, operation);
+        if (operation->bytes <= FS_LEAST_KERNEL_BYTES)
+            copy_short(view, operation);
+        else
+            status = copy_spans(view, operation);
     }
     fs_cross_end(visitor);
     return status;
@@ -105,7 +122,9 @@ static void report_copy(struct fs_lane *lane, const struct fs_operation *operati
         return;
     atomic_store_explicit(&control->copied_at, fs_operation_reach(operation).start,
                           memory_order_relaxed);
-    atomic_fetch_add_explicit(&control->copied_bytes, operation->bytes, memory_order_relaxed);
+    atomic_fetch_add_explicit(&control->copied_bytes,
+                              fs_max(operation->bytes, FS_LEAST_KERNEL_BYTES),
+                              memory_order_relaxed);
     if (weighing == FS_WEIGHS_SOON)
         fs_order_note_write(lane);
 }
@@ -127,6 +146,8 @@ static farside_status_t go_by_kernel(struct fs_lane *lane, struct fs_operation *
         report_copy(lane, operation);
     return status;
 }
+
+/* ---- Long copies ---------------------------------------------------------------------------- */
 
 static farside_status_t time_kernel(struct fs_lane *lane, struct fs_operation *operation,
                                     struct fs_race *race)
@@ -162,8 +183,9 @@ static farside_status_t time_rings(struct fs_lane *lane, struct fs_operation *op
     return status;
 }
 
-static farside_status_t carry_cross(struct fs_lane *lane, struct fs_operation *operation)
+static FS_NOINLINE farside_status_t carry_long(struct fs_lane *lane, struct fs_operation *operation)
 {
+    operation->counted_as = FARSIDE_ROUTE_CROSS_MEMORY;
     if (!fs_cross_allowed(lane->link->rank) ||
         (fs_order_is_trailing(lane) && operation->bytes < FS_WORTH_A_WAIT))
         return fs_message_send(lane, operation);
@@ -192,23 +214,64 @@ static farside_status_t carry_cross(struct fs_lane *lane, struct fs_operation *o
     return way == BY_KERNEL ? go_by_kernel(lane, operation) : fs_message_send(lane, operation);
 }
 
-static FS_NOINLINE farside_status_t issue_long(struct farside_win *view,
-                                               struct fs_operation *operation)
+/* ---- Choosing ------------------------------------------------------------------------------- */
+
+static bool may_use_kernel(const struct fs_lane *lane)
 {
-    const bool suits = !fs_action_is_atomic(operation->action) &&
-                       fs_settings.cross_memory != FS_CROSS_MEMORY_NEVER &&
-                       fs_spans_typical_bytes(operation) >= FS_LEAST_KERNEL_BYTES &&
-                       operation->rank != view->window->team.rank &&
-                       (!fs_view_segment(view, operation->rank)->has_regions ||
-                        find_region(view, operation) != NULL);
-    if (!suits)
-        return fs_message_issue(view, operation);
-    operation->counted_as = FARSIDE_ROUTE_CROSS_MEMORY;
-    return fs_lane_issue(view, operation, carry_cross);
+    return fs_settings.cross_memory != FS_CROSS_MEMORY_NEVER &&
+           lane->rank != lane->view->window->team.rank;
+}
+
+static bool suits_kernel(const struct fs_lane *lane, const struct fs_operation *operation)
+{
+    return !fs_action_is_atomic(operation->action) && may_use_kernel(lane) &&
+           (!fs_lane_segment(lane)->has_regions || find_region(lane->view, operation) != NULL);
+}
+
+/*
+ * The kernel may write a byte at a time, so a put of a word, which a watch may be reading, is left
+ * out. So is a put with a signal, and a copy to an owner that counts messages in order to adopt.
+ */
+static bool suits_kernel_alone(const struct fs_lane *lane, const struct fs_operation *operation)
+{
+    return operation->bytes <= FS_LEAST_KERNEL_BYTES && operation->layouts == NULL &&
+           !fs_message_is_word(operation) && !operation->paired && suits_kernel(lane, operation) &&
+           atomic_load_explicit(&fs_lane_segment(lane)->control->weighing, memory_order_relaxed) !=
+               FS_WEIGHS_SOON &&
+           fs_cross_allowed(lane->link->rank);
+}
+
+/* A short copy counts under its segment's route, whichever way the timing has sent it. */
+static FS_NOINLINE farside_status_t carry_alone(struct fs_lane *lane,
+                                                struct fs_operation *operation, bool is_timed)
+{
+    const farside_route_t counted_as = operation->counted_as;
+    const uint64_t start = is_timed ? fs_now_ns() : 0;
+    const farside_status_t status = go_by_kernel(lane, operation);
+    if (operation->counted_as == FARSIDE_ROUTE_MESSAGE)
+        fs_lone_stop_looking(&lane->lone);
+    else if (is_timed && fs_settings.cross_memory != FS_CROSS_MEMORY_ALWAYS)
+        fs_lone_report_kernel(&lane->lone, fs_now_ns() - start);
+    operation->counted_as = counted_as;
+    return status;
+}
+
+static farside_status_t carry(struct fs_lane *lane, struct fs_operation *operation)
+{
+    lane->lone.may_look = may_use_kernel(lane);
+    if (FS_UNLIKELY(lane->lone.is_looking)) {
+        const enum fs_lone_way way = fs_lone_choose(&lane->lone, fs_order_is_idle(lane),
+                                                    suits_kernel_alone(lane, operation));
+        if (way != FS_LONE_MESSAGE)
+            return carry_alone(lane, operation, way == FS_LONE_TIMED_KERNEL);
+    }
+    if (operation->bytes > FS_LEAST_KERNEL_BYTES && suits_kernel(lane, operation) &&
+        fs_spans_typical_bytes(operation) >= FS_LEAST_KERNEL_BYTES)
+        return carry_long(lane, operation);
+    return fs_message_send(lane, operation);
 }
 
 farside_status_t fs_cross_issue(struct farside_win *view, struct fs_operation *operation)
 {
-    return operation->bytes <= FS_LEAST_KERNEL_BYTES ? fs_message_issue(view, operation)
-                                                     : issue_long(view, operation);
+    return fs_lane_issue(view, operation, carry);
 }

@@ -253,8 +253,14 @@ farside_status_t fs_lane_wait(struct fs_lane_wait *wait, bool (*done)(struct fs_
         fs_order_is_granted(lane) ? "operations to complete at" : "the lock of", done);
     wait->wait.wait.inquire = inquire;
 
-    /* If the target's refusal is what broke the window, that says more than the wait can. */
+    const uint64_t start = FS_UNLIKELY(lane->lone.is_probing) ? fs_now_ns() : 0;
     const farside_status_t status = fs_window_wait(&wait->wait);
+    if (FS_UNLIKELY(start != 0))
+        fs_lone_report_probe(&lane->lone, fs_now_ns() - start);
+    else
+        fs_lone_count_wait(&lane->lone);
+
+    /* If the target's refusal is what broke the window, that says more than the wait can. */
     return lane->error != NULL && lane->error->status == status ? fs_lane_report(lane) : status;
 }
 

@@ -10,6 +10,7 @@
 
 #include "link/offer.h"
 #include "link/request.h"
+#include "route/lone.h"
 #include "route/protocol.h"
 #include "route/route.h"
 
@@ -74,6 +75,7 @@ struct fs_lane {
     struct farside_win *view;
     uint32_t id;
     int rank;
+    struct fs_lone lone;
     struct fs_questions questions;
     struct fs_dues dues;
     struct fs_transfers transfers;

@@ -82,7 +82,8 @@ static inline FS_ALWAYS_INLINE bool fs_message_try(struct farside_win *view,
     fs_lock(&view->context->lock);
     struct fs_lane *lane = fs_lane_find(view, block->rank);
     FS_ASSERT(lane == NULL || fs_order_is_granted(lane));
-    const bool sent = FS_LIKELY(lane != NULL) && fs_message_try_short(lane, block);
+    const bool sent =
+        FS_LIKELY(lane != NULL && !lane->lone.is_looking) && fs_message_try_short(lane, block);
     fs_unlock(&view->context->lock);
     return sent;
 }

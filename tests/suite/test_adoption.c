@@ -7,7 +7,6 @@
 #include <semaphore.h>
 #include <stdio.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -630,14 +629,6 @@ CASE(another_threads_stack_is_declined, .ranks = 2, .needs = NEEDS_THREADS)
     pthread_t thread;
     if (can_adopt() && CHECK_EQ(pthread_create(&thread, NULL, offer_own_stack, NULL), 0))
         pthread_join(thread, NULL);
-}
-
-static void apply_filter(struct sock_filter *steps, size_t count)
-{
-    const struct sock_fprog program = {(unsigned short)count, steps};
-    if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 ||
-        prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) != 0)
-        bail_out(PLACE("seccomp"), "is not available");
 }
 
 /* As in many containers. The ioctl() is the one by which /dev/userfaultfd gives a guard. */

@@ -170,13 +170,6 @@ CASE(every_form_of_an_operation_counts_alike, .needs = NEEDS_OWN_LAUNCH,
     free(result);
 }
 
-/* Without the thread, no batch leaves by the clock, so the counts don't depend on scheduling. */
-static void ask_for_exact_packets(void)
-{
-    ask_for_statistics();
-    setenv("FARSIDE_PROGRESS_THREAD", "0", 1);
-}
-
 /* It is for a launch of several hosts. The burst is within its credit, so its sender never waits.
  */
 CASE(a_burst_of_short_messages_shares_few_packets, .needs = NEEDS_OWN_LAUNCH, .ranks = 2,

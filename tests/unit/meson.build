@@ -7,6 +7,7 @@ subdir('transport')
 subdir('link')
 subdir('datatype')
 subdir('atomic')
+subdir('route')
 
 foreach name, sources : unit_sources
   test(name,

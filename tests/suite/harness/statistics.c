@@ -10,6 +10,12 @@ void ask_for_statistics(void)
     setenv("FARSIDE_STATS", "1", 1);
 }
 
+void ask_for_exact_packets(void)
+{
+    ask_for_statistics();
+    setenv("FARSIDE_PROGRESS_THREAD", "0", 1);
+}
+
 void finalize_and_capture_stderr(char *text, size_t capacity)
 {
     FILE *file = tmpfile();

@@ -10,6 +10,9 @@
 /* For a case's `prepare`. */
 void ask_for_statistics(void);
 
+/* The same without the progress thread, so that no batch leaves by the clock. */
+void ask_for_exact_packets(void);
+
 /* The text has the line of counts that finalizing prints. */
 void finalize_and_capture_stderr(char *text, size_t capacity);
 

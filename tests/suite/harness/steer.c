@@ -2,8 +2,10 @@
 
 #include <limits.h>
 #include <linux/futex.h>
+#include <linux/seccomp.h>
 #include <stdio.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -65,4 +67,12 @@ void await_step(const struct window *steps, int step)
     atomic_int *count = count_in(steps);
     for (int seen; (seen = atomic_load(count)) < step;)
         syscall(SYS_futex, count, FUTEX_WAIT, seen, NULL, NULL, 0);
+}
+
+void apply_filter(struct sock_filter *steps, size_t count)
+{
+    const struct sock_fprog program = {(unsigned short)count, steps};
+    if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 ||
+        prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) != 0)
+        bail_out(PLACE("seccomp"), "is not available");
 }

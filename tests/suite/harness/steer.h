@@ -2,6 +2,7 @@
 #ifndef SUITE_STEER_H
 #define SUITE_STEER_H
 
+#include <linux/filter.h>
 #include <sys/types.h>
 
 #include "window.h"
@@ -24,5 +25,8 @@ void await_touch(void *pages);
 /* A count that the ranks of a node share: the first word of a window of the flavour SHARED. */
 void reach_step(const struct window *steps, int step);
 void await_step(const struct window *steps, int step);
+
+/* Has a seccomp filter judge the calling thread's system calls from now on. */
+void apply_filter(struct sock_filter *steps, size_t count);
 
 #endif

@@ -1,0 +1,1 @@
+unit_sources += {'route': check_sources + files('test_lone.c')}
