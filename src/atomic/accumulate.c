@@ -75,18 +75,22 @@ static void unpack(const void *packed, size_t bytes, struct end to)
 
 /* ---- Holding stripes ------------------------------------------------------------------------ */
 
-static uint64_t stripes_at(const struct job *job, const void *start, size_t bytes)
+static uint64_t stripes_at(const struct fs_striped *striped, const void *start, size_t bytes)
 {
-    return fs_stripes_of(job->striped->striping, (uintptr_t)start - (uintptr_t)job->striped->base,
-                         bytes);
+    return fs_stripes_of(striped->striping, (uintptr_t)start - (uintptr_t)striped->base, bytes);
+}
+
+static inline void release(const struct fs_striped *striped, uint64_t stripes, size_t work)
+{
+    if (work >= FS_SHORT_UPDATE_BYTES)
+        fs_stripes_hand_over(striped->stripes, stripes);
+    else
+        fs_stripes_release(striped->stripes, stripes);
 }
 
 static inline void let_go(struct job *job)
 {
-    if (job->work >= FS_SHORT_UPDATE_BYTES)
-        fs_stripes_hand_over(job->striped->stripes, job->held);
-    else
-        fs_stripes_release(job->striped->stripes, job->held);
+    release(job->striped, job->held, job->work);
     job->held = 0;
     job->work = 0;
 }
@@ -137,7 +141,8 @@ static inline FS_ALWAYS_INLINE farside_status_t update_block(struct job *job, ch
                                                              size_t bytes)
 {
     const struct fs_rows rows[ROLES] = {{target, 0}, {source, 0}, {result, 0}};
-    return update_rows(job, stripes_at(job, target, bytes), rows, (struct fs_shape){bytes, 1});
+    return update_rows(job, stripes_at(job->striped, target, bytes), rows,
+                       (struct fs_shape){bytes, 1});
 }
 
 static uint64_t distance_of(struct fs_rows rows)
@@ -146,16 +151,17 @@ static uint64_t distance_of(struct fs_rows rows)
 }
 
 /* The stripes that `shape.rows` rows touch, and no others. */
-static uint64_t stripes_of_rows(const struct job *job, struct fs_rows rows, struct fs_shape shape)
+static uint64_t stripes_of_rows(const struct fs_striped *striped, struct fs_rows rows,
+                                struct fs_shape shape)
 {
     uint64_t distance = distance_of(rows);
     char *lowest = rows.start + (rows.stride < 0 ? rows.stride * (int64_t)(shape.rows - 1) : 0);
-    if (distance >> job->striped->striping.shift == 0)
-        return stripes_at(job, lowest, distance * (shape.rows - 1) + shape.bytes);
+    if (distance >> striped->striping.shift == 0)
+        return stripes_at(striped, lowest, distance * (shape.rows - 1) + shape.bytes);
 
     uint64_t stripes = 0;
     for (size_t row = 0; row < shape.rows; row++)
-        stripes |= stripes_at(job, lowest + row * distance, shape.bytes);
+        stripes |= stripes_at(striped, lowest + row * distance, shape.bytes);
     return stripes;
 }
 
@@ -171,7 +177,7 @@ static farside_status_t update_run(struct job *job, struct fs_rows rows[ROLES],
     for (;;) {
         struct fs_shape part = {shape.bytes, fs_min(group, shape.rows)};
         farside_status_t status =
-            update_rows(job, stripes_of_rows(job, rows[TARGET], part), rows, part);
+            update_rows(job, stripes_of_rows(job->striped, rows[TARGET], part), rows, part);
         shape.rows -= part.rows;
         if (status != FARSIDE_OK || shape.rows == 0)
             return status;
@@ -216,7 +222,8 @@ static farside_status_t update_listed(struct job *job, const struct fs_listing *
             count = 1;
             status = update_block(job, target, fs_address(source, (int64_t)done),
                                   fs_address(result, (int64_t)done), bytes);
-        } else if ((status = hold(job, stripes_at(job, target, 1), count * bytes)) == FARSIDE_OK) {
+        } else if ((status = hold(job, stripes_at(job->striped, target, 1), count * bytes)) ==
+                   FARSIDE_OK) {
             if (loop != NULL)
                 loop(base, offsets, source + done, bytes, count);
             else if (job->op == FARSIDE_OP_REPLACE)
@@ -335,15 +342,15 @@ static farside_status_t update_lined_up(struct job *job, const struct end ends[R
 static uint64_t stripes_of_end(const struct job *job, struct end end, size_t bytes)
 {
     if (end.layout == NULL)
-        return stripes_at(job, end.base, bytes);
+        return stripes_at(job->striped, end.base, bytes);
 
     uint64_t stripes = 0;
     struct fs_cursor cursor;
     fs_cursor_init(&cursor, end.layout, end.position);
     for (struct fs_run run; fs_cursor_next(&cursor, bytes, &run); bytes -= run.bytes * run.count)
-        stripes |=
-            stripes_of_rows(job, (struct fs_rows){fs_address(end.base, run.offset), run.stride},
-                            (struct fs_shape){run.bytes, run.count});
+        stripes |= stripes_of_rows(job->striped,
+                                   (struct fs_rows){fs_address(end.base, run.offset), run.stride},
+                                   (struct fs_shape){run.bytes, run.count});
     return stripes;
 }
 
@@ -478,10 +485,7 @@ static FS_NOINLINE bool try_long_block(const struct fs_striped *striped, uint64_
     if (!try_stripes(striped->stripes, set))
         return false;
     combine(fs_address(striped->base, (int64_t)offset), update, source, result);
-    if (update.bytes >= FS_SHORT_UPDATE_BYTES)
-        fs_stripes_hand_over(striped->stripes, set);
-    else
-        fs_stripes_release(striped->stripes, set);
+    release(striped, set, update.bytes);
     return true;
 }
 
@@ -501,6 +505,52 @@ bool fs_atomic_try_block(const struct fs_striped *striped, uint64_t offset, stru
         return false;
     combine(fs_address(striped->base, (int64_t)offset), update, source, result);
     fs_stripe_release(stripe);
+    return true;
+}
+
+/* Where an end's rows are, if it is packed or has rows of the target's length. */
+static inline bool find_rows(const struct fs_operand *operand, size_t row_bytes,
+                             struct fs_rows *rows)
+{
+    const struct fs_layout *layout = operand->layout;
+    if (layout == NULL || layout->dense) {
+        *rows = (struct fs_rows){block_of(operand), (int64_t)row_bytes};
+        return true;
+    }
+    const struct fs_part *shape = &layout->type->shape;
+    *rows = (struct fs_rows){fs_address(operand->buffer, shape->offset), shape->stride};
+    return layout->count == 1 && shape->node == NULL && shape->bytes == row_bytes;
+}
+
+/* As fs_atomic_try_block(), for the whole of a target that is one instance of rows. */
+static FS_NOINLINE bool try_rows(const struct fs_striped *striped,
+                                 const struct fs_accumulate *accumulate)
+{
+    const struct fs_layout *layout = accumulate->target;
+    const struct fs_part *part = &layout->type->shape;
+    const struct fs_shape shape = {part->bytes, part->count};
+    const struct fs_operand *source = accumulate->source, *result = accumulate->result;
+    const bool reads_only = accumulate->op == FARSIDE_OP_NO_OP;
+    struct fs_rows rows[ROLES];
+    if (layout->count != 1 || part->node != NULL || accumulate->bytes != layout->bytes ||
+        (uint64_t)(layout->high - layout->low) > HOLD_SPAN || striped->stripes == NULL ||
+        (!reads_only && !find_rows(source, shape.bytes, &rows[SOURCE])) ||
+        (result != NULL && (!find_rows(result, shape.bytes, &rows[RESULT]) ||
+                            (!reads_only && result->buffer == source->buffer))))
+        return false;
+
+    rows[TARGET] = (struct fs_rows){
+        fs_address(striped->base, (int64_t)(accumulate->offset + (uint64_t)part->offset)),
+        part->stride};
+    const uint64_t set = stripes_of_rows(striped, rows[TARGET], shape);
+    if (!try_stripes(striped->stripes, set))
+        return false;
+    if (result != NULL)
+        fs_kernel_copy_rows(&rows[RESULT], &rows[TARGET], shape);
+    if (!reads_only)
+        fs_kernel_reduce_rows(fs_simd_best(), accumulate->op, layout->type->element, &rows[TARGET],
+                              &rows[SOURCE], shape);
+    release(striped, set, accumulate->bytes);
     return true;
 }
 
@@ -525,11 +575,15 @@ farside_status_t fs_atomic_accumulate(const struct fs_striped *striped,
 
     const struct fs_layout *layout = accumulate->target;
     const enum fs_element element = layout->type->element;
+    if (bytes > FS_HOLD_BYTES || !fs_predefined_types[element].dense)
+        return run_job(striped, accumulate);
+    if (!layout->dense)
+        return try_rows(striped, accumulate) ? FARSIDE_OK : run_job(striped, accumulate);
+
     const bool reads_only = accumulate->op == FARSIDE_OP_NO_OP;
     char *source = reads_only ? NULL : block_of(accumulate->source);
     char *result = block_of(accumulate->result);
-    if (bytes > FS_HOLD_BYTES || !layout->dense || !fs_predefined_types[element].dense ||
-        (source == NULL && !reads_only) || (result == NULL && accumulate->result != NULL))
+    if ((source == NULL && !reads_only) || (result == NULL && accumulate->result != NULL))
         return run_job(striped, accumulate);
 
     const uint64_t offset = accumulate->offset + (uint64_t)layout->low + accumulate->position;

@@ -78,31 +78,30 @@ void fs_kernel_copy_rows(const struct fs_rows *to, const struct fs_rows *from,
                         shape.bytes, shape.rows);
 }
 
+/* The op is one that computes. */
+static inline fs_loop *loop_for(enum fs_simd simd, farside_op_t op, enum fs_element element,
+                                size_t row_bytes)
+{
+    fs_loop *loop = (*fs_loops[simd])[element][op];
+    return loop != NULL && row_bytes >= MIN_VECTOR_BYTES ? loop : fs_scalar_loops[element][op];
+}
+
 void fs_kernel_reduce_rows(enum fs_simd simd, farside_op_t op, enum fs_element element,
                            const struct fs_rows *target, const struct fs_rows *operand,
                            struct fs_shape shape)
 {
-    if (op == FARSIDE_OP_NO_OP)
-        return;
-    if (op == FARSIDE_OP_REPLACE) {
+    if (op < FARSIDE_OP_REPLACE)
+        loop_for(simd, op, element, shape.bytes)(target->start, target->stride, operand->start,
+                                                 operand->stride, shape.bytes, shape.rows);
+    else if (op == FARSIDE_OP_REPLACE)
         fs_kernel_copy_rows(target, operand, shape);
-        return;
-    }
-
-    fs_loop *loop = (*fs_loops[simd])[element][op];
-    if (loop == NULL || shape.bytes < MIN_VECTOR_BYTES)
-        loop = fs_scalar_loops[element][op];
-    loop(target->start, target->stride, operand->start, operand->stride, shape.bytes, shape.rows);
 }
 
 void fs_kernel_reduce_bytes(farside_op_t op, enum fs_element element, void *target,
                             const void *operand, size_t bytes)
 {
-    if (bytes == 0)
-        return;
-    if (bytes < MIN_VECTOR_BYTES && op < FARSIDE_OP_REPLACE)
-        fs_scalar_loops[element][op](target, 0, operand, 0, bytes, 1);
-    else
-        fs_kernel_reduce_rows(fs_simd_best(), op, element, &(struct fs_rows){target, 0},
-                              &(struct fs_rows){(char *)operand, 0}, (struct fs_shape){bytes, 1});
+    if (bytes > 0 && op < FARSIDE_OP_REPLACE)
+        loop_for(fs_simd_best(), op, element, bytes)(target, 0, operand, 0, bytes, 1);
+    else if (bytes > 0 && op == FARSIDE_OP_REPLACE)
+        fs_copy(target, operand, bytes);
 }

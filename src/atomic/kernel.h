@@ -47,7 +47,20 @@ enum fs_simd {
 };
 
 /* The widest kind that pays on this CPU. It can run the narrower ones too. */
-enum fs_simd fs_simd_best(void);
+static inline enum fs_simd fs_simd_best(void)
+{
+#if defined(__x86_64__)
+    if (!__builtin_cpu_supports("avx2"))
+        return FS_SIMD_128;
+    /* The CPUs from before VBMI2 lower their clock for 512-bit work, and the application pays. */
+    if (!__builtin_cpu_supports("avx512vbmi2") || !__builtin_cpu_supports("avx512bw") ||
+        !__builtin_cpu_supports("avx512dq"))
+        return FS_SIMD_256;
+    return FS_SIMD_512;
+#else
+    return FS_SIMD_128;
+#endif
+}
 
 /* Rows of packed elements: the first at `start`, and each `stride` bytes after the last. */
 struct fs_rows {

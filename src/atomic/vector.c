@@ -73,27 +73,11 @@ fs_loop_table *const fs_loops[FS_SIMDS] = {
     [FS_SIMD_512] = &avx512_loops,
 };
 
-enum fs_simd fs_simd_best(void)
-{
-    if (!__builtin_cpu_supports("avx2"))
-        return FS_SIMD_128;
-    /* The CPUs from before VBMI2 lower their clock for 512-bit work, and the application pays. */
-    if (!__builtin_cpu_supports("avx512vbmi2") || !__builtin_cpu_supports("avx512bw") ||
-        !__builtin_cpu_supports("avx512dq"))
-        return FS_SIMD_256;
-    return FS_SIMD_512;
-}
-
 #else
 
 fs_loop_table *const fs_loops[FS_SIMDS] = {
     [FS_SIMD_NONE] = &fs_scalar_loops,
     [FS_SIMD_128] = &baseline_loops,
 };
-
-enum fs_simd fs_simd_best(void)
-{
-    return FS_SIMD_128;
-}
 
 #endif

@@ -147,8 +147,8 @@ static void move_node(struct fs_ends ends, enum fs_way way, const struct fs_node
 }
 
 /* Here a laid-out end points at the first byte of the layout, and a packed one at `position`. */
-static void move_layout(struct fs_ends ends, enum fs_way way, const struct fs_layout *layout,
-                        size_t position, size_t bytes)
+static FS_NOINLINE void move_any(struct fs_ends ends, enum fs_way way,
+                                 const struct fs_layout *layout, size_t position, size_t bytes)
 {
     const struct farside_type *type = layout->type;
     struct fs_part all = type->shape;
@@ -159,6 +159,21 @@ static void move_layout(struct fs_ends ends, enum fs_way way, const struct fs_la
     }
     move_row(fs_ends_at(ends, way, 0, -position), way, (struct places){NULL, all.stride}, &all,
              position, bytes);
+}
+
+/* The same, but the whole of one instance starts the walk at its outermost loop. */
+static inline void move_layout(struct fs_ends ends, enum fs_way way, const struct fs_layout *layout,
+                               size_t position, size_t bytes)
+{
+    const struct fs_part *shape = &layout->type->shape;
+    const bool is_whole = layout->count == 1 && bytes == layout->bytes;
+    if (is_whole && shape->node == NULL)
+        move_blocks(ends, way, (struct places){NULL, shape->stride}, shape->bytes, shape->bytes, 0,
+                    shape->count);
+    else if (is_whole && shape->count == 1)
+        move_node(ends, way, shape->node, 0, bytes);
+    else
+        move_any(ends, way, layout, position, bytes);
 }
 
 /* The first byte in packed order. */

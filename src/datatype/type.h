@@ -108,18 +108,36 @@ struct fs_layout {
 farside_status_t fs_layout_check_any(const char *role, const struct farside_type *type,
                                      size_t count, struct fs_layout *layout);
 
+/* Fills in a layout that cannot be wrong: a block, or one instance of a committed type with data.
+ */
+static inline FS_ALWAYS_INLINE bool fs_layout_accept(farside_layout_t given,
+                                                     struct fs_layout *layout)
+{
+    const struct farside_type *type = fs_type_of(given.type);
+    const int64_t low = type->true_lower_bound;
+    if (FS_LIKELY(given.count - 1 < type->dense_count)) {
+        const size_t bytes = given.count * type->bytes;
+        *layout = (struct fs_layout){type, given.count, bytes, low, low + (int64_t)bytes, true};
+        return true;
+    }
+    if (given.count != 1 || !type->committed || type->bytes == 0)
+        return false;
+    *layout = (struct fs_layout){type,
+                                 1,
+                                 type->bytes,
+                                 low,
+                                 low + type->true_extent,
+                                 type->dense || fs_part_is_block(&type->shape)};
+    return true;
+}
+
 /* `role` names the layout in an error: "target", "source" or "result". */
 static inline farside_status_t fs_layout_check(const char *role, farside_layout_t given,
                                                struct fs_layout *layout)
 {
-    const struct farside_type *type = fs_type_of(given.type);
-    if (FS_UNLIKELY(given.count - 1 >= type->dense_count))
-        return fs_layout_check_any(role, type, given.count, layout);
-
-    size_t bytes = given.count * type->bytes;
-    int64_t low = type->true_lower_bound;
-    *layout = (struct fs_layout){type, given.count, bytes, low, low + (int64_t)bytes, true};
-    return FARSIDE_OK;
+    return FS_LIKELY(fs_layout_accept(given, layout))
+               ? FARSIDE_OK
+               : fs_layout_check_any(role, fs_type_of(given.type), given.count, layout);
 }
 
 /* `bytes` is at most INT64_MAX. */

@@ -1,7 +1,7 @@
 /*
- * The operations' entry points, and their fast path. Where both ends have the same count of the
- * same known type, a call is two or three lookups and one call of Farside's. All else, and every
- * refusal of the backend's own, is in transfer.c.
+ * The operations' entry points, and their fast paths. Where the types are known, a call is a few
+ * lookups and one call of Farside's. All else, and every refusal of the backend's own, is in
+ * transfer.c.
  */
 #include "error.h"
 #include "op.h"
@@ -23,6 +23,122 @@ INLINE bool is_ordinary(int rank, MPI_Aint disp, MPI_Count count)
     return (rank | count | disp) >= 0 && count <= MAX_FAST_COUNT;
 }
 
+/* ---- Any known types, and perhaps a request ------------------------------------------------- */
+
+struct end {
+    farside_layout_t layout;
+    const farside_type_t *element;
+};
+
+INLINE bool is_known(MPI_Count count, MPI_Datatype handle, struct end *end)
+{
+    const struct fs_mpi_type *type = fs_mpi_known_type(handle);
+    if (FS_MPI_UNLIKELY(type == NULL || count < 0))
+        return false;
+    *end = (struct end){farside_layout((size_t)count, type->type), type->element};
+    return true;
+}
+
+struct typed {
+    farside_win_t *core;
+    struct end target, local;
+};
+
+INLINE bool is_typed(struct fs_mpi_buffer local, struct fs_mpi_target target, MPI_Win win,
+                     struct fs_mpi_handle handle, struct typed *typed)
+{
+    return FS_MPI_LIKELY((target.rank | target.disp) >= 0 &&
+                         (!handle.wanted || handle.request != NULL) &&
+                         (typed->core = fs_mpi_core(win)) != NULL &&
+                         is_known(target.count, target.type, &typed->target) &&
+                         is_known(local.count, local.type, &typed->local));
+}
+
+INLINE bool have_one_element(struct end target, struct end other)
+{
+    return FS_MPI_LIKELY(target.element != NULL && other.element == target.element);
+}
+
+/* `*operation` is read only now, after the call that has given `status`. */
+INLINE int conclude(MPI_Win win, farside_status_t status, farside_request_t *const *operation,
+                    struct fs_mpi_handle handle)
+{
+    if (!handle.wanted || FS_MPI_UNLIKELY(status != FARSIDE_OK))
+        return fs_mpi_result(win, status);
+    if (FS_MPI_UNLIKELY(*operation != NULL || !fs_mpi_done.is_known))
+        return fs_mpi_raise(win, fs_mpi_request_create(win, *operation, handle.request));
+    *handle.request = fs_mpi_done.request;
+    return MPI_SUCCESS;
+}
+
+INLINE int put_typed(struct fs_mpi_buffer origin, struct fs_mpi_target target, MPI_Win win,
+                     struct fs_mpi_handle handle)
+{
+    struct typed typed;
+    farside_request_t *operation = NULL;
+    if (!is_typed(origin, target, win, handle, &typed))
+        return fs_mpi_put(origin, target, win, handle);
+    return conclude(win,
+                    farside_put_typed(typed.core, target.rank, (uint64_t)target.disp,
+                                      typed.target.layout, origin.address, typed.local.layout,
+                                      handle.wanted ? &operation : NULL),
+                    &operation, handle);
+}
+
+INLINE int get_typed(struct fs_mpi_buffer origin, struct fs_mpi_target target, MPI_Win win,
+                     struct fs_mpi_handle handle)
+{
+    struct typed typed;
+    farside_request_t *operation = NULL;
+    if (!is_typed(origin, target, win, handle, &typed))
+        return fs_mpi_get(origin, target, win, handle);
+    return conclude(win,
+                    farside_get_typed(typed.core, target.rank, (uint64_t)target.disp,
+                                      typed.target.layout, (void *)origin.address,
+                                      typed.local.layout, handle.wanted ? &operation : NULL),
+                    &operation, handle);
+}
+
+INLINE int accumulate_typed(struct fs_mpi_buffer origin, struct fs_mpi_target target, MPI_Op op,
+                            MPI_Win win, struct fs_mpi_handle handle)
+{
+    struct typed typed;
+    farside_request_t *operation = NULL;
+    const farside_op_t core_op = fs_mpi_op(op);
+    if (core_op == 0 || !is_typed(origin, target, win, handle, &typed) ||
+        !have_one_element(typed.target, typed.local))
+        return fs_mpi_accumulate(origin, target, op, win, handle);
+    return conclude(win,
+                    farside_accumulate_typed(typed.core, target.rank, (uint64_t)target.disp,
+                                             typed.target.layout, origin.address,
+                                             typed.local.layout, core_op,
+                                             handle.wanted ? &operation : NULL),
+                    &operation, handle);
+}
+
+INLINE int get_accumulate_typed(struct fs_mpi_buffer origin, struct fs_mpi_buffer result,
+                                struct fs_mpi_target target, MPI_Op op, MPI_Win win,
+                                struct fs_mpi_handle handle)
+{
+    struct typed typed;
+    struct end source = {farside_layout(0, FARSIDE_UINT8), NULL};
+    farside_request_t *operation = NULL;
+    const farside_op_t core_op = fs_mpi_op(op);
+    if (core_op == 0 || !is_typed(result, target, win, handle, &typed) ||
+        !have_one_element(typed.target, typed.local) ||
+        (core_op != FARSIDE_OP_NO_OP && (!is_known(origin.count, origin.type, &source) ||
+                                         !have_one_element(typed.target, source))))
+        return fs_mpi_get_accumulate(origin, result, target, op, win, handle);
+    return conclude(win,
+                    farside_get_accumulate_typed(
+                        typed.core, target.rank, (uint64_t)target.disp, typed.target.layout,
+                        origin.address, source.layout, core_op, (void *)result.address,
+                        typed.local.layout, handle.wanted ? &operation : NULL),
+                    &operation, handle);
+}
+
+/* ---- The same count of the same type at every end, and no request --------------------------- */
+
 /* A put or get of plain bytes. */
 struct plain {
     farside_win_t *core;
@@ -43,7 +159,7 @@ DETOUR int put_generally(const void *origin, MPI_Count origin_count, MPI_Datatyp
                          int rank, MPI_Aint disp, MPI_Count target_count, MPI_Datatype target_type,
                          MPI_Win win)
 {
-    return fs_mpi_put(ORIGIN, TARGET, win, NO_REQUEST);
+    return put_typed(ORIGIN, TARGET, win, NO_REQUEST);
 }
 
 INLINE int put(const void *origin, MPI_Count origin_count, MPI_Datatype origin_type, int rank,
@@ -61,7 +177,7 @@ DETOUR int get_generally(void *origin, MPI_Count origin_count, MPI_Datatype orig
                          MPI_Aint disp, MPI_Count target_count, MPI_Datatype target_type,
                          MPI_Win win)
 {
-    return fs_mpi_get(ORIGIN, TARGET, win, NO_REQUEST);
+    return get_typed(ORIGIN, TARGET, win, NO_REQUEST);
 }
 
 INLINE int get(void *origin, MPI_Count origin_count, MPI_Datatype origin_type, int rank,
@@ -94,18 +210,31 @@ INLINE bool is_single(int rank, MPI_Aint disp, MPI_Datatype type, MPI_Win win, s
     return is_fast(rank, disp, 1, type, win, fast) && FS_MPI_LIKELY(fast->type->owned == NULL);
 }
 
+DETOUR int accumulate_generally(const FS_MPI_ORIGIN(MPI_Count), FS_MPI_TARGET(MPI_Count), MPI_Op op,
+                                MPI_Win win)
+{
+    return accumulate_typed(ORIGIN, TARGET, op, win, NO_REQUEST);
+}
+
 INLINE int accumulate(const void *origin, MPI_Count origin_count, MPI_Datatype origin_type,
                       int rank, MPI_Aint disp, MPI_Count target_count, MPI_Datatype target_type,
                       MPI_Op op, MPI_Win win)
 {
     struct fast fast;
-    farside_op_t core_op = fs_mpi_op(op);
-    if (FS_MPI_UNLIKELY(core_op == 0 || origin_type != target_type ||
-                        origin_count != target_count ||
+    farside_op_t core_op;
+    if (FS_MPI_UNLIKELY(origin_type != target_type || origin_count != target_count ||
+                        (core_op = fs_mpi_op(op)) == 0 ||
                         !is_fast(rank, disp, target_count, target_type, win, &fast)))
-        return fs_mpi_accumulate(ORIGIN, TARGET, op, win, NO_REQUEST);
+        return accumulate_generally(FS_MPI_ORIGIN_ARGS, FS_MPI_TARGET_ARGS, op, win);
     return fs_mpi_result(win, farside_accumulate(fast.core, rank, (uint64_t)disp, origin,
                                                  (size_t)target_count, fast.type->type, core_op));
+}
+
+DETOUR int get_accumulate_generally(const FS_MPI_ORIGIN(MPI_Count), void *result,
+                                    MPI_Count result_count, MPI_Datatype result_type,
+                                    FS_MPI_TARGET(MPI_Count), MPI_Op op, MPI_Win win)
+{
+    return get_accumulate_typed(ORIGIN, RESULT, TARGET, op, win, NO_REQUEST);
 }
 
 INLINE int get_accumulate(const void *origin, MPI_Count origin_count, MPI_Datatype origin_type,
@@ -120,68 +249,11 @@ INLINE int get_accumulate(const void *origin, MPI_Count origin_count, MPI_Dataty
     if (FS_MPI_UNLIKELY(core_op == 0 || !origin_fits || result_type != target_type ||
                         result_count != target_count ||
                         !is_fast(rank, disp, target_count, target_type, win, &fast)))
-        return fs_mpi_get_accumulate(ORIGIN, RESULT, TARGET, op, win, NO_REQUEST);
+        return get_accumulate_generally(FS_MPI_ORIGIN_ARGS, result, result_count, result_type,
+                                        FS_MPI_TARGET_ARGS, op, win);
     return fs_mpi_result(win, farside_get_accumulate(fast.core, rank, (uint64_t)disp, origin,
                                                      (size_t)target_count, fast.type->type, core_op,
                                                      result));
-}
-
-/* ---- The same with a request ---------------------------------------------------------------- */
-
-INLINE int give_request(MPI_Win win, farside_status_t status, farside_request_t *operation,
-                        MPI_Request *request)
-{
-    if (FS_MPI_UNLIKELY(status != FARSIDE_OK))
-        return fs_mpi_result(win, status);
-    if (FS_MPI_UNLIKELY(operation != NULL || !fs_mpi_done.is_known))
-        return fs_mpi_raise(win, fs_mpi_request_create(win, operation, request));
-    *request = fs_mpi_done.request;
-    return MPI_SUCCESS;
-}
-
-/* Whether both ends have the same count of the same known type. */
-#define ENDS_ARE_ALIKE(fast)                                                                       \
-    FS_MPI_LIKELY(request != NULL && origin_type == target_type && origin_count == target_count && \
-                  is_fast(rank, disp, target_count, target_type, win, (fast)))
-
-INLINE int rput(const FS_MPI_ORIGIN(MPI_Count), FS_MPI_TARGET(MPI_Count), MPI_Win win,
-                MPI_Request *request)
-{
-    struct fast fast;
-    if (!ENDS_ARE_ALIKE(&fast))
-        return fs_mpi_put(ORIGIN, TARGET, win, REQUEST);
-    const farside_layout_t both = farside_layout((size_t)target_count, fast.type->type);
-    farside_request_t *operation = NULL;
-    const farside_status_t status =
-        farside_put_typed(fast.core, rank, (uint64_t)disp, both, origin, both, &operation);
-    return give_request(win, status, operation, request);
-}
-
-INLINE int rget(FS_MPI_ORIGIN(MPI_Count), FS_MPI_TARGET(MPI_Count), MPI_Win win,
-                MPI_Request *request)
-{
-    struct fast fast;
-    if (!ENDS_ARE_ALIKE(&fast))
-        return fs_mpi_get(ORIGIN, TARGET, win, REQUEST);
-    const farside_layout_t both = farside_layout((size_t)target_count, fast.type->type);
-    farside_request_t *operation = NULL;
-    const farside_status_t status =
-        farside_get_typed(fast.core, rank, (uint64_t)disp, both, origin, both, &operation);
-    return give_request(win, status, operation, request);
-}
-
-INLINE int raccumulate(const FS_MPI_ORIGIN(MPI_Count), FS_MPI_TARGET(MPI_Count), MPI_Op op,
-                       MPI_Win win, MPI_Request *request)
-{
-    struct fast fast;
-    const farside_op_t core_op = fs_mpi_op(op);
-    if (core_op == 0 || !ENDS_ARE_ALIKE(&fast))
-        return fs_mpi_accumulate(ORIGIN, TARGET, op, win, REQUEST);
-    const farside_layout_t both = farside_layout((size_t)target_count, fast.type->type);
-    farside_request_t *operation = NULL;
-    const farside_status_t status = farside_accumulate_typed(fast.core, rank, (uint64_t)disp, both,
-                                                             origin, both, core_op, &operation);
-    return give_request(win, status, operation, request);
 }
 
 /* ---- The entry points ----------------------------------------------------------------------- */
@@ -247,14 +319,14 @@ int PMPI_Rput(const void *origin, int origin_count, MPI_Datatype origin_type, in
               MPI_Request *request)
 {
     FS_MPI_ENTER();
-    return rput(FS_MPI_ORIGIN_ARGS, FS_MPI_TARGET_ARGS, win, request);
+    return put_typed(ORIGIN, TARGET, win, REQUEST);
 }
 
 int PMPI_Rget(void *origin, int origin_count, MPI_Datatype origin_type, int rank, MPI_Aint disp,
               int target_count, MPI_Datatype target_type, MPI_Win win, MPI_Request *request)
 {
     FS_MPI_ENTER();
-    return rget(FS_MPI_ORIGIN_ARGS, FS_MPI_TARGET_ARGS, win, request);
+    return get_typed(ORIGIN, TARGET, win, REQUEST);
 }
 
 int PMPI_Raccumulate(const void *origin, int origin_count, MPI_Datatype origin_type, int rank,
@@ -262,7 +334,7 @@ int PMPI_Raccumulate(const void *origin, int origin_count, MPI_Datatype origin_t
                      MPI_Win win, MPI_Request *request)
 {
     FS_MPI_ENTER();
-    return raccumulate(FS_MPI_ORIGIN_ARGS, FS_MPI_TARGET_ARGS, op, win, request);
+    return accumulate_typed(ORIGIN, TARGET, op, win, REQUEST);
 }
 
 int PMPI_Rget_accumulate(const void *origin, int origin_count, MPI_Datatype origin_type,
@@ -271,7 +343,7 @@ int PMPI_Rget_accumulate(const void *origin, int origin_count, MPI_Datatype orig
                          MPI_Win win, MPI_Request *request)
 {
     FS_MPI_ENTER();
-    return fs_mpi_get_accumulate(ORIGIN, RESULT, TARGET, op, win, REQUEST);
+    return get_accumulate_typed(ORIGIN, RESULT, TARGET, op, win, REQUEST);
 }
 
 int PMPI_Put_c(const void *origin, MPI_Count origin_count, MPI_Datatype origin_type, int rank,
@@ -312,7 +384,7 @@ int PMPI_Rput_c(const void *origin, MPI_Count origin_count, MPI_Datatype origin_
                 MPI_Request *request)
 {
     FS_MPI_ENTER();
-    return rput(FS_MPI_ORIGIN_ARGS, FS_MPI_TARGET_ARGS, win, request);
+    return put_typed(ORIGIN, TARGET, win, REQUEST);
 }
 
 int PMPI_Rget_c(void *origin, MPI_Count origin_count, MPI_Datatype origin_type, int rank,
@@ -320,7 +392,7 @@ int PMPI_Rget_c(void *origin, MPI_Count origin_count, MPI_Datatype origin_type, 
                 MPI_Request *request)
 {
     FS_MPI_ENTER();
-    return rget(FS_MPI_ORIGIN_ARGS, FS_MPI_TARGET_ARGS, win, request);
+    return get_typed(ORIGIN, TARGET, win, REQUEST);
 }
 
 int PMPI_Raccumulate_c(const void *origin, MPI_Count origin_count, MPI_Datatype origin_type,
@@ -328,7 +400,7 @@ int PMPI_Raccumulate_c(const void *origin, MPI_Count origin_count, MPI_Datatype 
                        MPI_Op op, MPI_Win win, MPI_Request *request)
 {
     FS_MPI_ENTER();
-    return raccumulate(FS_MPI_ORIGIN_ARGS, FS_MPI_TARGET_ARGS, op, win, request);
+    return accumulate_typed(ORIGIN, TARGET, op, win, REQUEST);
 }
 
 int PMPI_Rget_accumulate_c(const void *origin, MPI_Count origin_count, MPI_Datatype origin_type,
@@ -337,5 +409,5 @@ int PMPI_Rget_accumulate_c(const void *origin, MPI_Count origin_count, MPI_Datat
                            MPI_Op op, MPI_Win win, MPI_Request *request)
 {
     FS_MPI_ENTER();
-    return fs_mpi_get_accumulate(ORIGIN, RESULT, TARGET, op, win, REQUEST);
+    return get_accumulate_typed(ORIGIN, RESULT, TARGET, op, win, REQUEST);
 }

@@ -9,7 +9,8 @@
  *     fs_issue_block()  copies it as a visit or by a shortcut, or writes it into the open batch
  *     fs_issue()        gives any resolved operation to its route
  *
- * What the first step does not accept goes to fs_check_and_issue(), which has all the messages.
+ * What the first step does not accept goes to fs_check_and_issue(). That accepts single instances
+ * of derived types in the same way, and gives the rest the full check, which has all the messages.
  */
 #ifndef FS_RMA_OPERATION_H
 #define FS_RMA_OPERATION_H
@@ -168,6 +169,14 @@ static inline FS_ALWAYS_INLINE farside_status_t fs_issue_block(const char *call,
     return fs_issue(call, win, gate, &operation, request);
 }
 
+/* Whether a call of the accumulate family may apply the op to elements that have no padding. */
+static inline FS_ALWAYS_INLINE bool fs_op_is_plainly_sound(enum fs_action action, farside_op_t op,
+                                                           enum fs_element element)
+{
+    return fs_op_defined(op, element) && fs_predefined_types[element].dense &&
+           (op != FARSIDE_OP_NO_OP || action == FS_ACTION_FETCH);
+}
+
 /* Whether one of the caller's ends is a block of `bytes` bytes. If so, it moves `*buffer` there. */
 static inline FS_ALWAYS_INLINE bool fs_is_block(farside_layout_t layout, size_t bytes,
                                                 enum fs_element element, const void **buffer)
@@ -193,16 +202,14 @@ static inline FS_ALWAYS_INLINE farside_status_t fs_issue_typed(struct farside_wi
     const void *result = given.result;
     const struct fs_segment *segment;
     uint64_t offset = 0;
-    if (FS_LIKELY(
-            given.target.count - 1 < type->dense_count &&
-            (!atomic || (fs_op_defined(given.op, element) && fs_predefined_types[element].dense &&
-                         (given.op != FARSIDE_OP_NO_OP || given.action == FS_ACTION_FETCH))) &&
-            (!fs_action_has_source(given.action, given.op) ||
-             fs_is_block(given.source_layout, bytes, element, &source)) &&
-            (!fs_action_fetches(given.action) ||
-             fs_is_block(given.result_layout, bytes, element, &result)) &&
-            (segment = fs_resolve(win, given.rank, given.disp, type->true_lower_bound, bytes,
-                                  &offset)) != NULL)) {
+    if (FS_LIKELY(given.target.count - 1 < type->dense_count &&
+                  (!atomic || fs_op_is_plainly_sound(given.action, given.op, element)) &&
+                  (!fs_action_has_source(given.action, given.op) ||
+                   fs_is_block(given.source_layout, bytes, element, &source)) &&
+                  (!fs_action_fetches(given.action) ||
+                   fs_is_block(given.result_layout, bytes, element, &result)) &&
+                  (segment = fs_resolve(win, given.rank, given.disp, type->true_lower_bound, bytes,
+                                        &offset)) != NULL)) {
         const struct fs_operation block = {given.action,
                                            given.op,
                                            atomic ? element : FS_ELEMENT_BYTE,
