@@ -127,8 +127,9 @@ farside_status_t fs_access_prepare(struct farside_win *view, int rank)
 void fs_access_remove_all(struct fs_window *window, enum fs_epoch_mode mode)
 {
     fs_window_guard(window);
-    while (window->epoch.count > 0)
-        fs_access_remove(window, window->epoch.targets[window->epoch.count - 1]);
+    for (int left = window->epoch.count; left > 0; left--)
+        fs_access_close(fs_window_segment(window, window->epoch.targets[left - 1]));
+    window->epoch.count = 0;
     fs_epoch_set_mode(window, mode);
     fs_window_unguard(window);
 }

@@ -77,34 +77,48 @@ static inline farside_status_t fs_access_reserve(struct fs_window *window, int m
                : fs_access_grow(window, more);
 }
 
+/* Puts a target in the epoch's list, which has room for it, and leaves its gate closed. */
+static inline void fs_access_list(struct fs_window *window, int rank, struct fs_segment *segment,
+                                  enum fs_hold hold)
+{
+    struct fs_epoch *epoch = &window->epoch;
+    FS_ASSERT_GUARDED(window);
+    const int place = epoch->count++;
+    segment->access.place = place;
+    epoch->targets[place] = rank;
+    atomic_store_explicit(&segment->access.hold, (uint8_t)hold, memory_order_relaxed);
+}
+
 /*
  * Adds a target to the epoch, which has room for it. If its hold has to be taken, the caller does
  * that without the guard.
  */
 static inline void fs_access_add(struct fs_window *window, int rank, enum fs_hold hold)
 {
-    struct fs_epoch *epoch = &window->epoch;
     struct fs_segment *segment = fs_window_segment(window, rank);
-    FS_ASSERT_GUARDED(window);
-    segment->access.place = epoch->count;
-    epoch->targets[epoch->count++] = rank;
-    atomic_store_explicit(&segment->access.hold, (uint8_t)hold, memory_order_relaxed);
+    fs_access_list(window, rank, segment, hold);
     if (fs_hold_is_taken(hold))
         fs_access_set(segment, FS_STEP_LOCKING);
     else
         fs_access_open(segment, hold);
 }
 
-static inline void fs_access_remove(struct fs_window *window, int rank)
+static inline void fs_access_close(struct fs_segment *segment)
 {
-    struct fs_epoch *epoch = &window->epoch;
-    struct fs_segment *segment = fs_window_segment(window, rank);
-    FS_ASSERT_GUARDED(window);
-    const int last = epoch->targets[--epoch->count];
-    epoch->targets[segment->access.place] = last;
-    fs_window_segment(window, last)->access.place = segment->access.place;
     atomic_store_explicit(&segment->access.hold, FS_HOLD_NONE, memory_order_relaxed);
     fs_access_set(segment, FS_GATE_CLOSED);
+}
+
+static inline void fs_access_remove(struct fs_window *window, struct fs_segment *segment)
+{
+    struct fs_epoch *epoch = &window->epoch;
+    FS_ASSERT_GUARDED(window);
+    const int place = segment->access.place, end = --epoch->count;
+    if (place != end) {
+        epoch->targets[place] = epoch->targets[end];
+        fs_window_segment(window, epoch->targets[end])->access.place = place;
+    }
+    fs_access_close(segment);
 }
 
 /* Closes every target, and leaves the window in `mode`. It takes the guard. */

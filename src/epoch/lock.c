@@ -198,13 +198,58 @@ static inline farside_status_t lock_one(struct fs_window *window, int rank, fars
                                                            : status;
 }
 
-farside_status_t farside_win_lock(farside_win_t *win, int rank, farside_lock_t lock, unsigned mode)
+static FS_NOINLINE farside_status_t lock_any(const char *call, farside_win_t *win, int rank,
+                                             farside_lock_t lock, unsigned mode)
 {
     if (fs_window_is_checked(win))
         return fs_checker->win_lock(win, rank, lock, mode);
-    const farside_status_t status = fs_window_enter(__func__, win);
+    const farside_status_t status = fs_window_enter(call, win);
     return status == FARSIDE_OK ? fs_route_leave(win, lock_one(win->window, rank, lock, mode))
                                 : status;
+}
+
+/*
+ * The segment of a neighbour whose lock can be taken or released with nothing else to see to, or
+ * else null. No trace or checker is on if its gate gets ready.
+ */
+static inline FS_ALWAYS_INLINE struct fs_segment *plain_neighbour(farside_win_t *win, int rank)
+{
+    const struct fs_segment *segment;
+    const bool is_plain = win != NULL && fs_view_reaches(win, rank, &segment) && !fs_in_handler &&
+                          segment->control != NULL && (segment->open_gate & FS_GATE_READY) &&
+                          !fs_far_is_pending() &&
+                          atomic_load_explicit(&fs_failures, memory_order_relaxed) == 0;
+    return FS_LIKELY(is_plain) ? (struct fs_segment *)segment : NULL;
+}
+
+/* It does nothing, and returns false, if the call would have to wait or be refused. */
+static inline bool lock_at_once(struct fs_window *window, int rank, struct fs_segment *segment,
+                                enum fs_hold hold)
+{
+    fs_window_guard(window);
+    const bool is_locked = FS_LIKELY(
+        (fs_epoch_is_vacant(window) || fs_epoch_mode(window) == FS_EPOCH_LOCK) &&
+        fs_access_hold(segment) == FS_HOLD_NONE && window->epoch.count < window->epoch.capacity &&
+        !(window->hints & FARSIDE_HINT_NO_LOCKS) &&
+        fs_turnstile_walk_in(window, &segment->control->lock, hold, window->team.rank, rank));
+    if (is_locked) {
+        fs_epoch_set_mode(window, FS_EPOCH_LOCK);
+        fs_access_list(window, rank, segment, hold);
+        fs_access_open(segment, hold);
+    }
+    fs_window_unguard(window);
+    return is_locked;
+}
+
+farside_status_t farside_win_lock(farside_win_t *win, int rank, farside_lock_t lock, unsigned mode)
+{
+    struct fs_segment *segment = plain_neighbour(win, rank);
+    if (FS_LIKELY(segment != NULL && mode == 0 &&
+                  (lock == FARSIDE_LOCK_SHARED || lock == FARSIDE_LOCK_EXCLUSIVE) &&
+                  lock_at_once(win->window, rank, segment,
+                               lock == FARSIDE_LOCK_SHARED ? FS_HOLD_SHARED : FS_HOLD_EXCLUSIVE)))
+        return FARSIDE_OK;
+    return lock_any(__func__, win, rank, lock, mode);
 }
 
 /* A release to another node goes in one batch with the operations and the flush behind them. */
@@ -229,11 +274,26 @@ static inline farside_status_t conclude(struct farside_win *view, farside_status
     return fs_route_leave(view, status);
 }
 
-farside_status_t farside_win_unlock(farside_win_t *win, int rank)
+/* The lock has been released. */
+static inline FS_ALWAYS_INLINE farside_status_t end_lock(farside_win_t *win, int rank,
+                                                         struct fs_segment *segment,
+                                                         farside_status_t status)
+{
+    struct fs_window *window = win->window;
+    fs_view_wake_watchers(win, rank);
+    fs_window_guard(window);
+    fs_access_remove(window, segment);
+    if (window->epoch.count == 0)
+        fs_epoch_set_mode(window, FS_EPOCH_NONE);
+    fs_window_unguard(window);
+    return conclude(win, status);
+}
+
+static FS_NOINLINE farside_status_t unlock_any(const char *call, farside_win_t *win, int rank)
 {
     if (fs_window_is_checked(win))
         return fs_checker->win_unlock(win, rank);
-    farside_status_t status = fs_window_enter(__func__, win);
+    farside_status_t status = fs_window_enter(call, win);
     if (status != FARSIDE_OK || rank == FARSIDE_NO_RANK)
         return status;
 
@@ -241,7 +301,7 @@ farside_status_t farside_win_unlock(farside_win_t *win, int rank)
     status = fs_route_reach(window, rank);
     if (status != FARSIDE_OK)
         return fs_route_leave(win, status);
-    const struct fs_segment *segment = fs_view_segment(win, rank);
+    struct fs_segment *segment = fs_view_segment(win, rank);
     const enum fs_hold hold = fs_access_hold(segment);
     if (fs_epoch_mode(window) != FS_EPOCH_LOCK || hold == FS_HOLD_NONE)
         return fs_route_leave(win, FS_WINDOW_FAIL(window, FARSIDE_ERR_EPOCH,
@@ -258,14 +318,22 @@ farside_status_t farside_win_unlock(farside_win_t *win, int rank)
         fs_full_fence();
     else if (segment->control != NULL && !fs_route_has_strays(window, rank))
         release_near(window, rank);
-    fs_view_wake_watchers(win, rank);
+    return end_lock(win, rank, segment, status);
+}
 
-    fs_window_guard(window);
-    fs_access_remove(window, rank);
-    if (window->epoch.count == 0)
-        fs_epoch_set_mode(window, FS_EPOCH_NONE);
-    fs_window_unguard(window);
-    return conclude(win, status);
+farside_status_t farside_win_unlock(farside_win_t *win, int rank)
+{
+    struct fs_segment *segment = plain_neighbour(win, rank);
+    const enum fs_hold hold = segment != NULL ? fs_access_hold(segment) : FS_HOLD_NONE;
+    if (FS_UNLIKELY((hold != FS_HOLD_SHARED && hold != FS_HOLD_EXCLUSIVE) ||
+                    fs_segment_gate(segment) < FS_GATE_OPEN ||
+                    (segment->has_lanes && !fs_route_is_at_rest(segment))))
+        return unlock_any(__func__, win, rank);
+
+    fs_call = __func__;
+    if (fs_turnstile_release(win->window, &segment->control->lock, hold, win->window->team.rank))
+        hand_over();
+    return end_lock(win, rank, segment, FARSIDE_OK);
 }
 
 /* ---- Lock all ------------------------------------------------------------------------------- */
@@ -296,7 +364,8 @@ static farside_status_t lock_all(struct farside_win *view, unsigned mode)
     /* Loads and stores give no sign of a first use. */
     if (!(mode & FARSIDE_MODE_EAGER) && !window->epoch.always_eager)
         return fs_epoch_admit(view, window->team.rank);
-    status = take(window, FS_HOLD_NODE, window->team.rank);
+    if (!fs_node_lock_walk_in(window))
+        status = take(window, FS_HOLD_NODE, window->team.rank);
     window->epoch.holds_node = status == FARSIDE_OK;
     return status;
 }
@@ -307,6 +376,21 @@ farside_status_t farside_win_lock_all(farside_win_t *win, unsigned mode)
         return fs_checker->win_lock_all(win, mode);
     const farside_status_t status = fs_window_enter(__func__, win);
     return status == FARSIDE_OK ? fs_route_leave(win, lock_all(win, mode)) : status;
+}
+
+/* It keeps a lock under which operations might still land, and then returns false. */
+static FS_NOINLINE bool release_neighbours(struct fs_window *window)
+{
+    bool has_strays = false;
+    for (int i = 0; i < window->epoch.count; i++) {
+        const int rank = window->epoch.targets[i];
+        const bool is_near = fs_window_segment(window, rank)->control != NULL;
+        if (is_near && fs_route_has_strays(window, rank))
+            has_strays = true;
+        else if (is_near)
+            release_near(window, rank);
+    }
+    return !has_strays;
 }
 
 farside_status_t farside_win_unlock_all(farside_win_t *win)
@@ -331,15 +415,9 @@ farside_status_t farside_win_unlock_all(farside_win_t *win)
     if (epoch->hold == FS_HOLD_ASSUMED)
         fs_full_fence();
 
-    bool strays = false;
-    for (int i = 0; i < epoch->count; i++) {
-        const int rank = epoch->targets[i];
-        if (fs_view_segment(win, rank)->control != NULL && fs_route_has_strays(window, rank))
-            strays = true;
-        else if (fs_view_segment(win, rank)->control != NULL)
-            release_near(window, rank);
-    }
-    if (!strays)
+    /* With the node lock, no neighbour has a lock of its own to release. */
+    const bool needs_walk = !epoch->holds_node || fs_window_fault(window) != FARSIDE_OK;
+    if (!needs_walk || release_neighbours(window))
         release_node(window);
     epoch->holds_node = false;
     fs_view_wake_watchers(win, FS_ALL_RANKS);

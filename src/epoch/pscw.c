@@ -240,7 +240,7 @@ static farside_status_t complete_each(struct fs_window *window)
             continue;
         status = complete_at(window, rank);
         fs_window_guard(window);
-        fs_access_remove(window, rank);
+        fs_access_remove(window, fs_window_segment(window, rank));
         fs_window_unguard(window);
     }
     for (int i = 0; i < epoch->count && status == FARSIDE_OK; i++)

@@ -140,18 +140,27 @@ int fs_node_lock_find_writer(const struct fs_window *window, int origin)
     return -1;
 }
 
+static inline bool enter_node(const struct fs_window *window)
+{
+    atomic_fetch_add_explicit(&window->node->lock.sharers, 1, FS_SC);
+    if (FS_LIKELY(fs_node_lock_find_writer(window, -1) < 0))
+        return true;
+    fs_node_lock_leave(window);
+    return false;
+}
+
+bool fs_node_lock_walk_in(const struct fs_window *window)
+{
+    return FS_LIKELY(atomic_load_explicit(&window->node->lock.plea, FS_SC) == 0) &&
+           enter_node(window);
+}
+
 static bool share_node(const struct fs_window *window, struct fs_claim *claim)
 {
     struct fs_node_lock *node = &window->node->lock;
     if (yields(&node->plea, claim) ||
-        (claim->since_ns != 0 && fs_node_lock_find_writer(window, -1) >= 0))
+        (claim->since_ns != 0 && fs_node_lock_find_writer(window, -1) >= 0) || !enter_node(window))
         return plead(window, claim);
-
-    atomic_fetch_add_explicit(&node->sharers, 1, FS_SC);
-    if (FS_UNLIKELY(fs_node_lock_find_writer(window, -1) >= 0)) {
-        fs_node_lock_leave(window);
-        return plead(window, claim);
-    }
     if (FS_UNLIKELY(claim->since_ns != 0))
         withdraw_pleas(window, claim);
     return true;

@@ -43,6 +43,9 @@ static inline uint64_t fs_turnstile_share(enum fs_hold hold, int origin)
 bool fs_turnstile_walk_in(const struct fs_window *window, struct fs_turnstile *lock,
                           enum fs_hold hold, int origin, int target);
 
+/* Shares the node lock if no claim pleads and no rank has a writer, and returns whether it has. */
+bool fs_node_lock_walk_in(const struct fs_window *window);
+
 /*
  * Tries to take a lock, and returns whether it is held. If not, call it again until it is. The
  * claim starts with only its hold, origin and target set.
@@ -69,14 +72,19 @@ static inline bool fs_turnstile_wake_any(_Atomic uint64_t *sleepers)
 }
 
 /* Releases the lock on one rank. It returns whether it has woken anyone. */
-static inline bool fs_turnstile_leave(const struct fs_window *window, enum fs_hold hold, int origin,
-                                      int target)
+static inline bool fs_turnstile_release(const struct fs_window *window, struct fs_turnstile *lock,
+                                        enum fs_hold hold, int origin)
 {
-    struct fs_turnstile *lock = fs_turnstile_of(window, target);
     atomic_fetch_sub_explicit(&lock->holders, fs_turnstile_share(hold, origin), FS_SC);
     if (hold == FS_HOLD_EXCLUSIVE)
         fs_turnstile_wake_any(&window->node->lock.sleeping_sharers);
     return fs_turnstile_wake_any(&lock->sleepers);
+}
+
+static inline bool fs_turnstile_leave(const struct fs_window *window, enum fs_hold hold, int origin,
+                                      int target)
+{
+    return fs_turnstile_release(window, fs_turnstile_of(window, target), hold, origin);
 }
 
 static inline bool fs_node_lock_leave(const struct fs_window *window)
