@@ -340,7 +340,7 @@ void fs_parcel_fetch(struct fs_parcel *parcel)
         fs_link_post(link, FS_KIND_SEND_PAYLOAD, parcel->head.id, 0);
     } else {
         fs_taking_start(&parcel->taking, link, record.body + offer_at, record.bytes - offer_at,
-                        parcel->payload, parcel->head.bytes, false);
+                        parcel->payload, (struct fs_range){0, parcel->head.bytes}, false);
         fs_link_submit(link, FS_CHANNEL_CONTROL, &parcel->task);
     }
 }

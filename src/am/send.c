@@ -297,12 +297,10 @@ static farside_status_t send_from_device(struct fs_device *device, const struct 
 
 farside_status_t fs_send_checked(const struct fs_sending *sending, const struct fs_layout *layout)
 {
-    struct fs_device *device = NULL;
+    struct fs_device *device;
     fs_call = sending->call;
     const farside_status_t status =
-        fs_devices_are_in_use() && layout->bytes > 0
-            ? fs_device_find("payload", sending->payload, layout, &device, NULL)
-            : FARSIDE_OK;
+        fs_device_find("payload", sending->payload, layout, &device, NULL);
     if (status != FARSIDE_OK)
         return status;
     return device != NULL ? send_from_device(device, sending, layout)

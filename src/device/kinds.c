@@ -330,14 +330,12 @@ static bool is_all_alike(const void *buffer, const struct fs_layout *layout, enu
     return are_alike;
 }
 
-farside_status_t fs_device_find(const char *role, const void *buffer,
-                                const struct fs_layout *layout, struct fs_device **device,
-                                struct fs_allocation *allocation)
+farside_status_t fs_device_ask(const char *role, const void *buffer, const struct fs_layout *layout,
+                               struct fs_device **device, struct fs_allocation *allocation)
 {
     struct fs_allocation found;
     const void *first = fs_address(buffer, layout->low);
     const enum kind_id id = classify(first, &found);
-    *device = NULL;
     if (id != HOST && (module_of(id) == NULL || module_of(id)->handicap() != NULL))
         return FS_FAIL(FARSIDE_ERR_SYSTEM, "%s: the %s at %p is taken for %s memory, but %s",
                        fs_call, role, first, known[id].name, kinds[id].reason);

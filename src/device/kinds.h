@@ -39,14 +39,25 @@ farside_status_t fs_kind_start(const char *name, const struct fs_device_module *
 size_t fs_kinds_count(void);
 farside_memory_kind_info_t fs_kind_describe(size_t index);
 
+/* The part of fs_device_find() that asks the drivers. */
+farside_status_t fs_device_ask(const char *role, const void *buffer, const struct fs_layout *layout,
+                               struct fs_device **device, struct fs_allocation *allocation);
+
 /*
  * Finds the device that holds the data of a layout, or gives null for the host. It refuses data
  * that lies partly on each, or in a kind that has no module. `role` names the buffer in an error.
- * `allocation` may be null. Call it only if fs_devices_are_in_use().
+ * `allocation` may be null, and is set only if a driver has been asked.
  */
-farside_status_t fs_device_find(const char *role, const void *buffer,
-                                const struct fs_layout *layout, struct fs_device **device,
-                                struct fs_allocation *allocation);
+static inline farside_status_t fs_device_find(const char *role, const void *buffer,
+                                              const struct fs_layout *layout,
+                                              struct fs_device **device,
+                                              struct fs_allocation *allocation)
+{
+    *device = NULL;
+    return fs_devices_are_in_use() && layout->bytes > 0
+               ? fs_device_ask(role, buffer, layout, device, allocation)
+               : FARSIDE_OK;
+}
 
 farside_status_t fs_refuse_device(const char *role, const void *buffer) FS_COLD;
 

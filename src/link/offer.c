@@ -39,7 +39,7 @@ size_t fs_offer_write(const struct fs_offer *offer, char *body)
 }
 
 static farside_status_t start_calls(struct fs_taking *taking, const char *offer, size_t offer_bytes,
-                                    char *local, size_t bytes, bool write)
+                                    char *local, struct fs_range part, bool write)
 {
     struct fs_endpoint *endpoint = taking->endpoint;
     struct fs_loan *loan = &taking->loan;
@@ -56,8 +56,9 @@ static farside_status_t start_calls(struct fs_taking *taking, const char *offer,
         return status;
 
     remote.key = taking->key;
-    for (size_t done = 0; done < bytes && loan->status == FARSIDE_OK; done += most) {
-        const size_t length = fs_min(bytes - done, most);
+    remote.address += part.start;
+    for (size_t done = 0; done < part.bytes && loan->status == FARSIDE_OK; done += most) {
+        const size_t length = fs_min(part.bytes - done, most);
         struct fs_completion *completion = fs_loan_add_call(loan);
         fs_loan_note(loan, write ? driver->put(endpoint, remote, local + done, length, completion)
                                  : driver->get(endpoint, remote, local + done, length, completion));
@@ -69,12 +70,12 @@ static farside_status_t start_calls(struct fs_taking *taking, const char *offer,
 }
 
 void fs_taking_start(struct fs_taking *taking, struct fs_link *link, const char *offer,
-                     size_t offer_bytes, void *local, size_t bytes, bool write)
+                     size_t offer_bytes, void *local, struct fs_range part, bool write)
 {
     /* Registered memory is reached through its owner's home context, whichever one offered it. */
     *taking = (struct fs_taking){.endpoint = link->context->links[link->rank]->endpoint};
     fs_loan_open(&taking->loan, link, NULL);
-    const farside_status_t status = start_calls(taking, offer, offer_bytes, local, bytes, write);
+    const farside_status_t status = start_calls(taking, offer, offer_bytes, local, part, write);
     if (status != FARSIDE_OK)
         taking->loan.status = status;
     fs_loan_close(&taking->loan);

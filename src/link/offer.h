@@ -5,6 +5,7 @@
 #ifndef FS_LINK_OFFER_H
 #define FS_LINK_OFFER_H
 
+#include "base/range.h"
 #include "link/loan.h"
 
 /* From this length on, the round trip and the registration cost less than copying. */
@@ -45,11 +46,11 @@ struct fs_taking {
 };
 
 /*
- * Starts to copy `bytes` bytes from an offered buffer to `local`, or with `write` the other way.
+ * Starts to copy a part of an offered buffer to `local`, or with `write` the other way.
  * The link is one of the home context's. The outcome comes from fs_taking_finish().
  */
 void fs_taking_start(struct fs_taking *taking, struct fs_link *link, const char *offer,
-                     size_t offer_bytes, void *local, size_t bytes, bool write);
+                     size_t offer_bytes, void *local, struct fs_range part, bool write);
 
 /* Returns whether the copy has ended. */
 bool fs_taking_finish(struct fs_taking *taking);

@@ -148,7 +148,7 @@ bool fs_serve_rendezvous(struct fs_origin *origin, const struct fs_record *recor
         (struct meeting){{.emit = emit_meeting, .release = release_meeting}, .inbox = inbox->id};
     fs_taking_start(&meeting->taking, inbox->link, record->body + sizeof head,
                     record->bytes - sizeof head, fs_segment_address(inbox->segment, head.offset),
-                    head.bytes, head.action == FS_ACTION_GET);
+                    (struct fs_range){0, head.bytes}, head.action == FS_ACTION_GET);
     if (meeting->taking.loan.calls > 0) {
         fs_pin(inbox->regions, &meeting->pin, range);
         meeting->taking.loan.ended = end_copy;

@@ -136,17 +136,13 @@ static void end_part(struct answer *answer)
     answer->work.bytes = 0;
 }
 
-/* An offer starts with its buffer's address, which moves on with each part. */
 static bool has_crossed(struct answer *answer, struct fs_link *link)
 {
     if (answer->sent == 0) {
-        uint64_t address;
         answer->sent = answer->work.bytes;
         fs_taking_start(&answer->taking, link, answer->offer, answer->offer_bytes, answer->buffer,
-                        answer->sent, answer->piece.action == FS_ACTION_GET);
-        memcpy(&address, answer->offer, sizeof address);
-        address += answer->sent;
-        memcpy(answer->offer, &address, sizeof address);
+                        (struct fs_range){answer->piece.position, answer->sent},
+                        answer->piece.action == FS_ACTION_GET);
     }
     return fs_taking_finish(&answer->taking);
 }

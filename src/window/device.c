@@ -12,10 +12,7 @@ farside_status_t fs_window_find_device(struct fs_window *window, void *base, siz
                                        struct fs_device **device)
 {
     struct fs_allocation allocation;
-    const struct fs_layout block = fs_layout_of_bytes(bytes);
-    *device = NULL;
-    if (!fs_devices_are_in_use() || base == NULL || bytes == 0)
-        return FARSIDE_OK;
+    const struct fs_layout block = fs_layout_of_bytes(base != NULL ? bytes : 0);
     const farside_status_t status = fs_device_find("memory", base, &block, device, &allocation);
     if (status != FARSIDE_OK || *device == NULL)
         return status;
