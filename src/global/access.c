@@ -210,23 +210,32 @@ static inline FS_ALWAYS_INLINE farside_status_t update(const char *call, enum fs
                : carry(call, block, is_plain, request);
 }
 
+static inline FS_ALWAYS_INLINE bool is_word(enum fs_action action, const farside_type_t *type)
+{
+    return type == FARSIDE_INT64 || type == FARSIDE_UINT64 ||
+           (action != FS_ACTION_SWAP && type == FARSIDE_DOUBLE);
+}
+
+/* Sums and swaps treat signed and unsigned integers alike. */
+static inline FS_ALWAYS_INLINE struct fs_operation word_of(enum fs_action action,
+                                                           farside_ptr_t target, const void *source,
+                                                           const farside_type_t *type, void *result,
+                                                           const void *expected)
+{
+    const bool is_swap = action == FS_ACTION_SWAP;
+    const farside_op_t op = is_swap ? FARSIDE_OP_REPLACE : FARSIDE_OP_SUM;
+    const enum fs_element element =
+        !is_swap && type == FARSIDE_DOUBLE ? FS_ELEMENT_DOUBLE : FS_ELEMENT_INT64;
+    return (struct fs_operation){
+        action, op, element, 0, target, sizeof(uint64_t), source, result, .expected = expected};
+}
+
 static inline FS_ALWAYS_INLINE bool try_word(enum fs_action action, farside_ptr_t target,
                                              const void *source, const farside_type_t *type,
                                              void *result, const void *expected)
 {
-    const bool is_real = action != FS_ACTION_SWAP && type == FARSIDE_DOUBLE;
-    const struct fs_operation word = {action,
-                                      action == FS_ACTION_SWAP ? FARSIDE_OP_REPLACE
-                                                               : FARSIDE_OP_SUM,
-                                      is_real ? FS_ELEMENT_DOUBLE : FS_ELEMENT_INT64,
-                                      0,
-                                      target,
-                                      sizeof(uint64_t),
-                                      source,
-                                      result,
-                                      .expected = expected};
-    return (is_real || type == FARSIDE_INT64 || type == FARSIDE_UINT64) &&
-           find_null(&word) == NULL && try_mapped(word);
+    const struct fs_operation word = word_of(action, target, source, type, result, expected);
+    return is_word(action, type) && find_null(&word) == NULL && try_mapped(word);
 }
 
 static FS_NOINLINE farside_status_t accumulate(farside_ptr_t target, const void *source,
@@ -237,14 +246,23 @@ static FS_NOINLINE farside_status_t accumulate(farside_ptr_t target, const void 
                   op, NULL, NULL, request);
 }
 
+static FS_NOINLINE farside_status_t carry_sum(farside_ptr_t target, const void *source,
+                                              const farside_type_t *type,
+                                              farside_request_t **request)
+{
+    return carry("farside_global_accumulate",
+                 word_of(FS_ACTION_ACCUMULATE, target, source, type, NULL, NULL), true, request);
+}
+
 farside_status_t farside_global_accumulate(farside_ptr_t target, const void *source, size_t count,
                                            const farside_type_t *type, farside_op_t op,
                                            farside_request_t **request)
 {
-    return count == 1 && op == FARSIDE_OP_SUM &&
-                   try_word(FS_ACTION_ACCUMULATE, target, source, type, NULL, NULL)
+    if (count != 1 || op != FARSIDE_OP_SUM || !is_word(FS_ACTION_ACCUMULATE, type))
+        return accumulate(target, source, count, type, op, request);
+    return try_word(FS_ACTION_ACCUMULATE, target, source, type, NULL, NULL)
                ? conclude(request)
-               : accumulate(target, source, count, type, op, request);
+               : carry_sum(target, source, type, request);
 }
 
 static FS_NOINLINE farside_status_t fetch(farside_ptr_t target, const void *source,
