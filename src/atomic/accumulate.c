@@ -1,455 +1,16 @@
 /*
- * Accumulates of any length and layout. Where the runs of the target, the source and the result
- * line up, the kernels work on them in place. From the first run that does not, the source and the
- * result pass through packed buffers. Stripes are held for a bounded amount of work.
+ * Accumulates that are made at once, under one hold of stripes that are free: a block, or rows of
+ * one length. The rest are left to job.c.
  */
-#include "atomic/atomic.h"
-
+#include "atomic/job.h"
 #include "atomic/loops.h"
-#include "datatype/copy.h"
-#include "datatype/cursor.h"
-
-#define HOLD_SPAN (256 * FS_KIB) /* How far the rows that take stripes together may be spread, */
-#define HOLD_ROWS 16             /* unless they are no more than this. */
-#define RUN_COST_BYTES 128       /* What finding a run costs, as bytes of work. */
-#define TINY_BYTES 32            /* A block this short gains nothing from vectors. */
-#define STAGE_BYTES (8 * FS_KIB)
-
-enum role {
-    TARGET,
-    SOURCE,
-    RESULT,
-    ROLES
-};
-
-/* Where one role's data is, for the part in hand. */
-struct end {
-    char *base;                     /* Null, with no layout, if the role is absent. */
-    const struct fs_layout *layout; /* Null if the part is one block at `base`. */
-    size_t position;                /* Where the part starts in the layout's packed form. */
-};
-
-struct job {
-    const struct fs_striped *striped;
-    farside_op_t op;
-    enum fs_element element;
-    enum fs_simd simd;
-    bool fetches;
-    uint64_t held; /* The stripes that it holds, */
-    size_t work;   /* and what it has done since it took them. */
-    size_t *done;  /* See struct fs_accumulate. */
-};
-
-static struct end end_of(void *buffer, const struct fs_layout *layout, size_t position)
-{
-    if (layout != NULL && !layout->dense)
-        return (struct end){buffer, layout, position};
-    int64_t low = layout != NULL ? layout->low : 0;
-    return (struct end){fs_address(buffer, low + (int64_t)position), NULL, 0};
-}
-
-static struct end end_after(struct end end, size_t bytes)
-{
-    if (end.layout != NULL)
-        end.position += bytes;
-    else
-        end.base = fs_address(end.base, (int64_t)bytes);
-    return end;
-}
-
-static void pack(struct end from, size_t bytes, void *packed)
-{
-    if (from.layout != NULL)
-        fs_layout_pack(from.layout, from.position, bytes, from.base, packed);
-    else
-        memcpy(packed, from.base, bytes);
-}
-
-static void unpack(const void *packed, size_t bytes, struct end to)
-{
-    if (to.layout != NULL)
-        fs_layout_unpack(to.layout, to.position, bytes, packed, to.base);
-    else
-        memcpy(to.base, packed, bytes);
-}
-
-/* ---- Holding stripes ------------------------------------------------------------------------ */
-
-static uint64_t stripes_at(const struct fs_striped *striped, const void *start, size_t bytes)
-{
-    return fs_stripes_of(striped->striping, (uintptr_t)start - (uintptr_t)striped->base, bytes);
-}
-
-static inline void release(const struct fs_striped *striped, uint64_t stripes, size_t work)
-{
-    if (work >= FS_SHORT_UPDATE_BYTES)
-        fs_stripes_hand_over(striped->stripes, stripes);
-    else
-        fs_stripes_release(striped->stripes, stripes);
-}
-
-static inline void let_go(struct job *job)
-{
-    release(job->striped, job->held, job->work);
-    job->held = 0;
-    job->work = 0;
-}
-
-/* Adds one stripe to those held, if it is free. That involves no wait, so any order is safe. */
-static inline bool extend_hold(struct job *job, uint64_t missing)
-{
-    if (!fs_is_power_of_two(missing) ||
-        !fs_stripe_try(&job->striped->stripes[__builtin_ctzll(missing)]))
-        return false;
-    job->held |= missing;
-    return true;
-}
-
-/* Holds `stripes` for `bytes` more bytes of work. Short runs share one hold. */
-static inline farside_status_t hold(struct job *job, uint64_t stripes, size_t bytes)
-{
-    uint64_t missing = stripes & ~job->held;
-    if (job->work + bytes > FS_HOLD_BYTES || (missing != 0 && !extend_hold(job, missing))) {
-        let_go(job);
-        farside_status_t status = fs_stripes_take(job->striped, stripes);
-        if (status != FARSIDE_OK)
-            return status;
-        job->held = stripes;
-    }
-    job->work += bytes + RUN_COST_BYTES;
-    return FARSIDE_OK;
-}
-
-/* ---- In place ------------------------------------------------------------------------------- */
-
-static inline FS_ALWAYS_INLINE farside_status_t update_rows(struct job *job, uint64_t stripes,
-                                                            const struct fs_rows rows[ROLES],
-                                                            struct fs_shape shape)
-{
-    farside_status_t status = hold(job, stripes, shape.bytes * shape.rows);
-    if (status != FARSIDE_OK)
-        return status;
-    if (job->fetches)
-        fs_kernel_copy_rows(&rows[RESULT], &rows[TARGET], shape);
-    fs_kernel_reduce_rows(job->simd, job->op, job->element, &rows[TARGET], &rows[SOURCE], shape);
-    *job->done += shape.bytes * shape.rows;
-    return FARSIDE_OK;
-}
-
-static inline FS_ALWAYS_INLINE farside_status_t update_block(struct job *job, char *target,
-                                                             char *source, char *result,
-                                                             size_t bytes)
-{
-    const struct fs_rows rows[ROLES] = {{target, 0}, {source, 0}, {result, 0}};
-    return update_rows(job, stripes_at(job->striped, target, bytes), rows,
-                       (struct fs_shape){bytes, 1});
-}
-
-static uint64_t distance_of(struct fs_rows rows)
-{
-    return rows.stride < 0 ? -(uint64_t)rows.stride : (uint64_t)rows.stride;
-}
-
-/* The stripes that `shape.rows` rows touch, and no others. */
-static uint64_t stripes_of_rows(const struct fs_striped *striped, struct fs_rows rows,
-                                struct fs_shape shape)
-{
-    uint64_t distance = distance_of(rows);
-    char *lowest = rows.start + (rows.stride < 0 ? rows.stride * (int64_t)(shape.rows - 1) : 0);
-    if (distance >> striped->striping.shift == 0)
-        return stripes_at(striped, lowest, distance * (shape.rows - 1) + shape.bytes);
-
-    uint64_t stripes = 0;
-    for (size_t row = 0; row < shape.rows; row++)
-        stripes |= stripes_at(striped, lowest + row * distance, shape.bytes);
-    return stripes;
-}
-
-/* Updates a run in groups of rows that need only a few stripes. */
-static farside_status_t update_run(struct job *job, struct fs_rows rows[ROLES],
-                                   struct fs_shape shape)
-{
-    uint64_t distance = distance_of(rows[TARGET]);
-    size_t group = shape.rows;
-    if (distance * group > HOLD_SPAN)
-        group = fs_max(HOLD_SPAN / distance, HOLD_ROWS);
-
-    for (;;) {
-        struct fs_shape part = {shape.bytes, fs_min(group, shape.rows)};
-        farside_status_t status =
-            update_rows(job, stripes_of_rows(job->striped, rows[TARGET], part), rows, part);
-        shape.rows -= part.rows;
-        if (status != FARSIDE_OK || shape.rows == 0)
-            return status;
-        for (int role = 0; role < ROLES; role++)
-            rows[role].start = fs_address(rows[role].start, rows[role].stride * (int64_t)part.rows);
-    }
-}
-
-/* How many of the blocks from `offsets` on lie wholly in the granule of the first. It may be 0. */
-static size_t count_in_granule(const struct job *job, const char *base, const int64_t *offsets,
-                               size_t bytes, size_t most)
-{
-    const uint64_t granule_bytes = UINT64_C(1) << job->striped->striping.shift;
-    const uint64_t origin = (uintptr_t)base - (uintptr_t)job->striped->base;
-    const uint64_t start = ((origin + (uint64_t)offsets[0]) & -granule_bytes) - origin;
-    size_t count = 0;
-    while (count < most && (uint64_t)offsets[count] - start <= granule_bytes - bytes)
-        count++;
-    return count;
-}
-
-/* Updates listed blocks from packed buffers. Tiny ones of one size go a granule at a time. */
-static farside_status_t update_listed(struct job *job, const struct fs_listing *listing, char *base,
-                                      char *source, char *result)
-{
-    fs_listed_loop *loop =
-        job->op < FARSIDE_OP_REPLACE ? fs_listed_loops[job->element][job->op] : NULL;
-    /* A fetch of a block that is listed twice must see the first update. */
-    const bool in_bulk = listing->starts == NULL && listing->bytes <= TINY_BYTES &&
-                         (job->op == FARSIDE_OP_NO_OP ||
-                          (!job->fetches && (loop != NULL || job->op == FARSIDE_OP_REPLACE)));
-    base = fs_address(base, listing->base);
-    farside_status_t status = FARSIDE_OK;
-    for (size_t i = 0, done = 0; i < listing->count && status == FARSIDE_OK;) {
-        const int64_t *offsets = &listing->offsets[i];
-        const size_t bytes =
-            listing->starts != NULL ? listing->starts[i + 1] - listing->starts[i] : listing->bytes;
-        char *target = fs_address(base, *offsets);
-        size_t count =
-            in_bulk ? count_in_granule(job, base, offsets, bytes, listing->count - i) : 0;
-        if (count == 0) {
-            count = 1;
-            status = update_block(job, target, fs_address(source, (int64_t)done),
-                                  fs_address(result, (int64_t)done), bytes);
-        } else if ((status = hold(job, stripes_at(job->striped, target, 1), count * bytes)) ==
-                   FARSIDE_OK) {
-            if (loop != NULL)
-                loop(base, offsets, source + done, bytes, count);
-            else if (job->op == FARSIDE_OP_REPLACE)
-                fs_copy_listed((struct fs_ends){base, source + done}, FS_UNPACK, offsets, bytes,
-                               bytes, count);
-            else
-                fs_copy_listed((struct fs_ends){result + done, base}, FS_PACK, offsets, bytes,
-                               bytes, count);
-            *job->done += count * bytes;
-        }
-        i += count;
-        done += count * bytes;
-    }
-    return status;
-}
-
-/* The common case, in which only the target has a layout. */
-static farside_status_t update_from_packed(struct job *job, const struct end ends[ROLES],
-                                           size_t bytes)
-{
-    struct fs_cursor cursor;
-    if (ends[TARGET].layout != NULL)
-        fs_cursor_init(&cursor, ends[TARGET].layout, ends[TARGET].position);
-
-    farside_status_t status = FARSIDE_OK;
-    for (size_t done = 0, step = 0; done < bytes && status == FARSIDE_OK; done += step) {
-        const size_t limit = fs_min(bytes - done, FS_HOLD_BYTES);
-        char *source = fs_address(ends[SOURCE].base, (int64_t)done);
-        char *result = fs_address(ends[RESULT].base, (int64_t)done);
-        struct fs_listing listing;
-        struct fs_run run = {.offset = (int64_t)done, .bytes = limit, .count = 1};
-        if (ends[TARGET].layout != NULL &&
-            (step = fs_cursor_next_listed(&cursor, limit, &listing)) > 0) {
-            status = update_listed(job, &listing, ends[TARGET].base, source, result);
-            continue;
-        }
-        if (ends[TARGET].layout != NULL && !fs_cursor_next(&cursor, limit, &run))
-            break;
-
-        char *target = fs_address(ends[TARGET].base, run.offset);
-        step = run.bytes * run.count;
-        if (run.count == 1) {
-            status = update_block(job, target, source, result, run.bytes);
-        } else {
-            int64_t pitch = (int64_t)run.bytes;
-            struct fs_rows rows[ROLES] = {{target, run.stride}, {source, pitch}, {result, pitch}};
-            status = update_run(job, rows, (struct fs_shape){run.bytes, run.count});
-        }
-    }
-    let_go(job);
-    return status;
-}
-
-/*
- * Takes the next run of each role that has a layout. The first of them sets the shape, and the
- * rest must fit it. Returns false if they don't, or are so short that packing is faster.
- */
-static bool line_up(const struct end ends[ROLES], struct fs_cursor cursors[ROLES], size_t limit,
-                    struct fs_rows rows[ROLES], struct fs_shape *shape)
-{
-    bool shaped = false;
-    *shape = (struct fs_shape){limit, 1};
-    for (int role = 0; role < ROLES; role++) {
-        struct fs_run run;
-        if (ends[role].layout == NULL)
-            continue;
-        if (!fs_cursor_next(&cursors[role], limit, &run))
-            return false;
-
-        size_t bytes = run.bytes * run.count;
-        if (!shaped) {
-            if (bytes < fs_min(limit, RUN_COST_BYTES))
-                return false;
-            *shape = (struct fs_shape){run.bytes, run.count};
-            limit = bytes;
-            shaped = true;
-        } else if (bytes != limit || (run.count > 1 && run.bytes != shape->bytes)) {
-            return false;
-        }
-        rows[role].start = fs_address(ends[role].base, run.offset);
-        rows[role].stride = run.count > 1 ? run.stride : (int64_t)shape->bytes;
-    }
-    return true;
-}
-
-/* Goes as far as the roles line up. */
-static farside_status_t update_lined_up(struct job *job, const struct end ends[ROLES], size_t bytes,
-                                        size_t *done)
-{
-    struct fs_cursor cursors[ROLES];
-    for (int role = 0; role < ROLES; role++) {
-        if (ends[role].layout != NULL)
-            fs_cursor_init(&cursors[role], ends[role].layout, ends[role].position);
-    }
-
-    farside_status_t status = FARSIDE_OK;
-    struct fs_rows rows[ROLES];
-    struct fs_shape shape;
-    *done = 0;
-    while (status == FARSIDE_OK && *done < bytes &&
-           line_up(ends, cursors, fs_min(bytes - *done, FS_HOLD_BYTES), rows, &shape)) {
-        for (int role = 0; role < ROLES; role++) {
-            if (ends[role].layout == NULL)
-                rows[role] =
-                    (struct fs_rows){end_after(ends[role], *done).base, (int64_t)shape.bytes};
-        }
-        status = update_run(job, rows, shape);
-        *done += shape.bytes * shape.rows;
-    }
-    let_go(job);
-    return status;
-}
-
-/* ---- Through packed buffers ----------------------------------------------------------------- */
-
-static uint64_t stripes_of_end(const struct job *job, struct end end, size_t bytes)
-{
-    if (end.layout == NULL)
-        return stripes_at(job->striped, end.base, bytes);
-
-    uint64_t stripes = 0;
-    struct fs_cursor cursor;
-    fs_cursor_init(&cursor, end.layout, end.position);
-    for (struct fs_run run; fs_cursor_next(&cursor, bytes, &run); bytes -= run.bytes * run.count)
-        stripes |= stripes_of_rows(job->striped,
-                                   (struct fs_rows){fs_address(end.base, run.offset), run.stride},
-                                   (struct fs_shape){run.bytes, run.count});
-    return stripes;
-}
-
-/* A padded pair may lie in two runs, so here the target is packed too, under the stripes. */
-static farside_status_t update_padded(struct job *job, const struct end ends[ROLES], size_t bytes)
-{
-    farside_status_t status = hold(job, stripes_of_end(job, ends[TARGET], bytes), bytes);
-    if (status != FARSIDE_OK)
-        return status;
-
-    char pairs[STAGE_BYTES];
-    pack(ends[TARGET], bytes, pairs);
-    if (job->fetches)
-        unpack(pairs, bytes, ends[RESULT]);
-    if (job->op != FARSIDE_OP_NO_OP) {
-        fs_kernel_reduce(job->op, job->element, pairs, ends[SOURCE].base,
-                         bytes / fs_predefined_types[job->element].bytes);
-        unpack(pairs, bytes, ends[TARGET]);
-    }
-    let_go(job);
-    *job->done += bytes;
-    return FARSIDE_OK;
-}
-
-/* The source and the result are packed, and apart. */
-static farside_status_t update_packed(struct job *job, const struct end ends[ROLES], size_t bytes)
-{
-    if (job->striped->stripes == NULL) {
-        uint64_t offset = (uintptr_t)ends[TARGET].base - (uintptr_t)job->striped->base;
-        return fs_atomic_one_general(job->striped, offset, job->element, job->op, ends[SOURCE].base,
-                                     job->fetches ? ends[RESULT].base : NULL);
-    }
-    if (!fs_predefined_types[job->element].dense)
-        return update_padded(job, ends, bytes);
-    return update_from_packed(job, ends, bytes);
-}
-
-static FS_NOINLINE farside_status_t update_staged(struct job *job, const struct end ends[ROLES],
-                                                  size_t done, size_t bytes)
-{
-    _Alignas(FS_CACHE_LINE) char source[STAGE_BYTES];
-    _Alignas(FS_CACHE_LINE) char result[STAGE_BYTES];
-    size_t step = STAGE_BYTES - STAGE_BYTES % fs_predefined_types[job->element].bytes;
-
-    for (; done < bytes; done += step) {
-        step = fs_min(step, bytes - done);
-        struct end staged[ROLES] = {
-            end_after(ends[TARGET], done), {.base = source}, {.base = result}};
-        if (job->op != FARSIDE_OP_NO_OP)
-            pack(end_after(ends[SOURCE], done), step, source);
-        farside_status_t status = update_packed(job, staged, step);
-        if (status != FARSIDE_OK)
-            return status;
-        if (job->fetches)
-            unpack(result, step, end_after(ends[RESULT], done));
-    }
-    return FARSIDE_OK;
-}
-
-static FS_NOINLINE farside_status_t run_job(const struct fs_striped *striped,
-                                            struct fs_accumulate *accumulate)
-{
-    size_t bytes = accumulate->bytes;
-    const struct fs_operand *source =
-        accumulate->op != FARSIDE_OP_NO_OP ? accumulate->source : NULL;
-    const struct fs_operand *result = accumulate->result;
-    struct job job = {.striped = striped,
-                      .op = accumulate->op,
-                      .element = accumulate->target->type->element,
-                      .simd = fs_simd_best(),
-                      .fetches = result != NULL,
-                      .done = &accumulate->done};
-    struct end ends[ROLES] = {
-        [TARGET] = end_of(fs_address(striped->base, (int64_t)accumulate->offset),
-                          accumulate->target, accumulate->position),
-        [SOURCE] = source != NULL ? end_of(source->buffer, source->layout, 0) : (struct end){0},
-        [RESULT] = result != NULL ? end_of(result->buffer, result->layout, 0) : (struct end){0},
-    };
-
-    bool aliased = source != NULL && result != NULL && source->buffer == result->buffer;
-    if (aliased || striped->stripes == NULL || !fs_predefined_types[job.element].dense)
-        return update_staged(&job, ends, 0, bytes);
-
-    if (ends[SOURCE].layout == NULL && ends[RESULT].layout == NULL)
-        return update_from_packed(&job, ends, bytes);
-
-    size_t done = 0;
-    farside_status_t status = update_lined_up(&job, ends, bytes, &done);
-    if (status != FARSIDE_OK || done == bytes)
-        return status;
-    return update_staged(&job, ends, done, bytes);
-}
 
 /* Where an end is, if it is present and one block; or else null. */
 static inline char *block_of(const struct fs_operand *operand)
 {
     if (operand == NULL || (operand->layout != NULL && !operand->layout->dense))
         return NULL;
-    return end_of(operand->buffer, operand->layout, 0).base;
+    return fs_address(operand->buffer, operand->layout != NULL ? operand->layout->low : 0);
 }
 
 /* Takes all of a set of stripes if they are free. That involves no wait, so any order is safe. */
@@ -471,7 +32,7 @@ static inline FS_ALWAYS_INLINE void combine(char *target, struct fs_update updat
         fs_copy(result, target, update.bytes);
     if (update.op == FARSIDE_OP_REPLACE)
         fs_copy(target, source, update.bytes);
-    else if (update.op != FARSIDE_OP_NO_OP && update.bytes < TINY_BYTES)
+    else if (update.op != FARSIDE_OP_NO_OP && update.bytes < FS_TINY_BYTES)
         fs_scalar_loops[update.element][update.op](target, 0, source, 0, update.bytes, 1);
     else if (update.op != FARSIDE_OP_NO_OP)
         fs_kernel_reduce_bytes((farside_op_t)update.op, (enum fs_element)update.element, target,
@@ -485,7 +46,7 @@ static FS_NOINLINE bool try_long_block(const struct fs_striped *striped, uint64_
     if (!try_stripes(striped->stripes, set))
         return false;
     combine(fs_address(striped->base, (int64_t)offset), update, source, result);
-    release(striped, set, update.bytes);
+    fs_stripes_let_go(striped, set, update.bytes);
     return true;
 }
 
@@ -531,26 +92,26 @@ static FS_NOINLINE bool try_rows(const struct fs_striped *striped,
     const struct fs_shape shape = {part->bytes, part->count};
     const struct fs_operand *source = accumulate->source, *result = accumulate->result;
     const bool reads_only = accumulate->op == FARSIDE_OP_NO_OP;
-    struct fs_rows rows[ROLES];
+    struct fs_rows source_rows, result_rows;
     if (layout->count != 1 || part->node != NULL || accumulate->bytes != layout->bytes ||
-        (uint64_t)(layout->high - layout->low) > HOLD_SPAN || striped->stripes == NULL ||
-        (!reads_only && !find_rows(source, shape.bytes, &rows[SOURCE])) ||
-        (result != NULL && (!find_rows(result, shape.bytes, &rows[RESULT]) ||
+        (uint64_t)(layout->high - layout->low) > FS_HOLD_SPAN || striped->stripes == NULL ||
+        (!reads_only && !find_rows(source, shape.bytes, &source_rows)) ||
+        (result != NULL && (!find_rows(result, shape.bytes, &result_rows) ||
                             (!reads_only && result->buffer == source->buffer))))
         return false;
 
-    rows[TARGET] = (struct fs_rows){
+    const struct fs_rows target_rows = {
         fs_address(striped->base, (int64_t)(accumulate->offset + (uint64_t)part->offset)),
         part->stride};
-    const uint64_t set = stripes_of_rows(striped, rows[TARGET], shape);
+    const uint64_t set = fs_stripes_of_rows(striped, target_rows, shape);
     if (!try_stripes(striped->stripes, set))
         return false;
     if (result != NULL)
-        fs_kernel_copy_rows(&rows[RESULT], &rows[TARGET], shape);
+        fs_kernel_copy_rows(&result_rows, &target_rows, shape);
     if (!reads_only)
-        fs_kernel_reduce_rows(fs_simd_best(), accumulate->op, layout->type->element, &rows[TARGET],
-                              &rows[SOURCE], shape);
-    release(striped, set, accumulate->bytes);
+        fs_kernel_reduce_rows(fs_simd_best(), accumulate->op, layout->type->element, &target_rows,
+                              &source_rows, shape);
+    fs_stripes_let_go(striped, set, accumulate->bytes);
     return true;
 }
 
@@ -576,15 +137,15 @@ farside_status_t fs_atomic_accumulate(const struct fs_striped *striped,
     const struct fs_layout *layout = accumulate->target;
     const enum fs_element element = layout->type->element;
     if (bytes > FS_HOLD_BYTES || !fs_predefined_types[element].dense)
-        return run_job(striped, accumulate);
+        return fs_atomic_run_job(striped, accumulate);
     if (!layout->dense)
-        return try_rows(striped, accumulate) ? FARSIDE_OK : run_job(striped, accumulate);
+        return try_rows(striped, accumulate) ? FARSIDE_OK : fs_atomic_run_job(striped, accumulate);
 
     const bool reads_only = accumulate->op == FARSIDE_OP_NO_OP;
     char *source = reads_only ? NULL : block_of(accumulate->source);
     char *result = block_of(accumulate->result);
     if ((source == NULL && !reads_only) || (result == NULL && accumulate->result != NULL))
-        return run_job(striped, accumulate);
+        return fs_atomic_run_job(striped, accumulate);
 
     const uint64_t offset = accumulate->offset + (uint64_t)layout->low + accumulate->position;
     const struct fs_update update = fs_update_of(accumulate->op, element, bytes);
@@ -592,5 +153,5 @@ farside_status_t fs_atomic_accumulate(const struct fs_striped *striped,
         return FARSIDE_OK;
     return fs_is_in_one_line(offset, bytes) && striped->stripes != NULL && source != result
                ? update_line(striped, offset, update, source, result)
-               : run_job(striped, accumulate);
+               : fs_atomic_run_job(striped, accumulate);
 }

@@ -1,1 +1,3 @@
-core_sources += files('accumulate.c', 'kernel.c', 'scalar.c', 'single.c', 'stripe.c', 'vector.c')
+core_sources += files(
+  'accumulate.c', 'job.c', 'kernel.c', 'scalar.c', 'single.c', 'stripe.c', 'vector.c',
+)
