@@ -258,13 +258,68 @@ static bool serve_put(struct fs_origin *origin, const struct fs_record *record)
     return true;
 }
 
+/* Whether a block is whole elements of a dense type, and its op is one for them and its action. */
+static inline bool is_plain_update(const struct fs_inbox *inbox, struct fs_block_form form)
+{
+    return fs_op_defined((farside_op_t)form.op, (enum fs_element)form.element) &&
+           fs_predefined_types[form.element].dense &&
+           (form.bytes & (fs_predefined_types[form.element].bytes - 1)) == 0 &&
+           (form.action == FS_ACTION_FETCH ||
+            (form.action == FS_ACTION_ACCUMULATE && form.op != FARSIDE_OP_NO_OP)) &&
+           !inbox->origin.window->view.single_integers;
+}
+
+/* Applies such a block if its stripes are free, and returns whether it did. */
+static inline bool try_update(struct fs_inbox *inbox, struct fs_short_head head,
+                              const char *operands)
+{
+    const struct fs_striped striped = striped_of(inbox);
+    const enum fs_element element = (enum fs_element)head.form.element;
+    const farside_op_t op = (farside_op_t)head.form.op;
+    const size_t bytes = head.form.bytes;
+    const bool is_one = bytes == fs_predefined_types[element].bytes;
+    if (is_one && !fs_atomic_is_word(element, op))
+        return false;
+
+    void *result = head.form.action == FS_ACTION_FETCH
+                       ? fs_link_post(inbox->link, FS_KIND_DATA, inbox->id, bytes)
+                       : NULL;
+    const bool is_done =
+        is_one ? fs_atomic_try_one(&striped, head.offset, element, op, operands, result)
+               : fs_atomic_try_block(&striped, head.offset, fs_update_of(op, element, bytes),
+                                     operands, result);
+    if (FS_UNLIKELY(!is_done) && result != NULL)
+        fs_link_trim(inbox->link, result, 0);
+    return is_done;
+}
+
+/* Serves a block that is plainly sound and attached, unless it has to wait, or be weighed. */
+static inline bool try_block(struct fs_inbox *inbox, struct fs_short_head head,
+                             const char *operands, size_t operand_bytes)
+{
+    const struct fs_block_form form = head.form;
+    if (form.bytes - 1 >= FS_SHORT_BYTES || inbox->done != 0 || inbox->is_metered ||
+        operand_bytes != fs_operand_bytes(form.action, form.op, form.bytes) ||
+        fs_link_weighs_fill(inbox->link, form.bytes) ||
+        !fs_regions_hold(inbox->regions, head.offset, form.bytes))
+        return false;
+    if (form.action != FS_ACTION_GET)
+        return is_plain_update(inbox, form) && try_update(inbox, head, operands);
+    fs_copy(fs_link_post(inbox->link, FS_KIND_DATA, inbox->id, form.bytes),
+            fs_segment_address(inbox->segment, head.offset), form.bytes);
+    return true;
+}
+
 static bool serve_short(struct fs_origin *origin, const struct fs_record *record)
 {
     struct fs_inbox *inbox = fs_inbox_of(origin);
     struct fs_short_head head;
-    return fs_record_read(record, &head, sizeof head) &&
-           serve_block(inbox, head, record->body + sizeof head, record->bytes - sizeof head,
-                       inbox->done);
+    if (!fs_record_read(record, &head, sizeof head))
+        return false;
+    const char *operands = record->body + sizeof head;
+    const size_t operand_bytes = record->bytes - sizeof head;
+    return try_block(inbox, head, operands, operand_bytes) ||
+           serve_block(inbox, head, operands, operand_bytes, inbox->done);
 }
 
 /*
