@@ -415,8 +415,10 @@ farside_status_t farside_win_unlock_all(farside_win_t *win)
     if (epoch->hold == FS_HOLD_ASSUMED)
         fs_full_fence();
 
-    /* With the node lock, no neighbour has a lock of its own to release. */
-    const bool needs_walk = !epoch->holds_node || fs_window_fault(window) != FARSIDE_OK;
+    /* With the node lock, a neighbour has a lock of its own only if another thread came too early.
+     */
+    const bool needs_walk =
+        !epoch->holds_node || fs_threads_multiple || fs_window_fault(window) != FARSIDE_OK;
     if (!needs_walk || release_neighbours(window))
         release_node(window);
     epoch->holds_node = false;
