@@ -51,6 +51,7 @@ struct fs_link {
     int rank;
     unsigned peer_context;
     uint32_t sent;
+    uint32_t trails; /* For route/order.c: how often an epoch has ended with a write on its way. */
     bool has_cheap_packets; /* They go through shared memory, with no system call. */
     bool failed;
     uint64_t cut_off_ns;        /* When fs_link_has_run_dry() first found it cut off, or 0. */

@@ -7,7 +7,7 @@
 
 #include "link/thread.h"
 #include "node/share.h"
-#include "route/message.h"
+#include "route/order.h"
 #include "route/routes.h"
 #include "route/shortcut.h"
 #include "route/spans.h"
@@ -229,13 +229,14 @@ static bool suits_kernel(const struct fs_lane *lane, const struct fs_operation *
 }
 
 /*
- * The kernel may write a byte at a time, so a put of a word, which a watch may be reading, is left
- * out. So is a put with a signal, and a copy to an owner that counts messages in order to adopt.
+ * The kernel may copy a byte at a time, so a word, which someone may be polling, is left out. So is
+ * a put with a signal, and a copy to an owner that counts messages in order to adopt.
  */
 static bool suits_kernel_alone(const struct fs_lane *lane, const struct fs_operation *operation)
 {
     return operation->bytes <= FS_LEAST_KERNEL_BYTES && operation->layouts == NULL &&
-           !fs_message_is_word(operation) && !operation->paired && suits_kernel(lane, operation) &&
+           operation->bytes > sizeof(uint64_t) && !operation->paired &&
+           suits_kernel(lane, operation) &&
            atomic_load_explicit(&fs_lane_segment(lane)->control->weighing, memory_order_relaxed) !=
                FS_WEIGHS_SOON &&
            fs_cross_allowed(lane->link->rank);
@@ -260,7 +261,7 @@ static farside_status_t carry(struct fs_lane *lane, struct fs_operation *operati
 {
     lane->lone.may_look = may_use_kernel(lane);
     if (FS_UNLIKELY(lane->lone.is_looking)) {
-        const enum fs_lone_way way = fs_lone_choose(&lane->lone, fs_order_is_idle(lane),
+        const enum fs_lone_way way = fs_lone_choose(&lane->lone, fs_order_is_alone(lane),
                                                     suits_kernel_alone(lane, operation));
         if (way != FS_LONE_MESSAGE)
             return carry_alone(lane, operation, way == FS_LONE_TIMED_KERNEL);

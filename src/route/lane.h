@@ -44,6 +44,7 @@ struct fs_dues {
     uint64_t trail; /* Confirms the records that nothing may overtake. */
     size_t parked;  /* What the target may be keeping back until the grant. */
     size_t unflushed_puts;
+    uint32_t link_trails;      /* The link's `trails`, when the lane last looked. */
     bool unflushed, unordered; /* A record has written since the last flush, or the last order. */
 };
 

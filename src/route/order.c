@@ -117,6 +117,13 @@ bool fs_order_is_idle(const struct fs_lane *lane)
            lane->dues.unflushed_puts == 0;
 }
 
+bool fs_order_is_alone(struct fs_lane *lane)
+{
+    const uint32_t trails = lane->dues.link_trails;
+    lane->dues.link_trails = lane->link->trails;
+    return trails == lane->link->trails && fs_order_is_idle(lane);
+}
+
 /* ---- The three rules ------------------------------------------------------------------------ */
 
 farside_status_t fs_order_await_copies(struct fs_lane *lane)
@@ -252,8 +259,10 @@ static farside_status_t send_behind(struct fs_lane *lane, const struct fs_record
     if (status != FARSIDE_OK || lane->questions.answered >= last_due(lane))
         return status;
 
-    if (trailing)
+    if (trailing) {
         lane->dues.trail = last_due(lane);
+        lane->link->trails += lane->questions.answered < lane->dues.write;
+    }
     memcpy(fs_link_post(lane->link, record->kind, lane->id, record->bytes), record->body,
            record->bytes);
     *sent = true;

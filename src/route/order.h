@@ -86,4 +86,11 @@ farside_status_t fs_order_await_landing(struct fs_lane *lane, uint64_t deadline_
 /* Whether the lane has nothing to complete or confirm. */
 bool fs_order_is_idle(const struct fs_lane *lane);
 
+/*
+ * The same, and no window has left a write trailing on its link since the last such call. Two
+ * windows may cover one memory, and a short operation on one stays behind what the other's epoch
+ * has left.
+ */
+bool fs_order_is_alone(struct fs_lane *lane);
+
 #endif

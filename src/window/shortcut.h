@@ -12,7 +12,7 @@
  *
  * A second directory lists the long regions of a dynamic window that lie in private memory. Such an
  * entry has no place in the file, and only lets neighbours have the kernel copy to the region. It
- * is kept apart so that short operations, which can't use it, need not look for it.
+ * is kept apart so that short operations, which seldom use it, need not look for it.
  *
  * A directory has room for one entry, and then grows a hash table. A range is filed under its
  * level, which is its size rounded up to a power of 4, and under the cell of that size in which it
@@ -41,7 +41,7 @@ enum fs_directory_kind {
 /* The place of a range in private memory. */
 #define FS_SHORTCUT_PRIVATE UINT64_MAX
 
-/* An operation that is no longer than this always goes to private memory as a message. */
+/* An operation that is no longer than this goes to private memory as a message, unless alone. */
 #define FS_LEAST_KERNEL_BYTES (2 * FS_KIB)
 
 /* The state publishes the other fields, so they are relaxed. */

@@ -103,3 +103,35 @@ CASE(lone_copies_go_by_the_kernel_until_it_refuses, .needs = NEEDS_OWN_LAUNCH, .
         CHECK_THAT(packets > refused && packets < refused + copied / 10, "it sent %lld packets",
                    (long long)packets);
 }
+
+/* It is for the same launch. Rank 1 is asleep in each fence, so the put is still on its way. */
+CASE(a_lone_get_stays_behind_the_fence_of_another_window, .needs = NEEDS_OWN_LAUNCH, .ranks = 2)
+{
+    struct window *w = window_open((struct window_spec){ON_MALLOC, .bytes = WINDOW_BYTES});
+    farside_win_t *fenced;
+    MUST(farside_win_create(w->team, w->data, w->bytes, 1, NULL, &fenced));
+    const pid_t target = thread_of(1);
+    epoch_open(w, EPOCH_LOCK_ALL);
+    MUST(farside_win_fence(fenced, 0));
+    for (int64_t round = 1; round <= 20; round++) {
+        int64_t words[2] = {round, round}, found[2];
+        for (int i = 0; w->rank == 0 && i < 100 + round; i++) {
+            MUST(farside_get(w->win, 1, 0, found, sizeof found));
+            MUST(farside_win_flush(w->win, 1));
+        }
+        if (w->rank == 0) {
+            await_sleep(target);
+            MUST(farside_put(fenced, 1, 0, words, sizeof words));
+        }
+        MUST(farside_win_fence(fenced, 0));
+        if (w->rank == 0) {
+            MUST(farside_get(w->win, 1, 0, found, sizeof found));
+            MUST(farside_win_flush(w->win, 1));
+            CHECK_EACH_WORD(found, round, COUNT_OF(found));
+        }
+    }
+    MUST(farside_win_fence(fenced, FARSIDE_MODE_NOSUCCEED));
+    MUST(farside_win_free(fenced));
+    epoch_close(w, EPOCH_LOCK_ALL);
+    window_close(w);
+}
