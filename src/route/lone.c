@@ -45,8 +45,8 @@ void fs_lone_report_probe(struct fs_lone *lone, uint64_t ns)
         lone->kernel_ns -= lone->kernel_ns / FADING;
         fs_lone_stop_looking(lone);
     } else if (++lone->slow_probes == PROBES) {
-        lone->allowance =
-            (uint16_t)fs_min(fs_max(2U * lone->allowance, LEAST_ALLOWANCE), FS_LONE_MOST_ALLOWANCE);
+        lone->allowance = (uint16_t)fs_min(fs_max(2 * (size_t)lone->allowance, LEAST_ALLOWANCE),
+                                           FS_LONE_MOST_ALLOWANCE);
         lone->slow_probes = 0;
         lone->used = 0;
     }
