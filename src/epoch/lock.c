@@ -215,8 +215,9 @@ static FS_NOINLINE farside_status_t lock_any(const char *call, farside_win_t *wi
 static inline FS_ALWAYS_INLINE struct fs_segment *plain_neighbour(farside_win_t *win, int rank)
 {
     const struct fs_segment *segment;
-    const bool is_plain = win != NULL && fs_view_reaches(win, rank, &segment) && !fs_in_handler &&
-                          segment->control != NULL && (segment->open_gate & FS_GATE_READY) &&
+    if (FS_UNLIKELY(win == NULL || !fs_view_reaches(win, rank, &segment) || fs_in_handler))
+        return NULL;
+    const bool is_plain = segment->control != NULL && (segment->open_gate & FS_GATE_READY) &&
                           !fs_far_is_pending() &&
                           atomic_load_explicit(&fs_failures, memory_order_relaxed) == 0;
     return FS_LIKELY(is_plain) ? (struct fs_segment *)segment : NULL;
@@ -415,8 +416,7 @@ farside_status_t farside_win_unlock_all(farside_win_t *win)
     if (epoch->hold == FS_HOLD_ASSUMED)
         fs_full_fence();
 
-    /* With the node lock, a neighbour has a lock of its own only if another thread came too early.
-     */
+    /* With the node lock, only a thread that came too early has taken a neighbour's own lock. */
     const bool needs_walk =
         !epoch->holds_node || fs_threads_multiple || fs_window_fault(window) != FARSIDE_OK;
     if (!needs_walk || release_neighbours(window))
