@@ -17,6 +17,7 @@
 
 enum sort {
     OWN,
+    POOLED,
     IMPORTED,
     MANAGED,
     PINNED
@@ -122,8 +123,9 @@ static int allocate(enum sort sort, size_t bytes, uint64_t *address)
     RULE(bytes > 0, "no bytes are allocated");
     if (bytes > DEVICE_BYTES)
         return FS_CUDA_ERROR_OUT_OF_MEMORY;
-    const int fd = sort == OWN ? memfd_create("device", MFD_CLOEXEC) : -1;
-    RULE(sort != OWN || (fd >= 0 && ftruncate(fd, (off_t)bytes) == 0), "a file cannot be made");
+    const bool is_file = sort == OWN || sort == POOLED;
+    const int fd = is_file ? memfd_create("device", MFD_CLOEXEC) : -1;
+    RULE(!is_file || (fd >= 0 && ftruncate(fd, (off_t)bytes) == 0), "a file cannot be made");
     const struct block *block = add(sort, fd, bytes);
     /* New memory is not cleared. */
     memset(block->alias, 0xcd, fs_min(bytes, 4096));
@@ -134,6 +136,12 @@ static int allocate(enum sort sort, size_t bytes, uint64_t *address)
 int cuMemAlloc_v2(uint64_t *address, size_t bytes)
 {
     return allocate(OWN, bytes, address);
+}
+
+int cuMemAllocAsync(uint64_t *address, size_t bytes, void *stream)
+{
+    RULE(stream == NULL, "a pool is used on a stream that the stand-in does not order it with");
+    return allocate(POOLED, bytes, address);
 }
 
 int cuMemAllocManaged(uint64_t *address, size_t bytes, unsigned flags)
@@ -156,7 +164,8 @@ int cuMemFree_v2(uint64_t address)
     LOCKED;
     may_wait();
     struct block *block = find_start(address, "what is freed is no allocation");
-    RULE(block->sort == OWN || block->sort == MANAGED, "cuMemFree is given an import");
+    RULE(block->sort != IMPORTED && block->sort != PINNED,
+         "cuMemFree is given an import, or pinned memory");
     RULE(block->fd < 0 || flock(block->fd, LOCK_EX | LOCK_NB) == 0,
          "memory is freed while another process has its handle open");
     discard(block);
@@ -183,7 +192,7 @@ static void describe(const struct block *block, int attribute, void *value)
     else if (attribute == FS_CU_POINTER_ATTRIBUTE_IS_MANAGED)
         *(bool *)value = block->sort == MANAGED;
     else if (attribute == FS_CU_POINTER_ATTRIBUTE_CONTEXT)
-        memcpy(value, &block->context, sizeof(void *));
+        *(void **)value = block->sort == POOLED ? NULL : block->context;
     else if (attribute == FS_CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL)
         *(int *)value = block->context != NULL ? block->context->ordinal : -2;
     else if (attribute == FS_CU_POINTER_ATTRIBUTE_RANGE_START_ADDR)

@@ -20,6 +20,7 @@
     CALL(cuCtxSetCurrent, (void *context))                                                         \
     CALL(cuCtxSynchronize, (void))                                                                 \
     CALL(cuMemAllocManaged, (uint64_t * address, size_t bytes, unsigned flags))                    \
+    CALL(cuMemAllocAsync, (uint64_t * address, size_t bytes, void *stream))                        \
     CALL(cuMemcpy, (uint64_t to, uint64_t from, size_t bytes))
 
 #define TEST_CU_MEM_ATTACH_GLOBAL 1

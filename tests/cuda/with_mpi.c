@@ -1,4 +1,4 @@
-/* An MPI program on the stand-in's memory. The host MPI knows nothing of it, and would crash. */
+/* An MPI program on a device's memory. The host MPI knows nothing of it, and would crash. */
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -20,16 +20,27 @@ static void fail(int line, const char *text)
 static int *new_on_device(int value)
 {
     uint64_t address = 0;
-    EXPECT(cuMemAlloc_v2(&address, COUNT * sizeof(int)) == 0);
-    int *alias = stand_in.alias((void *)address);
+    int values[COUNT];
     for (int i = 0; i < COUNT; i++)
-        alias[i] = value;
+        values[i] = value;
+    EXPECT(cuMemAlloc_v2(&address, sizeof values) == 0 &&
+           cuMemcpy(address, (uintptr_t)values, sizeof values) == 0 && cuCtxSynchronize() == 0);
     return (int *)address;
 }
 
 static int read_int(const int *address)
 {
-    return *(int *)stand_in.alias(address);
+    int value = 0;
+    EXPECT(cuMemcpy((uintptr_t)&value, (uintptr_t)address, sizeof value) == 0);
+    return value;
+}
+
+static bool is_device_memory(const void *address)
+{
+    unsigned type = 0;
+    cuPointerGetAttributes(1, (int[]){FS_CU_POINTER_ATTRIBUTE_MEMORY_TYPE}, (void *[]){&type},
+                           (uintptr_t)address);
+    return type == FS_CU_MEMORYTYPE_DEVICE;
 }
 
 static MPI_Info info_of(const char *key, const char *value)
@@ -90,7 +101,7 @@ static void use_every_flavor(void)
     for (int is_on_device = 0; is_on_device < 2; is_on_device++) {
         MPI_Info info = info_of("farside_memory_kind", is_on_device ? "cuda" : "host");
         MPI_Win_allocate(COUNT * sizeof(int), sizeof(int), info, MPI_COMM_WORLD, &allocated, &win);
-        EXPECT((stand_in.alias(allocated) != allocated) == is_on_device);
+        EXPECT(is_device_memory(allocated) == is_on_device);
         exchange(win, allocated, 0, 0);
         MPI_Win_free(&win);
         MPI_Info_free(&info);
@@ -136,11 +147,12 @@ static void assert_kinds(void)
 int main(int argc, char **argv)
 {
     void *context;
+    int devices = 1;
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &ranks);
-    EXPECT(ranks <= 16 && cuInit(0) == 0);
-    cuDevicePrimaryCtxRetain(&context, rank % DEVICES);
+    EXPECT(ranks <= 16 && cuInit(0) == 0 && cuDeviceGetCount(&devices) == 0);
+    cuDevicePrimaryCtxRetain(&context, rank % devices);
     cuCtxSetCurrent(context);
     use_every_flavor();
     assert_kinds();

@@ -66,10 +66,8 @@ static struct shape shape_for(struct dice *dice, size_t count, const struct elem
 static void make_buffer(struct dice *dice, struct buffer *buffer, struct shape shape,
                         const void *packed)
 {
-    *buffer = (struct buffer){shape, (enum memory)roll_below(dice, MEMORIES + 1),
-                              .model = new_poisoned(shape.span)};
-    if (buffer->memory == MEMORIES)
-        buffer->memory = IN_DEVICE;
+    const enum memory memory = roll(dice) % 3 == 0 ? IN_DEVICE : any_memory(roll(dice));
+    *buffer = (struct buffer){shape, memory, .model = new_poisoned(shape.span)};
     if (packed != NULL)
         shape_scatter(&shape, packed, shape.bytes, buffer->model);
     buffer->block = gpu_new(buffer->memory, buffer->model, shape.span);
@@ -218,9 +216,9 @@ static void run_rounds(size_t windows, size_t rounds, size_t slots, size_t room)
 {
     struct dice dice = dice_for(0);
     for (size_t i = 0, first = roll_below(&dice, 9); i < windows; i++) {
-        const size_t mixture = (first + i) / 3 % 3;
+        const uint64_t mixture = roll(&dice);
         const enum memory memory =
-            mixture == 0 ? IN_DEVICE : (enum memory)((mixture + (size_t)suite.rank) % MEMORIES);
+            (first + i) / 3 % 3 == 0 ? IN_DEVICE : any_memory(mixture / 2 + (size_t)suite.rank);
         struct window *w = device_window_open(device_flavor(first + i), memory, slots * room);
         for (size_t round = 0; round < rounds; round++)
             run_round(w, &dice, slots);
@@ -354,7 +352,7 @@ CASE(a_signal_on_a_device_follows_its_data, .needs = NEEDS_GPU)
         epoch_open(w, EPOCH_LOCK_ALL);
         for (int64_t round = 1; round <= 8; round++) {
             const size_t count = 1 + roll_below(&dice, words >> roll_below(&dice, 14));
-            const enum memory memory = (enum memory)roll_below(&dice, MEMORIES);
+            const enum memory memory = any_memory(roll(&dice));
             int64_t *data = new_words(count, round);
             void *source = gpu_new(memory, data, count * WORD);
             MUST(farside_put_signal(

@@ -145,31 +145,36 @@ CASE(a_rank_may_use_buffers_on_several_devices, .needs = NEEDS_STAND_IN)
 
 /* ---- Waiting -------------------------------------------------------------------------------- */
 
-/* The stand-in aborts if rank 0 makes a call that would wait for that kernel. */
-CASE(a_target_serves_while_its_own_kernel_runs, .needs = NEEDS_STAND_IN | NEEDS_PROGRESS_THREAD,
+/*
+ * A call of rank 0's that waits for its kernel hangs a GPU's run, and aborts the stand-in's. The
+ * unaligned ends make the target use both of Farside's kernels.
+ */
+CASE(a_target_serves_while_its_own_kernel_runs, .needs = NEEDS_GPU | NEEDS_PROGRESS_THREAD,
      .ranks = 2)
 {
     struct window *w = device_window_open(device_flavor(suite.seed), IN_DEVICE, MIB);
     void *sources[] = {new_filled(MIB, 0), gpu_new(IN_DEVICE, NULL, MIB)};
-    gpu_stand_in->is_occupied = w->rank == 0;
+    gpu_occupy(w->rank == 0);
     settle(w);
     if (w->rank == 0) {
         while (read_word(w->base, 0) == 0)
             yield_core();
     } else if (w->rank == w->ranks - 1) {
         MUST(farside_win_lock(w->win, 0, FARSIDE_LOCK_EXCLUSIVE, 0));
-        for (size_t i = 0; i < COUNT_OF(sources); i++) {
-            MUST(farside_accumulate(w->win, 0, at(w, 0, WORD), sources[i], MIB - WORD, FARSIDE_BYTE,
-                                    FARSIDE_OP_BXOR));
+        for (size_t i = 0; i < 3 * COUNT_OF(sources); i++) {
+            MUST(farside_accumulate(w->win, 0, at(w, 0, 2 * WORD), sources[i % 2],
+                                    MIB - 2 * WORD - (i < 4), FARSIDE_BYTE, FARSIDE_OP_BXOR));
             MUST(farside_win_flush(w->win, 0));
         }
         put_word(w, 0, 0, 1);
         MUST(farside_win_unlock(w->win, 0));
     }
     settle(w);
-    gpu_stand_in->is_occupied = false;
+    gpu_occupy(false);
+    void *found = gpu_read(w->base + 2 * WORD, MIB - 2 * WORD);
     if (w->rank == 0)
-        CHECK_BYTES((char *)gpu_alias(w->base) + WORD, sources[0], MIB - WORD);
+        CHECK_BYTES(found, sources[0], MIB - 2 * WORD);
+    free(found);
     free(sources[0]);
     gpu_free(IN_DEVICE, sources[1]);
     device_window_close(w);

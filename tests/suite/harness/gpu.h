@@ -8,11 +8,19 @@
 enum memory {
     IN_HOST,
     IN_DEVICE,
+    IN_POOL,   /* A device's, from cuMemAllocAsync(). It has no context and no IPC handle. */
+    IN_PINNED, /* The host's, which the driver knows of. */
     IN_MANAGED,
     MEMORIES
 };
 
 const char *memory_name(enum memory memory);
+
+/*
+ * A kind of memory, by any number. On a real GPU it is managed only with --memory=managed, since
+ * some shared machines ask their users to stay away from that.
+ */
+enum memory any_memory(uint64_t number);
 
 /* Null on a real driver, and before gpu_load(). */
 extern struct stand_in *gpu_stand_in;
@@ -32,6 +40,9 @@ void gpu_copy(void *to, const void *from, size_t bytes);
 
 /* A copy on the host, for free(). */
 void *gpu_read(const void *block, size_t bytes);
+
+/* Starts or ends a kernel of the application's, which does not end by itself. */
+void gpu_occupy(bool is_occupied);
 
 /* Where the CPU can reach a block. Device memory needs the stand-in for that. */
 void *gpu_alias(void *block);

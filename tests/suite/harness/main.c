@@ -117,11 +117,10 @@ static uint64_t parse_number(const char *text)
 
 static enum memory parse_memory(const char *text)
 {
-    for (enum memory memory = IN_DEVICE; memory < MEMORIES; memory++) {
-        if (strcmp(text, memory_name(memory)) == 0)
-            return memory;
-    }
-    refuse_usage("not a kind of memory", text);
+    const enum memory memory = strcmp(text, "managed") == 0 ? IN_MANAGED : IN_DEVICE;
+    if (strcmp(text, memory_name(memory)) != 0)
+        refuse_usage("not a kind of memory", text);
+    return memory;
 }
 
 static void parse_options(int argc, char **argv)
