@@ -1,23 +1,31 @@
-/* CUDA's entries to the kernel in device/kernel.h. The module has them as PTX. */
+/* CUDA's entries to the kernels in device/kernel.h. The module has them as PTX. */
 #define FS_KERNEL static __device__ __forceinline__
+#define FS_UNROLLED _Pragma("unroll")
 #define FS_REACH(address, bytes) ((void *)(address))
 #include "device/kernel.h"
 
-FS_KERNEL void run(const struct fs_launch *launch, bool is_wide)
+FS_KERNEL uint64_t own_cell()
 {
-    const uint64_t cells = launch->bytes / (is_wide ? FS_WIDEST_BYTES : launch->cell);
-    const uint64_t threads = (uint64_t)gridDim.x * blockDim.x;
-    for (uint64_t cell = (uint64_t)blockIdx.x * blockDim.x + threadIdx.x; cell < cells;
-         cell += threads)
-        fs_kernel_run_cell(launch, cell, is_wide);
+    return (uint64_t)blockIdx.x * blockDim.x + threadIdx.x;
 }
 
-extern "C" __global__ void farside_wide(const struct fs_launch launch)
-{
-    run(&launch, true);
-}
+#ifndef BLOCKS
+#define BLOCKS 8
+#endif
+#define WIDE(grain)                                                                                \
+    extern "C" __global__ void __launch_bounds__(FS_BLOCK_THREADS, BLOCKS)                         \
+        farside_wide_##grain(const struct fs_launch launch)                                        \
+    {                                                                                              \
+        fs_kernel_run_wide(&launch, own_cell(), grain);                                            \
+    }
+WIDE(1)
+WIDE(2)
+WIDE(4)
+WIDE(8)
+WIDE(16)
 
 extern "C" __global__ void farside_any(const struct fs_launch launch)
 {
-    run(&launch, false);
+    if (own_cell() * launch.element < launch.bytes)
+        fs_kernel_run_any(&launch, own_cell());
 }

@@ -13,7 +13,7 @@ cuda_kernels = []
 if nvcc.found()
   # nvcc's default target is the oldest that it supports well, and newer devices compile its PTX.
   cuda_ptx = custom_target('kernels.ptx', input: 'kernels.cu', output: 'kernels.ptx',
-    depend_files: files('../device/kernel.h', '../device/launch.h'),
+    depend_files: files('../device/cell.h', '../device/kernel.h', '../device/launch.h'),
     command: [nvcc, '--ptx', nvcc_includes, '@INPUT@', '-o', '@OUTPUT@'],
   )
   cuda_kernels = custom_target('kernels.c', input: cuda_ptx, output: 'kernels.c', capture: true,

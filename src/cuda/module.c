@@ -9,17 +9,21 @@
 
 #include "cuda/api.h"
 
-#define THREADS 256
-#define MOST_BLOCKS 65536
 #define HIGHEST_PRIORITY (-1000) /* The driver clamps it to what the device has. */
 #define MOST_DEVICES 64
 
 /* The build has this only where it has found nvcc. */
 extern const unsigned char fs_cuda_ptx[] __attribute__((weak));
 
+/* The wide ones come first, by the logarithm of their grain. */
+static const char *const kernel_names[] = {"farside_wide_1", "farside_wide_2",  "farside_wide_4",
+                                           "farside_wide_8", "farside_wide_16", "farside_any"};
+#define KERNELS FS_COUNT_OF(kernel_names)
+
 struct queue {
     struct fs_device_queue base;
-    void *context, *stream, *module, *wide, *any;
+    void *context, *stream, *module;
+    void *kernels[KERNELS];
     void *events[FS_QUEUE_MARKS];
 };
 
@@ -224,10 +228,8 @@ static int equip(struct queue *queue, size_t pinned_bytes, size_t scratch_bytes)
     uint64_t scratch = 0;
     void *pinned = NULL;
     int result = api.cuModuleLoadData(&queue->module, fs_cuda_ptx);
-    if (result == FS_CUDA_SUCCESS)
-        result = api.cuModuleGetFunction(&queue->wide, queue->module, "farside_wide");
-    if (result == FS_CUDA_SUCCESS)
-        result = api.cuModuleGetFunction(&queue->any, queue->module, "farside_any");
+    for (size_t i = 0; i < KERNELS && result == FS_CUDA_SUCCESS; i++)
+        result = api.cuModuleGetFunction(&queue->kernels[i], queue->module, kernel_names[i]);
     if (result == FS_CUDA_SUCCESS)
         result = api.cuStreamCreateWithPriority(&queue->stream, FS_CU_STREAM_NON_BLOCKING,
                                                 HIGHEST_PRIORITY);
@@ -278,13 +280,15 @@ static farside_status_t copy(struct fs_device_queue *base, uint64_t to, uint64_t
 static farside_status_t launch(struct fs_device_queue *base, const struct fs_launch *launch)
 {
     const struct queue *queue = own(base);
-    void *kernel = fs_launch_is_wide(launch) ? queue->wide : queue->any;
-    const size_t cells = launch->bytes / launch->cell;
-    const unsigned blocks = (unsigned)fs_min((cells + THREADS - 1) / THREADS, MOST_BLOCKS);
+    void *kernel = queue->kernels[fs_launch_is_wide(launch) ? (size_t)__builtin_ctz(launch->grain)
+                                                            : KERNELS - 1];
+    const unsigned blocks =
+        (unsigned)((fs_launch_cells(launch) + FS_BLOCK_THREADS - 1) / FS_BLOCK_THREADS);
     void *arguments[] = {(void *)launch};
-    return check(IN_CONTEXT(queue->context, api.cuLaunchKernel(kernel, blocks, 1, 1, THREADS, 1, 1,
-                                                               0, queue->stream, arguments, NULL)),
-                 "launch a kernel");
+    return check(
+        IN_CONTEXT(queue->context, api.cuLaunchKernel(kernel, blocks, 1, 1, FS_BLOCK_THREADS, 1, 1,
+                                                      0, queue->stream, arguments, NULL)),
+        "launch a kernel");
 }
 
 static farside_status_t mark(struct fs_device_queue *base, unsigned number)

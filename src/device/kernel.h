@@ -1,31 +1,14 @@
 /*
- * The body of a device's kernel: what one thread does for one cell of a launch. Its results are
- * those of src/atomic's kernels.
+ * The bodies of a device's kernels: what one thread does for one cell of a launch.
  *
- * The including file defines FS_KERNEL, which goes in front of each function, and FS_REACH(address,
- * bytes), which gives a pointer to that memory. A C compiler needs -fno-strict-aliasing.
+ * The including file defines FS_KERNEL, which goes in front of each function, FS_UNROLLED, which
+ * goes in front of a loop, and FS_REACH(address, bytes), which gives a pointer to that memory. A C
+ * compiler needs -fno-strict-aliasing.
  */
 #ifndef FS_DEVICE_KERNEL_H
 #define FS_DEVICE_KERNEL_H
 
-#include <string.h>
-
-#include "device/launch.h"
-
-union __attribute__((aligned(FS_WIDEST_BYTES))) fs_cell {
-    int8_t i8[16];
-    uint8_t u8[16];
-    int16_t i16[8];
-    uint16_t u16[8];
-    int32_t i32[4];
-    uint32_t u32[4];
-    int64_t i64[2];
-    uint64_t u64[2];
-    float f32[4];
-    double f64[2];
-};
-
-/* ---- Loads and stores ----------------------------------------------------------------------- */
+#include "device/cell.h"
 
 FS_KERNEL uint64_t fs_kernel_locate(const struct fs_launch_end *end, uint64_t position)
 {
@@ -33,9 +16,9 @@ FS_KERNEL uint64_t fs_kernel_locate(const struct fs_launch_end *end, uint64_t po
     if (end->count > 1) {
         const struct fs_launch_run *runs =
             (const struct fs_launch_run *)FS_REACH(end->runs, end->count * sizeof run);
-        uint64_t low = 0;
-        for (uint64_t high = end->count; high - low > 1;) {
-            const uint64_t middle = (low + high) / 2;
+        uint32_t low = 0;
+        for (uint32_t high = end->count; high - low > 1;) {
+            const uint32_t middle = (low + high) / 2;
             if (runs[middle].position <= position)
                 low = middle;
             else
@@ -47,182 +30,135 @@ FS_KERNEL uint64_t fs_kernel_locate(const struct fs_launch_end *end, uint64_t po
     const uint64_t into = position - run.position;
     if (run.bytes == 0)
         return run.address + into;
-    return run.address + into / run.bytes * (uint64_t)run.stride + into % run.bytes;
+    return run.address + into + into / run.bytes * ((uint64_t)run.stride - run.bytes);
 }
 
-FS_KERNEL void fs_kernel_move_grain(void *to, const void *from, unsigned grain)
-{
-    if (grain == 16)
-        *(union fs_cell *)to = *(const union fs_cell *)from;
-    else if (grain == 8)
-        *(uint64_t *)to = *(const uint64_t *)from;
-    else if (grain == 4)
-        *(uint32_t *)to = *(const uint32_t *)from;
-    else if (grain == 2)
-        *(uint16_t *)to = *(const uint16_t *)from;
-    else
-        *(uint8_t *)to = *(const uint8_t *)from;
-}
+/*
+ * ---- The wide kernels --------------------------------------------------------------------------
+ *
+ * A cell has up to four grains, so that a thread has enough loads under way. Each starts at a word,
+ * so none has to arrive before the next is asked for. They lie a warp's width apart, so that the
+ * threads of a warp always touch neighbouring grains. There is a kernel for each length of grain,
+ * since only a constant `grain` keeps the cells in registers.
+ */
 
-/* Where a thread's cell is in the packed form. */
-struct fs_cell_place {
-    uint64_t position;
-    unsigned grain, bytes;
+/* Those that the cell lacks, at the end of a launch, are 0. */
+struct fs_addresses {
+    uint64_t of[FS_CELL_WORDS];
 };
 
-FS_KERNEL void fs_kernel_move(const struct fs_launch_end *end, struct fs_cell_place place,
-                              union fs_cell *cell, bool stores)
+FS_KERNEL struct fs_addresses fs_wide_locate(const struct fs_launch *launch,
+                                             const struct fs_launch_end *end, uint64_t number,
+                                             unsigned grain)
 {
-    for (unsigned at = 0; at < place.bytes; at += place.grain) {
-        void *memory = FS_REACH(fs_kernel_locate(end, place.position + at), place.grain);
-        if (stores)
-            fs_kernel_move_grain(memory, &cell->u8[at], place.grain);
-        else
-            fs_kernel_move_grain(&cell->u8[at], memory, place.grain);
+    const unsigned grains = fs_wide_grains(grain), lane = number % FS_WARP_THREADS;
+    const uint64_t first = ((number - lane) * grains + lane) * grain;
+    const bool is_block = end->count == 1 && end->first.bytes == 0;
+    struct fs_addresses found = {{0}};
+    FS_UNROLLED
+    for (unsigned i = 0; i < grains && is_block; i++) {
+        const uint64_t position = first + (uint64_t)i * FS_WARP_THREADS * grain;
+        found.of[i] = position < launch->bytes ? end->first.address + position : 0;
     }
-}
-
-/* ---- Arithmetic ----------------------------------------------------------------------------- */
-
-/* A signed integer comes with its sign extended. Only the low bits of the result count. */
-FS_KERNEL uint64_t fs_kernel_integer(unsigned op, uint64_t a, uint64_t b, bool is_signed)
-{
-    const uint64_t flip = is_signed ? UINT64_C(1) << 63 : 0;
-    switch (op) {
-    case FARSIDE_OP_SUM:
-        return a + b;
-    case FARSIDE_OP_PROD:
-        return a * b;
-    case FARSIDE_OP_MIN:
-        return (b ^ flip) < (a ^ flip) ? b : a;
-    case FARSIDE_OP_MAX:
-        return (b ^ flip) > (a ^ flip) ? b : a;
-    case FARSIDE_OP_LAND:
-        return a != 0 && b != 0;
-    case FARSIDE_OP_LOR:
-        return a != 0 || b != 0;
-    case FARSIDE_OP_LXOR:
-        return (a != 0) != (b != 0);
-    case FARSIDE_OP_BAND:
-        return a & b;
-    case FARSIDE_OP_BOR:
-        return a | b;
-    default:
-        return a ^ b;
+    FS_UNROLLED
+    for (unsigned i = 0; i < grains && !is_block; i++) {
+        const uint64_t position = first + (uint64_t)i * FS_WARP_THREADS * grain;
+        found.of[i] = position < launch->bytes ? fs_kernel_locate(end, position) : 0;
     }
-}
-
-#define FS_KERNEL_INTEGERS(member, type, is_signed)                                                \
-    for (unsigned i = 0; i < bytes / sizeof(type); i++)                                            \
-    a->member[i] = (type)fs_kernel_integer(op, (uint64_t)(int64_t)a->member[i],                    \
-                                           (uint64_t)(int64_t)b->member[i], is_signed)
-
-#define FS_KERNEL_REALS(member, type)                                                              \
-    for (unsigned i = 0; i < bytes / sizeof(type); i++) {                                          \
-        const type old = a->member[i], operand = b->member[i];                                     \
-        const bool wins = op == FARSIDE_OP_MIN ? operand < old : operand > old;                    \
-        a->member[i] = op == FARSIDE_OP_SUM    ? old + operand                                     \
-                       : op == FARSIDE_OP_PROD ? old * operand                                     \
-                       : wins                  ? operand                                           \
-                                               : old;                                                               \
-    }
-
-FS_KERNEL void fs_kernel_combine(unsigned op, unsigned scalar, unsigned bytes, union fs_cell *a,
-                                 const union fs_cell *b)
-{
-    switch (scalar) {
-    case FS_SCALAR_I8:
-        FS_KERNEL_INTEGERS(i8, int8_t, true);
-        break;
-    case FS_SCALAR_U8:
-        FS_KERNEL_INTEGERS(u8, uint8_t, false);
-        break;
-    case FS_SCALAR_I16:
-        FS_KERNEL_INTEGERS(i16, int16_t, true);
-        break;
-    case FS_SCALAR_U16:
-        FS_KERNEL_INTEGERS(u16, uint16_t, false);
-        break;
-    case FS_SCALAR_I32:
-        FS_KERNEL_INTEGERS(i32, int32_t, true);
-        break;
-    case FS_SCALAR_U32:
-        FS_KERNEL_INTEGERS(u32, uint32_t, false);
-        break;
-    case FS_SCALAR_I64:
-        FS_KERNEL_INTEGERS(i64, int64_t, true);
-        break;
-    case FS_SCALAR_U64:
-        FS_KERNEL_INTEGERS(u64, uint64_t, false);
-        break;
-    case FS_SCALAR_F32:
-        FS_KERNEL_REALS(f32, float)
-        break;
-    default:
-        FS_KERNEL_REALS(f64, double)
-    }
-}
-
-/* One half of a pair. The member that it does not use is 0, so both can always be compared. */
-struct fs_half {
-    int64_t integer;
-    double real;
-};
-
-FS_KERNEL struct fs_half fs_kernel_half(const union fs_cell *pair, unsigned at, unsigned scalar)
-{
-    union fs_cell half;
-    memcpy(&half, &pair->u8[at], sizeof(uint64_t));
-    struct fs_half found = {0, 0};
-    if (scalar == FS_SCALAR_F32 || scalar == FS_SCALAR_F64)
-        found.real = scalar == FS_SCALAR_F32 ? half.f32[0] : half.f64[0];
-    else if (scalar == FS_SCALAR_I16)
-        found.integer = half.i16[0];
-    else
-        found.integer = scalar == FS_SCALAR_I32 ? half.i32[0] : half.i64[0];
     return found;
 }
 
-FS_KERNEL bool fs_kernel_is_less(struct fs_half a, struct fs_half b)
+FS_KERNEL struct fs_cell fs_wide_load(struct fs_addresses from, unsigned grain)
 {
-    return a.integer < b.integer || a.real < b.real;
+    struct fs_cell cell = {{0}};
+    FS_UNROLLED
+    for (unsigned i = 0; i < fs_wide_grains(grain); i++) {
+        if (from.of[i] == 0)
+            continue;
+        const void *memory = FS_REACH(from.of[i], grain);
+        if (grain == 16)
+            cell = *(const struct fs_cell *)memory;
+        else if (grain == 8)
+            fs_cell_set(&cell, 64, i, *(const uint64_t *)memory);
+        else if (grain == 4)
+            cell.words[i] = *(const uint32_t *)memory;
+        else
+            cell.words[i] = grain == 2 ? *(const uint16_t *)memory : *(const uint8_t *)memory;
+    }
+    return cell;
 }
 
-FS_KERNEL bool fs_kernel_pair_wins(const struct fs_launch *launch, const union fs_cell *old,
-                                   const union fs_cell *operand)
+FS_KERNEL void fs_wide_store(struct fs_addresses to, unsigned grain, struct fs_cell cell)
 {
-    const struct fs_half a = fs_kernel_half(old, 0, launch->value);
-    const struct fs_half b = fs_kernel_half(operand, 0, launch->value);
-    if (a.integer == b.integer && a.real == b.real)
-        return fs_kernel_is_less(fs_kernel_half(operand, launch->index_at, launch->index),
-                                 fs_kernel_half(old, launch->index_at, launch->index));
-    return launch->op == FARSIDE_OP_MINLOC ? fs_kernel_is_less(b, a) : fs_kernel_is_less(a, b);
+    FS_UNROLLED
+    for (unsigned i = 0; i < fs_wide_grains(grain); i++) {
+        if (to.of[i] == 0)
+            continue;
+        void *memory = FS_REACH(to.of[i], grain);
+        if (grain == 16)
+            *(struct fs_cell *)memory = cell;
+        else if (grain == 8)
+            *(uint64_t *)memory = fs_cell_get(&cell, 64, i);
+        else if (grain == 4)
+            *(uint32_t *)memory = cell.words[i];
+        else if (grain == 2)
+            *(uint16_t *)memory = (uint16_t)cell.words[i];
+        else
+            *(uint8_t *)memory = (uint8_t)cell.words[i];
+    }
 }
 
-/* ---- A cell --------------------------------------------------------------------------------- */
-
-/* `is_wide` is a constant, which says that fs_launch_is_wide(). */
-FS_KERNEL void fs_kernel_run_cell(const struct fs_launch *launch, uint64_t number, bool is_wide)
+FS_KERNEL void fs_kernel_run_wide(const struct fs_launch *launch, uint64_t number, unsigned grain)
 {
-    const unsigned bytes = is_wide ? FS_WIDEST_BYTES : launch->cell;
-    const struct fs_cell_place place = {number * bytes, is_wide ? bytes : launch->grain, bytes};
-    union fs_cell old = {{0}}, operand = {{0}};
+    struct fs_cell old = {{0}}, operand = {{0}};
     if (launch->op != FARSIDE_OP_NO_OP)
-        fs_kernel_move(&launch->source, place, &operand, false);
+        operand = fs_wide_load(fs_wide_locate(launch, &launch->source, number, grain), grain);
+    const struct fs_addresses target = fs_wide_locate(launch, &launch->target, number, grain);
     if (launch->op != FARSIDE_OP_REPLACE || launch->result.count > 0)
-        fs_kernel_move(&launch->target, place, &old, false);
+        old = fs_wide_load(target, grain);
+    if (launch->op != FARSIDE_OP_NO_OP)
+        fs_wide_store(target, grain, fs_cell_combine(launch->op, launch->value, old, operand));
     if (launch->result.count > 0)
-        fs_kernel_move(&launch->result, place, &old, true);
+        fs_wide_store(fs_wide_locate(launch, &launch->result, number, grain), grain, old);
+}
 
-    if (launch->op == FARSIDE_OP_NO_OP || (launch->compares && old.u64[0] != launch->expected))
+/* ---- The kernel for the rest. A cell is one element, and its grains follow each other. ------ */
+
+FS_KERNEL void fs_kernel_move(const struct fs_launch *launch, const struct fs_launch_end *end,
+                              uint64_t number, struct fs_cell *cell, bool stores)
+{
+    const unsigned grain = launch->grain;
+    for (unsigned at = 0; at < launch->element; at += grain) {
+        void *memory = FS_REACH(fs_kernel_locate(end, number * launch->element + at), grain);
+        void *to = stores ? memory : (char *)cell + at;
+        const void *from = stores ? (char *)cell + at : memory;
+        if (grain == 16)
+            *(struct fs_cell *)to = *(const struct fs_cell *)from;
+        else if (grain == 8)
+            *(uint64_t *)to = *(const uint64_t *)from;
+        else if (grain == 4)
+            *(uint32_t *)to = *(const uint32_t *)from;
+        else if (grain == 2)
+            *(uint16_t *)to = *(const uint16_t *)from;
+        else
+            *(uint8_t *)to = *(const uint8_t *)from;
+    }
+}
+
+FS_KERNEL void fs_kernel_run_any(const struct fs_launch *launch, uint64_t number)
+{
+    struct fs_cell old = {{0}}, operand = {{0}};
+    fs_kernel_move(launch, &launch->source, number, &operand, false);
+    fs_kernel_move(launch, &launch->target, number, &old, false);
+    if (launch->result.count > 0)
+        fs_kernel_move(launch, &launch->result, number, &old, true);
+
+    if (launch->index == FS_SCALAR_NONE)
+        operand = fs_cell_combine(launch->op, launch->value, old, operand);
+    else if (!fs_cell_pair_wins(launch, &old, &operand))
         return;
-    const bool is_pair = !is_wide && launch->index != FS_SCALAR_NONE;
-    if (launch->op == FARSIDE_OP_REPLACE ||
-        (is_pair && fs_kernel_pair_wins(launch, &old, &operand)))
-        old = operand;
-    else if (!is_pair)
-        fs_kernel_combine(launch->op, launch->value, bytes, &old, &operand);
-    fs_kernel_move(&launch->target, place, &old, true);
+    if (!launch->compares || fs_cell_get(&old, 64, 0) == launch->expected)
+        fs_kernel_move(launch, &launch->target, number, &operand, true);
 }
 
 #endif

@@ -6,6 +6,9 @@
 /* Work this long has a launch to itself, which can then be a plain copy, or go by vectors. */
 #define LONG_BYTES (32 * FS_KIB)
 
+/* A launch has a thread for every few bytes, and a device counts those in 39 bits. */
+#define LONGEST_BYTES ((size_t)1 << 36)
+
 enum end {
     TARGET,
     SOURCE,
@@ -40,12 +43,15 @@ static const struct arithmetic {
     [FS_ELEMENT_DOUBLE_DOUBLE] = {FS_SCALAR_F64, FS_SCALAR_F64, 8},
 };
 
+static bool is_complex(enum fs_element element)
+{
+    return element == FS_ELEMENT_FLOAT_COMPLEX || element == FS_ELEMENT_DOUBLE_COMPLEX;
+}
+
 bool fs_slot_computes(farside_op_t op, enum fs_element element)
 {
-    const bool is_complex =
-        element == FS_ELEMENT_FLOAT_COMPLEX || element == FS_ELEMENT_DOUBLE_COMPLEX;
-    return op >= FARSIDE_OP_REPLACE ||
-           (arithmetics[element].value != FS_SCALAR_NONE && !(is_complex && op == FARSIDE_OP_PROD));
+    return op >= FARSIDE_OP_REPLACE || (arithmetics[element].value != FS_SCALAR_NONE &&
+                                        !(is_complex(element) && op == FARSIDE_OP_PROD));
 }
 
 static struct fs_launch_end *end_of(struct fs_slot *slot, enum end end)
@@ -71,7 +77,7 @@ static char *data_of(const struct fs_slot *slot, enum end end)
 static void add_run(struct fs_slot *slot, enum end end, struct fs_launch_run run)
 {
     struct fs_launch_run *runs = runs_of(slot, end);
-    uint64_t *count = &end_of(slot, end)->count;
+    uint32_t *count = &end_of(slot, end)->count;
     const struct fs_launch_run *last = *count > 0 ? &runs[*count - 1] : NULL;
     if (last == NULL || last->bytes != 0 || run.bytes != 0 ||
         run.address - last->address != run.position - last->position)
@@ -118,7 +124,7 @@ static size_t list_runs(struct fs_slot *slot, enum end end, const struct fs_work
 static void drop_spare_runs(struct fs_slot *slot)
 {
     for (enum end end = TARGET; end < ENDS; end++) {
-        uint64_t *count = &end_of(slot, end)->count;
+        uint32_t *count = &end_of(slot, end)->count;
         while (*count > 0 && runs_of(slot, end)[*count - 1].position >= slot->launch.bytes)
             --*count;
     }
@@ -187,7 +193,7 @@ bool fs_slot_take(struct fs_slot *slot, struct fs_work *work)
     const bool has_source = work->op != FARSIDE_OP_NO_OP;
     struct fs_slot_piece piece = {.position = slot->launch.bytes};
     struct fs_range unused = {0};
-    size_t bytes = work->bytes - work->added;
+    size_t bytes = fs_min(work->bytes - work->added, LONGEST_BYTES);
     if (has_source)
         bytes = list_runs(slot, SOURCE, &work->source, work->added, bytes, &unused);
     if (work->fetches)
@@ -224,18 +230,19 @@ static bool is_one_block(const struct fs_launch_end *end)
     return end->count == 1 && end->first.bytes == 0;
 }
 
-static void choose_cells(struct fs_slot *slot)
+static void choose_grain(struct fs_slot *slot)
 {
     struct fs_launch *launch = &slot->launch;
-    const size_t unit = fs_predefined_types[slot->element].bytes;
-    uint64_t bits = FS_WIDEST_BYTES | launch->bytes | (launch->index != FS_SCALAR_NONE ? unit : 0);
+    launch->element =
+        (uint32_t)fs_predefined_types[slot->element].bytes >> is_complex(slot->element);
+    uint64_t bits =
+        FS_WIDEST_BYTES | launch->bytes | (launch->index != FS_SCALAR_NONE ? launch->element : 0);
     for (enum end end = TARGET; end < ENDS; end++) {
         const struct fs_launch_run *runs = runs_of(slot, end);
         for (size_t i = 0; i < end_of(slot, end)->count; i++)
             bits |= runs[i].position | runs[i].address | (uint64_t)runs[i].stride | runs[i].bytes;
     }
     launch->grain = UINT32_C(1) << __builtin_ctzll(bits);
-    launch->cell = (uint32_t)fs_max(unit, launch->grain);
 }
 
 farside_status_t fs_slot_launch(struct fs_slot *slot, const struct fs_device *device)
@@ -262,7 +269,7 @@ farside_status_t fs_slot_launch(struct fs_slot *slot, const struct fs_device *de
     if ((reads || (launch->op == FARSIDE_OP_REPLACE && launch->result.count == 0)) &&
         is_one_block(to) && is_one_block(from))
         return module->copy(queue, to->first.address, from->first.address, launch->bytes);
-    choose_cells(slot);
+    choose_grain(slot);
     return module->launch(queue, launch);
 }
 

@@ -14,6 +14,7 @@ foreach row : [
   ['ucx-hosts-3', 'cuda', 'ucx', 2, 3, [shm_and_ucx, native], ['--memory=device', 'device*']],
   ['shm-3-full', 'full', '', 1, 3, [], ['--memory=device', '--full', 'device*']],
   ['all-3', 'full', '', 1, 3, [], ['--memory=device', '--except=device*']],
+  ['mirrored-2', 'full', '', 1, 2, [], ['--memory=device', '--mirror', '--except=device*']],
   ['managed-2', 'full', '', 1, 2, [], ['--memory=managed', '--flavor=malloc']],
   ['unthreaded-2', 'full', '', 1, 2, [unthreaded], ['--memory=device', '--single', 'device*']],
   ['timeout-2', 'full', '', 1, 2, ['FARSIDE_TIMEOUT=100'], ['--memory=device', 'device*']],

@@ -8,6 +8,7 @@
 static const struct context *running;
 
 #define FS_KERNEL static inline
+#define FS_UNROLLED
 #define FS_REACH(address, bytes) reach_aligned(address, bytes)
 
 static void *reach_aligned(uint64_t address, size_t bytes)
@@ -25,23 +26,26 @@ static void *reach_aligned(uint64_t address, size_t bytes)
 #ifndef HAS_NVCC
 /* The module takes this for its kernels, in a build that has none. */
 __attribute__((visibility("default"))) extern const unsigned char fs_cuda_ptx[];
-const unsigned char fs_cuda_ptx[] = ".entry farside_wide( .entry farside_any(";
+const unsigned char fs_cuda_ptx[] =
+    ".entry farside_wide_1( .entry farside_wide_2( .entry farside_wide_4( "
+    ".entry farside_wide_8( .entry farside_wide_16( .entry farside_any(";
 #endif
 
 struct function {
     struct context *context;
-    bool is_wide;
+    unsigned grain; /* Of a wide kernel, or 0. */
 };
 
 struct module {
     const char *text;
-    struct function functions[2];
+    struct function functions[FS_WIDEST_BYTES + 1]; /* By their grains. */
 };
 
 struct command {
     struct command *next;
     const struct function *function; /* Null for a copy, or with no `from` for a memset. */
     struct fs_launch launch;
+    uint64_t threads;
     uint64_t to, from;
     size_t bytes;
     unsigned char value;
@@ -84,15 +88,21 @@ static struct stream *stream_of(void *handle)
 static void run_kernel(const struct command *command)
 {
     const struct fs_launch *launch = &command->launch;
-    const bool is_wide = command->function->is_wide;
-    RULE(!is_wide || fs_launch_is_wide(launch), "a launch has the wrong kernel");
-    RULE(launch->bytes % launch->cell == 0 && launch->cell % launch->grain == 0 &&
-             launch->cell <= FS_WIDEST_BYTES,
-         "a launch is not made of whole cells");
-    const uint64_t cells = launch->bytes / launch->cell;
+    const bool is_wide = fs_launch_is_wide(launch);
+    RULE(command->function->grain == (is_wide ? launch->grain : 0),
+         "a launch has the wrong kernel");
+    RULE(launch->bytes % launch->element == 0 && launch->element <= FS_WIDEST_BYTES &&
+             (is_wide || launch->element % launch->grain == 0),
+         "a launch is not made of whole elements");
+    const uint64_t cells =
+        is_wide ? command->threads : fs_min(command->threads, launch->bytes / launch->element);
     for (unsigned half = 2; half-- > 0;) {
-        for (uint64_t pair = (cells + 1 - half) / 2; pair-- > 0;)
-            fs_kernel_run_cell(launch, 2 * pair + half, is_wide);
+        for (uint64_t pair = (cells + 1 - half) / 2; pair-- > 0;) {
+            if (is_wide)
+                fs_kernel_run_wide(launch, 2 * pair + half, launch->grain);
+            else
+                fs_kernel_run_any(launch, 2 * pair + half);
+        }
     }
 }
 
@@ -235,7 +245,9 @@ int cuModuleLoadData(void **module, const void *image)
 {
     may_wait();
     struct module *made = *module = new_object(sizeof *made);
-    *made = (struct module){image, {{current(), false}, {current(), true}}};
+    made->text = image;
+    for (unsigned grain = 0; grain <= FS_WIDEST_BYTES; grain++)
+        made->functions[grain] = (struct function){current(), grain};
     return FS_CUDA_SUCCESS;
 }
 
@@ -250,8 +262,10 @@ int cuModuleGetFunction(void **function, void *module, const char *name)
     struct module *ours = module;
     char entry[64];
     snprintf(entry, sizeof entry, ".entry %s(", name);
-    *function = &ours->functions[strcmp(name, "farside_wide") == 0];
-    return strstr(ours->text, entry) != NULL ? FS_CUDA_SUCCESS : NOT_FOUND;
+    if (strstr(ours->text, entry) == NULL)
+        return NOT_FOUND;
+    *function = &ours->functions[strtoul(strrchr(name, '_') + 1, NULL, 10)];
+    return FS_CUDA_SUCCESS;
 }
 
 /* NOLINTNEXTLINE(readability-function-size): the parameters are the driver's. */
@@ -260,7 +274,7 @@ int cuLaunchKernel(void *function, unsigned blocks, unsigned blocks_y, unsigned 
                    void *stream, void **arguments, void **extra)
 {
     LOCKED;
-    struct command command = {.function = function};
+    struct command command = {.function = function, .threads = (uint64_t)blocks * threads};
     RULE(command.function->context == current(), "a kernel is launched in another context");
     RULE(blocks - 1 < INT32_MAX && threads - 1 < 1024 && blocks_y * blocks_z == 1 &&
              threads_y * threads_z == 1 && shared_bytes == 0 && extra == NULL,

@@ -236,6 +236,47 @@ CASE(long_operations_pass_through_every_buffer, .needs = NEEDS_GPU)
     run_rounds(suite.full ? 9 : 3, suite.full ? 12 : 1, 1, LONG_SLOT);
 }
 
+/* Each alignment takes another kernel, or another way through one. */
+CASE(every_op_is_right_on_every_element_at_every_alignment, .needs = NEEDS_GPU)
+{
+    const size_t count = 16 * 37, room = count * MAX_EXTENT + 16;
+    struct window *w = device_window_open(ALLOCATED, IN_DEVICE, room);
+    struct dice dice = dice_for((uint64_t)w->rank);
+    unsigned char *source = gpu_new(IN_DEVICE, NULL, room),
+                  *result = gpu_new(IN_DEVICE, NULL, room);
+    unsigned char *model = new_zeroed(room), *operands = new_zeroed(room),
+                  *found = new_zeroed(room);
+    epoch_open(w, EPOCH_LOCK_ALL);
+    for (size_t i = 0; w->rank == 0 && i < ELEMENT_COUNT * FARSIDE_OP_NO_OP; i++) {
+        const struct element *element = &elements[i % ELEMENT_COUNT];
+        const farside_op_t op = (farside_op_t)(1 + i / ELEMENT_COUNT);
+        const size_t bytes = count * element->extent;
+        for (size_t shift = 1; shift <= 16 && op_is_defined(op, element); shift *= 2) {
+            note("%s on %s, %zu bytes along", op_name(op), element->name, shift);
+            roll_elements(&dice, element, op, memset(model, POISON, bytes), count);
+            roll_elements(&dice, element, op, operands, count);
+            gpu_copy(w->base + shift, model, bytes);
+            gpu_copy(source, operands, bytes);
+            gpu_copy(result, memset(found, POISON, bytes), bytes);
+            MUST(
+                farside_get_accumulate(w->win, 0, shift, source, count, element->type, op, result));
+            MUST(farside_win_flush(w->win, 0));
+            gpu_copy(found, result, bytes);
+            CHECK_ELEMENTS(element, found, model, count);
+            reference_apply(element, op, model, operands, count);
+            gpu_copy(found, w->base + shift, bytes);
+            CHECK_ELEMENTS(element, found, model, count);
+        }
+    }
+    epoch_close(w, EPOCH_LOCK_ALL);
+    gpu_free(IN_DEVICE, source);
+    gpu_free(IN_DEVICE, result);
+    free(model);
+    free(operands);
+    free(found);
+    device_window_close(w);
+}
+
 /* ---- Atomicity and order -------------------------------------------------------------------- */
 
 #define COUNTERS 2048

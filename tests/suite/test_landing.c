@@ -20,7 +20,7 @@ static void check_parcel(void *arg, const farside_message_t *message)
     CHECK(message->win == receiver->w->win);
     CHECK_EQ(message->payload_bytes, parcel->bytes);
     if (parcel->bytes > 0 && CHECK(message->payload == receiver->w->base + parcel->offset))
-        CHECK_FILLED(receiver->w->data + parcel->offset, parcel->bytes, parcel->offset);
+        CHECK_FILLED(gpu_alias(receiver->w->base + parcel->offset), parcel->bytes, parcel->offset);
     receiver->count++;
 }
 
@@ -236,8 +236,9 @@ static void check_column(void *arg, const farside_message_t *message)
     const size_t step = receiver->count++;
     CHECK_EQ(word_of(message), step);
     CHECK_EQ(message->win != NULL, step % 2 == 0);
+    const int64_t *words = gpu_alias(receiver->w->base);
     for (size_t i = 0; i <= step; i++)
-        CHECK_EQ(receiver->w->words[2 * i], 1);
+        CHECK_EQ(words[2 * i], 1);
 }
 
 WINDOW_CASE(typed_landings_keep_their_place_among_messages)

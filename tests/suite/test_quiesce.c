@@ -1,4 +1,5 @@
 /* The calls that say that messages have run: the flushes, and the collective quiesce. */
+#include "harness/mirror.h"
 #include "harness/suite.h"
 
 /* Slow, so that a flush that returns when the message has only arrived is caught. */
@@ -8,6 +9,7 @@ static void count_in_the_window(void *arg, const farside_message_t *message)
     if (word_of(message) != 0)
         dawdle(500);
     __atomic_fetch_add(&w->words[message->source], 1, __ATOMIC_SEQ_CST);
+    mirrors_close();
 }
 
 WINDOW_CASE(a_flush_returns_once_the_messages_have_run, .flavors = ALLOCATED)

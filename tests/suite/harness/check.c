@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "mirror.h"
 #include "suite.h"
 
 #define MAX_REPORTS 8 /* For one case on one rank. The first few say it all. */
@@ -89,12 +90,14 @@ void bail_out(const char *place, const char *format, ...)
 void check_enter(const char *place)
 {
     last_call = place;
+    mirrors_close();
 }
 
 void check_must(const char *place, farside_status_t status)
 {
     if (status != FARSIDE_OK)
         bail_out(place, "gave %s: %s", farside_status_name(status), farside_last_error());
+    mirrors_close();
 
     /* The chance falls as a case goes on, so that a long loop does not take much longer. */
     if (suite.stumbles && mix(nanoseconds(), 0) % (2 + calls++ / 8) == 0)
@@ -111,6 +114,7 @@ void check_enter_refusal(const char *place)
 
 bool check_refused(const char *place, farside_status_t actual, farside_status_t expected)
 {
+    mirrors_close();
     if (actual != expected)
         return check_fail(place, "gave %s, not %s: %s", farside_status_name(actual),
                           farside_status_name(expected),

@@ -5,6 +5,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "mirror.h"
 #include "suite.h"
 
 /* SplitMix64. */
@@ -82,11 +83,13 @@ int64_t *new_words(size_t count, int64_t word)
 
 void dawdle(unsigned microseconds)
 {
+    mirrors_close();
     usleep(microseconds);
 }
 
 void yield_core(void)
 {
+    mirrors_close();
     sched_yield();
 }
 

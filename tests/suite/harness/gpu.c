@@ -1,5 +1,6 @@
 #include <dlfcn.h>
 
+#include "mirror.h"
 #include "suite.h"
 
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): these are a declarator's parts. */
@@ -80,6 +81,7 @@ void *gpu_new(enum memory memory, const void *data, size_t bytes)
 
 void gpu_free(enum memory memory, void *block)
 {
+    mirrors_close();
     if (memory == IN_HOST)
         free(block);
     else if (memory == IN_PINNED)
@@ -88,12 +90,18 @@ void gpu_free(enum memory memory, void *block)
         CUDA(cuMemFree_v2((uintptr_t)block));
 }
 
-void gpu_copy(void *to, const void *from, size_t bytes)
+void gpu_transfer(void *to, const void *from, size_t bytes)
 {
     CUDA(cuCtxSetCurrent(context));
     CUDA(cuMemcpy((uintptr_t)to, (uintptr_t)from, bytes));
     if (gpu_stand_in == NULL)
         CUDA(cuStreamSynchronize(NULL));
+}
+
+void gpu_copy(void *to, const void *from, size_t bytes)
+{
+    mirrors_close();
+    gpu_transfer(to, from, bytes);
 }
 
 void *gpu_read(const void *block, size_t bytes)
@@ -103,43 +111,104 @@ void *gpu_read(const void *block, size_t bytes)
     return copy;
 }
 
-/* It says in a word of the host's that it runs, and ends when the host has cleared that. */
-static const char spin_ptx[] = ".version 7.0 .target sm_70 .address_size 64\n"
-                               ".visible .entry spin(.param .u64 word) {\n"
-                               "    .reg .u64 address; .reg .u32 value; .reg .pred runs;\n"
-                               "    ld.param.u64 address, [word];\n"
-                               "    st.volatile.u32 [address], 1;\n"
-                               "again:\n"
-                               "    ld.volatile.u32 value, [address];\n"
-                               "    setp.ne.u32 runs, value, 0;\n"
-                               "    @runs bra again;\n"
-                               "}\n";
+void *gpu_alias(void *block)
+{
+    if (context == NULL || (gpu_stand_in != NULL && !suite.mirrors))
+        return gpu_stand_in != NULL ? gpu_stand_in->alias(block) : block;
+
+    const int attributes[] = {
+        FS_CU_POINTER_ATTRIBUTE_MEMORY_TYPE, FS_CU_POINTER_ATTRIBUTE_IS_MANAGED,
+        FS_CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, FS_CU_POINTER_ATTRIBUTE_RANGE_SIZE};
+    unsigned type = 0, is_managed = 0;
+    uint64_t start = 0;
+    size_t bytes = 0;
+    CUDA(cuPointerGetAttributes(COUNT_OF(attributes), attributes,
+                                (void *[]){&type, &is_managed, &start, &bytes}, (uintptr_t)block));
+    if (type != FS_CU_MEMORYTYPE_DEVICE || is_managed)
+        return block;
+    mirrors_close();
+    return mirror_of(start, bytes) + ((uintptr_t)block - start);
+}
+
+/* ---- The tests' own kernels, for a real GPU ------------------------------------------------- */
+
+#define PTX(entry) ".version 7.0 .target sm_70 .address_size 64\n.visible .entry run" entry
+
+struct kernel {
+    const char *text;
+    void *function, *stream;
+};
+
+static void launch(struct kernel *kernel, size_t blocks, unsigned threads, void **arguments)
+{
+    CUDA(cuCtxSetCurrent(context));
+    if (kernel->function == NULL) {
+        void *module;
+        CUDA(cuModuleLoadData(&module, kernel->text));
+        CUDA(cuModuleGetFunction(&kernel->function, module, "run"));
+        CUDA(cuStreamCreateWithPriority(&kernel->stream, FS_CU_STREAM_NON_BLOCKING, 0));
+    }
+    CUDA(cuLaunchKernel(kernel->function, (unsigned)blocks, 1, 1, threads, 1, 1, 0, kernel->stream,
+                        arguments, NULL));
+}
 
 void gpu_occupy(bool is_occupied)
 {
-    static void *module, *kernel, *stream;
+    /* It says in a word of the host's that it runs, and ends when the host has cleared that. */
+    static struct kernel spin = {.text =
+                                     PTX("(.param .u64 word) {\n"
+                                         ".reg .u64 address; .reg .u32 value; .reg .pred runs;\n"
+                                         "ld.param.u64 address, [word];\n"
+                                         "st.volatile.u32 [address], 1;\n"
+                                         "again: ld.volatile.u32 value, [address];\n"
+                                         "setp.ne.u32 runs, value, 0;\n"
+                                         "@runs bra again; }\n")};
     static uint32_t *runs;
     if (gpu_stand_in != NULL) {
         gpu_stand_in->is_occupied = is_occupied;
-        return;
-    }
-    if (runs == NULL) {
-        runs = gpu_new(IN_PINNED, NULL, sizeof *runs);
-        CUDA(cuModuleLoadData(&module, spin_ptx));
-        CUDA(cuModuleGetFunction(&kernel, module, "spin"));
-        CUDA(cuStreamCreateWithPriority(&stream, FS_CU_STREAM_NON_BLOCKING, 0));
-    }
-    if (is_occupied) {
-        CUDA(cuLaunchKernel(kernel, 1, 1, 1, 1, 1, 1, 0, stream, (void *[]){&runs}, NULL));
+    } else if (is_occupied) {
+        runs = runs != NULL ? runs : gpu_new(IN_PINNED, NULL, sizeof *runs);
+        launch(&spin, 1, 1, (void *[]){&runs});
         while (__atomic_load_n(runs, __ATOMIC_ACQUIRE) == 0)
             yield_core();
-    } else {
+    } else if (runs != NULL) {
         __atomic_store_n(runs, 0, __ATOMIC_RELEASE);
-        CUDA(cuStreamSynchronize(stream));
+        CUDA(cuStreamSynchronize(spin.stream));
     }
 }
 
-void *gpu_alias(void *block)
+void gpu_merge(uint64_t to, const char *new, const char *old, size_t bytes)
 {
-    return gpu_stand_in != NULL ? gpu_stand_in->alias(block) : block;
+    /* Each thread has one byte, whose new value lies beside its old one. */
+    static struct kernel merge = {
+        .text =
+            PTX("(.param .u64 target, .param .u64 pairs) {\n"
+                ".reg .u64 to, from; .reg .u32 block, i; .reg .u16 new, old; .reg .pred differ;\n"
+                "ld.param.u64 to, [target]; ld.param.u64 from, [pairs];\n"
+                "mov.u32 block, %ctaid.x; mov.u32 i, %tid.x; mad.lo.u32 i, block, 256, i;\n"
+                "mad.wide.u32 to, i, 1, to; mad.wide.u32 from, i, 2, from;\n"
+                "ld.v2.u8 {new, old}, [from];\n"
+                "setp.ne.u16 differ, new, old;\n"
+                "@differ st.u8 [to], new; }\n")};
+    static char(*pairs)[2];
+    if (gpu_stand_in != NULL) {
+        char *alias = gpu_stand_in->alias((void *)to);
+        for (size_t i = 0; i < bytes; i++) {
+            if (new[i] != old[i])
+                alias[i] = new[i];
+        }
+        return;
+    }
+
+    if (pairs == NULL) {
+        CUDA(cuCtxSetCurrent(context));
+        CUDA(cuMemHostAlloc((void **)&pairs, 2 * MIRROR_PAGE, FS_CU_MEMHOSTALLOC_DEVICEMAP));
+    }
+    const size_t blocks = (bytes + 255) / 256;
+    for (size_t i = 0; i < 256 * blocks; i++) {
+        pairs[i][0] = i < bytes ? new[i] : '\0';
+        pairs[i][1] = i < bytes ? old[i] : '\0';
+    }
+    launch(&merge, blocks, 256, (void *[]){&to, &pairs});
+    CUDA(cuStreamSynchronize(merge.stream));
 }

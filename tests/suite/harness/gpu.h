@@ -44,7 +44,11 @@ void *gpu_read(const void *block, size_t bytes);
 /* Starts or ends a kernel of the application's, which does not end by itself. */
 void gpu_occupy(bool is_occupied);
 
-/* Where the CPU can reach a block. Device memory needs the stand-in for that. */
+/* Where the CPU can reach a block. On a GPU, or with --mirror, that may be a mirror. */
 void *gpu_alias(void *block);
+
+/* For mirrors. The first is gpu_copy(), and the second stores the bytes that differ from `old`. */
+void gpu_transfer(void *to, const void *from, size_t bytes);
+void gpu_merge(uint64_t to, const char *new, const char *old, size_t bytes);
 
 #endif

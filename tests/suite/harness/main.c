@@ -25,6 +25,7 @@ static const char usage[] =
     "  --flavor PATTERN  only allocated, shared, malloc, mem_alloc, dynamic or\n"
     "                    dynamic_mem_alloc windows; repeatable\n"
     "  --memory KIND     put allocated, malloc and dynamic windows in device or managed memory\n"
+    "  --mirror          reach the stand-in's device memory through a mirror, as a GPU's is\n"
     "  --except PATTERN  leave these cases out; repeatable\n"
     "  --seed N          repeat an earlier run's random choices\n"
     "  --full            run every round, however slow the route\n"
@@ -126,19 +127,13 @@ static enum memory parse_memory(const char *text)
 static void parse_options(int argc, char **argv)
 {
     static const struct option known[] = {
-        {"list", no_argument, NULL, 'l'},
-        {"flavor", required_argument, NULL, 'f'},
-        {"memory", required_argument, NULL, 'm'},
-        {"except", required_argument, NULL, 'x'},
-        {"seed", required_argument, NULL, 's'},
-        {"full", no_argument, NULL, 'F'},
-        {"single", no_argument, NULL, '1'},
-        {"embed", required_argument, NULL, 'e'},
-        {"patience", required_argument, NULL, 'p'},
-        {"times", no_argument, NULL, 't'},
-        {"stumble", no_argument, NULL, 'S'},
-        {"help", no_argument, NULL, 'h'},
-        {NULL, 0, NULL, 0},
+        {"list", no_argument, NULL, 'l'},         {"flavor", required_argument, NULL, 'f'},
+        {"memory", required_argument, NULL, 'm'}, {"mirror", no_argument, NULL, 'M'},
+        {"except", required_argument, NULL, 'x'}, {"seed", required_argument, NULL, 's'},
+        {"full", no_argument, NULL, 'F'},         {"single", no_argument, NULL, '1'},
+        {"embed", required_argument, NULL, 'e'},  {"patience", required_argument, NULL, 'p'},
+        {"times", no_argument, NULL, 't'},        {"stumble", no_argument, NULL, 'S'},
+        {"help", no_argument, NULL, 'h'},         {NULL, 0, NULL, 0},
     };
     const char *patience = NULL;
     struct timespec now;
@@ -152,6 +147,8 @@ static void parse_options(int argc, char **argv)
             add_pattern(&options.flavors, optarg);
         else if (letter == 'm')
             suite.memory = parse_memory(optarg);
+        else if (letter == 'M')
+            suite.mirrors = true;
         else if (letter == 'x')
             add_pattern(&options.except, optarg);
         else if (letter == 's')
@@ -258,8 +255,6 @@ static const char *reason_to_skip(const struct test_case *test, enum flavor flav
         return "is about windows in the host's memory";
     if ((test->needs & NEEDS_STAND_IN) && gpu_stand_in == NULL)
         return "needs the stand-in for CUDA";
-    if (suite.memory == IN_DEVICE && gpu_stand_in == NULL && !(test->needs & NEEDS_GPU))
-        return "loads and stores its window, which on a real GPU needs --memory=managed";
     return NULL;
 }
 

@@ -72,6 +72,7 @@ struct suite {
     enum memory memory;     /* Of the fixture, where its flavour allows. */
     bool full;              /* Whether to run every round. */
     bool threads;           /* Whether the thread level is multiple. */
+    bool mirrors;           /* Whether the stand-in's memory is mirrored, as a GPU's is. */
     bool stumbles;          /* Whether threads sleep at random after their calls. */
     uint64_t seed;          /* The running case's, which is the same on every rank. */
     const char *skipped;    /* A case that cannot run sets this to the reason, on every rank. */
