@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "error.h"
+#include "life.h"
 #include "window.h"
 
 static int null_output(MPI_Win win)
@@ -83,7 +84,17 @@ int PMPI_Win_get_group(MPI_Win win, MPI_Group *group)
     if (group == NULL)
         return null_output(win);
 
-    /* MPI has no call that copies a group. */
+    /*
+     * OpenCoarrays asks in every access. MPI has no call that shares a group, and a copy costs time
+     * for each rank. But a copy of MPI_COMM_WORLD mostly has that one's group, which lasts.
+     */
+    if (!window->team->owns_self && fs_mpi_world_is_open() &&
+        fs_mpi_host()->Comm_group(MPI_COMM_WORLD, group) == MPI_SUCCESS) {
+        if (*group == window->group)
+            return MPI_SUCCESS;
+        fs_mpi_host()->Group_free(group);
+    }
+
     int ranks;
     fs_mpi_host()->Group_size(window->group, &ranks);
     int everyone[1][3] = {{0, ranks - 1, 1}};

@@ -89,10 +89,12 @@ static void use_and_free(MPI_Comm comm)
     MPI_Win_allocate(sizeof *word, sizeof *word, MPI_INFO_NULL, comm, &word, &win);
     MPI_Comm_free(&comm);
 
-    MPI_Win_get_group(win, &reported);
-    MPI_Group_compare(group, reported, &relation);
-    CHECK_EQ(relation, MPI_IDENT);
-    MPI_Group_free(&reported);
+    for (int i = 0; i < 5; i++) { /* Each call must give a reference of its own. */
+        MPI_Win_get_group(win, &reported);
+        MPI_Group_compare(group, reported, &relation);
+        CHECK_EQ(relation, MPI_IDENT);
+        MPI_Group_free(&reported);
+    }
     MPI_Group_free(&group);
 
     int mine = 100 + rank;
