@@ -41,9 +41,18 @@ void fs_mpi_progress_note_level(void)
 
 /* ---- The host drives Farside ---------------------------------------------------------------- */
 
+/*
+ * A poll takes as long as the rest of a turn of the host's loop, and so delays the host's messages.
+ * A mapped window needs one only for a share of a long copy, or for the program's active messages.
+ */
+#define TURNS_PER_MAPPED_POLL 16
+
 static int poll_farside(void)
 {
-    if (fs_mpi_has_windows())
+    static _Thread_local unsigned turns __attribute__((tls_model("initial-exec")));
+    if (atomic_load_explicit(&fs_mpi_window_counts.served, memory_order_relaxed) > 0 ||
+        (++turns % TURNS_PER_MAPPED_POLL == 0 &&
+         atomic_load_explicit(&fs_mpi_window_counts.mapped, memory_order_relaxed) > 0))
         farside_progress();
     return 0;
 }

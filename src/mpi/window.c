@@ -9,18 +9,27 @@
 
 struct fs_mpi_registry fs_mpi_windows, fs_mpi_cores;
 
-/* Relaxed: it only says whether polling Farside is worth the time. */
-static atomic_size_t window_count;
+struct fs_mpi_window_counts fs_mpi_window_counts;
 
-bool fs_mpi_has_windows(void)
+static bool is_all_mapped(const farside_win_t *core, int ranks)
 {
-    return atomic_load_explicit(&window_count, memory_order_relaxed) > 0;
+    for (int rank = 0; rank < ranks; rank++) {
+        farside_segment_t segment = {.size = sizeof segment};
+        if (farside_win_query(core, rank, &segment) != FARSIDE_OK ||
+            segment.route != FARSIDE_ROUTE_MAPPED)
+            return false;
+    }
+    return true;
 }
 
 void fs_mpi_window_enter(MPI_Win proxy, farside_win_t *core)
 {
+    struct fs_mpi_window *window = fs_mpi_window(proxy);
+    window->counted_in = is_all_mapped(core, farside_team_ranks(window->team->core))
+                             ? &fs_mpi_window_counts.mapped
+                             : &fs_mpi_window_counts.served;
     fs_mpi_registry_set(&fs_mpi_cores, FS_MPI_KEY(proxy), core);
-    atomic_fetch_add_explicit(&window_count, 1, memory_order_relaxed);
+    atomic_fetch_add_explicit(window->counted_in, 1, memory_order_relaxed);
 }
 
 void fs_mpi_window_remove(MPI_Win proxy, const struct fs_mpi_window *window, const void *core)
@@ -50,7 +59,8 @@ static void release(void *window)
 
 void fs_mpi_windows_disown(void)
 {
-    atomic_store_explicit(&window_count, 0, memory_order_relaxed);
+    atomic_store_explicit(&fs_mpi_window_counts.mapped, 0, memory_order_relaxed);
+    atomic_store_explicit(&fs_mpi_window_counts.served, 0, memory_order_relaxed);
     fs_mpi_registry_clear(&fs_mpi_cores, NULL);
     fs_mpi_registry_each(&fs_mpi_windows, close_counters);
 }
@@ -104,7 +114,7 @@ int PMPI_Win_free(MPI_Win *win)
     farside_status_t status = farside_win_free(core);
     if (status == FARSIDE_OK)
         status = fs_mpi_counters_free(window);
-    atomic_fetch_sub_explicit(&window_count, 1, memory_order_relaxed);
+    atomic_fetch_sub_explicit(window->counted_in, 1, memory_order_relaxed);
     fs_mpi_window_release(window);
     return fs_mpi_raise_on_nothing(fs_mpi_class_of(status));
 }

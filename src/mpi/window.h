@@ -27,7 +27,14 @@ struct fs_mpi_window {
     struct fs_mpi_hints hints;
 
     farside_win_t *counters; /* Of the notifications, or null. */
+    atomic_size_t *counted_in;
 };
+
+/* How many windows are open. Relaxed: they only say how often polling Farside is worth the time. */
+extern FS_MPI_HIDDEN struct fs_mpi_window_counts {
+    atomic_size_t mapped; /* All of their ranks load and store each other's memory. */
+    atomic_size_t served; /* The others, whose targets have work to do. */
+} fs_mpi_window_counts;
 
 extern FS_MPI_HIDDEN struct fs_mpi_registry fs_mpi_windows, fs_mpi_cores;
 
@@ -66,8 +73,6 @@ void fs_mpi_window_remove(MPI_Win proxy, const struct fs_mpi_window *window, con
 
 /* Frees the record, and releases its team. */
 void fs_mpi_window_release(struct fs_mpi_window *window);
-
-bool fs_mpi_has_windows(void);
 
 /*
  * What happens to the windows that the program didn't free. They lose Farside's part just before
