@@ -39,13 +39,27 @@ static inline FS_ALWAYS_INLINE void combine(char *target, struct fs_update updat
                                source, update.bytes);
 }
 
+static inline FS_ALWAYS_INLINE bool try_reading(const struct fs_stripe *stripes, uint64_t set,
+                                                const char *target, size_t bytes, void *result)
+{
+    const uint64_t stamp = fs_stripes_stamp(stripes, set);
+    if (stamp == 0)
+        return false;
+    fs_copy(result, target, bytes);
+    return fs_stripes_have_rested(stripes, set, stamp);
+}
+
 static FS_NOINLINE bool try_long_block(const struct fs_striped *striped, uint64_t offset,
                                        struct fs_update update, const void *source, void *result)
 {
     const uint64_t set = fs_stripes_of(striped->striping, offset, update.bytes);
+    char *target = fs_address(striped->base, (int64_t)offset);
+    if (update.op == FARSIDE_OP_NO_OP &&
+        try_reading(striped->stripes, set, target, update.bytes, result))
+        return true;
     if (!try_stripes(striped->stripes, set))
         return false;
-    combine(fs_address(striped->base, (int64_t)offset), update, source, result);
+    combine(target, update, source, result);
     fs_stripes_let_go(striped, set, update.bytes);
     return true;
 }
@@ -60,11 +74,18 @@ bool fs_atomic_try_block(const struct fs_striped *striped, uint64_t offset, stru
         return try_long_block(striped, offset, update, source, result);
 
     struct fs_stripe *stripe = &striped->stripes[fs_stripe_index(striped->striping, offset)];
+    char *target = fs_address(striped->base, (int64_t)offset);
+    if (update.op == FARSIDE_OP_NO_OP && try_reading(stripe, 1, target, update.bytes, result))
+        return true;
+
+    /* No load passes the lock, so without these a cache miss would start only after it. */
+    __builtin_prefetch(target, 1);
+    __builtin_prefetch(target + update.bytes - 1, 1);
     if (fs_is_in_one_line(offset, update.bytes)
             ? (stripe = fs_stripe_try_short(striped, offset)) == NULL
             : !fs_stripe_try(stripe))
         return false;
-    combine(fs_address(striped->base, (int64_t)offset), update, source, result);
+    combine(target, update, source, result);
     fs_stripe_release(stripe);
     return true;
 }
@@ -104,6 +125,9 @@ static FS_NOINLINE bool try_rows(const struct fs_striped *striped,
         fs_address(striped->base, (int64_t)(accumulate->offset + (uint64_t)part->offset)),
         part->stride};
     const uint64_t set = fs_stripes_of_rows(striped, target_rows, shape);
+    if (reads_only && result != NULL &&
+        fs_stripes_read_rows(striped, set, &result_rows, &target_rows, shape))
+        return true;
     if (!try_stripes(striped->stripes, set))
         return false;
     if (result != NULL)

@@ -1,9 +1,9 @@
 /*
  * The one atomicity rule. Every call of the accumulate family on a segment comes through here,
  * whether from its owner, from a rank that maps it, or from a message. Each holds the stripe locks
- * of the bytes that it touches, keyed by offset and taken in index order. On a window of single
- * integers, each uses the CPU's atomics instead. Where the application uses those too, an update of
- * one integer uses both.
+ * of the bytes that it touches, keyed by offset and taken in index order, unless it only reads. On
+ * a window of single integers, each uses the CPU's atomics instead. Where the application uses
+ * those too, an update of one integer uses both.
  *
  * Nothing here makes progress or allocates, and a holder waits for nothing but a later stripe.
  *
@@ -124,6 +124,23 @@ static inline FS_ALWAYS_INLINE union fs_word fs_word_add(void *target, const voi
         (_Atomic uint64_t *)target, fs_word_load(operand, 8).integer, memory_order_seq_cst)};
 }
 
+static inline FS_ALWAYS_INLINE bool fs_word_read(const struct fs_striped *striped, uint64_t offset,
+                                                 size_t bytes, void *result)
+{
+    if (striped->stripes == NULL || offset % bytes != 0)
+        return false;
+    const struct fs_stripe *stripe = &striped->stripes[fs_stripe_index(striped->striping, offset)];
+    const uint64_t stamp = fs_stripes_stamp(stripe, 1);
+    if (stamp == 0)
+        return false;
+    const union fs_word word = fs_word_load(fs_address(striped->base, (int64_t)offset), bytes);
+    if (!fs_stripes_have_rested(stripe, 1, stamp))
+        return false;
+    if (result != NULL)
+        memcpy(result, &word, bytes);
+    return true;
+}
+
 /* `op` is a sum, a replace or a no-op. */
 static inline FS_ALWAYS_INLINE bool fs_word_update(const struct fs_striped *striped,
                                                    uint64_t offset, size_t bytes, bool real,
@@ -141,6 +158,8 @@ static inline FS_ALWAYS_INLINE bool fs_word_update(const struct fs_striped *stri
     const bool is_bare = striped->has_bare_atomics && !real;
     if (is_bare && (bytes != 8 || op != FARSIDE_OP_SUM))
         return false;
+    if (op == FARSIDE_OP_NO_OP && fs_word_read(striped, offset, bytes, result))
+        return true;
     struct fs_stripe *stripe = fs_word_lock(striped, offset, bytes);
     if (stripe == NULL)
         return false;

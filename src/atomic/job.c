@@ -111,6 +111,12 @@ static inline FS_ALWAYS_INLINE farside_status_t update_rows(struct job *job, uin
                                                             const struct fs_rows rows[ROLES],
                                                             struct fs_shape shape)
 {
+    if (job->op == FARSIDE_OP_NO_OP && job->fetches && job->held == 0 &&
+        fs_stripes_read_rows(job->striped, stripes, &rows[RESULT], &rows[TARGET], shape)) {
+        *job->done += shape.bytes * shape.rows;
+        return FARSIDE_OK;
+    }
+
     farside_status_t status = hold(job, stripes, shape.bytes * shape.rows);
     if (status != FARSIDE_OK)
         return status;

@@ -40,6 +40,18 @@ static inline uint64_t fs_stripes_of_rows(const struct fs_striped *striped, stru
     return stripes;
 }
 
+/* Copies rows without their stripes, and returns whether the copy can be kept. */
+static inline bool fs_stripes_read_rows(const struct fs_striped *striped, uint64_t stripes,
+                                        const struct fs_rows *result, const struct fs_rows *target,
+                                        struct fs_shape shape)
+{
+    const uint64_t stamp = fs_stripes_stamp(striped->stripes, stripes);
+    if (stamp == 0)
+        return false;
+    fs_kernel_copy_rows(result, target, shape);
+    return fs_stripes_have_rested(striped->stripes, stripes, stamp);
+}
+
 /* Releases stripes under which `work` bytes have been updated. */
 static inline void fs_stripes_let_go(const struct fs_striped *striped, uint64_t stripes,
                                      size_t work)

@@ -7,6 +7,9 @@
  * then takes only that line's lock, from a table that the node shares, and checks that the stripe
  * is still split. Any other update joins the stripe again: it takes it, and then waits for the line
  * locks that were held for it. Both sides are sequentially consistent, so one sees the other.
+ *
+ * A no-op first tries to read without its stripes, so that readers neither meet nor take each
+ * other's cache lines. It keeps what it has read if no one has held them meanwhile.
  */
 #ifndef FS_ATOMIC_STRIPE_H
 #define FS_ATOMIC_STRIPE_H
@@ -30,6 +33,7 @@
 struct fs_stripe {
     /* A token. A line lock has the `holder` of the split stripe above that. */
     _Alignas(FS_CACHE_LINE) _Atomic uint64_t holder;
+    _Atomic uint64_t releases; /* Each holder adds 1, after its last store to the segment. */
 
     /* These are only hints, so relaxed throughout. */
     _Atomic uint32_t wanted;    /* Set by waiters. */
@@ -123,12 +127,15 @@ static inline bool fs_stripe_try(struct fs_stripe *stripe)
     if (!atomic_compare_exchange_strong_explicit(&stripe->holder, &nobody, fs_stripe_token,
                                                  memory_order_acquire, memory_order_relaxed))
         return false;
+    fs_store_fence(); /* A reader that sees the holder's stores must also see that it holds. */
     fs_stripe_show_order(stripe);
     return true;
 }
 
 static inline void fs_stripe_release(struct fs_stripe *stripe)
 {
+    const uint64_t releases = atomic_load_explicit(&stripe->releases, memory_order_relaxed);
+    atomic_store_explicit(&stripe->releases, releases + 1, memory_order_release);
     atomic_store_explicit(&stripe->holder, 0, memory_order_release);
 }
 
@@ -136,6 +143,35 @@ static inline void fs_stripes_release(struct fs_stripe *stripes, uint64_t set)
 {
     for (; set != 0; set &= set - 1)
         fs_stripe_release(&stripes[__builtin_ctzll(set)]);
+}
+
+/*
+ * A stamp changes whenever one of a set of stripes has been held. It is 0 while one is held or
+ * split. It is always 0 under ThreadSanitizer, which would report the reads that are thrown away.
+ */
+static inline FS_ALWAYS_INLINE uint64_t fs_stripes_stamp(const struct fs_stripe *stripes,
+                                                         uint64_t set)
+{
+    uint64_t stamp = 1;
+#ifdef __SANITIZE_THREAD__
+    return 0;
+#endif
+    /* These pair with the two stores in fs_stripe_release(). */
+    for (; set != 0; set &= set - 1) {
+        const struct fs_stripe *stripe = &stripes[__builtin_ctzll(set)];
+        if (FS_UNLIKELY(atomic_load_explicit(&stripe->holder, memory_order_seq_cst) != 0))
+            return 0;
+        stamp += atomic_load_explicit(&stripe->releases, memory_order_acquire);
+    }
+    return stamp;
+}
+
+/* Whether what has been read since a stamp that is not 0 is as good as if the set had been held. */
+static inline FS_ALWAYS_INLINE bool fs_stripes_have_rested(const struct fs_stripe *stripes,
+                                                           uint64_t set, uint64_t stamp)
+{
+    fs_load_fence();
+    return FS_LIKELY(fs_stripes_stamp(stripes, set) == stamp);
 }
 
 static inline bool fs_is_in_one_line(uint64_t offset, size_t bytes)

@@ -380,7 +380,7 @@ farside_status_t farside_win_lock_all(farside_win_t *win, unsigned mode)
 }
 
 /* It keeps a lock under which operations might still land, and then returns false. */
-static FS_NOINLINE bool release_neighbours(struct fs_window *window)
+static inline bool release_neighbours(struct fs_window *window)
 {
     bool has_strays = false;
     for (int i = 0; i < window->epoch.count; i++) {
@@ -416,10 +416,7 @@ farside_status_t farside_win_unlock_all(farside_win_t *win)
     if (epoch->hold == FS_HOLD_ASSUMED)
         fs_full_fence();
 
-    /* With the node lock, only a thread that came too early has taken a neighbour's own lock. */
-    const bool needs_walk =
-        !epoch->holds_node || fs_threads_multiple || fs_window_fault(window) != FARSIDE_OK;
-    if (!needs_walk || release_neighbours(window))
+    if (release_neighbours(window))
         release_node(window);
     epoch->holds_node = false;
     fs_view_wake_watchers(win, FS_ALL_RANKS);

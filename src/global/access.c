@@ -222,12 +222,9 @@ static inline FS_ALWAYS_INLINE struct fs_operation word_of(enum fs_action action
                                                            const farside_type_t *type, void *result,
                                                            const void *expected)
 {
-    const bool is_swap = action == FS_ACTION_SWAP;
-    const farside_op_t op = is_swap ? FARSIDE_OP_REPLACE : FARSIDE_OP_SUM;
-    const enum fs_element element =
-        !is_swap && type == FARSIDE_DOUBLE ? FS_ELEMENT_DOUBLE : FS_ELEMENT_INT64;
-    return (struct fs_operation){
-        action, op, element, 0, target, sizeof(uint64_t), source, result, .expected = expected};
+    const bool is_real = action != FS_ACTION_SWAP && type == FARSIDE_DOUBLE;
+    return fs_word_to_update(action, is_real ? FS_ELEMENT_DOUBLE : FS_ELEMENT_INT64, 0, target,
+                             source, result, expected);
 }
 
 static inline FS_ALWAYS_INLINE bool try_word(enum fs_action action, farside_ptr_t target,

@@ -44,22 +44,12 @@ static inline FS_ALWAYS_INLINE const struct fs_segment *resolve_word(const farsi
                                      : NULL;
 }
 
-static inline FS_ALWAYS_INLINE struct fs_operation word_of(enum fs_action action,
-                                                           enum fs_element element, int rank,
-                                                           uint64_t offset, const void *source,
-                                                           void *result, const void *expected)
-{
-    const farside_op_t op = action == FS_ACTION_SWAP ? FARSIDE_OP_REPLACE : FARSIDE_OP_SUM;
-    return (struct fs_operation){
-        action, op, element, rank, offset, sizeof(uint64_t), source, result, .expected = expected};
-}
-
 static FS_NOINLINE farside_status_t carry_sum(farside_win_t *win, int rank, uint64_t offset,
                                               const void *source, enum fs_element element)
 {
-    return fs_issue_block("farside_accumulate", win,
-                          word_of(FS_ACTION_ACCUMULATE, element, rank, offset, source, NULL, NULL),
-                          NULL);
+    return fs_issue_block(
+        "farside_accumulate", win,
+        fs_word_to_update(FS_ACTION_ACCUMULATE, element, rank, offset, source, NULL, NULL), NULL);
 }
 
 farside_status_t farside_accumulate(farside_win_t *win, int rank, uint64_t disp, const void *source,
@@ -72,8 +62,9 @@ farside_status_t farside_accumulate(farside_win_t *win, int rank, uint64_t disp,
         return accumulate(win, rank, disp, source, count, type, op);
 
     const enum fs_element element = type == FARSIDE_DOUBLE ? FS_ELEMENT_DOUBLE : FS_ELEMENT_INT64;
-    if (fs_try_plainly(win, segment,
-                       word_of(FS_ACTION_ACCUMULATE, element, rank, offset, source, NULL, NULL)))
+    if (fs_try_plainly(
+            win, segment,
+            fs_word_to_update(FS_ACTION_ACCUMULATE, element, rank, offset, source, NULL, NULL)))
         return FARSIDE_OK;
     return carry_sum(win, rank, offset, source, element);
 }
@@ -100,7 +91,8 @@ static FS_NOINLINE farside_status_t carry_fetch(farside_win_t *win, int rank, ui
 {
     return fs_issue_block(
         "farside_fetch_and_op", win,
-        word_of(FS_ACTION_FETCH, FS_ELEMENT_INT64, rank, offset, source, result, NULL), NULL);
+        fs_word_to_update(FS_ACTION_FETCH, FS_ELEMENT_INT64, rank, offset, source, result, NULL),
+        NULL);
 }
 
 farside_status_t farside_fetch_and_op(farside_win_t *win, int rank, uint64_t disp,
@@ -112,9 +104,9 @@ farside_status_t farside_fetch_and_op(farside_win_t *win, int rank, uint64_t dis
     if (op != FARSIDE_OP_SUM || !is_integer_word(type) || result == NULL ||
         (segment = resolve_word(win, rank, disp, source, &offset)) == NULL)
         return fetch_one(win, rank, disp, source, type, op, result);
-    if (fs_try_plainly(
-            win, segment,
-            word_of(FS_ACTION_FETCH, FS_ELEMENT_INT64, rank, offset, source, result, NULL)))
+    if (fs_try_plainly(win, segment,
+                       fs_word_to_update(FS_ACTION_FETCH, FS_ELEMENT_INT64, rank, offset, source,
+                                         result, NULL)))
         return FARSIDE_OK;
     return carry_fetch(win, rank, offset, source, result);
 }
@@ -142,9 +134,10 @@ static FS_NOINLINE farside_status_t carry_swap(farside_win_t *win, int rank, uin
                                                const void *expected, const void *desired,
                                                void *result)
 {
-    return fs_issue_block(
-        "farside_compare_and_swap", win,
-        word_of(FS_ACTION_SWAP, FS_ELEMENT_INT64, rank, offset, desired, result, expected), NULL);
+    return fs_issue_block("farside_compare_and_swap", win,
+                          fs_word_to_update(FS_ACTION_SWAP, FS_ELEMENT_INT64, rank, offset, desired,
+                                            result, expected),
+                          NULL);
 }
 
 farside_status_t farside_compare_and_swap(farside_win_t *win, int rank, uint64_t disp,
@@ -156,9 +149,9 @@ farside_status_t farside_compare_and_swap(farside_win_t *win, int rank, uint64_t
     if (!is_integer_word(type) || expected == NULL || result == NULL ||
         (segment = resolve_word(win, rank, disp, desired, &offset)) == NULL)
         return swap(win, rank, disp, expected, desired, type, result);
-    if (fs_try_plainly(
-            win, segment,
-            word_of(FS_ACTION_SWAP, FS_ELEMENT_INT64, rank, offset, desired, result, expected)))
+    if (fs_try_plainly(win, segment,
+                       fs_word_to_update(FS_ACTION_SWAP, FS_ELEMENT_INT64, rank, offset, desired,
+                                         result, expected)))
         return FARSIDE_OK;
     return carry_swap(win, rank, offset, expected, desired, result);
 }

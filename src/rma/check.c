@@ -260,7 +260,7 @@ farside_status_t fs_check_and_issue(struct farside_win *win, const struct fs_arg
         return check_and_issue(win, arguments);
 
     unsigned gate = fs_segment_gate(segment);
-    if (gate == FS_GATE_CLOSED && (segment->open_gate & FS_GATE_PLAIN))
+    if (fs_gate_may_open(segment, gate))
         gate = fs_epoch_try_admit(win->window, arguments->rank);
     if (!(gate & FS_GATE_READY))
         return check_and_issue(win, arguments);

@@ -118,6 +118,16 @@ fs_block_to_copy(enum fs_action action, int rank, uint64_t offset, void *buffer,
                                  offset, bytes, buffer,          .result = buffer};
 }
 
+/* A sum or a swap of 64 bits. */
+static inline FS_ALWAYS_INLINE struct fs_operation
+fs_word_to_update(enum fs_action action, enum fs_element element, int rank, uint64_t offset,
+                  const void *source, void *result, const void *expected)
+{
+    const farside_op_t op = action == FS_ACTION_SWAP ? FARSIDE_OP_REPLACE : FARSIDE_OP_SUM;
+    return (struct fs_operation){
+        action, op, element, rank, offset, sizeof(uint64_t), source, result, .expected = expected};
+}
+
 /* The shortest case of all. A call that tries it first needs no stack frame for it. */
 static inline FS_ALWAYS_INLINE bool fs_try_plainly(const struct farside_win *win,
                                                    const struct fs_segment *segment,
@@ -137,6 +147,13 @@ static inline FS_ALWAYS_INLINE bool fs_try_batch(struct farside_win *win,
            fs_message_try(win, block);
 }
 
+/* Whether the first operation of an epoch on a segment may open its gate inline. */
+static inline FS_ALWAYS_INLINE bool fs_gate_may_open(const struct fs_segment *segment,
+                                                     unsigned gate)
+{
+    return gate == FS_GATE_CLOSED && (segment->open_gate & FS_GATE_PLAIN);
+}
+
 /* Carries any other resolved block. It comes by value, so that it can stay in registers. */
 static inline FS_ALWAYS_INLINE farside_status_t fs_issue_block(const char *call,
                                                                struct farside_win *win,
@@ -145,7 +162,7 @@ static inline FS_ALWAYS_INLINE farside_status_t fs_issue_block(const char *call,
 {
     const struct fs_segment *segment = fs_view_segment(win, block.rank);
     unsigned gate = fs_segment_gate(segment);
-    if (gate == FS_GATE_CLOSED && (segment->open_gate & FS_GATE_PLAIN)) {
+    if (fs_gate_may_open(segment, gate)) {
         gate = fs_epoch_try_admit(win->window, block.rank);
         if (gate >= FS_GATE_PLAIN && fs_mapped_try(win, segment, &block))
             return fs_complete_at_once(win, request);
@@ -167,14 +184,6 @@ static inline FS_ALWAYS_INLINE farside_status_t fs_issue_block(const char *call,
     }
     struct fs_operation operation = block;
     return fs_issue(call, win, gate, &operation, request);
-}
-
-/* Whether a call of the accumulate family may apply the op to elements that have no padding. */
-static inline FS_ALWAYS_INLINE bool fs_op_is_plainly_sound(enum fs_action action, farside_op_t op,
-                                                           enum fs_element element)
-{
-    return fs_op_defined(op, element) && fs_predefined_types[element].dense &&
-           (op != FARSIDE_OP_NO_OP || action == FS_ACTION_FETCH);
 }
 
 /* Whether one of the caller's ends is a block of `bytes` bytes. If so, it moves `*buffer` there. */

@@ -61,7 +61,7 @@ static farside_status_t copy_spans(struct farside_win *view, struct fs_operation
 static void copy_short(struct farside_win *view, struct fs_operation *operation)
 {
     const bool write = operation->action == FS_ACTION_PUT;
-    struct iovec local = {write ? (void *)operation->source : operation->result, operation->bytes};
+    struct iovec local = {fs_local_buffer(operation), operation->bytes};
     struct iovec remote = {
         fs_segment_address(fs_view_segment(view, operation->rank), operation->offset),
         operation->bytes};

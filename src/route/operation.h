@@ -2,6 +2,7 @@
 #ifndef FS_ROUTE_OPERATION_H
 #define FS_ROUTE_OPERATION_H
 
+#include "atomic/kernel.h"
 #include "base/range.h"
 #include "datatype/type.h"
 
@@ -73,6 +74,14 @@ static inline bool fs_action_is_atomic(enum fs_action action)
 static inline bool fs_action_has_source(enum fs_action action, farside_op_t op)
 {
     return action != FS_ACTION_GET && !(action == FS_ACTION_FETCH && op == FARSIDE_OP_NO_OP);
+}
+
+/* Whether a call of the accumulate family may apply the op to elements that have no padding. */
+static inline FS_ALWAYS_INLINE bool fs_op_is_plainly_sound(enum fs_action action, farside_op_t op,
+                                                           enum fs_element element)
+{
+    return fs_op_defined(op, element) && fs_predefined_types[element].dense &&
+           (op != FARSIDE_OP_NO_OP || action == FS_ACTION_FETCH);
 }
 
 /* To a device, a put is a replace, and a get a no-op that fetches. */

@@ -261,11 +261,10 @@ static bool serve_put(struct fs_origin *origin, const struct fs_record *record)
 /* Whether a block is whole elements of a dense type, and its op is one for them and its action. */
 static inline bool is_plain_update(const struct fs_inbox *inbox, struct fs_block_form form)
 {
-    return fs_op_defined((farside_op_t)form.op, (enum fs_element)form.element) &&
-           fs_predefined_types[form.element].dense &&
+    return (form.action == FS_ACTION_FETCH || form.action == FS_ACTION_ACCUMULATE) &&
+           fs_op_is_plainly_sound((enum fs_action)form.action, (farside_op_t)form.op,
+                                  (enum fs_element)form.element) &&
            (form.bytes & (fs_predefined_types[form.element].bytes - 1)) == 0 &&
-           (form.action == FS_ACTION_FETCH ||
-            (form.action == FS_ACTION_ACCUMULATE && form.op != FARSIDE_OP_NO_OP)) &&
            !inbox->origin.window->view.single_integers;
 }
 

@@ -150,6 +150,52 @@ Test(threads, a_padded_pair_is_never_torn)
     segment_free(&arena.striped);
 }
 
+/* A short sum of bytes is made one byte at a time, so a reader that overlooks it sees it half done.
+ */
+static bool add_or_read(struct arena *arena, int thread, int round)
+{
+    char bytes[24];
+    memset(bytes, 1, sizeof bytes);
+    const struct fs_layout added = layout_of(sizeof bytes, FARSIDE_INT8);
+    if (thread % 2 == 0)
+        return segment_accumulate(&arena->striped, arena->start, &added, FARSIDE_OP_SUM, bytes,
+                                  NULL) == FARSIDE_OK;
+
+    uint64_t words[WORDS];
+    const farside_status_t status =
+        round % 2 == 0 ? segment_accumulate(&arena->striped, arena->start, &arena->whole,
+                                            FARSIDE_OP_NO_OP, NULL, words)
+                       : fs_atomic_one(&arena->striped, arena->start, FS_ELEMENT_UINT64,
+                                       FARSIDE_OP_NO_OP, NULL, words);
+    return status == FARSIDE_OK && words[0] == (words[0] & 0xff) * UINT64_C(0x0101010101010101);
+}
+
+/* The targets are a short block, a long one, rows, and a list. Stripes split under the first start.
+ */
+Test(threads, a_no_op_never_sees_half_of_an_update)
+{
+    farside_type_t *rows = NULL, *list = NULL;
+    cr_assert_eq(farside_type_vector(3, 2, 5, FARSIDE_UINT64, &rows), FARSIDE_OK);
+    cr_assert_eq(
+        farside_type_indexed(3, (size_t[]){9, 2, 7}, (int64_t[]){0, 10, 30}, FARSIDE_UINT64, &list),
+        FARSIDE_OK);
+    cr_assert(farside_type_commit(rows) == FARSIDE_OK && farside_type_commit(list) == FARSIDE_OK);
+    const struct fs_layout targets[] = {layout_of(3, FARSIDE_UINT64),
+                                        layout_of(130, FARSIDE_UINT64), layout_of(1, rows),
+                                        layout_of(1, list)};
+    for (size_t i = 0; i < 2 * FS_COUNT_OF(targets); i++) {
+        struct arena arena = {.striped = segment_new(8 * FS_KIB),
+                              .start = i % 2 == 0 ? 0 : 4 * FS_KIB - 8,
+                              .whole = targets[i / 2],
+                              .round = add_or_read,
+                              .rounds = TICKET_ROUNDS / 2};
+        run(&arena);
+        segment_free(&arena.striped);
+    }
+    farside_type_free(rows);
+    farside_type_free(list);
+}
+
 /* Draws a ticket from the first word, in one of three ways, and toggles a bit of the second. */
 static bool draw_ticket(struct arena *arena, int thread, int round)
 {
