@@ -43,7 +43,7 @@ static inline FS_ALWAYS_INLINE bool try_reading(const struct fs_stripe *stripes,
                                                 const char *target, size_t bytes, void *result)
 {
     const uint64_t stamp = fs_stripes_stamp(stripes, set);
-    if (stamp == 0)
+    if (stamp == 0 || fs_overlap(result, target, bytes))
         return false;
     fs_copy(result, target, bytes);
     return fs_stripes_have_rested(stripes, set, stamp);

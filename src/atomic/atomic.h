@@ -58,7 +58,8 @@ static inline struct fs_update fs_update_of(farside_op_t op, enum fs_element ele
 
 /*
  * Makes such an update if its stripes are free, and returns whether it did.
- * That is several times faster than setting up fs_atomic_accumulate(). `result` may be null.
+ * That is several times faster than setting up fs_atomic_accumulate(). `result` may be null, but
+ * not for a no-op.
  */
 bool fs_atomic_try_block(const struct fs_striped *striped, uint64_t offset, struct fs_update update,
                          const void *source, void *result);

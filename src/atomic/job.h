@@ -40,13 +40,16 @@ static inline uint64_t fs_stripes_of_rows(const struct fs_striped *striped, stru
     return stripes;
 }
 
-/* Copies rows without their stripes, and returns whether the copy can be kept. */
+/*
+ * Copies rows without their stripes, and returns whether the copy can be kept. It never
+ * overwrites its target, which a second try would need.
+ */
 static inline bool fs_stripes_read_rows(const struct fs_striped *striped, uint64_t stripes,
                                         const struct fs_rows *result, const struct fs_rows *target,
                                         struct fs_shape shape)
 {
     const uint64_t stamp = fs_stripes_stamp(striped->stripes, stripes);
-    if (stamp == 0)
+    if (stamp == 0 || fs_overlap(result->start, target->start, shape.bytes))
         return false;
     fs_kernel_copy_rows(result, target, shape);
     return fs_stripes_have_rested(striped->stripes, stripes, stamp);

@@ -124,40 +124,49 @@ FS_KERNEL void fs_kernel_run_wide(const struct fs_launch *launch, uint64_t numbe
 
 /* ---- The kernel for the rest. A cell is one element, and its grains follow each other. ------ */
 
+union fs_grains {
+    struct fs_cell cell;
+    uint64_t u64[2];
+    uint32_t u32[4];
+    uint16_t u16[8];
+    uint8_t u8[16];
+};
+
+#define FS_KERNEL_MOVE(type, member)                                                               \
+    (stores ? (void)(*(type *)memory = grains->member) : (void)(grains->member = *(type *)memory))
+
 FS_KERNEL void fs_kernel_move(const struct fs_launch *launch, const struct fs_launch_end *end,
-                              uint64_t number, struct fs_cell *cell, bool stores)
+                              uint64_t number, union fs_grains *grains, bool stores)
 {
     const unsigned grain = launch->grain;
     for (unsigned at = 0; at < launch->element; at += grain) {
         void *memory = FS_REACH(fs_kernel_locate(end, number * launch->element + at), grain);
-        void *to = stores ? memory : (char *)cell + at;
-        const void *from = stores ? (char *)cell + at : memory;
         if (grain == 16)
-            *(struct fs_cell *)to = *(const struct fs_cell *)from;
+            FS_KERNEL_MOVE(struct fs_cell, cell);
         else if (grain == 8)
-            *(uint64_t *)to = *(const uint64_t *)from;
+            FS_KERNEL_MOVE(uint64_t, u64[at / 8]);
         else if (grain == 4)
-            *(uint32_t *)to = *(const uint32_t *)from;
+            FS_KERNEL_MOVE(uint32_t, u32[at / 4]);
         else if (grain == 2)
-            *(uint16_t *)to = *(const uint16_t *)from;
+            FS_KERNEL_MOVE(uint16_t, u16[at / 2]);
         else
-            *(uint8_t *)to = *(const uint8_t *)from;
+            FS_KERNEL_MOVE(uint8_t, u8[at]);
     }
 }
 
 FS_KERNEL void fs_kernel_run_any(const struct fs_launch *launch, uint64_t number)
 {
-    struct fs_cell old = {{0}}, operand = {{0}};
+    union fs_grains old = {{{0}}}, operand = {{{0}}};
     fs_kernel_move(launch, &launch->source, number, &operand, false);
     fs_kernel_move(launch, &launch->target, number, &old, false);
     if (launch->result.count > 0)
         fs_kernel_move(launch, &launch->result, number, &old, true);
 
     if (launch->index == FS_SCALAR_NONE)
-        operand = fs_cell_combine(launch->op, launch->value, old, operand);
-    else if (!fs_cell_pair_wins(launch, &old, &operand))
+        operand.cell = fs_cell_combine(launch->op, launch->value, old.cell, operand.cell);
+    else if (!fs_cell_pair_wins(launch, &old.cell, &operand.cell))
         return;
-    if (!launch->compares || fs_cell_get(&old, 64, 0) == launch->expected)
+    if (!launch->compares || old.u64[0] == launch->expected)
         fs_kernel_move(launch, &launch->target, number, &operand, true);
 }
 

@@ -11,9 +11,12 @@ struct fs_mpi_registry fs_mpi_windows, fs_mpi_cores;
 
 struct fs_mpi_window_counts fs_mpi_window_counts;
 
-static bool is_all_mapped(const farside_win_t *core, int ranks)
+/* A query shows only how this rank reaches the others. On Farside's own memory, that is mutual. */
+static bool is_all_mapped(const struct fs_mpi_window *window, const farside_win_t *core)
 {
-    for (int rank = 0; rank < ranks; rank++) {
+    if (window->flavor != MPI_WIN_FLAVOR_ALLOCATE && window->flavor != MPI_WIN_FLAVOR_SHARED)
+        return false;
+    for (int rank = 0; rank < farside_team_ranks(window->team->core); rank++) {
         farside_segment_t segment = {.size = sizeof segment};
         if (farside_win_query(core, rank, &segment) != FARSIDE_OK ||
             segment.route != FARSIDE_ROUTE_MAPPED)
@@ -25,9 +28,8 @@ static bool is_all_mapped(const farside_win_t *core, int ranks)
 void fs_mpi_window_enter(MPI_Win proxy, farside_win_t *core)
 {
     struct fs_mpi_window *window = fs_mpi_window(proxy);
-    window->counted_in = is_all_mapped(core, farside_team_ranks(window->team->core))
-                             ? &fs_mpi_window_counts.mapped
-                             : &fs_mpi_window_counts.served;
+    window->counted_in =
+        is_all_mapped(window, core) ? &fs_mpi_window_counts.mapped : &fs_mpi_window_counts.served;
     fs_mpi_registry_set(&fs_mpi_cores, FS_MPI_KEY(proxy), core);
     atomic_fetch_add_explicit(window->counted_in, 1, memory_order_relaxed);
 }
