@@ -5,11 +5,24 @@
  *
  * The pages take turns. A member fills one again only after the next round's agreement, which the
  * others join only once they have read it.
+ *
+ * A collective that only copies may do all that follows its first round in one direct round. The
+ * pages then hold addresses, and the kernel reads the data from there. The first member times both
+ * ways, and any other may veto. A last agreement ends the loans, and says whether all have read.
  */
 #ifndef FS_TEAM_BOARD_H
 #define FS_TEAM_BOARD_H
 
+#include "link/fill.h"
 #include "team/room.h"
+
+/* Who reads whose data, in a collective that only copies. */
+enum fs_pattern {
+    FS_PATTERN_NONE,
+    FS_PATTERN_BROADCAST,
+    FS_PATTERN_ALLGATHER,
+    FS_PATTERN_ALLTOALL
+};
 
 /* A collective whose data does not ride on its agreement. The caller's own struct starts with this.
  */
@@ -24,6 +37,10 @@ struct fs_passage {
     farside_status_t (*take)(struct fs_passage *passage, size_t done);
     /* It does all of the work if the team has no board. The ranks have agreed. */
     farside_status_t (*by_pipes)(struct fs_passage *passage);
+
+    /* One that has a pattern moves its data only by fs_board_post() and fs_board_take(). */
+    enum fs_pattern pattern;
+    bool is_direct, has_missed;
 };
 
 /* Runs a collective whose arguments this rank has found sound. */
@@ -35,10 +52,25 @@ static inline size_t fs_page_room(const struct farside_team *team)
     return fs_max(32 * FS_KIB, (size_t)team->ranks * 8 * FS_CACHE_LINE);
 }
 
+static inline char *fs_board_page_in(const struct farside_team *team, int rank, uint32_t turn)
+{
+    return team->board->data + (2 * (size_t)rank + turn % 2) * fs_page_room(team);
+}
+
 /* The page that `rank` has filled in the round that is being taken. */
 static inline char *fs_board_page(const struct farside_team *team, int rank)
 {
-    return team->board->data + (2 * (size_t)rank + team->board->turn % 2) * fs_page_room(team);
+    return fs_board_page_in(team, rank, team->board->turn);
 }
+
+/* How much of a part of `length` bytes passes in the round after `done` bytes. */
+static inline size_t fs_passage_piece(const struct fs_passage *passage, size_t length, size_t done)
+{
+    return fs_min(length - fs_min(length, done), passage->is_direct ? SIZE_MAX : passage->step);
+}
+
+/* These pass a piece at a place in the sender's page, which is the start of a cache line. */
+void fs_board_post(const struct fs_passage *passage, char *place, const char *from, size_t bytes);
+void fs_board_take(struct fs_passage *passage, char *to, int rank, size_t place, size_t bytes);
 
 #endif

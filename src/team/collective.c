@@ -70,15 +70,16 @@ static void fill(struct fs_passage *passage, size_t done, char *page)
 {
     const struct broadcast *broadcast = (struct broadcast *)passage;
     if (passage->team->rank == broadcast->root)
-        memcpy(page, broadcast->buffer + done, fs_min(passage->bytes - done, passage->step));
+        fs_board_post(passage, page, broadcast->buffer + done,
+                      fs_passage_piece(passage, passage->bytes, done));
 }
 
 static farside_status_t take(struct fs_passage *passage, size_t done)
 {
     const struct broadcast *broadcast = (struct broadcast *)passage;
     if (passage->team->rank != broadcast->root)
-        memcpy(broadcast->buffer + done, fs_board_page(passage->team, broadcast->root),
-               fs_min(passage->bytes - done, passage->step));
+        fs_board_take(passage, broadcast->buffer + done, broadcast->root, 0,
+                      fs_passage_piece(passage, passage->bytes, done));
     return FARSIDE_OK;
 }
 
@@ -100,8 +101,10 @@ farside_status_t farside_team_broadcast(farside_team_t *team, int root, void *bu
     struct fs_agreement agreement = {.call = FS_COLLECTIVE_BROADCAST,
                                      .signature = fs_hash(fs_hash(0, bytes), (uint64_t)root)};
     if (status == FARSIDE_OK && bytes > FS_RIDER_BYTES) {
-        struct broadcast broadcast = {
-            {team, agreement, bytes, fs_page_room(team), fill, take, by_pipes}, root, buffer};
+        struct broadcast broadcast = {{team, agreement, bytes, fs_page_room(team), fill, take,
+                                       by_pipes, .pattern = FS_PATTERN_BROADCAST},
+                                      root,
+                                      buffer};
         return fs_passage_run(&broadcast.passage);
     }
     /* The root's buffer may be read-only. */

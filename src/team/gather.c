@@ -31,12 +31,6 @@ static size_t start_of(const struct parts *parts, int rank, int from, size_t sta
     return start;
 }
 
-/* How much of a part of `length` bytes passes in the round after `done` bytes. */
-static size_t piece_of(const struct fs_passage *passage, size_t length, size_t done)
-{
-    return fs_min(length - fs_min(length, done), passage->step);
-}
-
 static farside_status_t divide_evenly(const struct farside_team *team, size_t bytes,
                                       struct parts *parts)
 {
@@ -149,9 +143,10 @@ static void place_own(struct allgather *gather)
 static void post_own(struct fs_passage *passage, size_t done, char *page)
 {
     const struct allgather *gather = (struct allgather *)passage;
-    const size_t bytes = piece_of(passage, length_of(&gather->parts, passage->team->rank), done);
+    const size_t bytes =
+        fs_passage_piece(passage, length_of(&gather->parts, passage->team->rank), done);
     if (bytes > 0)
-        memcpy(page, gather->source + done, bytes);
+        fs_board_post(passage, page, gather->source + done, bytes);
 }
 
 static farside_status_t take_all(struct fs_passage *passage, size_t done)
@@ -161,9 +156,9 @@ static farside_status_t take_all(struct fs_passage *passage, size_t done)
         place_own(gather);
     char *part = gather->result;
     for (int rank = 0; rank < passage->team->ranks; part += length_of(&gather->parts, rank++)) {
-        const size_t bytes = piece_of(passage, length_of(&gather->parts, rank), done);
+        const size_t bytes = fs_passage_piece(passage, length_of(&gather->parts, rank), done);
         if (bytes > 0 && rank != passage->team->rank)
-            memcpy(part + done, fs_board_page(passage->team, rank), bytes);
+            fs_board_take(passage, part + done, rank, 0, bytes);
     }
     return FARSIDE_OK;
 }
@@ -188,11 +183,11 @@ static farside_status_t allgather(struct farside_team *team, farside_status_t st
     if (parts->total <= FS_RIDER_BYTES)
         return gather_in_rider(team, &agreement, source, parts, result);
 
-    struct allgather gather = {
-        {team, agreement, parts->longest, fs_page_room(team), post_own, take_all, gather_by_pipes},
-        *parts,
-        source,
-        result};
+    struct allgather gather = {{team, agreement, parts->longest, fs_page_room(team), post_own,
+                                take_all, gather_by_pipes, .pattern = FS_PATTERN_ALLGATHER},
+                               *parts,
+                               source,
+                               result};
     return fs_passage_run(&gather.passage);
 }
 
@@ -261,9 +256,10 @@ static void post_each(struct fs_passage *passage, size_t done, char *page)
     const struct alltoall *trade = (struct alltoall *)passage;
     size_t start = 0;
     for (int rank = 0; rank < passage->team->ranks; start += length_of(&trade->sent, rank++)) {
-        const size_t bytes = piece_of(passage, length_of(&trade->sent, rank), done);
+        const size_t bytes = fs_passage_piece(passage, length_of(&trade->sent, rank), done);
         if (bytes > 0 && rank != passage->team->rank)
-            memcpy(page + (size_t)rank * passage->step, trade->source + start + done, bytes);
+            fs_board_post(passage, page + (size_t)rank * passage->step,
+                          trade->source + start + done, bytes);
     }
 }
 
@@ -277,10 +273,10 @@ static farside_status_t take_each(struct fs_passage *passage, size_t done)
     passage->bytes = passage->agreement.most;
     size_t start = 0;
     for (int rank = 0; rank < team->ranks; start += length_of(&trade->received, rank++)) {
-        const size_t bytes = piece_of(passage, length_of(&trade->received, rank), done);
+        const size_t bytes = fs_passage_piece(passage, length_of(&trade->received, rank), done);
         if (bytes > 0 && rank != team->rank)
-            memcpy(trade->result + start + done,
-                   fs_board_page(team, rank) + (size_t)team->rank * passage->step, bytes);
+            fs_board_take(passage, trade->result + start + done, rank,
+                          (size_t)team->rank * passage->step, bytes);
     }
     return FARSIDE_OK;
 }
@@ -381,11 +377,12 @@ static farside_status_t alltoall(struct farside_team *team, farside_status_t sta
     const size_t step = fs_page_room(team) / (size_t)team->ranks / FS_CACHE_LINE * FS_CACHE_LINE;
     trade->passage = (struct fs_passage){team,
                                          {call, trade->sent.length, .most = trade->sent.longest},
-                                         0,
+                                         trade->sent.longest,
                                          step,
                                          post_each,
                                          take_each,
-                                         trade_by_pipes};
+                                         trade_by_pipes,
+                                         .pattern = FS_PATTERN_ALLTOALL};
     if (call == FS_COLLECTIVE_ALLTOALL && trade->sent.total <= FS_RIDER_BYTES / (size_t)team->ranks)
         return trade_in_rider(team, trade);
 

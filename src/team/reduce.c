@@ -45,11 +45,34 @@ static size_t fitting(const struct reduction *reduction, size_t room)
 
 /* ---- On a board ----------------------------------------------------------------------------- */
 
+static bool shares_work(const struct reduction *reduction)
+{
+    return reduction->passage.team->ranks > MOST_RANKS_UNSHARED || !reduction->layout.dense;
+}
+
+/* Whether this rank's source is still whole when its turn comes, in a result that is being made. */
+static bool keeps_source(const struct reduction *reduction)
+{
+    return reduction->ranks == 0 ||
+           !fs_overlap(reduction->source, reduction->result, reduction->layout.bytes);
+}
+
+/* Whether another rank's result has this one's data in it. */
+static bool is_needed_by_others(const struct reduction *reduction)
+{
+    const struct farside_team *team = reduction->passage.team;
+    if (is_scan(reduction))
+        return team->rank + 1 < team->ranks;
+    return reduction->passage.agreement.call != FS_COLLECTIVE_REDUCE ||
+           team->rank != reduction->root;
+}
+
 static void fill(struct fs_passage *passage, size_t done, char *page)
 {
     const struct reduction *reduction = (struct reduction *)passage;
-    fs_layout_pack(&reduction->layout, done, fs_min(passage->bytes - done, passage->step),
-                   reduction->source, page);
+    if (shares_work(reduction) || is_needed_by_others(reduction) || !keeps_source(reduction))
+        fs_fill(passage->team->board->fills, page, &reduction->layout, done,
+                fs_min(passage->bytes - done, passage->step), reduction->source);
 }
 
 /* Each rank takes a slice, and in that makes each page the combination of all pages up to it. */
@@ -70,7 +93,7 @@ static farside_status_t take(struct fs_passage *passage, size_t done)
     const struct reduction *reduction = (struct reduction *)passage;
     const struct farside_team *team = passage->team;
     const size_t bytes = fs_min(passage->bytes - done, passage->step);
-    if (team->ranks > MOST_RANKS_UNSHARED || !reduction->layout.dense) {
+    if (shares_work(reduction)) {
         const farside_status_t status = combine_slices(reduction, bytes);
         if (status == FARSIDE_OK && reduction->ranks > 0)
             fs_layout_unpack(&reduction->layout, done, bytes,
@@ -78,10 +101,15 @@ static farside_status_t take(struct fs_passage *passage, size_t done)
         return status;
     }
 
-    if (reduction->ranks > 0)
-        memcpy((char *)reduction->result + done, fs_board_page(team, 0), bytes);
-    for (int rank = 1; rank < reduction->ranks; rank++)
-        combine(reduction, (char *)reduction->result + done, fs_board_page(team, rank), bytes);
+    for (int rank = 0; rank < reduction->ranks; rank++) {
+        const char *operand = rank == team->rank && keeps_source(reduction)
+                                  ? (const char *)reduction->source + done
+                                  : fs_board_page(team, rank);
+        if (rank == 0)
+            memcpy((char *)reduction->result + done, operand, bytes);
+        else
+            combine(reduction, (char *)reduction->result + done, operand, bytes);
+    }
     return FARSIDE_OK;
 }
 

@@ -39,7 +39,7 @@ struct fs_room *fs_room_enter(struct fs_extent extent)
         free(room);
         return NULL;
     }
-    *room = (struct fs_room){extent, (char *)(door + 1), FS_COUNTER_START};
+    *room = (struct fs_room){extent, (char *)(door + 1), .turn = FS_COUNTER_START};
     return room;
 }
 

@@ -2,6 +2,7 @@
 #ifndef FS_TEAM_ROOM_H
 #define FS_TEAM_ROOM_H
 
+#include "base/race.h"
 #include "node/space.h"
 #include "team/team.h"
 
@@ -9,6 +10,11 @@ struct fs_room {
     struct fs_extent extent;
     char *data;    /* It starts out zeroed, and is aligned to a cache line. */
     uint32_t turn; /* This rank counts the room's uses here. */
+
+    /* These are for a board. */
+    bool shuns_kernel;
+    struct fs_race fills[2][2];
+    struct fs_race ways[3][3]; /* By pattern, and by size. */
 };
 
 /* The node's leader makes the room for all of its members. An empty extent means that it can't. */

@@ -135,3 +135,34 @@ CASE(a_lone_get_stays_behind_the_fence_of_another_window, .needs = NEEDS_OWN_LAU
     epoch_close(w, EPOCH_LOCK_ALL);
     window_close(w);
 }
+
+/* The pages and the kernel take turns at first. Later, one rank's reads are refused. */
+CASE(long_collectives_go_on_when_the_kernel_refuses, .needs = NEEDS_OWN_LAUNCH, .ranks = 2)
+{
+    const size_t part = 300 * KIB + 1, ranks = (size_t)suite.ranks, own = (size_t)suite.rank;
+    unsigned char *source = new_zeroed(ranks * part), *result = new_zeroed(ranks * part);
+    farside_team_t *teams[3];
+    for (size_t i = 0; i < COUNT_OF(teams); i++)
+        MUST(farside_team_split(suite.world, 0, suite.rank, &teams[i]));
+
+    /* Each pattern has a team of its own, since a team stops using the kernel after one refusal. */
+    for (size_t round = 0; round < 8; round++) {
+        if (round == 5 && own == ranks - 1)
+            refuse_kernel_copies();
+        for (size_t rank = 0; rank < ranks; rank++)
+            fill(source + rank * part, part, (round * ranks + own) * ranks + rank);
+
+        MUST(farside_team_alltoall(teams[0], source, part, result));
+        for (size_t rank = 0; rank < ranks; rank++)
+            CHECK_FILLED(result + rank * part, part, (round * ranks + rank) * ranks + own);
+        MUST(farside_team_allgather(teams[1], source, part, result));
+        for (size_t rank = 0; rank < ranks; rank++)
+            CHECK_FILLED(result + rank * part, part, (round * ranks + rank) * ranks);
+        MUST(farside_team_broadcast(teams[2], 0, source, part));
+        CHECK_FILLED(source, part, round * ranks * ranks);
+    }
+    for (size_t i = 0; i < COUNT_OF(teams); i++)
+        MUST(farside_team_free(teams[i]));
+    free(source);
+    free(result);
+}
