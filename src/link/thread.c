@@ -15,7 +15,7 @@
 
 #define TICK_NS 1000000       /* The longest that a batch stays open, or that a poller is missed. */
 #define LINGER_NS 20000000    /* How long the ticks go on after the last batch. */
-#define RETRY_NS 50000        /* When a context was locked. */
+#define RETRY_NS 50000        /* When a context was locked. It doubles while that goes on. */
 #define SLEEP_NS 200000000    /* Otherwise. */
 #define ATTENDED_GAP_NS 20000 /* An application that polls this often answers sooner by itself. */
 #define ATTENDED_POLLS 4      /* Fewer say nothing of how often it polls. */
@@ -54,6 +54,7 @@ struct history {
     nfds_t first_fd, fds; /* The network's descriptors that it has just slept on. */
     bool has_slept_through, has_been_woken;
     unsigned misses;
+    uint64_t retry_ns;
 };
 
 /* One pass over the contexts decides how to sleep. */
@@ -139,9 +140,12 @@ static void serve(struct fs_context *context, struct history *history, struct pa
         return;
     }
     if (!fs_try_lock(&context->lock)) {
-        sleep_at_most(pass, RETRY_NS);
+        /* The holder may be in a long copy, from which each wake-up would take the core. */
+        history->retry_ns = fs_min(fs_max(2 * history->retry_ns, RETRY_NS), TICK_NS);
+        sleep_at_most(pass, history->retry_ns);
         return;
     }
+    history->retry_ns = 0;
 
     note_traffic(context, history, pass->now);
     const bool worked = fs_context_poll(context);
