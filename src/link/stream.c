@@ -1,5 +1,6 @@
 #include "link/stream.h"
 
+#include "datatype/cursor.h"
 #include "link/fill.h"
 
 /* A message on shared memory goes in this many portions at least, so both ends copy at once. */
@@ -8,18 +9,25 @@
 /* A last part this short is copied, so that what follows it can go in the same packet. */
 #define COPIED_BYTES 2048
 
-static bool lends(const struct fs_stream *stream)
+/* The rest of the block that the stream is in, if that is to be lent; or else no bytes. */
+static struct fs_run block_to_lend(const struct fs_stream *stream)
 {
-    return stream->loan != NULL && stream->end - stream->position > COPIED_BYTES;
+    struct fs_run run = {0};
+    if (stream->loan != NULL) {
+        struct fs_cursor cursor;
+        fs_cursor_init(&cursor, &stream->layout, stream->position);
+        fs_cursor_next(&cursor, stream->end - stream->position, &run);
+    }
+    return run.bytes > COPIED_BYTES ? run : (struct fs_run){0};
 }
 
 size_t fs_stream_portion(const struct fs_stream *stream, const struct fs_link *link,
                          size_t head_bytes)
 {
-    const size_t left = stream->end - stream->position;
+    const size_t left = stream->end - stream->position, lent = block_to_lend(stream).bytes;
     size_t most = link->max_body - head_bytes;
-    if (lends(stream))
-        most = link->max_tail;
+    if (lent > 0)
+        most = fs_min(lent, link->max_tail);
     else if (fs_node_has(link->rank))
         most = fs_min(most, fs_max(left / PIPELINE_DEPTH, 2 * (size_t)FS_PACKET_MIN) - head_bytes);
     return left <= most ? left : most / stream->unit * stream->unit;
@@ -28,7 +36,8 @@ size_t fs_stream_portion(const struct fs_stream *stream, const struct fs_link *l
 bool fs_stream_send(struct fs_stream *stream, struct fs_link *link, const struct fs_record *head,
                     size_t bytes)
 {
-    const bool in_place = lends(stream);
+    const struct fs_run lent = block_to_lend(stream);
+    const bool in_place = lent.bytes > 0;
     char *body = fs_link_take(link, head->kind, head->id, head->bytes + (in_place ? 0 : bytes));
     if (body == NULL)
         return false;
@@ -36,9 +45,8 @@ bool fs_stream_send(struct fs_stream *stream, struct fs_link *link, const struct
     if (head->bytes > 0)
         memcpy(body, head->body, head->bytes);
     if (in_place)
-        fs_link_ship_with_tail(
-            link, body, fs_address(stream->buffer, stream->layout.low + (int64_t)stream->position),
-            bytes, fs_loan_add_call(stream->loan));
+        fs_link_ship_with_tail(link, body, fs_address(stream->buffer, lent.offset), bytes,
+                               fs_loan_add_call(stream->loan));
     else
         fs_link_fill(link, body + head->bytes, &stream->layout, stream->position, bytes,
                      stream->buffer);

@@ -25,8 +25,8 @@ static inline struct fs_stream fs_stream_of(const void *buffer, struct fs_layout
 /* Whether the stream would go faster with a loan. */
 static inline bool fs_stream_should_lend(const struct fs_stream *stream, const struct fs_link *link)
 {
-    return stream->layout.dense && link->max_tail != 0 &&
-           stream->end - stream->position > link->max_body;
+    return link->max_tail != 0 && stream->end - stream->position > link->max_body &&
+           (stream->layout.dense || fs_layout_block_bytes(&stream->layout) > link->max_body);
 }
 
 /* How many bytes the next record should carry, after a head of `head_bytes`. */

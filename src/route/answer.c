@@ -34,8 +34,11 @@ static bool emit_reading(struct fs_task *task, struct fs_link *link)
         if (stream->loan == NULL && fs_stream_should_lend(stream, link)) {
             stream->loan = &reading->loan;
             fs_loan_open(stream->loan, link, end_loan);
+            const struct fs_layout *layout = &stream->layout;
             fs_pin(inbox->regions, &reading->pin,
-                   (struct fs_range){reading->offset + (uint64_t)stream->layout.low, stream->end});
+                   (struct fs_range){reading->offset + (uint64_t)layout->low,
+                                     layout->dense ? stream->end
+                                                   : (uint64_t)(layout->high - layout->low)});
         }
 
         struct fs_range missing;

@@ -395,6 +395,41 @@ WINDOW_CASE(strided_blocks_of_every_length_arrive, .bytes = 2 * MIB)
 }
 
 /* Requests and replies fill both directions at once, which deadlocks a handler that waits. */
+/* On a network, the long blocks are sent from where they lie, and the short ones are packed. */
+WINDOW_CASE(long_and_short_blocks_mix_in_one_type, .bytes = 3 * MIB)
+{
+    struct dice dice = dice_for(0);
+    size_t lengths[8];
+    int64_t starts[COUNT_OF(lengths)], *expected = new_words(w->bytes / WORD, 0);
+    int64_t *source = new_words(w->bytes / WORD, 0), *result = new_words(w->bytes / WORD, 0);
+    for (size_t i = 0, room = w->bytes / WORD / COUNT_OF(lengths); i < COUNT_OF(lengths); i++) {
+        lengths[i] =
+            i % 2 == 0 ? room - 1 - roll_below(&dice, room / 2) : 1 + roll_below(&dice, 600);
+        starts[i] = (int64_t)((i * 3 + 1) % COUNT_OF(lengths) * room);
+        for (int64_t word = starts[i]; word < starts[i] + (int64_t)lengths[i]; word++)
+            expected[word] = 2 * (source[word] = word + 1);
+    }
+    farside_type_t *type;
+    MUST(farside_type_indexed(COUNT_OF(lengths), lengths, starts, FARSIDE_INT64, &type));
+    const farside_layout_t layout = farside_layout(1, committed(type));
+    const uint64_t disp = at(w, w->right, 0);
+
+    epoch_open(w, EPOCH_LOCK_ALL);
+    MUST(farside_put_typed(w->win, w->right, disp, layout, source, layout, NULL));
+    MUST(farside_win_flush(w->win, w->right));
+    MUST(farside_accumulate_typed(w->win, w->right, disp, layout, source, layout, FARSIDE_OP_SUM,
+                                  NULL));
+    MUST(farside_win_flush(w->win, w->right));
+    MUST(farside_get_typed(w->win, w->right, disp, layout, result, layout, NULL));
+    epoch_close(w, EPOCH_LOCK_ALL);
+    CHECK_BYTES(w->data, expected, w->bytes);
+    CHECK_BYTES(result, expected, w->bytes);
+    MUST(farside_type_free(type));
+    free(expected);
+    free(source);
+    free(result);
+}
+
 WINDOW_CASE(ranks_flood_each_other_with_subarrays, .bytes = WORD * 520 * 520, .ranks = 2)
 {
     const size_t side = 512;
