@@ -48,6 +48,7 @@ struct fs_board {
     int origin; /* Its rank in the job. */
     bool to_helper;
     atomic_bool is_taken, has_failed;
+    atomic_bool is_mapped;     /* A hint, for the length of a piece. */
     _Atomic uint32_t returned; /* The units that the member has taken, and finished with. */
 };
 

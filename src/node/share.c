@@ -14,6 +14,12 @@
 #define PIECE_DIVISOR 3
 #define MOST_HELPER_UNITS 32
 
+/*
+ * The kernel can be ten times slower than an origin's own loads and stores, as on AMD's CPUs where
+ * the destination lies just after the source within a page. A smaller piece ends in time even then.
+ */
+#define SLOW_HELPER_DIVISOR 12
+
 /* An origin that has taken no piece for this long may have died, and its process id been reused. */
 #define FRESH_NS 1000000000
 
@@ -31,7 +37,10 @@ static bool take(struct fs_board *board, bool from_back, struct piece *piece)
     while (fs_share_is_open(cursor)) {
         const uint32_t front = (uint32_t)cursor;
         const uint32_t back = (uint32_t)(cursor >> 32);
-        uint32_t units = (back - front + PIECE_DIVISOR - 1) / PIECE_DIVISOR;
+        const bool is_slow =
+            from_back && atomic_load_explicit(&board->is_mapped, memory_order_relaxed);
+        const uint32_t divisor = is_slow ? SLOW_HELPER_DIVISOR : PIECE_DIVISOR;
+        uint32_t units = (back - front + divisor - 1) / divisor;
         if (from_back)
             units = (uint32_t)fs_min(units, MOST_HELPER_UNITS);
         const uint64_t next = from_back ? cursor - ((uint64_t)units << 32) : cursor + units;
@@ -100,6 +109,7 @@ static bool post(struct fs_member *member, const struct fs_shared_copy *copy)
     board->own = copy->remote;
     board->theirs = copy->local;
     board->bytes = copy->bytes;
+    atomic_store_explicit(&board->is_mapped, copy->is_mapped, memory_order_relaxed);
     atomic_store_explicit(&board->seen_ns, fs_coarse_ns(), memory_order_relaxed);
     atomic_store_explicit(&board->returned, 0, memory_order_relaxed);
     atomic_store_explicit(&board->has_failed, false, memory_order_relaxed);

@@ -20,6 +20,7 @@ struct fs_shared_copy {
     size_t bytes;
     /* Makes a part of the copy. */
     farside_status_t (*copy)(const struct fs_shared_copy *copy, size_t start, size_t bytes);
+    bool is_mapped; /* It does so by loads and stores. */
 };
 
 /* Makes the whole copy, with the neighbour's help if that can be had. It makes no progress. */

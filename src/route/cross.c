@@ -38,8 +38,8 @@ static farside_status_t copy_spans(struct farside_win *view, struct fs_operation
     fs_spans_start(&spans, operation, fs_view_segment(view, operation->rank)->base);
     while (shares && spans.left > 0 && status == FARSIDE_OK) {
         const struct fs_span span = fs_spans_next(&spans, SIZE_MAX);
-        status = fs_share(
-            &(struct fs_shared_copy){rank, write, span.local, span.remote, span.bytes, copy_part});
+        status = fs_share(&(struct fs_shared_copy){rank, write, span.local, span.remote, span.bytes,
+                                                   .copy = copy_part});
     }
     while (spans.left > 0 && status == FARSIDE_OK) {
         struct iovec local[SPANS_PER_CALL];

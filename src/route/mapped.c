@@ -79,10 +79,11 @@ static FS_NOINLINE void copy_long_spans(const struct farside_win *view, char *ba
     for (fs_spans_start(&spans, operation, base); spans.left > 0;) {
         const struct fs_span span = fs_spans_next(&spans, SIZE_MAX);
         const uint64_t offset = (uintptr_t)span.remote - (uintptr_t)base;
-        const struct shared_copy copy = {
-            {fs_window_job_rank(view->window, operation->rank), operation->action == FS_ACTION_PUT,
-             span.local, fs_segment_owners_address(segment, offset), span.bytes, copy_part},
-            span.remote};
+        const struct shared_copy copy = {{fs_window_job_rank(view->window, operation->rank),
+                                          operation->action == FS_ACTION_PUT, span.local,
+                                          fs_segment_owners_address(segment, offset), span.bytes,
+                                          copy_part, .is_mapped = true},
+                                         span.remote};
         if (fs_overlap(span.local, span.remote, span.bytes))
             copy_part(&copy.base, 0, span.bytes);
         else
