@@ -210,9 +210,15 @@ bool fs_dispatch(void)
         return false;
     fs_pile_review();
 
+    /* Its message is left as it is: zeroing all of it would take a slow string instruction. */
+    struct fs_turn turn;
+    turn.ran = turn.end = turn.room = 0;
+    turn.next_look = 2;
+    turn.look_gap = 1;
+    turn.over = false;
+    turn.is_wary = fs_on_progress_thread || fs_in_operation;
+
     /* The exchanges take turns, until a whole round of them has done nothing. */
-    struct fs_turn turn = {
-        .next_look = 2, .look_gap = 1, .is_wary = fs_on_progress_thread || fs_in_operation};
     const struct fs_list *first_passed = ready; /* The list's head stands for none. */
     bool worked = false;
     fs_dispatcher.running = true;
@@ -292,10 +298,11 @@ static bool is_idle_and_done(struct fs_wait *base)
 
     fs_in_handler = true; /* A call that took the context now would deadlock. */
     fs_in_condition = true;
-    wait->has_thrown |= !fs_shield(test_condition, wait);
+    if (FS_UNLIKELY(!fs_shield(test_condition, wait)))
+        wait->is_done = wait->has_thrown = true;
     fs_in_condition = false;
     fs_in_handler = false;
-    return wait->is_done || wait->has_thrown;
+    return wait->is_done;
 }
 
 static void describe(const struct fs_wait *base, char *text, size_t capacity)
