@@ -9,6 +9,7 @@ FS_KERNEL uint64_t own_cell()
     return (uint64_t)blockIdx.x * blockDim.x + threadIdx.x;
 }
 
+/* It keeps a kernel's registers so few that a device can run this many blocks on each processor. */
 #ifndef BLOCKS
 #define BLOCKS 8
 #endif

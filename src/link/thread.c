@@ -136,6 +136,7 @@ static bool may_stay(const struct history *history, const struct pass *pass)
 static void serve(struct fs_context *context, struct history *history, struct pass *pass)
 {
     if (is_attended(context, history, pass->now)) {
+        history->retry_ns = 0;
         sleep_at_most(pass, TICK_NS);
         return;
     }

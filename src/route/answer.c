@@ -24,6 +24,20 @@ static void end_loan(struct fs_loan *loan)
     free(reading);
 }
 
+/* A pin over the gap between two regions would hold up the detach of a third that lies there. */
+static void lend(struct reading *reading, struct fs_link *link, struct fs_regions *regions)
+{
+    const struct fs_layout *layout = &reading->stream.layout;
+    const struct fs_range reach = {reading->offset + (uint64_t)layout->low,
+                                   layout->dense ? reading->stream.end
+                                                 : (uint64_t)(layout->high - layout->low)};
+    if (!layout->dense && !fs_regions_hold(regions, reach.start, reach.bytes))
+        return;
+    reading->stream.loan = &reading->loan;
+    fs_loan_open(&reading->loan, link, end_loan);
+    fs_pin(regions, &reading->pin, reach);
+}
+
 /* The memory may have been taken away since the last turn. */
 static bool emit_reading(struct fs_task *task, struct fs_link *link)
 {
@@ -31,15 +45,8 @@ static bool emit_reading(struct fs_task *task, struct fs_link *link)
     struct fs_stream *stream = &reading->stream;
     struct fs_inbox *inbox = fs_inbox_find(link, reading->inbox);
     while (inbox != NULL && stream->position < stream->end) {
-        if (stream->loan == NULL && fs_stream_should_lend(stream, link)) {
-            stream->loan = &reading->loan;
-            fs_loan_open(stream->loan, link, end_loan);
-            const struct fs_layout *layout = &stream->layout;
-            fs_pin(inbox->regions, &reading->pin,
-                   (struct fs_range){reading->offset + (uint64_t)layout->low,
-                                     layout->dense ? stream->end
-                                                   : (uint64_t)(layout->high - layout->low)});
-        }
+        if (stream->loan == NULL && fs_stream_should_lend(stream, link))
+            lend(reading, link, inbox->regions);
 
         struct fs_range missing;
         const size_t bytes = fs_stream_portion(stream, link, 0);

@@ -25,7 +25,7 @@ void fs_board_post(const struct fs_passage *passage, char *place, const char *fr
     if (passage->is_direct)
         atomic_store_explicit(address_at(place), (char *)from, memory_order_relaxed);
     else
-        fs_fill(passage->team->board->fills, place, &block, 0, bytes, from);
+        fs_fill(fs_board_fills(passage->team), place, &block, 0, bytes, from);
 }
 
 /* A sender whose wait has failed clears its addresses before it reuses its buffer. */
@@ -75,31 +75,41 @@ static farside_status_t run_round(struct fs_passage *passage, size_t done)
     return status;
 }
 
-/* If any rank has missed a piece, the pages carry the same bytes again. */
-static farside_status_t run_direct_round(struct fs_passage *passage, size_t *done)
+/* It clears `*goes_on` if any rank has missed a piece. The pages then carry the same bytes again.
+ */
+static farside_status_t run_direct_round(struct fs_passage *passage, size_t *done, bool *goes_on)
 {
     struct farside_team *team = passage->team;
     char *page = fs_board_page_in(team, team->rank, team->board->turn + 1);
     passage->is_direct = true;
     farside_status_t status = run_round(passage, *done);
     passage->is_direct = false;
-    team->board->shuns_kernel = passage->has_missed;
+    if (passage->has_missed)
+        team->board->vetoes = UINT8_MAX;
 
     struct fs_agreement last = {passage->agreement.call, .common = !passage->has_missed};
     if (status == FARSIDE_OK)
         status = fs_team_agree(team, FARSIDE_OK, &last);
-    if (status == FARSIDE_OK && last.common != 0)
-        *done = passage->bytes;
-    for (size_t at = 0; status != FARSIDE_OK && at < fs_page_room(team); at += FS_CACHE_LINE)
-        atomic_store_explicit(address_at(page + at), NULL, memory_order_seq_cst);
-    return status;
+    if (status != FARSIDE_OK) {
+        for (size_t at = 0; at < fs_page_room(team); at += FS_CACHE_LINE)
+            atomic_store_explicit(address_at(page + at), NULL, memory_order_relaxed);
+        fs_full_fence();
+        return status;
+    }
+    *goes_on = last.common != 0;
+    *done += *goes_on ? fs_direct_step(team) : 0;
+    return FARSIDE_OK;
 }
 
 /* This rank's vote. It sets `*timed` if this rank is to report the time. */
 static enum way choose_way(const struct fs_passage *passage, struct fs_race **timed)
 {
     struct fs_room *board = passage->team->board;
-    if (passage->pattern == FS_PATTERN_NONE || board->shuns_kernel ||
+    if (board->vetoes > 0) {
+        board->vetoes--;
+        return BY_PAGES;
+    }
+    if (passage->pattern == FS_PATTERN_NONE || fs_checker != NULL ||
         fs_settings.cross_memory == FS_CROSS_MEMORY_NEVER)
         return BY_PAGES;
     if (passage->team->rank != 0)
@@ -126,8 +136,8 @@ static farside_status_t run_rounds(struct fs_passage *passage)
     const uint64_t start = timed != NULL ? fs_now_ns() : 0;
 
     size_t done = passage->step;
-    if (status == FARSIDE_OK && way == BY_KERNEL && done < passage->bytes)
-        status = run_direct_round(passage, &done);
+    for (bool goes_on = way == BY_KERNEL; goes_on && status == FARSIDE_OK && done < passage->bytes;)
+        status = run_direct_round(passage, &done, &goes_on);
     for (; status == FARSIDE_OK && done < passage->bytes; done += passage->step)
         status = run_round(passage, done);
     if (status == FARSIDE_OK && timed != NULL)

@@ -6,13 +6,15 @@
  * The pages take turns. A member fills one again only after the next round's agreement, which the
  * others join only once they have read it.
  *
- * A collective that only copies may do all that follows its first round in one direct round. The
+ * A collective that only copies may do all that follows its first round in direct rounds. The
  * pages then hold addresses, and the kernel reads the data from there. The first member times both
- * ways, and any other may veto. A last agreement ends the loans, and says whether all have read.
+ * ways, and any other may veto. A second agreement ends each such round, and says whether all have
+ * read.
  */
 #ifndef FS_TEAM_BOARD_H
 #define FS_TEAM_BOARD_H
 
+#include "link/checker.h"
 #include "link/fill.h"
 #include "team/room.h"
 
@@ -63,10 +65,23 @@ static inline char *fs_board_page(const struct farside_team *team, int rank)
     return fs_board_page_in(team, rank, team->board->turn);
 }
 
+/* For fs_fill(). The race checker would not see a copy that goes past the caches. */
+static inline struct fs_race (*fs_board_fills(const struct farside_team *team))[2]
+{
+    return fs_checker == NULL ? team->board->fills : NULL;
+}
+
+/* A sender waits while the others read, and that must not come near a time limit. */
+static inline size_t fs_direct_step(const struct farside_team *team)
+{
+    return fs_max(32 * FS_MIB / (size_t)team->ranks, 256 * FS_KIB);
+}
+
 /* How much of a part of `length` bytes passes in the round after `done` bytes. */
 static inline size_t fs_passage_piece(const struct fs_passage *passage, size_t length, size_t done)
 {
-    return fs_min(length - fs_min(length, done), passage->is_direct ? SIZE_MAX : passage->step);
+    return fs_min(length - fs_min(length, done),
+                  passage->is_direct ? fs_direct_step(passage->team) : passage->step);
 }
 
 /* These pass a piece at a place in the sender's page, which is the start of a cache line. */

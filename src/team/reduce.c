@@ -50,28 +50,26 @@ static bool shares_work(const struct reduction *reduction)
     return reduction->passage.team->ranks > MOST_RANKS_UNSHARED || !reduction->layout.dense;
 }
 
-/* Whether this rank's source is still whole when its turn comes, in a result that is being made. */
-static bool keeps_source(const struct reduction *reduction)
-{
-    return reduction->ranks == 0 ||
-           !fs_overlap(reduction->source, reduction->result, reduction->layout.bytes);
-}
-
-/* Whether another rank's result has this one's data in it. */
-static bool is_needed_by_others(const struct reduction *reduction)
+/*
+ * A rank leaves its page empty if no other needs its data, and its result will not overwrite that.
+ * Otherwise it too reads the page, since a handler may change the source meanwhile.
+ */
+static bool fills_page(const struct reduction *reduction)
 {
     const struct farside_team *team = reduction->passage.team;
-    if (is_scan(reduction))
-        return team->rank + 1 < team->ranks;
-    return reduction->passage.agreement.call != FS_COLLECTIVE_REDUCE ||
-           team->rank != reduction->root;
+    const bool is_only_reader = is_scan(reduction)
+                                    ? team->rank + 1 == team->ranks
+                                    : reduction->passage.agreement.call == FS_COLLECTIVE_REDUCE &&
+                                          team->rank == reduction->root;
+    return !is_only_reader || shares_work(reduction) ||
+           fs_overlap(reduction->source, reduction->result, reduction->layout.bytes);
 }
 
 static void fill(struct fs_passage *passage, size_t done, char *page)
 {
     const struct reduction *reduction = (struct reduction *)passage;
-    if (shares_work(reduction) || is_needed_by_others(reduction) || !keeps_source(reduction))
-        fs_fill(passage->team->board->fills, page, &reduction->layout, done,
+    if (fills_page(reduction))
+        fs_fill(fs_board_fills(passage->team), page, &reduction->layout, done,
                 fs_min(passage->bytes - done, passage->step), reduction->source);
 }
 
@@ -102,7 +100,7 @@ static farside_status_t take(struct fs_passage *passage, size_t done)
     }
 
     for (int rank = 0; rank < reduction->ranks; rank++) {
-        const char *operand = rank == team->rank && keeps_source(reduction)
+        const char *operand = rank == team->rank && !fills_page(reduction)
                                   ? (const char *)reduction->source + done
                                   : fs_board_page(team, rank);
         if (rank == 0)

@@ -12,7 +12,7 @@ struct fs_room {
     uint32_t turn; /* This rank counts the room's uses here. */
 
     /* These are for a board. */
-    bool shuns_kernel;
+    uint8_t vetoes; /* So many more collectives go by the pages, after a read has failed. */
     struct fs_race fills[2][2];
     struct fs_race ways[3][3]; /* By pattern, and by size. */
 };

@@ -1,6 +1,7 @@
 /* Collectives with parts of many lengths, reductions to some ranks, and barriers that don't wait.
  */
 #include "harness/elements.h"
+#include "harness/messages.h"
 #include "harness/suite.h"
 
 /* Lengths on both sides of what rides on an agreement, of a board's page, and of an eager message.
@@ -164,6 +165,33 @@ CASE(reductions_and_scans_combine_the_right_ranks)
         note("round %d: %s of %zu %s", round, op_name(r.op), r.count, r.element->name);
         check_reduction(&r, round, roll_below(&dice, 3) == 0);
     }
+}
+
+static void add_to_first(void *words, const farside_message_t *message)
+{
+    (void)message;
+    ++*(int64_t *)words;
+}
+
+/* Rank 0 waits in the allreduce while its handler runs. Either value may count, but on all ranks.
+ */
+CASE(all_ranks_get_one_sum_although_a_handler_changes_the_source, .ranks = 2)
+{
+    int64_t *source = new_words(KIB, 1), *result = new_words(KIB, 0);
+    MUST(farside_am_register(FIRST, add_to_first, source, 0));
+    for (int round = 0; round < 4; round++) {
+        if (suite.rank == 1) {
+            dawdle(2000);
+            send_word(NULL, 0, FIRST, 0);
+            MUST(farside_am_flush(NULL, 0));
+        }
+        MUST(farside_team_allreduce(suite.world, source, KIB, FARSIDE_INT64, FARSIDE_OP_SUM,
+                                    result));
+        CHECK_EQ(sum_over(suite.world, result[0]), suite.ranks * result[0]);
+    }
+    finish_messages();
+    free(source);
+    free(result);
 }
 
 CASE(a_scan_may_take_several_pieces)

@@ -139,13 +139,14 @@ CASE(a_lone_get_stays_behind_the_fence_of_another_window, .needs = NEEDS_OWN_LAU
 /* The pages and the kernel take turns at first. Later, one rank's reads are refused. */
 CASE(long_collectives_go_on_when_the_kernel_refuses, .needs = NEEDS_OWN_LAUNCH, .ranks = 2)
 {
-    const size_t part = 300 * KIB + 1, ranks = (size_t)suite.ranks, own = (size_t)suite.rank;
+    const size_t ranks = (size_t)suite.ranks, own = (size_t)suite.rank;
+    const size_t part = (ranks == 2 ? 17 * MIB : 300 * KIB) + 1; /* Two direct rounds, or one. */
     unsigned char *source = new_zeroed(ranks * part), *result = new_zeroed(ranks * part);
     farside_team_t *teams[3];
     for (size_t i = 0; i < COUNT_OF(teams); i++)
         MUST(farside_team_split(suite.world, 0, suite.rank, &teams[i]));
 
-    /* Each pattern has a team of its own, since a team stops using the kernel after one refusal. */
+    /* Each pattern has a team of its own, since a team shuns the kernel after a refusal. */
     for (size_t round = 0; round < 8; round++) {
         if (round == 5 && own == ranks - 1)
             refuse_kernel_copies();
