@@ -12,6 +12,10 @@
 /* A node takes in its children's entries while it stays this small. That keeps nesting shallow. */
 #define MAX_SPLICED 256
 
+/* Listed blocks up to this length are copied several times faster if all are equally long. */
+#define MAX_CUT_BYTES 32
+#define MIN_CUT_BLOCKS 16
+
 /* Makes one item out of every `step`th of `parts`, with `first` in place of `parts[0]`. */
 static farside_status_t make_node(enum fs_node_kind kind, const struct fs_part *first,
                                   const struct fs_part *parts, size_t count, size_t step,
@@ -152,12 +156,58 @@ static enum fs_node_kind kind_for(const struct fs_sequence *sequence)
     return blocks ? FS_NODE_BLOCKS : FS_NODE_PARTS;
 }
 
+/*
+ * The length of the pieces to cut a list of blocks into, or 0. That undoes the merging of blocks of
+ * one length that happened to touch, if it at most doubles their number.
+ */
+static size_t length_to_cut(const struct fs_sequence *sequence, size_t *pieces)
+{
+    size_t shortest = SIZE_MAX;
+    for (size_t i = 0; i < sequence->count; i++)
+        shortest = fs_min(shortest, sequence->parts[i].bytes);
+    if (sequence->count < MIN_CUT_BLOCKS || shortest > MAX_CUT_BYTES)
+        return 0;
+
+    const size_t most = fs_min(2 * sequence->count, FS_MAX_ENTRIES);
+    *pieces = 0;
+    for (size_t i = 0; i < sequence->count; i++) {
+        const size_t bytes = sequence->parts[i].bytes;
+        *pieces += bytes == shortest ? 1 : bytes / shortest;
+        if (*pieces > most || (bytes != shortest && bytes % shortest != 0))
+            return 0;
+    }
+    return shortest;
+}
+
+static farside_status_t cut_blocks(const struct fs_sequence *sequence, size_t bytes, size_t pieces,
+                                   struct fs_part *result)
+{
+    struct fs_node *node = fs_node_new(FS_NODE_LIST, pieces);
+    if (node == NULL)
+        return FS_FAIL_MEMORY("a datatype");
+
+    const int64_t origin = sequence->parts[0].offset;
+    int64_t *offset = node->offsets;
+    for (const struct fs_part *part = sequence->parts; offset < node->offsets + pieces; part++) {
+        for (size_t at = 0; at < part->bytes; at += bytes)
+            *offset++ = part->offset - origin + (int64_t)at;
+    }
+    node->item.bytes = bytes;
+    fs_node_seal(node);
+    *result = (struct fs_part){.offset = origin, .count = 1, .bytes = node->bytes, .node = node};
+    return FARSIDE_OK;
+}
+
 static farside_status_t reduce_as(enum fs_node_kind kind, const struct fs_sequence *sequence,
                                   struct fs_part *result)
 {
     if (kind == FS_NODE_LIST)
         return reduce_alike(sequence->parts, sequence->count, result);
-    return make_node(kind, sequence->parts, sequence->parts, sequence->count, 1, result);
+    size_t pieces = 0;
+    const size_t bytes = kind == FS_NODE_BLOCKS ? length_to_cut(sequence, &pieces) : 0;
+    return bytes > 0
+               ? cut_blocks(sequence, bytes, pieces, result)
+               : make_node(kind, sequence->parts, sequence->parts, sequence->count, 1, result);
 }
 
 /* How many entries a part gives when it is spliced into its parent, or 0 if it is left whole. */

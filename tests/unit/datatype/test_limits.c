@@ -60,6 +60,31 @@ Test(limits, a_regular_list_becomes_loops_and_any_other_takes_a_word_a_block)
     free(disps);
 }
 
+Test(limits, short_blocks_that_touch_here_and_there_stay_one_length)
+{
+    enum {
+        COUNT = 1000
+    };
+    int64_t disps[COUNT];
+    int32_t words[4 * COUNT], packed[2 * COUNT];
+    for (size_t i = 0; i < FS_COUNT_OF(words); i++)
+        words[i] = (int32_t)i;
+    for (size_t i = 0; i < COUNT; i++)
+        disps[i] = (int64_t)(4 * i + fs_hash(0, i) % 3);
+    disps[0] = 2;
+    disps[1] = 4;
+    disps[2] = 9;
+    farside_type_t *list = MAKE(indexed_block, COUNT, 2, disps, FARSIDE_INT32);
+    cr_assert_lt(description_bytes(list), 8 * COUNT + 128);
+
+    OK(farside_type_pack(farside_layout(1, list), 0, sizeof packed, words, packed));
+    for (size_t i = 0; i < FS_COUNT_OF(packed); i++)
+        cr_assert_eq(packed[i], disps[i / 2] + (int64_t)i % 2);
+    farside_block_t first;
+    OK(farside_type_blocks(farside_layout(1, list), &(size_t){0}, 1, &first, &(size_t){0}));
+    CHECK(first.offset == 8 && first.bytes == 16);
+}
+
 /* Each level uses the last twice, with a byte between. */
 static farside_type_t *doubled(int levels)
 {
