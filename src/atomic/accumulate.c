@@ -64,30 +64,37 @@ static FS_NOINLINE bool try_long_block(const struct fs_striped *striped, uint64_
     return true;
 }
 
+void fs_short_reduce(struct fs_stripe *held, char *target, struct fs_update update,
+                     const void *source)
+{
+    fs_loop *loop = update.bytes < FS_TINY_BYTES
+                        ? fs_scalar_loops[update.element][update.op]
+                        : fs_loop_for(fs_simd_best(), (farside_op_t)update.op,
+                                      (enum fs_element)update.element, update.bytes);
+    loop(target, 0, source, 0, update.bytes, 1);
+    fs_stripe_release(held);
+}
+
+void fs_short_update(struct fs_stripe *held, char *target, struct fs_update update,
+                     const void *source, void *result)
+{
+    combine(target, update, source, result);
+    fs_stripe_release(held);
+}
+
+bool fs_short_read(const struct fs_stripe *stripe, const char *target, size_t bytes, void *result)
+{
+    return try_reading(stripe, 1, target, bytes, result);
+}
+
 bool fs_atomic_try_block(const struct fs_striped *striped, uint64_t offset, struct fs_update update,
                          const void *source, void *result)
 {
     if (striped->stripes == NULL || source == result)
         return false;
-    if (update.bytes >= FS_SHORT_UPDATE_BYTES ||
-        (offset ^ (offset + update.bytes - 1)) >> striped->striping.shift != 0)
-        return try_long_block(striped, offset, update, source, result);
-
-    struct fs_stripe *stripe = &striped->stripes[fs_stripe_index(striped->striping, offset)];
-    char *target = fs_address(striped->base, (int64_t)offset);
-    if (update.op == FARSIDE_OP_NO_OP && try_reading(stripe, 1, target, update.bytes, result))
-        return true;
-
-    /* No load passes the lock, so without these a cache miss would start only after it. */
-    __builtin_prefetch(target, 1);
-    __builtin_prefetch(target + update.bytes - 1, 1);
-    if (fs_is_in_one_line(offset, update.bytes)
-            ? (stripe = fs_stripe_try_short(striped, offset)) == NULL
-            : !fs_stripe_try(stripe))
-        return false;
-    combine(target, update, source, result);
-    fs_stripe_release(stripe);
-    return true;
+    return fs_update_is_short(striped, offset, update.bytes)
+               ? fs_atomic_try_short(striped, offset, update, source, result)
+               : try_long_block(striped, offset, update, source, result);
 }
 
 /* Where an end's rows are, if it is packed or has rows of the target's length. */

@@ -64,6 +64,47 @@ static inline struct fs_update fs_update_of(farside_op_t op, enum fs_element ele
 bool fs_atomic_try_block(const struct fs_striped *striped, uint64_t offset, struct fs_update update,
                          const void *source, void *result);
 
+/* ---- Short blocks, which the public calls try inline ---------------------------------------- */
+
+static inline FS_ALWAYS_INLINE bool fs_update_is_short(const struct fs_striped *striped,
+                                                       uint64_t offset, size_t bytes)
+{
+    return bytes < FS_SHORT_UPDATE_BYTES &&
+           (offset ^ (offset + bytes - 1)) >> striped->striping.shift == 0;
+}
+
+/* The first two release the stripe. The first is for an op that computes, with no result. */
+void fs_short_reduce(struct fs_stripe *held, char *target, struct fs_update update,
+                     const void *source);
+void fs_short_update(struct fs_stripe *held, char *target, struct fs_update update,
+                     const void *source, void *result);
+bool fs_short_read(const struct fs_stripe *stripe, const char *target, size_t bytes, void *result);
+
+/* fs_atomic_try_block(), where there are stripes, and the result is not the source. */
+static inline FS_ALWAYS_INLINE bool fs_atomic_try_short(const struct fs_striped *striped,
+                                                        uint64_t offset, struct fs_update update,
+                                                        const void *source, void *result)
+{
+    struct fs_stripe *stripe = &striped->stripes[fs_stripe_index(striped->striping, offset)];
+    char *target = fs_address(striped->base, (int64_t)offset);
+    if (result != NULL && update.op == FARSIDE_OP_NO_OP &&
+        FS_LIKELY(fs_short_read(stripe, target, update.bytes, result)))
+        return true;
+
+    /* No load passes the lock, so without these a cache miss would start only after it. */
+    __builtin_prefetch(target, 1);
+    __builtin_prefetch(target + update.bytes - 1, 1);
+    if (fs_is_in_one_line(offset, update.bytes)
+            ? (stripe = fs_stripe_try_short(stripe, offset)) == NULL
+            : !fs_stripe_try(stripe))
+        return false;
+    if (result == NULL && update.op < FARSIDE_OP_REPLACE)
+        fs_short_reduce(stripe, target, update, source);
+    else
+        fs_short_update(stripe, target, update, source, result);
+    return true;
+}
+
 /* ---- Single elements ------------------------------------------------------------------------ */
 
 /* fs_atomic_one() and fs_atomic_compare_and_swap(), for every case. */
@@ -95,7 +136,8 @@ static inline FS_ALWAYS_INLINE struct fs_stripe *fs_word_lock(const struct fs_st
         return NULL;
     /* No load passes the lock, so without this a cache miss would start only after it. */
     __builtin_prefetch(fs_address(striped->base, (int64_t)offset), 1);
-    return fs_stripe_try_short(striped, offset);
+    return fs_stripe_try_short(&striped->stripes[fs_stripe_index(striped->striping, offset)],
+                               offset);
 }
 
 union fs_word {

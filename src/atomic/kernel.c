@@ -7,8 +7,6 @@
 #include "base/error.h"
 #include "datatype/copy.h"
 
-#define MIN_VECTOR_BYTES 16
-
 #define OP(name) (1U << FARSIDE_OP_##name)
 #define ANY_OPS (OP(REPLACE) | OP(NO_OP))
 #define BYTE_OPS (ANY_OPS | OP(BAND) | OP(BOR) | OP(BXOR))
@@ -78,21 +76,13 @@ void fs_kernel_copy_rows(const struct fs_rows *to, const struct fs_rows *from,
                         shape.bytes, shape.rows);
 }
 
-/* The op is one that computes. */
-static inline fs_loop *loop_for(enum fs_simd simd, farside_op_t op, enum fs_element element,
-                                size_t row_bytes)
-{
-    fs_loop *loop = (*fs_loops[simd])[element][op];
-    return loop != NULL && row_bytes >= MIN_VECTOR_BYTES ? loop : fs_scalar_loops[element][op];
-}
-
 void fs_kernel_reduce_rows(enum fs_simd simd, farside_op_t op, enum fs_element element,
                            const struct fs_rows *target, const struct fs_rows *operand,
                            struct fs_shape shape)
 {
     if (op < FARSIDE_OP_REPLACE)
-        loop_for(simd, op, element, shape.bytes)(target->start, target->stride, operand->start,
-                                                 operand->stride, shape.bytes, shape.rows);
+        fs_loop_for(simd, op, element, shape.bytes)(target->start, target->stride, operand->start,
+                                                    operand->stride, shape.bytes, shape.rows);
     else if (op == FARSIDE_OP_REPLACE)
         fs_kernel_copy_rows(target, operand, shape);
 }
@@ -101,7 +91,7 @@ void fs_kernel_reduce_bytes(farside_op_t op, enum fs_element element, void *targ
                             const void *operand, size_t bytes)
 {
     if (bytes > 0 && op < FARSIDE_OP_REPLACE)
-        loop_for(fs_simd_best(), op, element, bytes)(target, 0, operand, 0, bytes, 1);
+        fs_loop_for(fs_simd_best(), op, element, bytes)(target, 0, operand, 0, bytes, 1);
     else if (bytes > 0 && op == FARSIDE_OP_REPLACE)
         fs_copy(target, operand, bytes);
 }

@@ -28,6 +28,16 @@ extern FS_HIDDEN fs_listed_loop *const fs_listed_loops[FS_ELEMENTS][FARSIDE_OP_M
 /* Indexed by fs_simd. A vector loop is null where vectors are of no use. */
 extern FS_HIDDEN fs_loop_table *const fs_loops[FS_SIMDS];
 
+#define FS_MIN_VECTOR_BYTES 16
+
+/* The op is one that computes. */
+static inline fs_loop *fs_loop_for(enum fs_simd simd, farside_op_t op, enum fs_element element,
+                                   size_t row_bytes)
+{
+    fs_loop *loop = (*fs_loops[simd])[element][op];
+    return loop != NULL && row_bytes >= FS_MIN_VECTOR_BYTES ? loop : fs_scalar_loops[element][op];
+}
+
 /*
  * The loops that every table has. `LOOP(kind, OP, type)` must define the function `kind_OP_type`,
  * and FS_COMMON_ENTRIES(kind) then puts each in its places.

@@ -109,7 +109,12 @@ fs_loop_table fs_scalar_loops = {
             type is;                                                                               \
         };                                                                                         \
         const struct cell *b = (const struct cell *)operand;                                       \
-        for (size_t block = 0; block < count; block++) {                                           \
+        size_t block = 0;                                                                          \
+        for (; bytes == sizeof(type) && block < count; block++) {                                  \
+            struct cell *a = fs_address(target, offsets[block]);                                   \
+            a->is = FS_##OP(a->is, b[block].is);                                                   \
+        }                                                                                          \
+        for (; block < count; block++) {                                                           \
             struct cell *a = fs_address(target, offsets[block]);                                   \
             for (size_t i = 0; i < bytes / sizeof(type); i++, b++)                                 \
                 a[i].is = FS_##OP(a[i].is, b->is);                                                 \

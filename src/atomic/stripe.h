@@ -120,7 +120,7 @@ static inline void fs_stripe_show_order(const struct fs_stripe *stripe)
     (void)stripe;
 }
 
-static inline bool fs_stripe_try(struct fs_stripe *stripe)
+static inline FS_ALWAYS_INLINE bool fs_stripe_try(struct fs_stripe *stripe)
 {
     uint64_t nobody = 0;
     /* Acquire pairs with the release in fs_stripe_release(), and guards the stripe's granules. */
@@ -205,10 +205,9 @@ static inline FS_ALWAYS_INLINE struct fs_stripe *fs_line_try(struct fs_stripe *s
  * Takes a lock for an update within one line, and returns it. It gives null if that would need a
  * wait, or would take the stripe from another rank, which fs_stripes_take_short() counts.
  */
-static inline FS_ALWAYS_INLINE struct fs_stripe *
-fs_stripe_try_short(const struct fs_striped *striped, uint64_t offset)
+static inline FS_ALWAYS_INLINE struct fs_stripe *fs_stripe_try_short(struct fs_stripe *stripe,
+                                                                     uint64_t offset)
 {
-    struct fs_stripe *stripe = &striped->stripes[fs_stripe_index(striped->striping, offset)];
     if (FS_LIKELY(atomic_load_explicit(&stripe->taker, memory_order_relaxed) == fs_stripe_token))
         return FS_LIKELY(fs_stripe_try(stripe)) ? stripe : NULL;
     return fs_line_try(stripe, offset);
