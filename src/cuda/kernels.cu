@@ -9,10 +9,9 @@ FS_KERNEL uint64_t own_cell()
     return (uint64_t)blockIdx.x * blockDim.x + threadIdx.x;
 }
 
-/* It keeps a kernel's registers so few that a device can run this many blocks on each processor. */
-#ifndef BLOCKS
+/* This bounds a kernel's registers, so that a multiprocessor can run so many blocks at once. */
 #define BLOCKS 8
-#endif
+
 #define WIDE(grain)                                                                                \
     extern "C" __global__ void __launch_bounds__(FS_BLOCK_THREADS, BLOCKS)                         \
         farside_wide_##grain(const struct fs_launch launch)                                        \
