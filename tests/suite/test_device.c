@@ -239,7 +239,7 @@ CASE(long_operations_pass_through_every_buffer, .needs = NEEDS_GPU)
 /* Each alignment takes another kernel, or another way through one. */
 CASE(every_op_is_right_on_every_element_at_every_alignment, .needs = NEEDS_GPU)
 {
-    const size_t count = 16 * 37, room = count * MAX_EXTENT + 16;
+    const size_t count = 592, room = count * MAX_EXTENT + 16;
     struct window *w = device_window_open(ALLOCATED, IN_DEVICE, room);
     struct dice dice = dice_for((uint64_t)w->rank);
     unsigned char *source = gpu_new(IN_DEVICE, NULL, room),
@@ -247,7 +247,7 @@ CASE(every_op_is_right_on_every_element_at_every_alignment, .needs = NEEDS_GPU)
     unsigned char *model = new_zeroed(room), *operands = new_zeroed(room),
                   *found = new_zeroed(room);
     epoch_open(w, EPOCH_LOCK_ALL);
-    for (size_t i = 0; w->rank == 0 && i < ELEMENT_COUNT * FARSIDE_OP_NO_OP; i++) {
+    for (size_t i = 0; w->rank == 0 && i < (size_t)ELEMENT_COUNT * FARSIDE_OP_NO_OP; i++) {
         const struct element *element = &elements[i % ELEMENT_COUNT];
         const farside_op_t op = (farside_op_t)(1 + i / ELEMENT_COUNT);
         const size_t bytes = count * element->extent;

@@ -205,9 +205,10 @@ void gpu_merge(uint64_t to, const char *new, const char *old, size_t bytes)
         CUDA(cuMemHostAlloc((void **)&pairs, 2 * MIRROR_PAGE, FS_CU_MEMHOSTALLOC_DEVICEMAP));
     }
     const size_t blocks = (bytes + 255) / 256;
-    for (size_t i = 0; i < 256 * blocks; i++) {
-        pairs[i][0] = i < bytes ? new[i] : '\0';
-        pairs[i][1] = i < bytes ? old[i] : '\0';
+    memset(pairs, 0, 256 * blocks * sizeof *pairs);
+    for (size_t i = 0; i < bytes; i++) {
+        pairs[i][0] = new[i];
+        pairs[i][1] = old[i];
     }
     launch(&merge, blocks, 256, (void *[]){&to, &pairs});
     CUDA(cuStreamSynchronize(merge.stream));
