@@ -1,11 +1,15 @@
 /*
- * usage: cells allocated|created|dynamic|dynamic_shared single|multiple CELL...
+ * usage: cells allocated|created|dynamic|dynamic_shared single|multiple CELL... | --from FOLDER
  *
  * Runs on two ranks, and prints `CELL nanoseconds` for each cell, or `CELL wrong` if its data is.
  * A cell is the fields of `struct cell`, joined by commas, as in
  *
  *     accumulate,sum,double,vector,64,8,flush,1,unused
+ *
+ * With --from, each rank reads the cells from the file in FOLDER that has its number. If those are
+ * pipes, the job sleeps between cells, so several jobs can take turns.
  */
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -100,6 +104,36 @@ static double measure(struct trial *trial)
     return rounds[ROUNDS / 2];
 }
 
+static void run_cell(const char *text, enum flavor flavor)
+{
+    struct trial trial;
+    alarm(HANG_SECONDS);
+    trial_open(&trial, parse(text), flavor);
+    const double seconds = measure(&trial);
+    const bool is_right = check(&trial);
+    trial_close(&trial);
+    alarm(0);
+    if (trial.rank == 0 && is_right)
+        printf("%s %.1f\n", text, seconds * 1e9);
+    else if (trial.rank == 0)
+        printf("%s wrong\n", text);
+    (void)fflush(stdout);
+}
+
+static void run_cells_from(const char *folder, enum flavor flavor)
+{
+    char path[PATH_MAX], text[128];
+    int rank;
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    snprintf(path, sizeof path, "%s/%d", folder, rank);
+    FILE *cells = fopen(path, "r");
+    if (cells == NULL)
+        refuse(path, "a file that can be read");
+    while (fscanf(cells, "%127s", text) == 1)
+        run_cell(text, flavor);
+    (void)fclose(cells);
+}
+
 int main(int argc, char **argv)
 {
     if (argc < 3)
@@ -112,18 +146,11 @@ int main(int argc, char **argv)
     if (ranks != 2 || provided < level)
         refuse("this job", "one of two ranks at that thread level");
 
-    for (int i = 3; i < argc; i++) {
-        struct trial trial;
-        alarm(HANG_SECONDS);
-        trial_open(&trial, parse(argv[i]), flavor);
-        const double seconds = measure(&trial);
-        const bool is_right = check(&trial);
-        if (trial.rank == 0 && is_right)
-            printf("%s %.1f\n", argv[i], seconds * 1e9);
-        else if (trial.rank == 0)
-            printf("%s wrong\n", argv[i]);
-        (void)fflush(stdout);
-        trial_close(&trial);
+    if (argc == 5 && strcmp(argv[3], "--from") == 0) {
+        run_cells_from(argv[4], flavor);
+    } else {
+        for (int i = 3; i < argc; i++)
+            run_cell(argv[i], flavor);
     }
     return MPI_Finalize();
 }

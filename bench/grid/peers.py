@@ -42,13 +42,16 @@ class Contender:
     settings: tuple[str, ...] = ()
     least_hosts: int = 1
 
+    def command(self, hosts: int, program: list[str], seconds: int) -> list[str]:
+        return [
+            str(ROOT / "tests/testbed/launch"),
+            *("--hosts", str(hosts), "--timeout", str(seconds)),
+            *("--launcher", self.mpi.launcher, "--bind", *self.settings, *program),
+        ]
+
     def launch(self, hosts: int, program: list[str], cases: list[str]) -> dict[str, str]:
         """What the program printed for the cases that it finished."""
-        command = [
-            str(ROOT / "tests/testbed/launch"),
-            *("--hosts", str(hosts), "--timeout", str(LAUNCH_SECONDS)),
-            *("--launcher", self.mpi.launcher, "--bind", *self.settings, *program, *cases),
-        ]
+        command = self.command(hosts, [*program, *cases], LAUNCH_SECONDS)
         result = subprocess.run(command, env=self.mpi.environment(), capture_output=True,
                                 text=True, errors="replace")
         lines = (line.split() for line in result.stdout.splitlines())
