@@ -1,8 +1,9 @@
 /*
- * Accumulates that are made at once, under one hold of stripes that are free: a block, or rows of
- * one length. The rest are left to job.c.
+ * Accumulates that are made at once, under one hold of stripes that are free: a block, rows of one
+ * length, or a list of blocks. The rest are left to job.c.
  */
 #include "atomic/job.h"
+#include "atomic/listed.h"
 #include "atomic/loops.h"
 
 /* Where an end is, if it is present and one block; or else null. */
@@ -25,6 +26,14 @@ static inline bool try_stripes(struct fs_stripe *stripes, uint64_t set)
     return true;
 }
 
+/* The op is one that computes. */
+static inline FS_ALWAYS_INLINE void reduce(char *target, struct fs_update update,
+                                           const void *source)
+{
+    fs_loop_for_block((farside_op_t)update.op, (enum fs_element)update.element,
+                      update.bytes)(target, 0, source, 0, update.bytes, 1);
+}
+
 static inline FS_ALWAYS_INLINE void combine(char *target, struct fs_update update,
                                             const void *source, void *result)
 {
@@ -32,46 +41,33 @@ static inline FS_ALWAYS_INLINE void combine(char *target, struct fs_update updat
         fs_copy(result, target, update.bytes);
     if (update.op == FARSIDE_OP_REPLACE)
         fs_copy(target, source, update.bytes);
-    else if (update.op != FARSIDE_OP_NO_OP && update.bytes < FS_TINY_BYTES)
-        fs_scalar_loops[update.element][update.op](target, 0, source, 0, update.bytes, 1);
     else if (update.op != FARSIDE_OP_NO_OP)
-        fs_kernel_reduce_bytes((farside_op_t)update.op, (enum fs_element)update.element, target,
-                               source, update.bytes);
+        reduce(target, update, source);
 }
 
 static inline FS_ALWAYS_INLINE bool try_reading(const struct fs_stripe *stripes, uint64_t set,
                                                 const char *target, size_t bytes, void *result)
 {
-    const uint64_t stamp = fs_stripes_stamp(stripes, set);
-    if (stamp == 0 || fs_overlap(result, target, bytes))
-        return false;
-    fs_copy(result, target, bytes);
-    return fs_stripes_have_rested(stripes, set, stamp);
+    return fs_stripes_read_rows(stripes, set, &(struct fs_rows){result, 0},
+                                &(struct fs_rows){(char *)target, 0}, (struct fs_shape){bytes, 1});
 }
 
-static FS_NOINLINE bool try_long_block(const struct fs_striped *striped, uint64_t offset,
-                                       struct fs_update update, const void *source, void *result)
+bool fs_long_update(struct fs_stripe *stripes, uint64_t set, char *target, struct fs_update update,
+                    const void *source, void *result)
 {
-    const uint64_t set = fs_stripes_of(striped->striping, offset, update.bytes);
-    char *target = fs_address(striped->base, (int64_t)offset);
-    if (update.op == FARSIDE_OP_NO_OP &&
-        try_reading(striped->stripes, set, target, update.bytes, result))
+    if (update.op == FARSIDE_OP_NO_OP && try_reading(stripes, set, target, update.bytes, result))
         return true;
-    if (!try_stripes(striped->stripes, set))
+    if (!try_stripes(stripes, set))
         return false;
     combine(target, update, source, result);
-    fs_stripes_let_go(striped, set, update.bytes);
+    fs_stripes_let_go(stripes, set, update.bytes);
     return true;
 }
 
 void fs_short_reduce(struct fs_stripe *held, char *target, struct fs_update update,
                      const void *source)
 {
-    fs_loop *loop = update.bytes < FS_TINY_BYTES
-                        ? fs_scalar_loops[update.element][update.op]
-                        : fs_loop_for(fs_simd_best(), (farside_op_t)update.op,
-                                      (enum fs_element)update.element, update.bytes);
-    loop(target, 0, source, 0, update.bytes, 1);
+    reduce(target, update, source);
     fs_stripe_release(held);
 }
 
@@ -85,16 +81,6 @@ void fs_short_update(struct fs_stripe *held, char *target, struct fs_update upda
 bool fs_short_read(const struct fs_stripe *stripe, const char *target, size_t bytes, void *result)
 {
     return try_reading(stripe, 1, target, bytes, result);
-}
-
-bool fs_atomic_try_block(const struct fs_striped *striped, uint64_t offset, struct fs_update update,
-                         const void *source, void *result)
-{
-    if (striped->stripes == NULL || source == result)
-        return false;
-    return fs_update_is_short(striped, offset, update.bytes)
-               ? fs_atomic_try_short(striped, offset, update, source, result)
-               : try_long_block(striped, offset, update, source, result);
 }
 
 /* Where an end's rows are, if it is packed or has rows of the target's length. */
@@ -120,8 +106,8 @@ static FS_NOINLINE bool try_rows(const struct fs_striped *striped,
     const struct fs_shape shape = {part->bytes, part->count};
     const struct fs_operand *source = accumulate->source, *result = accumulate->result;
     const bool reads_only = accumulate->op == FARSIDE_OP_NO_OP;
-    struct fs_rows source_rows, result_rows;
-    if (layout->count != 1 || part->node != NULL || accumulate->bytes != layout->bytes ||
+    struct fs_rows source_rows = {0}, result_rows = {0};
+    if (layout->count != 1 || accumulate->bytes != layout->bytes ||
         (uint64_t)(layout->high - layout->low) > FS_HOLD_SPAN || striped->stripes == NULL ||
         (!reads_only && !find_rows(source, shape.bytes, &source_rows)) ||
         (result != NULL && (!find_rows(result, shape.bytes, &result_rows) ||
@@ -133,7 +119,7 @@ static FS_NOINLINE bool try_rows(const struct fs_striped *striped,
         part->stride};
     const uint64_t set = fs_stripes_of_rows(striped, target_rows, shape);
     if (reads_only && result != NULL &&
-        fs_stripes_read_rows(striped, set, &result_rows, &target_rows, shape))
+        fs_stripes_read_rows(striped->stripes, set, &result_rows, &target_rows, shape))
         return true;
     if (!try_stripes(striped->stripes, set))
         return false;
@@ -142,7 +128,34 @@ static FS_NOINLINE bool try_rows(const struct fs_striped *striped,
     if (!reads_only)
         fs_kernel_reduce_rows(fs_simd_best(), accumulate->op, layout->type->element, &target_rows,
                               &source_rows, shape);
-    fs_stripes_let_go(striped, set, accumulate->bytes);
+    fs_stripes_let_go(striped->stripes, set, accumulate->bytes);
+    return true;
+}
+
+/* The same for one instance of a short list, whose source and result are packed. */
+static FS_NOINLINE bool try_list(const struct fs_striped *striped,
+                                 const struct fs_accumulate *accumulate, char *source, char *result)
+{
+    const struct fs_layout *layout = accumulate->target;
+    const struct fs_part *part = &layout->type->shape;
+    const uint64_t span = (uint64_t)(layout->high - layout->low);
+    if (layout->count != 1 || part->count != 1 || !fs_node_lists_blocks(part->node) ||
+        accumulate->bytes != layout->bytes || span > FS_HOLD_BYTES || striped->stripes == NULL ||
+        source == result)
+        return false;
+
+    const struct fs_listing listing = fs_listing_of(part->node, part->offset, 0);
+    const struct fs_listed_update update = {accumulate->op, layout->type->element,
+                                            fs_address(striped->base, (int64_t)accumulate->offset),
+                                            source, result};
+    const struct fs_range reach = {accumulate->offset + (uint64_t)layout->low, span};
+    const uint64_t set = fs_stripes_of(striped->striping, reach.start, reach.bytes);
+    if (fs_listed_try_reading(striped, reach, &update, &listing))
+        return true;
+    if (!try_stripes(striped->stripes, set))
+        return false;
+    fs_listed_apply(&update, &listing);
+    fs_stripes_let_go(striped->stripes, set, accumulate->bytes);
     return true;
 }
 
@@ -169,7 +182,7 @@ farside_status_t fs_atomic_accumulate(const struct fs_striped *striped,
     const enum fs_element element = layout->type->element;
     if (bytes > FS_HOLD_BYTES || !fs_predefined_types[element].dense)
         return fs_atomic_run_job(striped, accumulate);
-    if (!layout->dense)
+    if (!layout->dense && layout->type->shape.node == NULL)
         return try_rows(striped, accumulate) ? FARSIDE_OK : fs_atomic_run_job(striped, accumulate);
 
     const bool reads_only = accumulate->op == FARSIDE_OP_NO_OP;
@@ -177,6 +190,10 @@ farside_status_t fs_atomic_accumulate(const struct fs_striped *striped,
     char *result = block_of(accumulate->result);
     if ((source == NULL && !reads_only) || (result == NULL && accumulate->result != NULL))
         return fs_atomic_run_job(striped, accumulate);
+    if (!layout->dense)
+        return try_list(striped, accumulate, source, result)
+                   ? FARSIDE_OK
+                   : fs_atomic_run_job(striped, accumulate);
 
     const uint64_t offset = accumulate->offset + (uint64_t)layout->low + accumulate->position;
     const struct fs_update update = fs_update_of(accumulate->op, element, bytes);

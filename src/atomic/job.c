@@ -5,9 +5,8 @@
  */
 #include "atomic/job.h"
 
-#include "atomic/loops.h"
-#include "datatype/copy.h"
-#include "datatype/cursor.h"
+#include "atomic/listed.h"
+#include "atomic/word.h"
 
 #define HOLD_ROWS 16       /* This many rows take stripes together, however far they are spread. */
 #define RUN_COST_BYTES 128 /* What finding a run costs, as bytes of work. */
@@ -75,7 +74,7 @@ static void unpack(const void *packed, size_t bytes, struct end to)
 
 static inline void let_go(struct job *job)
 {
-    fs_stripes_let_go(job->striped, job->held, job->work);
+    fs_stripes_let_go(job->striped->stripes, job->held, job->work);
     job->held = 0;
     job->work = 0;
 }
@@ -112,7 +111,7 @@ static inline FS_ALWAYS_INLINE farside_status_t update_rows(struct job *job, uin
                                                             struct fs_shape shape)
 {
     if (job->op == FARSIDE_OP_NO_OP && job->fetches && job->held == 0 &&
-        fs_stripes_read_rows(job->striped, stripes, &rows[RESULT], &rows[TARGET], shape)) {
+        fs_stripes_read_rows(job->striped->stripes, stripes, &rows[RESULT], &rows[TARGET], shape)) {
         *job->done += shape.bytes * shape.rows;
         return FARSIDE_OK;
     }
@@ -157,58 +156,51 @@ static farside_status_t update_run(struct job *job, struct fs_rows rows[ROLES],
     }
 }
 
-/* How many of the blocks from `offsets` on lie wholly in the granule of the first. It may be 0. */
-static size_t count_in_granule(const struct job *job, const char *base, const int64_t *offsets,
-                               size_t bytes, size_t most)
+/* The first blocks of a listing that lie wholly in `granule`. There may be none. */
+static struct fs_listing blocks_in(struct fs_range granule, uint64_t origin,
+                                   struct fs_listing listing)
 {
-    const uint64_t granule_bytes = UINT64_C(1) << job->striped->striping.shift;
-    const uint64_t origin = (uintptr_t)base - (uintptr_t)job->striped->base;
-    const uint64_t start = ((origin + (uint64_t)offsets[0]) & -granule_bytes) - origin;
-    size_t count = 0;
-    while (count < most && (uint64_t)offsets[count] - start <= granule_bytes - bytes)
-        count++;
-    return count;
+    const uint64_t start = granule.start - origin - (uint64_t)listing.base;
+    const size_t most = listing.count;
+    for (listing.count = 0; listing.count < most; listing.count++) {
+        const uint64_t at = (uint64_t)listing.offsets[listing.count] - start;
+        if (at >= granule.bytes ||
+            fs_listing_block_bytes(&listing, listing.count) > granule.bytes - at)
+            break;
+    }
+    return listing;
 }
 
-/* Updates listed blocks from packed buffers. Tiny ones of one size go a granule at a time. */
-static farside_status_t update_listed(struct job *job, const struct fs_listing *listing, char *base,
-                                      char *source, char *result)
+/* Updates listed blocks from packed buffers, a granule at a time. */
+static farside_status_t update_listed(struct job *job, struct fs_listing rest,
+                                      struct fs_listed_update update)
 {
-    fs_listed_loop *loop =
-        job->op < FARSIDE_OP_REPLACE ? fs_listed_loops[job->element][job->op] : NULL;
-    /* A fetch of a block that is listed twice must see the first update. */
-    const bool in_bulk = listing->starts == NULL && listing->bytes <= FS_TINY_BYTES &&
-                         (job->op == FARSIDE_OP_NO_OP ||
-                          (!job->fetches && (loop != NULL || job->op == FARSIDE_OP_REPLACE)));
-    base = fs_address(base, listing->base);
-    farside_status_t status = FARSIDE_OK;
-    for (size_t i = 0, done = 0; i < listing->count && status == FARSIDE_OK;) {
-        const int64_t *offsets = &listing->offsets[i];
-        const size_t bytes =
-            listing->starts != NULL ? listing->starts[i + 1] - listing->starts[i] : listing->bytes;
-        char *target = fs_address(base, *offsets);
-        size_t count =
-            in_bulk ? count_in_granule(job, base, offsets, bytes, listing->count - i) : 0;
-        if (count == 0) {
-            count = 1;
-            status = update_block(job, target, fs_address(source, (int64_t)done),
-                                  fs_address(result, (int64_t)done), bytes);
-        } else if ((status = hold(job, fs_stripes_at(job->striped, target, 1), count * bytes)) ==
-                   FARSIDE_OK) {
-            if (loop != NULL)
-                loop(base, offsets, source + done, bytes, count);
-            else if (job->op == FARSIDE_OP_REPLACE)
-                fs_copy_listed((struct fs_ends){base, source + done}, FS_UNPACK, offsets, bytes,
-                               bytes, count);
-            else
-                fs_copy_listed((struct fs_ends){result + done, base}, FS_PACK, offsets, bytes,
-                               bytes, count);
-            *job->done += count * bytes;
+    const struct fs_striped *striped = job->striped;
+    const uint64_t granule_bytes = UINT64_C(1) << striped->striping.shift;
+    const uint64_t origin = (uintptr_t)update.target - (uintptr_t)striped->base;
+    while (rest.count > 0) {
+        const uint64_t first = origin + (uint64_t)rest.base + (uint64_t)rest.offsets[0];
+        struct fs_range reach = {first & -granule_bytes, granule_bytes};
+        struct fs_listing group = blocks_in(reach, origin, rest);
+        if (group.count == 0) {
+            group.count = 1;
+            reach = (struct fs_range){first, fs_listing_bytes(&group)};
         }
-        i += count;
-        done += count * bytes;
+
+        const size_t bytes = fs_listing_bytes(&group);
+        if (job->held != 0 || !fs_listed_try_reading(striped, reach, &update, &group)) {
+            const farside_status_t status =
+                hold(job, fs_stripes_of(striped->striping, reach.start, reach.bytes), bytes);
+            if (status != FARSIDE_OK)
+                return status;
+            fs_listed_apply(&update, &group);
+        }
+        *job->done += bytes;
+        update.source = fs_address(update.source, (int64_t)bytes);
+        update.result = job->fetches ? update.result + bytes : NULL;
+        fs_listing_skip(&rest, group.count);
     }
-    return status;
+    return FARSIDE_OK;
 }
 
 /* The common case, in which only the target has a layout. */
@@ -228,7 +220,10 @@ static farside_status_t update_from_packed(struct job *job, const struct end end
         struct fs_run run = {.offset = (int64_t)done, .bytes = limit, .count = 1};
         if (ends[TARGET].layout != NULL &&
             (step = fs_cursor_next_listed(&cursor, limit, &listing)) > 0) {
-            status = update_listed(job, &listing, ends[TARGET].base, source, result);
+            status =
+                update_listed(job, listing,
+                              (struct fs_listed_update){job->op, job->element, ends[TARGET].base,
+                                                        source, job->fetches ? result : NULL});
             continue;
         }
         if (ends[TARGET].layout != NULL && !fs_cursor_next(&cursor, limit, &run))

@@ -7,9 +7,6 @@
 /* How far the rows that take stripes together may be spread. */
 #define FS_HOLD_SPAN (256 * FS_KIB)
 
-/* A block this short gains nothing from vectors. */
-#define FS_TINY_BYTES 32
-
 /* fs_atomic_accumulate(), for any length and layout. */
 farside_status_t fs_atomic_run_job(const struct fs_striped *striped,
                                    struct fs_accumulate *accumulate);
@@ -44,25 +41,25 @@ static inline uint64_t fs_stripes_of_rows(const struct fs_striped *striped, stru
  * Copies rows without their stripes, and returns whether the copy can be kept. It never
  * overwrites its target, which a second try would need.
  */
-static inline bool fs_stripes_read_rows(const struct fs_striped *striped, uint64_t stripes,
-                                        const struct fs_rows *result, const struct fs_rows *target,
-                                        struct fs_shape shape)
+static inline FS_ALWAYS_INLINE bool fs_stripes_read_rows(const struct fs_stripe *stripes,
+                                                         uint64_t set, const struct fs_rows *result,
+                                                         const struct fs_rows *target,
+                                                         struct fs_shape shape)
 {
-    const uint64_t stamp = fs_stripes_stamp(striped->stripes, stripes);
+    const uint64_t stamp = fs_stripes_stamp(stripes, set);
     if (stamp == 0 || fs_overlap(result->start, target->start, shape.bytes))
         return false;
     fs_kernel_copy_rows(result, target, shape);
-    return fs_stripes_have_rested(striped->stripes, stripes, stamp);
+    return fs_stripes_have_rested(stripes, set, stamp);
 }
 
 /* Releases stripes under which `work` bytes have been updated. */
-static inline void fs_stripes_let_go(const struct fs_striped *striped, uint64_t stripes,
-                                     size_t work)
+static inline void fs_stripes_let_go(struct fs_stripe *stripes, uint64_t set, size_t work)
 {
     if (work >= FS_SHORT_UPDATE_BYTES)
-        fs_stripes_hand_over(striped->stripes, stripes);
+        fs_stripes_hand_over(stripes, set);
     else
-        fs_stripes_release(striped->stripes, stripes);
+        fs_stripes_release(stripes, set);
 }
 
 #endif

@@ -5,7 +5,6 @@
 
 #include "atomic/loops.h"
 #include "base/error.h"
-#include "datatype/copy.h"
 
 #define OP(name) (1U << FARSIDE_OP_##name)
 #define ANY_OPS (OP(REPLACE) | OP(NO_OP))
@@ -66,16 +65,6 @@ void fs_op_record_refusal(farside_op_t op, enum fs_element element)
                         fs_element_name(element));
 }
 
-void fs_kernel_copy_rows(const struct fs_rows *to, const struct fs_rows *from,
-                         struct fs_shape shape)
-{
-    if (shape.rows == 1)
-        fs_copy(to->start, from->start, shape.bytes);
-    else if (shape.bytes > 0)
-        fs_copy_strided((struct fs_ends){to->start, from->start}, to->stride, from->stride,
-                        shape.bytes, shape.rows);
-}
-
 void fs_kernel_reduce_rows(enum fs_simd simd, farside_op_t op, enum fs_element element,
                            const struct fs_rows *target, const struct fs_rows *operand,
                            struct fs_shape shape)
@@ -91,7 +80,7 @@ void fs_kernel_reduce_bytes(farside_op_t op, enum fs_element element, void *targ
                             const void *operand, size_t bytes)
 {
     if (bytes > 0 && op < FARSIDE_OP_REPLACE)
-        fs_loop_for(fs_simd_best(), op, element, bytes)(target, 0, operand, 0, bytes, 1);
+        fs_loop_for_block(op, element, bytes)(target, 0, operand, 0, bytes, 1);
     else if (bytes > 0 && op == FARSIDE_OP_REPLACE)
         fs_copy(target, operand, bytes);
 }

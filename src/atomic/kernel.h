@@ -6,6 +6,7 @@
 #ifndef FS_ATOMIC_KERNEL_H
 #define FS_ATOMIC_KERNEL_H
 
+#include "datatype/copy.h"
 #include "datatype/type.h"
 
 #define FS_OPS (FARSIDE_OP_NO_OP + 1)
@@ -73,8 +74,15 @@ struct fs_shape {
 };
 
 /* Copies rows that do not overlap, or a single one that may. */
-void fs_kernel_copy_rows(const struct fs_rows *to, const struct fs_rows *from,
-                         struct fs_shape shape);
+static inline void fs_kernel_copy_rows(const struct fs_rows *to, const struct fs_rows *from,
+                                       struct fs_shape shape)
+{
+    if (shape.rows == 1)
+        fs_copy(to->start, from->start, shape.bytes);
+    else if (shape.bytes > 0)
+        fs_copy_strided((struct fs_ends){to->start, from->start}, to->stride, from->stride,
+                        shape.bytes, shape.rows);
+}
 
 /*
  * In these, the op is defined for the element. The operand is only read, and does not overlap the

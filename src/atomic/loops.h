@@ -38,6 +38,15 @@ static inline fs_loop *fs_loop_for(enum fs_simd simd, farside_op_t op, enum fs_e
     return loop != NULL && row_bytes >= FS_MIN_VECTOR_BYTES ? loop : fs_scalar_loops[element][op];
 }
 
+/* A lone block this short gains nothing from vectors. */
+#define FS_TINY_BYTES 32
+
+static inline fs_loop *fs_loop_for_block(farside_op_t op, enum fs_element element, size_t bytes)
+{
+    return bytes < FS_TINY_BYTES ? fs_scalar_loops[element][op]
+                                 : fs_loop_for(fs_simd_best(), op, element, bytes);
+}
+
 /*
  * The loops that every table has. `LOOP(kind, OP, type)` must define the function `kind_OP_type`,
  * and FS_COMMON_ENTRIES(kind) then puts each in its places.

@@ -1,3 +1,3 @@
 core_sources += files(
-  'accumulate.c', 'job.c', 'kernel.c', 'scalar.c', 'single.c', 'stripe.c', 'vector.c',
+  'accumulate.c', 'job.c', 'kernel.c', 'listed.c', 'scalar.c', 'single.c', 'stripe.c', 'vector.c',
 )

@@ -1,5 +1,5 @@
-/* One element, in the cases that atomic.h does not inline: under stripes, or lock-free. */
-#include "atomic/atomic.h"
+/* One element, in the cases that word.h does not inline: under stripes, or lock-free. */
+#include "atomic/word.h"
 
 #define MAX_ELEMENT_BYTES 32
 

@@ -191,7 +191,7 @@ farside_status_t fs_stripes_take_short(const struct fs_striped *striped, uint64_
         return fs_stripes_take(striped, hold->set);
     }
 
-    struct fs_stripe *stripe = &striped->stripes[fs_stripe_index(striped->striping, offset)];
+    struct fs_stripe *stripe = fs_stripe_at(striped, offset);
     for (;; split(stripe)) {
         *hold = (struct fs_short_hold){stripe, 1};
         const bool waits = atomic_load_explicit(&stripe->holder, memory_order_relaxed) != 0 ||
@@ -203,9 +203,8 @@ farside_status_t fs_stripes_take_short(const struct fs_striped *striped, uint64_
     }
 }
 
-void fs_stripes_hand_over(struct fs_stripe *stripes, uint64_t set)
+void fs_stripes_await_takers(struct fs_stripe *stripes, uint64_t set)
 {
-    fs_stripes_release(stripes, set);
     for (unsigned turn = 0; set != 0; set &= set - 1) {
         struct fs_stripe *stripe = &stripes[__builtin_ctzll(set)];
         while (is_wanted(stripe) && turn < HAND_OVER_TURNS)

@@ -94,6 +94,11 @@ static inline unsigned fs_stripe_index(struct fs_striping striping, uint64_t off
     return (unsigned)(granule + (granule >> FS_STRIPE_BITS)) & striping.mask;
 }
 
+static inline struct fs_stripe *fs_stripe_at(const struct fs_striped *striped, uint64_t offset)
+{
+    return &striped->stripes[fs_stripe_index(striped->striping, offset)];
+}
+
 /* The stripes of `bytes` bytes at `offset`, one bit for each. `bytes` is at least 1. */
 static inline uint64_t fs_stripes_of(struct fs_striping striping, uint64_t offset, uint64_t bytes)
 {
@@ -242,10 +247,22 @@ static inline farside_status_t fs_stripes_take(const struct fs_striped *striped,
     return FARSIDE_OK;
 }
 
+void fs_stripes_await_takers(struct fs_stripe *stripes, uint64_t set) FS_COLD;
+
 /*
  * Releases a set that was held for long, and gives its waiters a moment to get in. Without that, a
  * loop of bulk accumulates would have the stripes back before anyone saw them free.
  */
-void fs_stripes_hand_over(struct fs_stripe *stripes, uint64_t set);
+static inline void fs_stripes_hand_over(struct fs_stripe *stripes, uint64_t set)
+{
+    uint32_t wanted = 0;
+    for (uint64_t left = set; left != 0; left &= left - 1) {
+        struct fs_stripe *stripe = &stripes[__builtin_ctzll(left)];
+        fs_stripe_release(stripe);
+        wanted |= atomic_load_explicit(&stripe->wanted, memory_order_relaxed);
+    }
+    if (FS_UNLIKELY(wanted != 0))
+        fs_stripes_await_takers(stripes, set);
+}
 
 #endif

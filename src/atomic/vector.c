@@ -27,18 +27,32 @@
         done += sizeof a;                                                                          \
     } while (0)
 
+/* The same for two of the widest vectors. All loads come first, since they may wait for a store. */
+#define DOUBLE_STEP(OP, type, width)                                                               \
+    do {                                                                                           \
+        typedef type vector __attribute__((vector_size(width), aligned(1), may_alias));            \
+        vector *a = (vector *)(target + to + done);                                                \
+        const vector *b = (const vector *)(operand + from + done);                                 \
+        const vector first = (vector)FS_##OP(a[0], b[0]), second = (vector)FS_##OP(a[1], b[1]);    \
+        a[0] = first, a[1] = second;                                                               \
+        done += 2 * sizeof(vector);                                                                \
+    } while (0)
+
 /* It ends each row before the next, since rows a power of two apart evict each other. */
 #define LOOP(kind, OP, type)                                                                       \
     kind##_TARGET static void kind##_##OP##_##type(char *target, int64_t target_stride,            \
                                                    const char *operand, int64_t operand_stride,    \
                                                    size_t bytes, size_t rows)                      \
     {                                                                                              \
+        size_t pairs_end = bytes - bytes % (2 * (size_t)kind##_BYTES);                             \
         size_t widest_end = bytes - bytes % kind##_BYTES;                                          \
         size_t baseline_end = bytes - bytes % baseline_BYTES;                                      \
         for (int64_t to = 0, from = 0; rows > 0;                                                   \
              rows--, to += target_stride, from += operand_stride) {                                \
             size_t done = 0;                                                                       \
-            while (done < widest_end)                                                              \
+            while (done < pairs_end)                                                               \
+                DOUBLE_STEP(OP, type, kind##_BYTES);                                               \
+            if (done < widest_end)                                                                 \
                 STEP(OP, type, kind##_BYTES);                                                      \
             if (done == bytes)                                                                     \
                 continue;                                                                          \

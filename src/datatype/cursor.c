@@ -102,23 +102,18 @@ size_t fs_cursor_next_listed(struct fs_cursor *cursor, size_t limit, struct fs_l
         return 0;
     struct fs_frame *frame = &cursor->frames[cursor->depth - 1];
     const struct fs_node *node = frame->node;
-    if (node->kind == FS_NODE_PARTS || !fs_part_is_block(&node->item))
+    if (!fs_node_lists_blocks(node))
         return 0;
 
     const size_t first = frame->entry + 1;
-    *listing = (struct fs_listing){frame->offset, &node->offsets[first], NULL, node->item.bytes,
-                                   node->count - first};
-    size_t bytes;
+    *listing = fs_listing_of(node, frame->offset, first);
     if (node->kind == FS_NODE_LIST) {
         listing->count = fs_min(listing->count, limit / listing->bytes);
-        bytes = listing->count * listing->bytes;
     } else {
-        listing->starts = &node->starts[first];
         size_t end = listing->starts[0] + limit;
         if (end < node->bytes)
             listing->count = fs_node_find(node, &end) - first;
-        bytes = listing->starts[listing->count] - listing->starts[0];
     }
     frame->entry += listing->count;
-    return bytes;
+    return fs_listing_bytes(listing);
 }

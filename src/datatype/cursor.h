@@ -45,7 +45,40 @@ struct fs_listing {
     const int64_t *offsets; /* From `base`. */
     const size_t *starts;   /* A block ends where the next starts. Null if each has `bytes`. */
     size_t bytes, count;
+    bool ascends; /* See struct fs_node. */
 };
+
+/* The entries of such a node from `first` on. */
+static inline struct fs_listing fs_listing_of(const struct fs_node *node, int64_t base,
+                                              size_t first)
+{
+    return (struct fs_listing){base,
+                               &node->offsets[first],
+                               node->starts != NULL ? &node->starts[first] : NULL,
+                               node->item.bytes,
+                               node->count - first,
+                               node->ascends};
+}
+
+static inline size_t fs_listing_block_bytes(const struct fs_listing *listing, size_t index)
+{
+    return listing->starts != NULL ? listing->starts[index + 1] - listing->starts[index]
+                                   : listing->bytes;
+}
+
+static inline size_t fs_listing_bytes(const struct fs_listing *listing)
+{
+    return listing->starts != NULL ? listing->starts[listing->count] - listing->starts[0]
+                                   : listing->count * listing->bytes;
+}
+
+static inline void fs_listing_skip(struct fs_listing *listing, size_t count)
+{
+    listing->offsets += count;
+    if (listing->starts != NULL)
+        listing->starts += count;
+    listing->count -= count;
+}
 
 /*
  * If the next runs are such blocks, this takes as many whole ones as fit in `limit` bytes, which is

@@ -162,10 +162,12 @@ static enum fs_node_kind kind_for(const struct fs_sequence *sequence)
  */
 static size_t length_to_cut(const struct fs_sequence *sequence, size_t *pieces)
 {
+    if (sequence->count < MIN_CUT_BLOCKS)
+        return 0;
     size_t shortest = SIZE_MAX;
     for (size_t i = 0; i < sequence->count; i++)
         shortest = fs_min(shortest, sequence->parts[i].bytes);
-    if (sequence->count < MIN_CUT_BLOCKS || shortest > MAX_CUT_BYTES)
+    if (shortest > MAX_CUT_BYTES)
         return 0;
 
     const size_t most = fs_min(2 * sequence->count, FS_MAX_ENTRIES);

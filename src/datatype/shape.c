@@ -75,6 +75,16 @@ static uint64_t hash_entries(const struct fs_node *node)
     return hash;
 }
 
+static bool ascends(const struct fs_node *node)
+{
+    bool is_ordered = fs_node_lists_blocks(node);
+    for (size_t i = 1; i < node->count && is_ordered; i++)
+        is_ordered = node->offsets[i] >= node->offsets[i - 1] &&
+                     (uint64_t)node->offsets[i] - (uint64_t)node->offsets[i - 1] >=
+                         fs_node_entry(node, i - 1).bytes;
+    return is_ordered;
+}
+
 void fs_node_seal(struct fs_node *node)
 {
     size_t count;
@@ -93,6 +103,7 @@ void fs_node_seal(struct fs_node *node)
     node->bytes = node->kind == FS_NODE_LIST ? node->count * node->item.count * node->item.bytes
                                              : node->starts[node->count];
     node->hash = hash_entries(node);
+    node->ascends = ascends(node);
 }
 
 struct fs_node fs_node_around(const struct fs_part *part)

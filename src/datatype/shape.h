@@ -45,6 +45,7 @@ struct fs_node {
     size_t count;
     enum fs_node_kind kind;
     unsigned depth; /* 1 if no entry has a node. */
+    bool ascends;   /* It lists blocks, and each starts at or after the end of the last. */
     struct fs_part item;
     struct fs_part *parts;
     int64_t *offsets;
@@ -101,6 +102,12 @@ size_t fs_node_find(const struct fs_node *node, size_t *position);
 static inline bool fs_part_is_block(const struct fs_part *part)
 {
     return part->count == 1 && part->node == NULL;
+}
+
+/* Whether each of its entries is one block. */
+static inline bool fs_node_lists_blocks(const struct fs_node *node)
+{
+    return node->kind != FS_NODE_PARTS && fs_part_is_block(&node->item);
 }
 
 static inline size_t fs_part_blocks(const struct fs_part *part)

@@ -1,26 +1,9 @@
 /*
- * The accumulate family. Sums and swaps of one 64-bit word are by far the commonest, so the calls
- * first try those with a constant size and op. That is the same path with fewer tests left in it.
+ * The accumulate family. Most calls name a few elements of a predefined type, and their time is
+ * mostly the call's own instructions. So the calls try a word, then a block, and then the general
+ * path, each in a function that needs no more registers than its own case does.
  */
 #include "rma/operation.h"
-
-static FS_NOINLINE farside_status_t accumulate(farside_win_t *win, int rank, uint64_t disp,
-                                               const void *source, size_t count,
-                                               const farside_type_t *type, farside_op_t op)
-{
-    const farside_layout_t layout = farside_layout(count, type);
-    return fs_issue_typed(win, (struct fs_arguments){"farside_accumulate", FS_ACTION_ACCUMULATE, op,
-                                                     rank, disp, layout, layout, .source = source});
-}
-
-static inline FS_ALWAYS_INLINE farside_status_t fetch(const char *call, farside_win_t *win,
-                                                      int rank, uint64_t disp, const void *source,
-                                                      farside_layout_t layout, farside_op_t op,
-                                                      void *result)
-{
-    return fs_issue_typed(win, (struct fs_arguments){call, FS_ACTION_FETCH, op, rank, disp, layout,
-                                                     layout, layout, source, .result = result});
-}
 
 static FS_COLD farside_status_t refuse(const char *call, const farside_win_t *win,
                                        farside_status_t refusal, const char *why, const char *value)
@@ -29,87 +12,199 @@ static FS_COLD farside_status_t refuse(const char *call, const farside_win_t *wi
     return status == FARSIDE_OK ? FS_WINDOW_FAIL(win->window, refusal, "%s%s", why, value) : status;
 }
 
-/* Sums and swaps treat the two alike. */
-static inline bool is_integer_word(const farside_type_t *type)
+/* ---- Predefined types ----------------------------------------------------------------------- */
+
+static inline enum fs_element element_of(const farside_type_t *type)
 {
-    return type == FARSIDE_INT64 || type == FARSIDE_UINT64;
+    return (uintptr_t)type < FS_ELEMENTS ? (enum fs_element)(uintptr_t)type : FS_ELEMENT_NONE;
 }
 
-static inline FS_ALWAYS_INLINE const struct fs_segment *resolve_word(const farside_win_t *win,
-                                                                     int rank, uint64_t disp,
-                                                                     const void *source,
-                                                                     uint64_t *offset)
+/* The arguments of any call with one type throughout. */
+struct call {
+    const char *name;
+    enum fs_action action;
+    farside_win_t *win;
+    int rank;
+    uint64_t disp;
+    const void *source;
+    size_t count;
+    const farside_type_t *type;
+    farside_op_t op;
+    void *result;
+};
+
+static FS_NOINLINE farside_status_t accumulate_any(farside_win_t *win, int rank, uint64_t disp,
+                                                   const void *source, farside_layout_t layout,
+                                                   farside_op_t op)
 {
-    return FS_LIKELY(source != NULL) ? fs_resolve(win, rank, disp, 0, sizeof(uint64_t), offset)
-                                     : NULL;
+    return fs_issue_typed(win, (struct fs_arguments){"farside_accumulate", FS_ACTION_ACCUMULATE, op,
+                                                     rank, disp, layout, layout, .source = source});
 }
 
-static FS_NOINLINE farside_status_t carry_sum(farside_win_t *win, int rank, uint64_t offset,
-                                              const void *source, enum fs_element element)
+static FS_NOINLINE farside_status_t fetch_any(const char *name, farside_win_t *win, int rank,
+                                              uint64_t disp, const void *source,
+                                              farside_layout_t layout, farside_op_t op,
+                                              void *result)
 {
-    return fs_issue_block(
-        "farside_accumulate", win,
-        fs_word_to_update(FS_ACTION_ACCUMULATE, element, rank, offset, source, NULL, NULL), NULL);
+    return fs_issue_typed(win, (struct fs_arguments){name, FS_ACTION_FETCH, op, rank, disp, layout,
+                                                     layout, layout, source, .result = result});
+}
+
+static inline FS_ALWAYS_INLINE farside_status_t issue_any(const struct call call)
+{
+    const farside_layout_t layout = farside_layout(call.count, call.type);
+    if (call.action == FS_ACTION_ACCUMULATE)
+        return accumulate_any(call.win, call.rank, call.disp, call.source, layout, call.op);
+    return fetch_any(call.name, call.win, call.rank, call.disp, call.source, layout, call.op,
+                     call.result);
+}
+
+static inline FS_ALWAYS_INLINE struct fs_operation block_of(enum fs_action action, int rank,
+                                                            uint64_t offset,
+                                                            struct fs_update update,
+                                                            const void *source, void *result)
+{
+    return (struct fs_operation){action,
+                                 (farside_op_t)update.op,
+                                 (enum fs_element)update.element,
+                                 rank,
+                                 offset,
+                                 update.bytes,
+                                 source,
+                                 .result = result};
+}
+
+static FS_NOINLINE farside_status_t carry_accumulate(farside_win_t *win, int rank, uint64_t offset,
+                                                     const void *source, struct fs_update update)
+{
+    return fs_issue_block("farside_accumulate", win,
+                          block_of(FS_ACTION_ACCUMULATE, rank, offset, update, source, NULL), NULL);
+}
+
+static FS_NOINLINE farside_status_t carry_fetch(const char *name, farside_win_t *win, int rank,
+                                                uint64_t offset, const void *source, void *result,
+                                                struct fs_update update)
+{
+    return fs_issue_block(name, win,
+                          block_of(FS_ACTION_FETCH, rank, offset, update, source, result), NULL);
+}
+
+/* The op is defined for the element, and there are from 1 to FS_HOLD_BYTES bytes. */
+static inline FS_ALWAYS_INLINE farside_status_t issue_sound(const struct call call, size_t bytes,
+                                                            bool is_word)
+{
+    const bool fetches = call.action == FS_ACTION_FETCH;
+    const struct fs_segment *segment;
+    uint64_t offset;
+    if (FS_UNLIKELY((call.op == FARSIDE_OP_NO_OP ? !fetches : call.source == NULL) ||
+                    (fetches && call.result == NULL) ||
+                    (segment = fs_resolve(call.win, call.rank, call.disp, 0, bytes, &offset)) ==
+                        NULL))
+        return issue_any(call);
+
+    const enum fs_element element = element_of(call.type);
+    const struct fs_update update = fs_update_of(call.op, element, bytes);
+    if (FS_LIKELY(fs_segment_gate(segment) >= FS_GATE_PLAIN)) {
+        const struct fs_striped striped = fs_view_striped(call.win, segment, segment->base);
+        if (FS_LIKELY(
+                is_word ? fs_atomic_try_one(&striped, offset, element, call.op, call.source,
+                                            call.result)
+                        : fs_atomic_try_block(&striped, offset, update, call.source, call.result)))
+            return FARSIDE_OK;
+    }
+    return fetches ? carry_fetch(call.name, call.win, call.rank, offset, call.source, call.result,
+                                 update)
+                   : carry_accumulate(call.win, call.rank, offset, call.source, update);
+}
+
+static inline FS_ALWAYS_INLINE farside_status_t issue_block(const struct call call)
+{
+    const enum fs_element element = element_of(call.type);
+    const size_t bytes = call.count * fs_predefined_types[element].bytes;
+    return FS_LIKELY(call.count - 1 < FS_HOLD_BYTES && bytes <= FS_HOLD_BYTES &&
+                     fs_op_is_plainly_sound(call.action, call.op, element))
+               ? issue_sound(call, bytes, false)
+               : issue_any(call);
+}
+
+static inline FS_ALWAYS_INLINE bool is_word(size_t count, const farside_type_t *type,
+                                            farside_op_t op)
+{
+    return count == 1 && fs_atomic_is_word(element_of(type), op);
+}
+
+static inline FS_ALWAYS_INLINE farside_status_t issue_word(const struct call call)
+{
+    return issue_sound(call, fs_word_bytes(element_of(call.type)), true);
+}
+
+/* Sums of 64 bits are the commonest words, so they get copies with constants. Signs don't matter.
+ */
+static inline bool is_long_sum(const farside_type_t *type, farside_op_t op)
+{
+    return op == FARSIDE_OP_SUM && (type == FARSIDE_INT64 || type == FARSIDE_UINT64);
+}
+
+#define ACCUMULATE(count, type, op)                                                                \
+    ((struct call){NULL, FS_ACTION_ACCUMULATE, win, rank, disp, source, count, type, op, NULL})
+#define FETCH(name, count, type, op)                                                               \
+    ((struct call){name, FS_ACTION_FETCH, win, rank, disp, source, count, type, op, result})
+
+static FS_NOINLINE farside_status_t accumulate_block(farside_win_t *win, int rank, uint64_t disp,
+                                                     const void *source, size_t count,
+                                                     const farside_type_t *type, farside_op_t op)
+{
+    return issue_block(ACCUMULATE(count, type, op));
+}
+
+static FS_NOINLINE farside_status_t accumulate_one(farside_win_t *win, int rank, uint64_t disp,
+                                                   const void *source, farside_op_t op,
+                                                   const farside_type_t *type)
+{
+    return FS_LIKELY(is_word(1, type, op)) ? issue_word(ACCUMULATE(1, type, op))
+                                           : accumulate_block(win, rank, disp, source, 1, type, op);
 }
 
 farside_status_t farside_accumulate(farside_win_t *win, int rank, uint64_t disp, const void *source,
                                     size_t count, const farside_type_t *type, farside_op_t op)
 {
-    const struct fs_segment *segment;
-    uint64_t offset;
-    if (count != 1 || op != FARSIDE_OP_SUM || (type != FARSIDE_DOUBLE && !is_integer_word(type)) ||
-        (segment = resolve_word(win, rank, disp, source, &offset)) == NULL)
-        return accumulate(win, rank, disp, source, count, type, op);
-
-    const enum fs_element element = type == FARSIDE_DOUBLE ? FS_ELEMENT_DOUBLE : FS_ELEMENT_INT64;
-    if (fs_try_plainly(
-            win, segment,
-            fs_word_to_update(FS_ACTION_ACCUMULATE, element, rank, offset, source, NULL, NULL)))
-        return FARSIDE_OK;
-    return carry_sum(win, rank, offset, source, element);
+    if (count != 1)
+        return accumulate_block(win, rank, disp, source, count, type, op);
+    if (op == FARSIDE_OP_SUM && type == FARSIDE_DOUBLE)
+        return issue_word(ACCUMULATE(1, FARSIDE_DOUBLE, FARSIDE_OP_SUM));
+    return is_long_sum(type, op) ? issue_word(ACCUMULATE(1, FARSIDE_INT64, FARSIDE_OP_SUM))
+                                 : accumulate_one(win, rank, disp, source, op, type);
 }
 
 farside_status_t farside_get_accumulate(farside_win_t *win, int rank, uint64_t disp,
                                         const void *source, size_t count,
                                         const farside_type_t *type, farside_op_t op, void *result)
 {
-    return fetch(__func__, win, rank, disp, source, farside_layout(count, type), op, result);
+    const struct call call = FETCH(__func__, count, type, op);
+    return is_word(count, type, op) ? issue_word(call) : issue_block(call);
 }
 
 static FS_NOINLINE farside_status_t fetch_one(farside_win_t *win, int rank, uint64_t disp,
                                               const void *source, const farside_type_t *type,
                                               farside_op_t op, void *result)
 {
-    static const char call[] = "farside_fetch_and_op";
-    if (FS_UNLIKELY(!fs_handle_is_predefined(type)))
-        return refuse(call, win, FARSIDE_ERR_TYPE, "it needs a predefined type", "");
-    return fetch(call, win, rank, disp, source, farside_layout(1, type), op, result);
-}
-
-static FS_NOINLINE farside_status_t carry_fetch(farside_win_t *win, int rank, uint64_t offset,
-                                                const void *source, void *result)
-{
-    return fs_issue_block(
-        "farside_fetch_and_op", win,
-        fs_word_to_update(FS_ACTION_FETCH, FS_ELEMENT_INT64, rank, offset, source, result, NULL),
-        NULL);
+    const struct call call = FETCH("farside_fetch_and_op", 1, type, op);
+    if (FS_LIKELY(is_word(1, type, op)))
+        return issue_word(call);
+    return fs_handle_is_predefined(type)
+               ? issue_any(call)
+               : refuse(call.name, win, FARSIDE_ERR_TYPE, "it needs a predefined type", "");
 }
 
 farside_status_t farside_fetch_and_op(farside_win_t *win, int rank, uint64_t disp,
                                       const void *source, const farside_type_t *type,
                                       farside_op_t op, void *result)
 {
-    const struct fs_segment *segment;
-    uint64_t offset;
-    if (op != FARSIDE_OP_SUM || !is_integer_word(type) || result == NULL ||
-        (segment = resolve_word(win, rank, disp, source, &offset)) == NULL)
-        return fetch_one(win, rank, disp, source, type, op, result);
-    if (fs_try_plainly(win, segment,
-                       fs_word_to_update(FS_ACTION_FETCH, FS_ELEMENT_INT64, rank, offset, source,
-                                         result, NULL)))
-        return FARSIDE_OK;
-    return carry_fetch(win, rank, offset, source, result);
+    return is_long_sum(type, op) ? issue_word(FETCH(__func__, 1, FARSIDE_INT64, FARSIDE_OP_SUM))
+                                 : fetch_one(win, rank, disp, source, type, op, result);
 }
+
+/* ---- Compare-and-swap ----------------------------------------------------------------------- */
 
 static FS_NOINLINE farside_status_t swap(farside_win_t *win, int rank, uint64_t disp,
                                          const void *expected, const void *desired,
@@ -132,29 +227,32 @@ static FS_NOINLINE farside_status_t swap(farside_win_t *win, int rank, uint64_t 
 
 static FS_NOINLINE farside_status_t carry_swap(farside_win_t *win, int rank, uint64_t offset,
                                                const void *expected, const void *desired,
-                                               void *result)
+                                               enum fs_element element, void *result)
 {
-    return fs_issue_block("farside_compare_and_swap", win,
-                          fs_word_to_update(FS_ACTION_SWAP, FS_ELEMENT_INT64, rank, offset, desired,
-                                            result, expected),
-                          NULL);
+    return fs_issue_block(
+        "farside_compare_and_swap", win,
+        fs_word_to_update(FS_ACTION_SWAP, element, rank, offset, desired, result, expected), NULL);
 }
 
 farside_status_t farside_compare_and_swap(farside_win_t *win, int rank, uint64_t disp,
                                           const void *expected, const void *desired,
                                           const farside_type_t *type, void *result)
 {
+    const enum fs_element element = element_of(type);
     const struct fs_segment *segment;
     uint64_t offset;
-    if (!is_integer_word(type) || expected == NULL || result == NULL ||
-        (segment = resolve_word(win, rank, disp, desired, &offset)) == NULL)
+    if (element < FS_ELEMENT_INT32 || element > FS_ELEMENT_UINT64 || expected == NULL ||
+        desired == NULL || result == NULL ||
+        (segment = fs_resolve(win, rank, disp, 0, fs_word_bytes(element), &offset)) == NULL)
         return swap(win, rank, disp, expected, desired, type, result);
-    if (fs_try_plainly(win, segment,
-                       fs_word_to_update(FS_ACTION_SWAP, FS_ELEMENT_INT64, rank, offset, desired,
-                                         result, expected)))
+    if (fs_try_plainly(
+            win, segment,
+            fs_word_to_update(FS_ACTION_SWAP, element, rank, offset, desired, result, expected)))
         return FARSIDE_OK;
-    return carry_swap(win, rank, offset, expected, desired, result);
+    return carry_swap(win, rank, offset, expected, desired, element, result);
 }
+
+/* ---- Any types, and requests ---------------------------------------------------------------- */
 
 farside_status_t farside_accumulate_typed(farside_win_t *win, int rank, uint64_t disp,
                                           farside_layout_t target, const void *source,

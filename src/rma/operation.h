@@ -118,14 +118,15 @@ fs_block_to_copy(enum fs_action action, int rank, uint64_t offset, void *buffer,
                                  offset, bytes, buffer,          .result = buffer};
 }
 
-/* A sum or a swap of 64 bits. */
+/* A sum or a swap of one word. */
 static inline FS_ALWAYS_INLINE struct fs_operation
 fs_word_to_update(enum fs_action action, enum fs_element element, int rank, uint64_t offset,
                   const void *source, void *result, const void *expected)
 {
     const farside_op_t op = action == FS_ACTION_SWAP ? FARSIDE_OP_REPLACE : FARSIDE_OP_SUM;
-    return (struct fs_operation){
-        action, op, element, rank, offset, sizeof(uint64_t), source, result, .expected = expected};
+    return (struct fs_operation){action, op,     element,
+                                 rank,   offset, fs_word_bytes(element),
+                                 source, result, .expected = expected};
 }
 
 /* The shortest case of all. A call that tries it first needs no stack frame for it. */

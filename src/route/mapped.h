@@ -2,7 +2,7 @@
 #ifndef FS_ROUTE_MAPPED_H
 #define FS_ROUTE_MAPPED_H
 
-#include "atomic/atomic.h"
+#include "atomic/word.h"
 #include "node/bell.h"
 #include "node/visit.h"
 #include "route/route.h"
@@ -44,17 +44,14 @@ static inline FS_ALWAYS_INLINE bool fs_mapped_try_at(const struct farside_win *v
         fs_bell_ring(fs_window_member(view->window, block->rank));
         return true;
     }
-    if (block->bytes == (block->element >= FS_ELEMENT_INT64 ? 8 : 4) &&
+    if (block->bytes == fs_word_bytes(block->element) &&
         fs_atomic_is_word(block->element, block->op))
         return fs_atomic_try_one(&striped, block->offset, block->element, block->op, block->source,
                                  block->result);
-    const struct fs_update update = fs_update_of(block->op, block->element, block->bytes);
-    if (FS_LIKELY(fs_update_is_short(&striped, block->offset, block->bytes)))
-        return striped.stripes != NULL && block->source != block->result &&
-               fs_atomic_try_short(&striped, block->offset, update, block->source, block->result);
-    const struct fs_striped copy = striped; /* Only this case needs it in memory. */
     return block->bytes <= FS_HOLD_BYTES &&
-           fs_atomic_try_block(&copy, block->offset, update, block->source, block->result);
+           fs_atomic_try_block(&striped, block->offset,
+                               fs_update_of(block->op, block->element, block->bytes), block->source,
+                               block->result);
 }
 
 static inline FS_ALWAYS_INLINE bool fs_mapped_try(const struct farside_win *view,

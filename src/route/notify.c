@@ -1,5 +1,5 @@
 /* Updates a signal in one window, once the operations on another have reached the target. */
-#include "atomic/atomic.h"
+#include "atomic/word.h"
 #include "node/bell.h"
 #include "route/inbox.h"
 #include "route/order.h"

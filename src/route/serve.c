@@ -2,7 +2,7 @@
  * The target's side of operations that go by messages. It trusts nothing in a record. What a sound
  * origin could not have known is refused and reported. Anything else is malformed, and is dropped.
  */
-#include "atomic/atomic.h"
+#include "atomic/word.h"
 #include "link/fill.h"
 #include "route/device_inbox.h"
 

@@ -2,7 +2,7 @@
 #ifndef FS_TEST_ATOMIC_SEGMENT_H
 #define FS_TEST_ATOMIC_SEGMENT_H
 
-#include "atomic/atomic.h"
+#include "atomic/word.h"
 
 /* Zeroed, and with all stripes free. */
 struct fs_striped segment_new(size_t bytes);

@@ -20,6 +20,9 @@ enum form {
     BACKWARD,   /* Blocks of 4, from the highest address down. */
     HALVES,     /* Two blocks, a few granules apart. */
     SCATTERED,  /* Blocks of uneven lengths, in random order. */
+    LISTED,     /* Blocks of 2, in random order. */
+    RISING,     /* Blocks of 3, in order, with uneven gaps. */
+    WIDE,       /* The same with blocks of 12. */
     FORMS,
     PACKED = FORMS, /* No layout. */
     ABSENT,
@@ -49,6 +52,23 @@ static farside_status_t make_scattered(size_t count, const farside_type_t *old,
     return status;
 }
 
+static farside_status_t make_listed(size_t count, size_t length, bool shuffles,
+                                    const farside_type_t *old, farside_type_t **type)
+{
+    int64_t *disps = calloc(count / length, sizeof *disps);
+    if (disps == NULL)
+        abort();
+    for (size_t i = 0; i < count / length; i++) {
+        const size_t other = shuffles ? random_below(i + 1) : i;
+        disps[i] = disps[other];
+        disps[other] = (int64_t)((length + 4) * i + random_below(4));
+    }
+    const farside_status_t status =
+        farside_type_indexed_block(count / length, length, disps, old, type);
+    free(disps);
+    return status;
+}
+
 static farside_status_t make_type(enum form form, size_t count, enum fs_element element,
                                   farside_type_t **type)
 {
@@ -69,6 +89,11 @@ static farside_status_t make_type(enum form form, size_t count, enum fs_element 
         return farside_type_hvector(2, count / 2, half + 9001, old, type);
     case SCATTERED:
         return make_scattered(count, old, type);
+    case LISTED:
+        return make_listed(count, 2, true, old, type);
+    case RISING:
+    case WIDE:
+        return make_listed(count, form == WIDE ? 12 : 3, false, old, type);
     default:
         return farside_type_contiguous(count, old, type);
     }
@@ -246,6 +271,38 @@ Test(accumulate, is_right_across_many_holds_and_buffers)
     for (size_t i = 0; i < FS_COUNT_OF(kinds); i++) {
         for (int round = 0; round < 24; round++)
             check(random_trial(kinds[i].element, kinds[i].op, 2500));
+    }
+}
+
+/* A short list is updated at once, and a long one a granule at a time. */
+Test(accumulate, fetches_an_element_that_is_listed_again_after_its_last_update)
+{
+    for (size_t span = 8; span <= 64 * FS_KIB; span *= 8) {
+        enum {
+            BLOCKS = 300
+        };
+        int64_t disps[BLOCKS], ones[BLOCKS], fetched[BLOCKS];
+        for (size_t i = 0; i < BLOCKS; i++) {
+            disps[i] = i % 3 == 2 ? disps[i - 1] : 2 * (int64_t)random_below(span / 2);
+            ones[i] = 1;
+        }
+        farside_type_t *type = NULL;
+        cr_assert_eq(farside_type_indexed_block(BLOCKS, 1, disps, FARSIDE_INT64, &type),
+                     FARSIDE_OK);
+        cr_assert_eq(farside_type_commit(type), FARSIDE_OK);
+        const struct fs_layout target = layout_of(1, type);
+        struct fs_striped striped = segment_new(span * sizeof(int64_t));
+        cr_assert_eq(segment_accumulate(&striped, 0, &target, FARSIDE_OP_SUM, ones, fetched),
+                     FARSIDE_OK);
+
+        for (size_t i = 0; i < BLOCKS; i++) {
+            int64_t earlier = 0;
+            for (size_t j = 0; j < i; j++)
+                earlier += disps[j] == disps[i];
+            cr_assert_eq(fetched[i], earlier, "block %zu of a span of %zu", i, span);
+        }
+        segment_free(&striped);
+        farside_type_free(type);
     }
 }
 
