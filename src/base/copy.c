@@ -9,8 +9,11 @@
 
 #include <emmintrin.h>
 
-/* Beyond this the data comes from memory, and the C library's streaming stores win. */
+/* Beyond this the data comes from the last cache or from memory, where the loop gains nothing. */
 #define MOST_LOOP_BYTES (2 * FS_MIB)
+
+/* The CPU's own prefetch stops at the end of each page. */
+#define PREFETCH_BYTES 1024
 
 /* The first and last vectors overlap the others, which are then aligned at the destination. */
 #define LOOP(name, width, features)                                                                \
@@ -35,8 +38,10 @@ LOOP(copy_by_avx512, 64, "avx512f,avx512bw")
 
 void fs_copy_long(void *to, const void *from, size_t bytes)
 {
-    if (fs_overlap(to, from, bytes) || bytes > MOST_LOOP_BYTES || !__builtin_cpu_is("amd") ||
-        !__builtin_cpu_supports("avx2"))
+    if (bytes >= FS_VAST_COPY_BYTES)
+        fs_copy_vast(to, from, bytes);
+    else if (fs_overlap(to, from, bytes) || bytes > MOST_LOOP_BYTES || !__builtin_cpu_is("amd") ||
+             !__builtin_cpu_supports("avx2"))
         memmove(to, from, bytes);
     else if (__builtin_cpu_supports("avx512bw"))
         copy_by_avx512(to, from, bytes);
@@ -51,14 +56,32 @@ void fs_copy_past_caches(void *to, const void *from, size_t bytes)
     __m128i *out = fs_address(to, (int64_t)head);
     const __m128i *in = fs_address(from, (int64_t)head);
     memcpy(to, from, head);
+    for (size_t line = 0; line < vectors; line += 4) {
+        __builtin_prefetch(fs_address(&in[line], PREFETCH_BYTES));
 #pragma GCC unroll 4
-    for (size_t i = 0; i < vectors; i++)
-        _mm_stream_si128(&out[i], _mm_loadu_si128(&in[i]));
+        for (size_t i = 0; i < 4; i++)
+            _mm_stream_si128(&out[line + i], _mm_loadu_si128(&in[line + i]));
+    }
     memcpy((char *)&out[vectors], (const char *)&in[vectors], (bytes - head) % FS_CACHE_LINE);
     _mm_sfence();
 }
 
+/* Stores that go past the caches don't read their lines first. Others' CPUs are left to memmove().
+ */
+void fs_copy_vast(void *to, const void *from, size_t bytes)
+{
+    if (fs_overlap(to, from, bytes) || !__builtin_cpu_is("amd"))
+        memmove(to, from, bytes);
+    else
+        fs_copy_past_caches(to, from, bytes);
+}
+
 #else
+
+void fs_copy_vast(void *to, const void *from, size_t bytes)
+{
+    memmove(to, from, bytes);
+}
 
 void fs_copy_past_caches(void *to, const void *from, size_t bytes)
 {

@@ -103,6 +103,20 @@ static inline void fs_copy(void *to, const void *from, size_t bytes)
         fs_copy_long(to, from, bytes);
 }
 
+/* From this length on, a copy's two ends no longer fit the last cache of an AMD CPU. */
+#define FS_VAST_COPY_BYTES (12 * FS_MIB)
+
+void fs_copy_vast(void *to, const void *from, size_t bytes);
+
+/* fs_copy() of a part of `whole_bytes`, of which nothing is read until all have been copied. */
+static inline void fs_copy_part(void *to, const void *from, size_t bytes, size_t whole_bytes)
+{
+    if (FS_UNLIKELY(whole_bytes >= FS_VAST_COPY_BYTES) && bytes >= FS_LONG_COPY_BYTES)
+        fs_copy_vast(to, from, bytes);
+    else
+        fs_copy(to, from, bytes);
+}
+
 /* Folds `value` into a running hash. It is not proof against chosen inputs. */
 static inline uint64_t fs_hash(uint64_t hash, uint64_t value)
 {

@@ -107,6 +107,12 @@ KERNEL void run_by_size(struct loop loop)
 void fs_copy_strided(struct fs_ends ends, int64_t to_stride, int64_t from_stride, size_t bytes,
                      size_t count)
 {
+    if (FS_UNLIKELY(bytes >= FS_LONG_COPY_BYTES)) {
+        for (int64_t row = 0; row < (int64_t)count; row++)
+            fs_copy_part(fs_address(ends.to, row * to_stride),
+                         fs_address(ends.from, row * from_stride), bytes, bytes * count);
+        return;
+    }
     run_by_size((struct loop){ends, to_stride, from_stride, NULL, 0, bytes, count});
 }
 

@@ -201,7 +201,7 @@ void fs_layout_unpack(const struct fs_layout *layout, size_t position, size_t by
         return;
     char *to = start_of(layout, buffer);
     if (layout->dense)
-        memmove(to + position, packed, bytes);
+        fs_copy_part(to + position, packed, bytes, layout->bytes);
     else
         move_layout((struct fs_ends){to, packed}, FS_UNPACK, layout, position, bytes);
 }

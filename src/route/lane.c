@@ -168,7 +168,8 @@ static bool on_data(struct fs_link *link, const struct fs_record *record)
         fs_layout_unpack(&question->layout, question->position, record->bytes, record->body,
                          question->buffer);
     else
-        fs_copy(question->buffer + question->position, record->body, record->bytes);
+        fs_copy_part(question->buffer + question->position, record->body, record->bytes,
+                     question->position + question->left);
 
     question->position += record->bytes;
     question->left -= record->bytes;

@@ -61,13 +61,16 @@ static farside_status_t update(const struct farside_win *view, char *base,
 struct shared_copy {
     struct fs_shared_copy base;
     char *mapped; /* The target, in this process. */
+    size_t whole_bytes;
 };
 
 static farside_status_t copy_part(const struct fs_shared_copy *base, size_t start, size_t bytes)
 {
-    char *mapped = ((const struct shared_copy *)base)->mapped + start;
+    const struct shared_copy *copy = (const struct shared_copy *)base;
+    char *mapped = copy->mapped + start;
     char *local = base->local + start;
-    fs_copy(base->write ? mapped : local, base->write ? local : mapped, bytes);
+    fs_copy_part(base->write ? mapped : local, base->write ? local : mapped, bytes,
+                 copy->whole_bytes);
     return FARSIDE_OK;
 }
 
@@ -83,7 +86,8 @@ static FS_NOINLINE void copy_long_spans(const struct farside_win *view, char *ba
                                           operation->action == FS_ACTION_PUT, span.local,
                                           fs_segment_owners_address(segment, offset), span.bytes,
                                           copy_part, .is_mapped = true},
-                                         span.remote};
+                                         span.remote,
+                                         operation->bytes};
         if (fs_overlap(span.local, span.remote, span.bytes))
             copy_part(&copy.base, 0, span.bytes);
         else

@@ -81,7 +81,7 @@ static void copy_as_memmove_does(uint64_t *state)
 
     const size_t bytes = FS_LONG_COPY_BYTES - 2 + random_below(state, 9000);
     const size_t to = random_below(state, ROOM - bytes), from = random_below(state, ROOM - bytes);
-    fs_copy(ours + to, ours + from, bytes);
+    fs_copy_part(ours + to, ours + from, bytes, random_below(state, 2 * FS_VAST_COPY_BYTES));
     memmove(theirs + to, theirs + from, bytes);
     CHECK(memcmp(ours, theirs, ROOM) == 0);
 }
