@@ -105,7 +105,7 @@ static void release_spares(void)
 static void release_all_that_is_free(void)
 {
     release_spares();
-    fs_pools_purge();
+    fs_pools_purge_down_to(0);
 }
 
 /* A fork needs a heap that keeps nothing that has been freed. */
@@ -117,16 +117,19 @@ static void unlock_heap(void)
 }
 
 /*
- * Programs allocate and free the same sizes in loops. So a small block of the application's stays
- * in the tree when it is freed, and the next request for that size takes it as it is.
+ * Programs allocate and free the same sizes in loops. So a block of the application's stays in the
+ * tree when it is freed, and the next request for that size takes it as it is. A large one is the
+ * only spare, and takes the place of as much that the pools would have kept.
  */
 static bool keep_spare(struct fs_span *block)
 {
     if (!heap.has_file || block->marks != (FS_HEAP_LENT | FREED) ||
-        block->range.bytes > MOST_SPARE_BYTES / 4)
+        block->range.bytes > FS_MOST_STALE_BYTES)
         return false;
     if (heap.spare_bytes + block->range.bytes > MOST_SPARE_BYTES)
         release_spares();
+    if (block->range.bytes > MOST_SPARE_BYTES)
+        fs_pools_purge_down_to(FS_MOST_STALE_BYTES - block->range.bytes);
     heap.spare_bytes += block->range.bytes;
     fs_list_append(spares_of(block->range.bytes)->next, &block->in_bin);
     return true;
@@ -168,7 +171,7 @@ static farside_status_t add_block(size_t bytes, size_t alignment, unsigned flags
                                   struct fs_span **block)
 {
     /* Spares could be what a limit has no room for. */
-    if (bytes > MOST_SPARE_BYTES / 4)
+    if (bytes > MOST_SPARE_BYTES / 4 || heap.spare_bytes > MOST_SPARE_BYTES)
         release_spares();
     const farside_status_t status = take(bytes, alignment, flags, block);
     if (status != FARSIDE_OK || tsearch(*block, &heap.blocks, fs_range_compare) != NULL)
@@ -205,6 +208,8 @@ static void free_block(struct fs_span *block)
     block->marks |= FREED;
     if ((block->marks & CONDEMNED) || keep_spare(block))
         return;
+    if (heap.spare_bytes > MOST_SPARE_BYTES)
+        release_spares();
     if (!heap.has_file || !(block->marks & FS_HEAP_SHARED)) {
         release(block);
         return;

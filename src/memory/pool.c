@@ -10,9 +10,6 @@
 #define GROWTH_DIVISOR 8
 #define MOST_REQUESTS 64
 
-/* Programs allocate and free the same buffers in loops, so this much freed memory is kept. */
-#define MAX_STALE_BYTES (32 * FS_MIB)
-
 struct member {
     struct fs_arena arena;
     struct fs_pool *pool; /* Null once that has been retired. */
@@ -42,15 +39,10 @@ static void purge(struct fs_span *span)
     free(member);
 }
 
-static void purge_down_to(size_t bytes)
+void fs_pools_purge_down_to(size_t bytes)
 {
     while (staleness.bytes > bytes)
         purge(FS_CONTAINER_OF(staleness.spans.next, struct fs_span, in_stale));
-}
-
-void fs_pools_purge(void)
-{
-    purge_down_to(0);
 }
 
 /* Where a limit refuses the larger arena, only what is in use may count against the request. */
@@ -68,7 +60,7 @@ static farside_status_t create_arena(const struct fs_pool *pool, size_t bytes, s
     fs_error_mute(muted);
     if (status == FARSIDE_OK)
         return status;
-    fs_pools_purge();
+    fs_pools_purge_down_to(0);
     return fs_arena_create(bytes, alignment, limit, arena);
 }
 
@@ -118,9 +110,9 @@ void fs_pool_give(struct fs_span *block)
 {
     struct fs_pool *pool = ((struct member *)block->owner)->pool;
     struct fs_span *span = fs_span_give(block, pool != NULL ? &pool->bins : NULL, &staleness);
-    if (pool == NULL || span->stale > MAX_STALE_BYTES)
+    if (pool == NULL || span->stale > FS_MOST_STALE_BYTES)
         purge(span);
-    purge_down_to(MAX_STALE_BYTES);
+    fs_pools_purge_down_to(FS_MOST_STALE_BYTES);
 }
 
 void fs_pool_retire(struct fs_pool *pool, void (*convert)(struct fs_arena *arena))

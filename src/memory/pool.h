@@ -33,8 +33,11 @@ void fs_pool_give(struct fs_span *block);
 
 const struct fs_arena *fs_pool_arena_of(const struct fs_span *block);
 
-/* Gives the freed memory of all pools back to the kernel. */
-void fs_pools_purge(void);
+/* Programs allocate and free the same buffers in loops, so this much freed memory is kept. */
+#define FS_MOST_STALE_BYTES (32 * FS_MIB)
+
+/* Gives the freed memory of all pools back to the kernel, until at most `bytes` of it are left. */
+void fs_pools_purge_down_to(size_t bytes);
 
 /*
  * Empties a pool. Each of its arenas is passed to `convert`, unless that is null. It then stays

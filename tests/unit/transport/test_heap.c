@@ -182,6 +182,20 @@ Test(heap, freed_pages_between_blocks_in_use_go_back_too)
         CHECK(is_all(blocks[i], 100000, 1));
 }
 
+Test(heap, spares_of_any_size_count_towards_what_is_kept)
+{
+    const size_t before = committed_bytes();
+    for (size_t first = 3; first <= 33; first += 6) {
+        const size_t sizes[] = {first * FS_MIB, 30 * FS_MIB, (34 - first) * FS_MIB};
+        unsigned char *blocks[FS_COUNT_OF(sizes)];
+        for (size_t i = 0; i < FS_COUNT_OF(sizes); i++)
+            memset(blocks[i] = allocate(sizes[i], 0, i != 1 ? FS_HEAP_LENT : 0), 1, sizes[i]);
+        for (size_t i = 0; i < FS_COUNT_OF(sizes); i++)
+            CHECK(fs_heap_free(blocks[(i + first / 6) % 3], (i + first / 6) % 3 != 1));
+        CHECK(committed_bytes() <= before + 37 * FS_MIB);
+    }
+}
+
 Test(heap, a_freed_block_serves_the_next_request_and_is_zeroed_without_pages)
 {
     unsigned char *base = allocate(16 * FS_MIB, 0, 0);
