@@ -65,6 +65,7 @@
 /* The other calls that the backend defines, and that every host has. */
 #define FS_MPI_OLD_CALLS(X)                                                                        \
     FS_MPI_COUNTED_CALLS(X, , int, int)                                                            \
+    FS_MPI_PROXY_CALLS(X)                                                                          \
     X(Finalize, (void), ())                                                                        \
     X(Alloc_mem, (MPI_Aint size, MPI_Info info, void *base), (size, info, base))                   \
     X(Free_mem, (void *base), (base))                                                              \

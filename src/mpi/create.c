@@ -5,7 +5,7 @@
 #include <sys/resource.h>
 
 #include "error.h"
-#include "quirks.h"
+#include "proxy.h"
 #include "window.h"
 
 /* The arguments of any of the calls. */
@@ -64,30 +64,6 @@ static int check(const struct order *order)
     return order->unit > UINT32_MAX ? UNIT_IS_TOO_LARGE : MPI_SUCCESS;
 }
 
-/* Open MPI survives a lack of room for a proxy, so there the question can wait for a refusal. */
-static int create_proxy(MPI_Comm self, MPI_Win *proxy)
-{
-    /* Making a window is collective on its communicator, so threads take turns with ours. */
-    static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
-
-    void *base;
-    MPI_Win made = MPI_WIN_NULL;
-    int error = MPI_SUCCESS;
-    pthread_mutex_lock(&turn);
-    bool has_room = fs_mpi_host()->is_open_mpi || fs_mpi_has_room_for_window(self);
-    if (has_room &&
-        fs_mpi_host()->Win_allocate(0, 1, MPI_INFO_NULL, self, &base, &made) != MPI_SUCCESS) {
-        error = PROXY_WAS_REFUSED;
-        has_room = fs_mpi_has_room_for_window(self);
-    }
-    pthread_mutex_unlock(&turn);
-    if (!has_room)
-        return FS_MPI_REFUSE(MPI_ERR_OTHER, "the host MPI refused a handle for one more window");
-    if (error == MPI_SUCCESS)
-        *proxy = made;
-    return error;
-}
-
 /* A window that is being made. Whatever is not null has to be undone if it fails. */
 struct draft {
     struct fs_mpi_team *team;
@@ -124,9 +100,11 @@ static int prepare(const struct order *order, struct draft *draft)
     if (error == MPI_SUCCESS)
         error = fs_mpi_host()->Comm_group(order->comm, &window->group);
     if (error == MPI_SUCCESS)
-        error = create_proxy(draft->team->self, &draft->proxy);
+        error = fs_mpi_proxy_make(draft->team, &draft->proxy);
     if (error != MPI_SUCCESS)
         return error;
+    if (draft->proxy == MPI_WIN_NULL)
+        return PROXY_WAS_REFUSED;
 
     /* The draft holds the place of Farside's window, so that entering that can't fail. */
     if (!fs_mpi_registry_set(&fs_mpi_windows, FS_MPI_KEY(draft->proxy), window) ||

@@ -33,8 +33,8 @@ union symbol {
     fs_mpi_function_t *function;
 };
 
-static struct fs_mpi_host host;
-static atomic_bool loaded;
+struct fs_mpi_host fs_mpi_host_calls;
+atomic_bool fs_mpi_host_is_loaded;
 
 /* Also while another copy or build of the backend is loaded, whose symbols look like a host's. */
 static bool is_the_backends(const void *symbol)
@@ -165,36 +165,30 @@ fs_mpi_function_t *fs_mpi_host_remember(const char *name, fs_mpi_function_t *_At
 
 static void load(void)
 {
+    struct fs_mpi_host *host = &fs_mpi_host_calls;
     check_abi();
 
-#define REQUIRE(name, ...) host.name = (__typeof__(host.name))require("PMPI_" #name);
-#define SEEK(name, ...) host.name = (__typeof__(host.name))fs_mpi_host_function("PMPI_" #name);
+#define REQUIRE(name, ...) host->name = (__typeof__(host->name))require("PMPI_" #name);
+#define SEEK(name, ...) host->name = (__typeof__(host->name))fs_mpi_host_function("PMPI_" #name);
     FS_MPI_REQUIRED_CALLS(REQUIRE)
     FS_MPI_OPTIONAL_CALLS(SEEK)
-    host.is_open_mpi = find(abis[0].symbol) != NULL;
+    host->is_open_mpi = find(abis[0].symbol) != NULL;
 
     /* Release publishes the table; pairs with the acquire in fs_mpi_host(). */
-    atomic_store_explicit(&loaded, true, memory_order_release);
+    atomic_store_explicit(&fs_mpi_host_is_loaded, true, memory_order_release);
 }
 
-const struct fs_mpi_host *fs_mpi_host(void)
+void fs_mpi_host_load(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    if (FS_MPI_UNLIKELY(!atomic_load_explicit(&loaded, memory_order_acquire)))
-        pthread_once(&once, load);
-    return &host;
+    pthread_once(&once, load);
 }
 
 #ifdef OPEN_MPI
-void *fs_mpi_host_variable(const char *name, void *_Atomic *cache)
+void *fs_mpi_host_find_variable(const char *name, void *_Atomic *cache)
 {
-    /* Relaxed: every thread would find the same address. */
-    void *address = atomic_load_explicit(cache, memory_order_relaxed);
-    if (FS_MPI_LIKELY(address != NULL))
-        return address;
-
     /* The executable comes first: it may hold the copy of the variable that everyone uses. */
-    address = dlsym(RTLD_DEFAULT, name);
+    void *address = dlsym(RTLD_DEFAULT, name);
     if (address == NULL)
         address = find_anywhere(name);
     if (address == NULL)

@@ -37,6 +37,21 @@ typedef int MPI_Session;
 #define FS_MPI_INSPECTED const MPI_Request
 #endif
 
+/*
+ * The calls that change a proxy, and that the backend defines for no other reason. Open MPI's
+ * Fortran bindings change only windows whose handles they have got from MPI_Win_c2f.
+ */
+#ifdef OPEN_MPI
+#define FS_MPI_SEES_PROXY_CALLS true
+#define FS_MPI_PROXY_CALLS(X)                                                                      \
+    X(Win_set_attr, (MPI_Win win, int keyval, void *value), (win, keyval, value))                  \
+    X(Win_set_errhandler, (MPI_Win win, MPI_Errhandler handler), (win, handler))                   \
+    X(Win_c2f, (MPI_Win win), (win))
+#else
+#define FS_MPI_SEES_PROXY_CALLS false
+#define FS_MPI_PROXY_CALLS(X)
+#endif
+
 #define FS_MPI_DECLARE(name, parameters, arguments)                                                \
     int PMPI_##name parameters, MPI_##name parameters;
 FS_MPI_DEFINED_CALLS(FS_MPI_DECLARE)
@@ -58,8 +73,17 @@ struct fs_mpi_host {
     bool is_open_mpi; /* Or else it is MPICH, or is derived from it. */
 };
 
+extern FS_MPI_HIDDEN struct fs_mpi_host fs_mpi_host_calls;
+extern FS_MPI_HIDDEN atomic_bool fs_mpi_host_is_loaded;
+__attribute__((cold)) void fs_mpi_host_load(void);
+
 /* Ends the process, with a message, if it has no MPI of this ABI. */
-const struct fs_mpi_host *fs_mpi_host(void);
+static inline const struct fs_mpi_host *fs_mpi_host(void)
+{
+    if (FS_MPI_UNLIKELY(!atomic_load_explicit(&fs_mpi_host_is_loaded, memory_order_acquire)))
+        fs_mpi_host_load();
+    return &fs_mpi_host_calls;
+}
 
 /* Calls the host's _c form if it has one. Otherwise the caller has checked that ints will do. */
 #define FS_MPI_WIDEST(name, ...)                                                                   \
@@ -81,8 +105,14 @@ bool fs_mpi_is_in_host(const void *address);
 fs_mpi_function_t *fs_mpi_tool_function(const char *name);
 
 #ifdef OPEN_MPI
-/* The address of a variable of the host's, remembered in `*cache`. */
-void *fs_mpi_host_variable(const char *name, void *_Atomic *cache);
+__attribute__((cold)) void *fs_mpi_host_find_variable(const char *name, void *_Atomic *cache);
+
+/* The address of a variable of the host's. `*cache` is relaxed: all threads would find the same. */
+static inline void *fs_mpi_host_variable(const char *name, void *_Atomic *cache)
+{
+    void *address = atomic_load_explicit(cache, memory_order_relaxed);
+    return FS_MPI_LIKELY(address != NULL) ? address : fs_mpi_host_find_variable(name, cache);
+}
 
 /*
  * Open MPI's predefined handles, such as MPI_INT, are addresses of variables in its library. This

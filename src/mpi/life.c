@@ -8,6 +8,7 @@
 #include "op.h"
 #include "order.h"
 #include "progress.h"
+#include "proxy.h"
 #include "quirks.h"
 #include "request.h"
 #include "team.h"
@@ -110,6 +111,7 @@ static int close_world(MPI_Comm comm, int keyval, void *value, void *state)
     (void)comm, (void)keyval, (void)value, (void)state;
     fs_mpi_call = "MPI_Finalize";
     fs_mpi_order_stop();
+    fs_mpi_proxies_stop();
     awaits_callback = false;
     if (sessions == 0)
         close_host();

@@ -1,7 +1,7 @@
 mpi_sources = files(
   'attribute.c', 'create.c', 'decode.c', 'element.c', 'epoch.c', 'error.c', 'hints.c', 'host.c',
   'job.c', 'kinds.c', 'life.c', 'memory.c', 'message.c', 'notify.c', 'op.c', 'operation.c', 'order.c',
-  'progress.c', 'query.c', 'quirks.c', 'ranks.c', 'recast.c', 'recent.c', 'recipe.c', 'registry.c',
+  'progress.c', 'proxy.c', 'query.c', 'quirks.c', 'ranks.c', 'recast.c', 'recent.c', 'recipe.c', 'registry.c',
   'request.c', 'team.c', 'tools.c', 'traffic.c', 'transfer.c', 'type.c', 'wait.c', 'window.c',
 )
 mpi_backend_options = {

@@ -30,9 +30,11 @@ struct end {
     const farside_type_t *element;
 };
 
-INLINE bool is_known(MPI_Count count, MPI_Datatype handle, struct end *end)
+INLINE bool is_known(MPI_Count count, MPI_Datatype handle, MPI_Win win, struct end *end)
 {
     const struct fs_mpi_type *type = fs_mpi_known_type(handle);
+    if (FS_MPI_UNLIKELY(type == NULL))
+        type = fs_mpi_type_try(handle, win);
     if (FS_MPI_UNLIKELY(type == NULL || count < 0))
         return false;
     *end = (struct end){farside_layout((size_t)count, type->type), type->element};
@@ -50,8 +52,8 @@ INLINE bool is_typed(struct fs_mpi_buffer local, struct fs_mpi_target target, MP
     return FS_MPI_LIKELY((target.rank | target.disp) >= 0 &&
                          (!handle.wanted || handle.request != NULL) &&
                          (typed->core = fs_mpi_core(win)) != NULL &&
-                         is_known(target.count, target.type, &typed->target) &&
-                         is_known(local.count, local.type, &typed->local));
+                         is_known(target.count, target.type, win, &typed->target) &&
+                         is_known(local.count, local.type, win, &typed->local));
 }
 
 INLINE bool have_one_element(struct end target, struct end other)
@@ -126,7 +128,7 @@ INLINE int get_accumulate_typed(struct fs_mpi_buffer origin, struct fs_mpi_buffe
     const farside_op_t core_op = fs_mpi_op(op);
     if (core_op == 0 || !is_typed(result, target, win, handle, &typed) ||
         !have_one_element(typed.target, typed.local) ||
-        (core_op != FARSIDE_OP_NO_OP && (!is_known(origin.count, origin.type, &source) ||
+        (core_op != FARSIDE_OP_NO_OP && (!is_known(origin.count, origin.type, win, &source) ||
                                          !have_one_element(typed.target, source))))
         return fs_mpi_get_accumulate(origin, result, target, op, win, handle);
     return conclude(win,

@@ -4,7 +4,7 @@
 
 #include "error.h"
 #include "life.h"
-#include "window.h"
+#include "proxy.h"
 
 static int null_output(MPI_Win win)
 {
@@ -104,6 +104,7 @@ int PMPI_Win_get_group(MPI_Win win, MPI_Group *group)
 int PMPI_Win_set_name(MPI_Win win, const char *name)
 {
     FS_MPI_ENTER();
+    fs_mpi_proxy_mark(win);
     int error = fs_mpi_host()->Win_set_name(win, name);
     farside_win_t *core = fs_mpi_core(win);
     if (error != MPI_SUCCESS || core == NULL)

@@ -2,7 +2,6 @@
 
 #include <pthread.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "decode.h"
 #include "recipe.h"
@@ -56,14 +55,17 @@ static struct entry *set_of(const struct fs_mpi_brief *brief)
 {
     uint64_t hash = 0;
     for (size_t i = 0; i < brief->count; i++)
-        hash = (hash + (uint64_t)brief->words[i]) * UINT64_C(0x9e3779b97f4a7c15);
+        hash = (hash + brief->words[i]) * UINT64_C(0x9e3779b97f4a7c15);
     return own->sets[(hash >> 32) % SETS];
 }
 
 static bool holds(const struct entry *entry, const struct fs_mpi_brief *brief)
 {
-    return entry->brief.count == brief->count &&
-           memcmp(entry->brief.words, brief->words, brief->count * sizeof *brief->words) == 0;
+    /* The first word gives the count. */
+    size_t same = 0;
+    while (same < brief->count && entry->brief.words[same] == brief->words[same])
+        same++;
+    return same == brief->count && entry->translation.type != NULL;
 }
 
 static bool fill(struct entry *entry, const struct fs_mpi_brief *brief, MPI_Datatype handle)
@@ -78,6 +80,16 @@ static bool fill(struct entry *entry, const struct fs_mpi_brief *brief, MPI_Data
     farside_type_free(entry->translation.owned);
     *entry = (struct entry){*brief, fs_mpi_translation_of(&decoded), .handle = handle};
     return true;
+}
+
+/*
+ * A handle that comes back after it was kept has been freed and reused, so the next try waits twice
+ * as long. Two uses in a row are due, since a fast path that is given null asks again.
+ */
+static bool is_due(unsigned uses)
+{
+    const unsigned pair = uses / 2;
+    return uses >= USES_TO_KEEP && (pair & (pair - 1)) == 0;
 }
 
 const struct fs_mpi_type *fs_mpi_recent_type(MPI_Datatype handle)
@@ -100,5 +112,5 @@ const struct fs_mpi_type *fs_mpi_recent_type(MPI_Datatype handle)
     entry->last_use = ++own->clock;
     entry->uses = entry->handle == handle ? entry->uses + 1 : 1;
     entry->handle = handle;
-    return entry->uses % USES_TO_KEEP != 0 ? &entry->translation : NULL;
+    return is_due(entry->uses) ? NULL : &entry->translation;
 }

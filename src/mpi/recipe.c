@@ -10,7 +10,7 @@ struct envelope {
     int combiner;
 };
 
-static int get_envelope(MPI_Datatype handle, struct envelope *envelope)
+static inline int get_envelope(MPI_Datatype handle, struct envelope *envelope)
 {
     const struct fs_mpi_host *host = fs_mpi_host();
     if (host->Type_get_envelope_c != NULL)
@@ -23,8 +23,8 @@ static int get_envelope(MPI_Datatype handle, struct envelope *envelope)
     return error;
 }
 
-static int get_contents(MPI_Datatype handle, const struct envelope *envelope,
-                        struct fs_mpi_recipe *recipe)
+static inline int get_contents(MPI_Datatype handle, const struct envelope *envelope,
+                               struct fs_mpi_recipe *recipe)
 {
     const struct fs_mpi_host *host = fs_mpi_host();
     if (host->Type_get_contents_c != NULL)
@@ -80,7 +80,7 @@ int fs_mpi_recipe_read(MPI_Datatype handle, struct fs_mpi_recipe *recipe)
     return error;
 }
 
-static bool is_predefined(MPI_Datatype handle)
+static inline bool is_predefined(MPI_Datatype handle)
 {
     struct envelope envelope;
     return fs_mpi_plain_size(handle) != 0 || get_envelope(handle, &envelope) != MPI_SUCCESS ||
@@ -105,41 +105,33 @@ void fs_mpi_recipe_free(struct fs_mpi_recipe *recipe)
     free(recipe->ints);
 }
 
+/* The host writes the arrays behind each other, the widest first, so each is aligned. */
 bool fs_mpi_brief_read(MPI_Datatype handle, struct fs_mpi_brief *brief)
 {
-    enum {
-        MOST = FS_MPI_COUNT_OF(brief->words) - 1
-    };
     struct envelope envelope;
     if (get_envelope(handle, &envelope) != MPI_SUCCESS || !fs_mpi_is_derived(envelope.combiner) ||
-        envelope.ints + envelope.addresses + envelope.larges + envelope.types > MOST)
+        envelope.ints + envelope.addresses + envelope.larges + envelope.types >=
+            (MPI_Count)FS_MPI_COUNT_OF(brief->words))
         return false;
 
-    int ints[MOST];
-    MPI_Aint addresses[MOST];
-    MPI_Count larges[MOST] = {0};
-    MPI_Datatype types[MOST];
-    struct fs_mpi_recipe recipe = {
-        .types = types, .ints = ints, .addresses = addresses, .larges = larges};
+    struct fs_mpi_recipe recipe;
+    recipe.larges = (void *)&brief->words[1];
+    recipe.addresses = (void *)(recipe.larges + envelope.larges);
+    recipe.types = (void *)(recipe.addresses + envelope.addresses);
+    recipe.ints = (void *)(recipe.types + envelope.types);
+    const size_t bytes = (size_t)((char *)(recipe.ints + envelope.ints) - (char *)brief->words);
+    brief->count = (bytes + sizeof *brief->words - 1) / sizeof *brief->words;
+    brief->words[brief->count - 1] = 0;
+    brief->words[0] = envelope.combiner | envelope.ints << 16 | envelope.addresses << 24 |
+                      envelope.larges << 32 | envelope.types << 40 |
+                      (uint64_t)fs_mpi_types_generation << 48;
     if (get_contents(handle, &envelope, &recipe) != MPI_SUCCESS)
         return false;
 
-    int64_t *word = brief->words;
-    *word++ = envelope.combiner | envelope.ints << 16 | envelope.addresses << 24 |
-              envelope.larges << 32 | (int64_t)fs_mpi_types_generation << 40;
-    for (MPI_Count i = 0; i < envelope.ints; i++)
-        *word++ = ints[i];
-    for (MPI_Count i = 0; i < envelope.addresses; i++)
-        *word++ = addresses[i];
-    for (MPI_Count i = 0; i < envelope.larges; i++)
-        *word++ = larges[i];
     bool are_predefined = true;
-    for (MPI_Count i = 0; i < envelope.types; i++) {
-        are_predefined &= is_predefined(types[i]);
-        *word++ = (int64_t)FS_MPI_KEY(types[i]);
-    }
-    brief->count = (size_t)(word - brief->words);
+    for (MPI_Count i = 0; i < envelope.types; i++)
+        are_predefined &= is_predefined(recipe.types[i]);
     if (!are_predefined)
-        free_types(types, (size_t)envelope.types);
+        free_types(recipe.types, (size_t)envelope.types);
     return are_predefined;
 }

@@ -23,7 +23,7 @@ void fs_mpi_recipe_free(struct fs_mpi_recipe *recipe);
 /* The same as a few words, which are equal only for types that are. */
 struct fs_mpi_brief {
     size_t count;
-    int64_t words[32];
+    uint64_t words[32];
 };
 
 /* Fails unless the type is derived, has room in that, and is made of predefined types. */

@@ -10,7 +10,22 @@ struct unsettled {
     farside_request_t *operation;
     MPI_Win win;
     int error;
+    MPI_Request handle;
+    bool is_spare;
+    struct unsettled *next_spare;
 };
+
+#define MOST_SPARES 1024
+
+/*
+ * Starting and ending a generalized request takes about as long as a short operation. So a wait
+ * that the host need not see leaves the request open and listed, for a later operation.
+ */
+static struct {
+    pthread_mutex_t lock;
+    struct unsettled *first;
+    size_t count;
+} spares = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 static struct fs_mpi_registry unsettled_requests;
 
@@ -72,26 +87,46 @@ int fs_mpi_request_start(MPI_Request *request)
     return fs_mpi_host()->Grequest_start(report_empty, free_nothing, never_cancel, NULL, request);
 }
 
-static bool track(MPI_Win win, farside_request_t *operation, MPI_Request *request)
+static struct unsettled *start_unsettled(void)
 {
     const struct fs_mpi_host *host = fs_mpi_host();
     MPI_Request handle;
     if (fs_mpi_request_start(&handle) != MPI_SUCCESS)
-        return false;
+        return NULL;
 
     struct unsettled *unsettled = malloc(sizeof *unsettled);
     if (unsettled != NULL) {
-        *unsettled = (struct unsettled){operation, win, MPI_SUCCESS};
-        if (fs_mpi_registry_set(&unsettled_requests, FS_MPI_KEY(handle), unsettled)) {
-            atomic_fetch_add_explicit(&unsettled_count, 1, memory_order_relaxed);
-            *request = handle;
-            return true;
-        }
+        *unsettled = (struct unsettled){.handle = handle};
+        if (fs_mpi_registry_set(&unsettled_requests, FS_MPI_KEY(handle), unsettled))
+            return unsettled;
     }
     free(unsettled);
     host->Grequest_complete(handle);
     host->Request_free(&handle);
-    return false;
+    return NULL;
+}
+
+static struct unsettled *take_spare(void)
+{
+    pthread_mutex_lock(&spares.lock);
+    struct unsettled *spare = spares.first;
+    if (spare != NULL) {
+        spares.first = spare->next_spare;
+        spares.count--;
+    }
+    pthread_mutex_unlock(&spares.lock);
+    return spare;
+}
+
+static bool track(MPI_Win win, farside_request_t *operation, MPI_Request *request)
+{
+    struct unsettled *unsettled = take_spare();
+    if (unsettled == NULL && (unsettled = start_unsettled()) == NULL)
+        return false;
+    *request = unsettled->handle;
+    *unsettled = (struct unsettled){operation, win, MPI_SUCCESS, .handle = *request};
+    atomic_fetch_add_explicit(&unsettled_count, 1, memory_order_relaxed);
+    return true;
 }
 
 int fs_mpi_request_create(MPI_Win win, farside_request_t *operation, MPI_Request *request)
@@ -112,7 +147,8 @@ int fs_mpi_request_create(MPI_Win win, farside_request_t *operation, MPI_Request
 
 static struct unsettled *find(MPI_Request request)
 {
-    return fs_mpi_registry_get(&unsettled_requests, FS_MPI_KEY(request));
+    struct unsettled *unsettled = fs_mpi_registry_get(&unsettled_requests, FS_MPI_KEY(request));
+    return unsettled != NULL && !unsettled->is_spare ? unsettled : NULL;
 }
 
 static void release(void *value)
@@ -120,8 +156,9 @@ static void release(void *value)
     struct unsettled *unsettled = value;
     if (unsettled->operation != NULL)
         farside_request_free(unsettled->operation);
+    if (!unsettled->is_spare)
+        atomic_fetch_sub_explicit(&unsettled_count, 1, memory_order_relaxed);
     free(unsettled);
-    atomic_fetch_sub_explicit(&unsettled_count, 1, memory_order_relaxed);
 }
 
 static void hand_to_host(MPI_Request request, struct unsettled *unsettled)
@@ -163,6 +200,46 @@ struct fs_mpi_outcome fs_mpi_requests_settle(int count, const MPI_Request *reque
     return outcome;
 }
 
+/* Waits for the operations, if all the requests are for those, and returns whether none failed. */
+static bool await_all(int count, const MPI_Request *requests)
+{
+    for (int i = 0; i < count; i++) {
+        if (requests[i] != fs_mpi_done.request && requests[i] != fs_mpi_done.null &&
+            find(requests[i]) == NULL)
+            return false;
+    }
+    for (int i = 0; i < count; i++) {
+        struct unsettled *unsettled = find(requests[i]);
+        if (unsettled != NULL && unsettled->error == MPI_SUCCESS)
+            unsettled->error = fs_mpi_class_of(farside_request_wait(&unsettled->operation));
+        if (unsettled != NULL && unsettled->error != MPI_SUCCESS)
+            return false;
+    }
+    return true;
+}
+
+void fs_mpi_requests_recycle(int count, MPI_Request *requests)
+{
+    if (atomic_load_explicit(&unsettled_count, memory_order_relaxed) == 0 || requests == NULL ||
+        !fs_mpi_done.is_known || !await_all(count, requests))
+        return;
+
+    pthread_mutex_lock(&spares.lock);
+    const size_t before = spares.count;
+    for (int i = 0; i < count && spares.count < MOST_SPARES; i++) {
+        struct unsettled *unsettled = find(requests[i]);
+        if (unsettled == NULL)
+            continue;
+        unsettled->is_spare = true;
+        unsettled->next_spare = spares.first;
+        spares.first = unsettled;
+        spares.count++;
+        requests[i] = fs_mpi_done.request;
+    }
+    atomic_fetch_sub_explicit(&unsettled_count, spares.count - before, memory_order_relaxed);
+    pthread_mutex_unlock(&spares.lock);
+}
+
 int fs_mpi_request_raise(MPI_Request request)
 {
     const struct unsettled *unsettled = find(request);
@@ -182,5 +259,11 @@ int fs_mpi_request_free(MPI_Request *request)
 void fs_mpi_requests_stop(void)
 {
     fs_mpi_done.is_known = false;
+    for (struct unsettled *spare; (spare = take_spare()) != NULL;) {
+        MPI_Request handle = spare->handle;
+        hand_to_host(handle, spare);
+        /* MPI_Request_free would make progress: see fs_mpi_progress_stop(). */
+        fs_mpi_host()->Wait(&handle, MPI_STATUS_IGNORE);
+    }
     fs_mpi_registry_clear(&unsettled_requests, release);
 }

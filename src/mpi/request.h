@@ -60,6 +60,12 @@ enum fs_mpi_patience {
 struct fs_mpi_outcome fs_mpi_requests_settle(int count, const MPI_Request *requests,
                                              enum fs_mpi_patience patience);
 
+/*
+ * For a call that waits for all of its requests. If all are of one-sided operations, and none of
+ * those fails, it replaces them by the constant request, and keeps them for later operations.
+ */
+void fs_mpi_requests_recycle(int count, MPI_Request *requests);
+
 /* Raises the error of a failed request on its window, and returns it. */
 int fs_mpi_request_raise(MPI_Request request);
 

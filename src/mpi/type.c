@@ -81,15 +81,11 @@ void fs_mpi_types_stop(void)
 }
 
 /* MPI can't be asked whether a type is committed, but it checks that even for a send to nobody. */
-static int check_usable(MPI_Datatype handle, MPI_Comm self)
+static inline bool is_usable(MPI_Datatype handle, MPI_Win win)
 {
-    if (handle == MPI_DATATYPE_NULL)
-        return FS_MPI_REFUSE(MPI_ERR_TYPE, "a datatype is MPI_DATATYPE_NULL");
-
     char unread = 0;
-    if (fs_mpi_host()->Send(&unread, 1, handle, MPI_PROC_NULL, 0, self) != MPI_SUCCESS)
-        return FS_MPI_REFUSE(MPI_ERR_TYPE, "a datatype is invalid, or has not been committed");
-    return MPI_SUCCESS;
+    return handle != MPI_DATATYPE_NULL && fs_mpi_host()->Send(&unread, 1, handle, MPI_PROC_NULL, 0,
+                                                              fs_mpi_self(win)) == MPI_SUCCESS;
 }
 
 static int translate(MPI_Datatype handle)
@@ -116,14 +112,22 @@ static int translate(MPI_Datatype handle)
     return error;
 }
 
+const struct fs_mpi_type *fs_mpi_type_try(MPI_Datatype handle, MPI_Win win)
+{
+    return is_usable(handle, win) ? fs_mpi_recent_type(handle) : NULL;
+}
+
 int fs_mpi_type_find(MPI_Datatype handle, MPI_Win win, const struct fs_mpi_type **type)
 {
-    int error = check_usable(handle, fs_mpi_self(win));
-    if (error != MPI_SUCCESS || (*type = fs_mpi_recent_type(handle)) != NULL)
-        return error;
+    if (!is_usable(handle, win))
+        return FS_MPI_REFUSE(MPI_ERR_TYPE, "a datatype is %s",
+                             handle == MPI_DATATYPE_NULL ? "MPI_DATATYPE_NULL"
+                                                         : "invalid, or has not been committed");
+    if ((*type = fs_mpi_recent_type(handle)) != NULL)
+        return MPI_SUCCESS;
 
     pthread_mutex_lock(&translating);
-    error = fs_mpi_known_type(handle) == NULL ? translate(handle) : MPI_SUCCESS;
+    const int error = fs_mpi_known_type(handle) == NULL ? translate(handle) : MPI_SUCCESS;
     *type = fs_mpi_known_type(handle);
     pthread_mutex_unlock(&translating);
     return error;

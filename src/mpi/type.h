@@ -42,7 +42,10 @@ struct fs_mpi_type fs_mpi_translation_of(const struct fs_mpi_decoded *decoded);
 /* The translation of a committed type that is used on `win`. It lasts for the MPI call. */
 int fs_mpi_type_find(MPI_Datatype handle, MPI_Win win, const struct fs_mpi_type **type);
 
-/* The same, with no call for a type that is known. */
+/* The same if recent.h has it. Otherwise it gives null, and says nothing. */
+const struct fs_mpi_type *fs_mpi_type_try(MPI_Datatype handle, MPI_Win win);
+
+/* fs_mpi_type_find(), with no call for a type that is known. */
 static inline int fs_mpi_type_of(MPI_Datatype handle, MPI_Win win, const struct fs_mpi_type **type)
 {
     *type = fs_mpi_known_type(handle);

@@ -54,6 +54,9 @@ int PMPI_Wait(MPI_Request *request, MPI_Status *status)
     if (status == MPI_STATUS_IGNORE && fs_mpi_requests_drop_done(1, request))
         return MPI_SUCCESS;
     FS_MPI_ENTER_WAIT(1, request);
+    fs_mpi_requests_recycle(1, request);
+    if (status == MPI_STATUS_IGNORE && fs_mpi_requests_drop_done(1, request))
+        return MPI_SUCCESS;
     if (fs_mpi_requests_settle(1, request, FS_MPI_WAIT_FOR_EACH).failed >= 0)
         return fail_one(request, CONSUME, NULL);
     return fs_mpi_host()->Wait(request, status);
@@ -86,6 +89,9 @@ int PMPI_Waitall(int count, MPI_Request requests[], MPI_Status *statuses)
     if (statuses == MPI_STATUSES_IGNORE && fs_mpi_requests_drop_done(count, requests))
         return MPI_SUCCESS;
     FS_MPI_ENTER_WAIT(count, requests);
+    fs_mpi_requests_recycle(count, requests);
+    if (statuses == MPI_STATUSES_IGNORE && fs_mpi_requests_drop_done(count, requests))
+        return MPI_SUCCESS;
     int failed = fs_mpi_requests_settle(count, requests, FS_MPI_WAIT_FOR_EACH).failed;
     if (failed >= 0)
         return fail_in_all(count, requests, failed, CONSUME, statuses);

@@ -6,6 +6,7 @@
 #include "error.h"
 #include "life.h"
 #include "notify.h"
+#include "proxy.h"
 
 struct fs_mpi_registry fs_mpi_windows, fs_mpi_cores;
 
@@ -107,7 +108,7 @@ int PMPI_Win_free(MPI_Win *win)
     MPI_Win proxy = *win;
     int error = fs_mpi_result(proxy, settle(core));
     if (error == MPI_SUCCESS)
-        error = fs_mpi_host()->Win_free(win);
+        error = fs_mpi_proxy_free(window, win);
     if (error != MPI_SUCCESS)
         return error;
 

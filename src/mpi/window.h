@@ -1,7 +1,6 @@
 /*
- * Windows. The handle that the program holds is a proxy: an empty window of the host's, on this
- * process alone. The host keeps its name, error handler, user attributes and Fortran handle, and
- * never sees its data. A call on any other handle is passed on, so the host reports a bad one.
+ * Windows. The handle that the program holds is a proxy (proxy.h), whose data the host never sees.
+ * A call on any other handle is passed on, so the host reports a bad one.
  */
 #ifndef FS_MPI_WINDOW_H
 #define FS_MPI_WINDOW_H
@@ -28,6 +27,7 @@ struct fs_mpi_window {
 
     farside_win_t *counters; /* Of the notifications, or null. */
     atomic_size_t *counted_in;
+    atomic_bool is_marked; /* See fs_mpi_proxy_mark(). Relaxed: the free follows all other calls. */
 };
 
 /* How many windows are open. Relaxed: they only say how often polling Farside is worth the time. */

@@ -250,6 +250,40 @@ WINDOW_CASE(calls, strided_get_is_whole_after_its_wait)
     window_close_locked(&window);
 }
 
+/* The backend reuses the requests that a wait has ended, and a later one may be tested or freed. */
+WINDOW_CASE(calls, each_request_stands_for_its_own_operation)
+{
+    enum {
+        MOST = 9
+    };
+    struct window window = window_open_locked(flavor, sizeof(int[MOST]));
+    for (int i = 0; i < MOST; i++)
+        ((int *)window.base)[i] = 100 * job.rank + i;
+    window_settle(&window);
+
+    for (int round = 0; round < 4 * MOST; round++) {
+        const int count = 1 + round % MOST;
+        MPI_Request requests[MOST];
+        MPI_Status statuses[MOST];
+        int values[MOST];
+        for (int i = 0; i < count; i++) {
+            values[i] = -1;
+            MPI_Rget(&values[i], 1, MPI_INT, job.right, at(&window, job.right, i * sizeof(int)), 1,
+                     MPI_INT, window.win, &requests[i]);
+        }
+        if (round % 4 == 0)
+            MPI_Waitall(count, requests, statuses);
+        for (int done = 0; round % 4 == 1 && !done; sched_yield())
+            MPI_Testall(count, requests, &done, statuses);
+        for (int i = count - 1; i >= 0; i--) {
+            MPI_Wait(&requests[i], round % 4 == 2 ? MPI_STATUS_IGNORE : &statuses[i]);
+            CHECK(requests[i] == MPI_REQUEST_NULL);
+            CHECK_EQ(values[i], 100 * job.right + i);
+        }
+    }
+    window_close_locked(&window);
+}
+
 WINDOW_CASE(load, many_requests_before_the_first_wait)
 {
     const int count = 70000;

@@ -61,6 +61,52 @@ CASE(calls, delete_callback_can_free_the_windows_memory)
     CHECK_EQ(calls, 1);
 }
 
+static int count_deletion(MPI_Win win, int keyval, void *value, void *calls)
+{
+    (void)win, (void)keyval, (void)value;
+    ++*(int *)calls;
+    return MPI_SUCCESS;
+}
+
+static void check_is_blank(MPI_Win win, int keyval)
+{
+    char name[MPI_MAX_OBJECT_NAME];
+    int length = -1, found = 1;
+    MPI_Errhandler handler;
+    MPI_Win_get_name(win, name, &length);
+    CHECK_EQ(length, 0);
+    MPI_Win_get_attr(win, keyval, &(void *){NULL}, &found);
+    CHECK(!found);
+    MPI_Win_get_errhandler(win, &handler);
+    CHECK(handler == MPI_ERRORS_ARE_FATAL);
+    MPI_Errhandler_free(&handler);
+}
+
+/* The backend may give a freed window's handle to the next. The bits say what is set on each. */
+CASE(calls, new_window_has_nothing_of_a_freed_one)
+{
+    int keyval, deletions = 0, attributes = 0;
+    MPI_Win_create_keyval(MPI_WIN_NULL_COPY_FN, count_deletion, &keyval, &deletions);
+    for (int bits = 0; bits <= 8; bits++) {
+        MPI_Win win;
+        MPI_Win_create(&bits, sizeof bits, 1 + bits, MPI_INFO_NULL, MPI_COMM_WORLD, &win);
+        check_is_blank(win, keyval);
+        CHECK_EQ(int_attribute(win, MPI_WIN_DISP_UNIT), 1 + bits);
+        if (bits & 1)
+            MPI_Win_set_name(win, "old");
+        if (bits & 2)
+            MPI_Win_set_errhandler(win, MPI_ERRORS_RETURN);
+        if (bits & 4) {
+            MPI_Win_set_attr(win, keyval, &bits);
+            attributes++;
+        }
+        MPI_Win_free(&win);
+        CHECK(win == MPI_WIN_NULL);
+        CHECK_EQ(deletions, attributes);
+    }
+    MPI_Win_free_keyval(&keyval);
+}
+
 CASE(calls, name_and_fortran_handle_are_kept)
 {
     struct window window = window_open(ALLOCATED, 8);

@@ -27,6 +27,7 @@ program binding
   right = modulo(rank + 1, ranks)
 
   call fence_with_a_derived_type()
+  call attribute_ends_with_its_window()
   call requests_and_atomics()
   call fortran_types()
 
@@ -85,6 +86,25 @@ contains
     call MPI_Win_complete(win, e)
     call check(e == MPI_ERR_RMA_SYNC, 'error class')
     call MPI_Win_free(win, e)
+  end subroutine
+
+  ! The second window may get the first one's handle, but not its attribute.
+  subroutine attribute_ends_with_its_window()
+    integer, target :: word
+    HANDLE(MPI_Win) :: win
+    integer :: keyval, i
+    integer(ak) :: value
+    logical :: found
+
+    call MPI_Win_create_keyval(MPI_WIN_NULL_COPY_FN, MPI_WIN_NULL_DELETE_FN, keyval, 0_ak, e)
+    do i = 1, 2
+      call MPI_Win_create(word, 4_ak, 4, MPI_INFO_NULL, MPI_COMM_WORLD, win, e)
+      call MPI_Win_get_attr(win, keyval, value, found, e)
+      call check(.not. found, 'an attribute of a freed window')
+      call MPI_Win_set_attr(win, keyval, 5_ak, e)
+      call MPI_Win_free(win, e)
+    end do
+    call MPI_Win_free_keyval(keyval, e)
   end subroutine
 
   subroutine requests_and_atomics()
