@@ -68,23 +68,30 @@ static inline void call_handler(struct fs_turn *turn)
         look_at_clock(turn);
 }
 
+/* Makes a parcel's next record the turn's message. */
+static inline void take_short(struct fs_turn *turn, struct fs_record record)
+{
+    farside_message_t *message = &turn->message;
+    message->handler = fs_message_handler(record.id);
+    message->header = record.body;
+    message->header_bytes = fs_message_header_bytes(record.id);
+    message->payload = (char *)record.body + fs_align_up(message->header_bytes, 8);
+    message->payload_bytes = record.bytes - fs_align_up(message->header_bytes, 8);
+    turn->room = fs_record_room(record.bytes);
+    turn->parcel->taken += turn->room;
+}
+
 /* Runs a row's next message, and those behind it until fs_dispatch() must decide again. */
 static void run_short(void *arg)
 {
     struct fs_turn *turn = arg;
     struct fs_parcel *parcel = turn->parcel;
-    farside_message_t *message = &turn->message;
-    *message = (farside_message_t){.size = sizeof *message, .source = parcel->exchange->link->rank};
+    turn->message =
+        (farside_message_t){.size = sizeof turn->message, .source = parcel->exchange->link->rank};
     struct fs_record record = fs_parcel_next(parcel);
     const enum fs_kind kind = record.kind;
     do {
-        message->handler = fs_message_handler(record.id);
-        message->header = record.body;
-        message->header_bytes = fs_message_header_bytes(record.id);
-        message->payload = (char *)record.body + fs_align_up(message->header_bytes, 8);
-        message->payload_bytes = record.bytes - fs_align_up(message->header_bytes, 8);
-        turn->room = fs_record_room(record.bytes);
-        parcel->taken += turn->room;
+        take_short(turn, record);
         call_handler(turn);
         if (parcel->taken == parcel->used || turn->over || fs_pile.overflowed)
             break;
@@ -118,6 +125,28 @@ static void run_without_handler(struct fs_parcel *parcel, struct fs_turn *turn)
     parcel->taken += fs_record_room(fs_parcel_next(parcel).bytes);
 }
 
+static inline FS_ALWAYS_INLINE void run_unlocked(struct fs_parcel *parcel, struct fs_turn *turn,
+                                                 enum fs_channel channel, void (*body)(void *arg))
+{
+    struct fs_exchange *exchange = parcel->exchange;
+    const char *call = fs_call;
+    fs_pile.running = fs_flow_of(exchange, channel);
+    fs_pile.overflowed = false;
+    fs_in_handler = true;
+    turn->parcel = parcel;
+    FS_TELL_CHECKER(handler, exchange->link->rank, true);
+    fs_unlock(&fs_home()->lock);
+    if (FS_UNLIKELY(!fs_shield(body, turn))) {
+        fs_log(FS_LOG_ERROR, "dropped an exception from the handler of a message from rank %d",
+               exchange->link->rank);
+        fs_dispatcher.thrown++;
+    }
+    fs_lock(&fs_home()->lock);
+    FS_TELL_CHECKER(handler, exchange->link->rank, false);
+    fs_in_handler = false;
+    fs_call = call;
+}
+
 /* The parcel leaves its list while the context is unlocked, so what arrives goes into another. */
 static void run(struct fs_parcel *parcel, struct fs_turn *turn)
 {
@@ -127,26 +156,10 @@ static void run(struct fs_parcel *parcel, struct fs_turn *turn)
     const size_t start = parcel->taken;
     const bool is_short = parcel->state == FS_PARCEL_SHORT;
     fs_list_remove(&parcel->node);
-    if (FS_LIKELY(needs_handler(parcel))) {
-        const char *call = fs_call;
-        fs_pile.running = fs_flow_of(exchange, channel);
-        fs_pile.overflowed = false;
-        fs_in_handler = true;
-        turn->parcel = parcel;
-        FS_TELL_CHECKER(handler, exchange->link->rank, true);
-        fs_unlock(&fs_home()->lock);
-        if (FS_UNLIKELY(!fs_shield(is_short ? run_short : run_long, turn))) {
-            fs_log(FS_LOG_ERROR, "dropped an exception from the handler of a message from rank %d",
-                   exchange->link->rank);
-            fs_dispatcher.thrown++;
-        }
-        fs_lock(&fs_home()->lock);
-        FS_TELL_CHECKER(handler, exchange->link->rank, false);
-        fs_in_handler = false;
-        fs_call = call;
-    } else {
+    if (FS_LIKELY(needs_handler(parcel)))
+        run_unlocked(parcel, turn, channel, is_short ? run_short : run_long);
+    else
         run_without_handler(parcel, turn);
-    }
 
     const size_t credits = is_short ? parcel->taken - start : parcel->room;
     if (parcel->taken < parcel->used)
@@ -202,12 +215,64 @@ static bool advance(struct fs_exchange *exchange, struct fs_turn *turn)
     return true;
 }
 
-bool fs_dispatch(void)
+/* The exchanges take turns, until a whole round of them has done nothing. */
+static FS_NOINLINE bool run_ready(struct fs_turn *turn)
 {
     struct fs_list *ready = &fs_dispatcher.ready;
-    FS_ASSERT_HELD(&fs_home()->lock);
-    if (fs_dispatcher.running || fs_dispatcher.paused || fs_handlers_are_held())
+    const struct fs_list *first_passed = ready; /* The list's head stands for none. */
+    bool worked = false;
+    while (ready->next != first_passed && !turn->over) {
+        struct fs_list *node = ready->next;
+        struct fs_exchange *exchange = FS_CONTAINER_OF(node, struct fs_exchange, in_ready);
+        if (advance(exchange, turn)) {
+            worked = true;
+            first_passed = ready;
+        } else if (first_passed == ready) {
+            first_passed = node;
+        }
+        fs_list_remove(node);
+        if (!fs_list_empty(&exchange->parcels) || !fs_list_empty(&exchange->aside))
+            fs_list_append(ready, node);
+    }
+    return worked;
+}
+
+static void run_only(void *arg)
+{
+    struct fs_turn *turn = arg;
+    const struct fs_record record = fs_parcel_next(turn->parcel);
+    const struct fs_slot *slot = slot_of(fs_message_handler(record.id));
+    turn->message = (farside_message_t){.size = sizeof turn->message,
+                                        .source = turn->parcel->exchange->link->rank};
+    take_short(turn, record);
+    fs_turn_count(turn, turn->message.handler);
+    slot->function(slot->arg, &turn->message);
+}
+
+/* Runs the lone message if nothing stands in its way, and returns whether it did. */
+static inline bool run_lone(struct fs_parcel *lone, struct fs_turn *turn)
+{
+    const struct fs_record record = fs_parcel_next(lone);
+    const enum fs_channel channel = fs_channel_of(record.kind);
+    if (FS_UNLIKELY(record.kind == FS_KIND_SYNC || !may_run(turn, fs_message_handler(record.id)) ||
+                    !fs_pile_is_no_concern(lone->exchange, channel))) {
+        fs_lone_parcel_enlist();
         return false;
+    }
+    fs_dispatcher.lone = NULL;
+    run_unlocked(lone, turn, channel, run_only);
+    fs_link_consume(lone->exchange->link, channel, lone->used);
+    return true;
+}
+
+bool fs_dispatch(void)
+{
+    FS_ASSERT_HELD(&fs_home()->lock);
+    if (FS_UNLIKELY(fs_dispatcher.running || fs_dispatcher.paused || fs_handlers_are_held())) {
+        if (fs_dispatcher.lone != NULL)
+            fs_lone_parcel_enlist();
+        return false;
+    }
     fs_pile_review();
 
     /* Its message is left as it is: zeroing all of it would take a slow string instruction. */
@@ -218,27 +283,14 @@ bool fs_dispatch(void)
     turn.over = false;
     turn.is_wary = fs_on_progress_thread || fs_in_operation;
 
-    /* The exchanges take turns, until a whole round of them has done nothing. */
-    const struct fs_list *first_passed = ready; /* The list's head stands for none. */
-    bool worked = false;
     fs_dispatcher.running = true;
-    while (ready->next != first_passed && !turn.over) {
-        struct fs_list *node = ready->next;
-        struct fs_exchange *exchange = FS_CONTAINER_OF(node, struct fs_exchange, in_ready);
-        if (advance(exchange, &turn)) {
-            worked = true;
-            first_passed = ready;
-        } else if (first_passed == ready) {
-            first_passed = node;
-        }
-        fs_list_remove(node);
-        if (!fs_list_empty(&exchange->parcels) || !fs_list_empty(&exchange->aside))
-            fs_list_append(ready, node);
-    }
+    bool worked = fs_dispatcher.lone != NULL && run_lone(fs_dispatcher.lone, &turn);
+    if (!fs_list_empty(&fs_dispatcher.ready))
+        worked |= run_ready(&turn);
     fs_dispatcher.running = false;
     fs_dispatcher.ran += turn.ran;
 
-    fs_home()->handlers_due = !fs_list_empty(ready);
+    fs_home()->handlers_due = !fs_list_empty(&fs_dispatcher.ready);
     if (worked && fs_home()->handlers_due && !fs_on_progress_thread)
         fs_thread_time_batch(fs_home()); /* The progress thread may run the rest. */
     return worked;

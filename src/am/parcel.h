@@ -57,6 +57,13 @@ static inline enum fs_channel fs_parcel_channel(const struct fs_parcel *parcel)
     return fs_channel_of(fs_parcel_next(parcel).kind);
 }
 
+/*
+ * A short message that arrives while no other waits or runs is *lone*. It lies in a parcel of its
+ * own, which is in no list, and the same poll either runs it or gives it to
+ * fs_lone_parcel_enlist().
+ */
+void fs_lone_parcel_enlist(void);
+
 void fs_receive_setup(void);
 
 /*

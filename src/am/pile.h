@@ -56,12 +56,15 @@ static inline void fs_pile_review(void)
 
 bool fs_pile_decide(struct fs_exchange *source, enum fs_channel channel);
 
+static inline bool fs_pile_is_no_concern(struct fs_exchange *source, enum fs_channel channel)
+{
+    return fs_pile.bytes <= FS_PILE_LIMIT && fs_flow_of(source, channel)->held_since_ns == 0;
+}
+
 /* Decides whether a flow's next message may run. If so, the caller must go on to run it. */
 static inline bool fs_pile_admits(struct fs_exchange *source, enum fs_channel channel)
 {
-    return FS_LIKELY(fs_pile.bytes <= FS_PILE_LIMIT &&
-                     fs_flow_of(source, channel)->held_since_ns == 0) ||
-           fs_pile_decide(source, channel);
+    return FS_LIKELY(fs_pile_is_no_concern(source, channel)) || fs_pile_decide(source, channel);
 }
 
 #endif

@@ -13,6 +13,11 @@ static struct {
     size_t count;
 } spares;
 
+#define LONE_BYTES 256
+
+/* A row that the first lone message makes. */
+static struct fs_parcel *lone;
+
 /* It returns null if memory has run out, which fails the link. */
 static void *allocate(struct fs_link *link, size_t bytes)
 {
@@ -64,6 +69,8 @@ void fs_parcels_clear(void)
 {
     while (spares.count > 0)
         free(spares.at[--spares.count]);
+    free(lone);
+    lone = NULL;
 }
 
 /* ---- Short messages ------------------------------------------------------------------------- */
@@ -148,13 +155,57 @@ static FS_NOINLINE void keep_twins(struct fs_exchange *exchange, const struct fs
     }
 }
 
+FS_NOINLINE void fs_lone_parcel_enlist(void)
+{
+    const struct fs_record record = fs_parcel_next(lone);
+    fs_dispatcher.lone = NULL;
+    keep(lone->exchange, &lone->exchange->parcels, &record);
+}
+
+/* Whatever arrives behind a lone message puts that in its place first. */
+static inline void end_loneliness(void)
+{
+    if (FS_UNLIKELY(fs_dispatcher.lone != NULL))
+        fs_lone_parcel_enlist();
+}
+
+static inline bool is_lone(const struct fs_record *record)
+{
+    return fs_dispatcher.lone == NULL && !fs_dispatcher.running &&
+           fs_list_empty(&fs_dispatcher.ready) && fs_record_room(record->bytes) <= LONE_BYTES;
+}
+
+static inline void keep_lone(struct fs_exchange *exchange, const struct fs_record *record)
+{
+    if (FS_UNLIKELY(lone == NULL) &&
+        (lone = new_parcel(exchange, FS_PARCEL_SHORT, LONE_BYTES)) == NULL)
+        return;
+    lone->exchange = exchange;
+    lone->taken = lone->used = 0;
+    add_record(lone, record);
+    fs_dispatcher.lone = lone;
+    fs_home()->handlers_due = true;
+}
+
+static FS_NOINLINE void keep_run(struct fs_exchange *exchange, const struct fs_record *record,
+                                 size_t twins)
+{
+    end_loneliness();
+    if (keep(exchange, &exchange->parcels, record) && twins > 0)
+        keep_twins(exchange, record, twins);
+}
+
 static bool on_messages(struct fs_link *link, const struct fs_record *record, size_t twins)
 {
     if (FS_UNLIKELY(!has_header(record, 0)))
         return false;
     struct fs_exchange *exchange = fs_exchange_of(link);
-    if (FS_LIKELY(exchange != NULL) && keep(exchange, &exchange->parcels, record) && twins > 0)
-        keep_twins(exchange, record, twins);
+    if (FS_UNLIKELY(exchange == NULL))
+        return true;
+    if (twins == 0 && is_lone(record))
+        keep_lone(exchange, record);
+    else
+        keep_run(exchange, record, twins);
     return true;
 }
 
@@ -214,6 +265,7 @@ static bool on_long_message(struct fs_link *link, const struct fs_record *record
         (head.form == FS_FORM_EAGER && head.bytes > FS_RENDEZVOUS_BYTES))
         return false;
 
+    end_loneliness();
     const size_t bytes = record->bytes - sizeof head;
     struct fs_exchange *exchange = fs_exchange_of(link);
     struct fs_parcel *parcel =
@@ -258,6 +310,7 @@ static bool on_more(struct fs_link *link, const struct fs_record *record)
 
     parcel->room += fs_record_room(record->bytes);
     if (parcel->filled == parcel->head.bytes) {
+        end_loneliness();
         parcel->state = FS_PARCEL_READY;
         fs_flow_of(exchange, fs_channel_of(record->kind))->assembling = NULL;
         fs_dispatch_enlist(parcel, &exchange->parcels);

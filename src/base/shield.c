@@ -5,16 +5,33 @@
 
 #include "base/util.h"
 
-/* C has no `catch`, but the unwinder runs this, and it does not return to the unwinder. */
-static void jump_back(jmp_buf *const *place)
+/* gcc's own pair takes a third of the instructions. clang lacks it on Arm, and sanitizers miss it.
+ */
+#if defined(__clang__) || defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+typedef jmp_buf place_t;
+#define MARK _setjmp
+#define JUMP _longjmp
+#else
+typedef void *place_t[5];
+#define MARK __builtin_setjmp
+#define JUMP __builtin_longjmp
+#endif
+
+static FS_COLD void jump(place_t *place)
 {
-    if (*place != NULL)
-        _longjmp(**place, 1);
+    JUMP(*place, 1);
 }
 
-static FS_NOINLINE void run(void (*body)(void *arg), void *arg, jmp_buf *place)
+/* C has no `catch`, but the unwinder runs this, and it does not return to the unwinder. */
+static inline void jump_back(place_t *const *place)
 {
-    __attribute__((cleanup(jump_back))) jmp_buf *unfinished = place;
+    if (*place != NULL)
+        jump(*place);
+}
+
+static FS_NOINLINE void run(void (*body)(void *arg), void *arg, place_t *place)
+{
+    __attribute__((cleanup(jump_back))) place_t *unfinished = place;
     body(arg);
     unfinished = NULL; /* NOLINT(clang-analyzer-deadcode.DeadStores): the cleanup reads it. */
     (void)unfinished;
@@ -22,8 +39,8 @@ static FS_NOINLINE void run(void (*body)(void *arg), void *arg, jmp_buf *place)
 
 bool fs_shield(void (*body)(void *arg), void *arg)
 {
-    jmp_buf place;
-    if (_setjmp(place) != 0)
+    place_t place;
+    if (MARK(place) != 0)
         return false;
     run(body, arg, &place);
     return true;

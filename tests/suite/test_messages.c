@@ -155,6 +155,34 @@ CASE(so_do_runs_of_messages_that_are_alike)
     exchange_letters(message_rounds(60000));
 }
 
+/* The header is the message's number. */
+static void check_number(void *arg, const farside_message_t *message)
+{
+    CHECK_EQ(word_of(message), (*(uint64_t *)arg)++);
+}
+
+/* A message that finds no other waiting is kept apart, and has to take its place if it can't run.
+ */
+CASE(a_held_message_stays_ahead_of_one_that_arrives_with_it)
+{
+    void *payload = new_zeroed(CREDIT + 5);
+    uint64_t sent = 0, received = 0;
+    MUST(farside_am_register(FIRST, check_number, &received, 0));
+    for (size_t i = 0; i < COUNT_OF(payload_sizes); i++) {
+        MUST(farside_am_hold());
+        for (size_t second = 0; second < 2; second++, sent++)
+            MUST(farside_am_send(NULL, suite.rank, FIRST, &sent, sizeof sent, payload,
+                                 second * payload_sizes[i]));
+        MUST(farside_progress());
+        CHECK_EQ(received, sent - 2);
+        MUST(farside_am_release());
+        MUST(farside_am_flush(NULL, suite.rank));
+        CHECK_EQ(received, sent);
+    }
+    finish_messages();
+    free(payload);
+}
+
 /* The header is the length, and the payload is filled for that tag. */
 static void check_payload(void *arg, const farside_message_t *message)
 {
