@@ -304,7 +304,7 @@ static void *lend(struct fs_endpoint *base, size_t least, size_t *capacity)
     void *buffer = fs_ring_lend(sender, *capacity);
     if (FS_UNLIKELY(buffer == NULL) &&
         !atomic_load_explicit(&sender->ring->sender_waits, memory_order_seq_cst)) {
-        /* Ask to be woken, and look again; pairs with the fence in drain(). */
+        /* Ask to be woken, and look again; pairs with the fence in take_packets(). */
         atomic_store_explicit(&sender->ring->sender_waits, 1, memory_order_seq_cst);
         fs_full_fence();
         buffer = fs_ring_lend(sender, *capacity);
@@ -325,6 +325,8 @@ static farside_status_t send_packet(struct fs_endpoint *base, size_t bytes, cons
     if (FS_UNLIKELY(fs_ring_start_watch(ring)))
         fs_ring_announce(ring, endpoint->door, fs_ring_entry_of(ring->number));
     fs_bell_ring_door(endpoint->member, endpoint->door);
+    if (bytes > FS_CELL_BYTES)
+        fs_ring_prepare(&endpoint->sender, bytes);
     return FARSIDE_OK;
 }
 
@@ -379,21 +381,26 @@ static FS_COLD void wake_sender(struct fs_ring *ring)
     }
 }
 
-static bool drain(struct port *port, struct fs_ring_receiver *receiver)
+static FS_NOINLINE void take_packets(struct port *port, struct fs_ring_receiver *receiver)
 {
-    unsigned count = 0;
     size_t bytes;
-    for (const void *packet; count < PACKETS_PER_POLL && (packet = fs_ring_peek(receiver, &bytes));
+    const void *packet;
+    for (unsigned count = 0; count < PACKETS_PER_POLL && (packet = fs_ring_peek(receiver, &bytes));
          count++) {
         port->receiver.packet(port->receiver.arg, packet, bytes);
         fs_ring_pop(receiver);
     }
-    if (count == 0)
-        return false;
 
     fs_full_fence();
     if (FS_UNLIKELY(atomic_load_explicit(&receiver->ring->sender_waits, memory_order_seq_cst)))
         wake_sender(receiver->ring);
+}
+
+static inline bool drain(struct port *port, struct fs_ring_receiver *receiver)
+{
+    if (!fs_ring_has_packet(receiver))
+        return false;
+    take_packets(port, receiver);
     return true;
 }
 
@@ -453,9 +460,8 @@ static bool arm(struct fs_port *base)
     atomic_store_explicit(&port->door->listening, 1, memory_order_seq_cst);
     fs_full_fence();
 
-    size_t bytes;
     for (uint32_t i = 0; i < port->watched_count; i++) {
-        if (fs_ring_peek(&port->inbound[port->watched[i]].receiver, &bytes) != NULL)
+        if (fs_ring_has_packet(&port->inbound[port->watched[i]].receiver))
             return false;
     }
     return !port->starved &&

@@ -19,6 +19,9 @@
 #define FS_CELL_BYTES 120
 #define FS_RING_SHORT_LAPS 64
 
+/* Each end asks for this much of a packet at once. Beyond it the CPU's own prefetch has set in. */
+#define FS_RING_PREFETCH_BYTES 1024
+
 struct fs_cell {
     _Atomic uint32_t sequence; /* The packet's number plus 1, once the rest is written. */
     uint32_t bytes;
@@ -171,23 +174,43 @@ static inline void fs_ring_push(struct fs_ring_sender *sender, size_t bytes)
         sender->position += fs_align_up(bytes, FS_CACHE_LINE);
     }
     cell->bytes = (uint32_t)bytes;
-    /* Release publishes the packet; pairs with the acquire in fs_ring_peek(). */
+    /* Release publishes the packet; pairs with the acquire in fs_ring_has_packet(). */
     atomic_store_explicit(&cell->sequence, ++sender->sent, memory_order_release);
+}
+
+/* Takes the lines for a packet like the last from the receiver's cache, while nothing waits. */
+static inline void fs_ring_prepare(const struct fs_ring_sender *sender, size_t last_bytes)
+{
+    const size_t offset = sender->position & (sender->bulk_bytes - 1);
+    const size_t end = fs_min(offset + fs_min(last_bytes, FS_RING_PREFETCH_BYTES), sender->usable);
+    for (size_t at = offset; at < end; at += FS_CACHE_LINE)
+        fs_prefetch_to_write(sender->bulk + at);
+}
+
+static inline bool fs_ring_has_packet(const struct fs_ring_receiver *receiver)
+{
+    const struct fs_cell *cell = &receiver->ring->cells[receiver->received & receiver->cell_mask];
+    return atomic_load_explicit(&cell->sequence, memory_order_acquire) == receiver->received + 1;
 }
 
 /* The oldest packet, or null. It lasts until fs_ring_pop(). */
 static inline const void *fs_ring_peek(const struct fs_ring_receiver *receiver, size_t *bytes)
 {
     const struct fs_cell *cell = &receiver->ring->cells[receiver->received & receiver->cell_mask];
-    if (atomic_load_explicit(&cell->sequence, memory_order_acquire) != receiver->received + 1)
+    if (!fs_ring_has_packet(receiver))
         return NULL;
 
     *bytes = cell->bytes;
-    if (*bytes <= FS_CELL_BYTES)
+    if (*bytes <= FS_CELL_BYTES) {
+        if (*bytes > FS_CACHE_LINE - offsetof(struct fs_cell, packet))
+            __builtin_prefetch(&cell->packet[FS_CELL_BYTES - 1]);
         return cell->packet;
+    }
 
     size_t offset = cell->position & (receiver->bulk_bytes - 1);
     *bytes = fs_min(*bytes, receiver->bulk_bytes - offset);
+    for (size_t at = 0; at < fs_min(*bytes, FS_RING_PREFETCH_BYTES); at += FS_CACHE_LINE)
+        __builtin_prefetch(receiver->bulk + offset + at);
     return receiver->bulk + offset;
 }
 

@@ -43,10 +43,9 @@ static inline bool fs_ring_start_watch(struct fs_ring *ring)
 /* Returns false if the receiver has to go on watching, since a packet has just come. */
 static inline bool fs_ring_end_watch(const struct fs_ring_receiver *receiver)
 {
-    size_t bytes;
     atomic_store_explicit(&receiver->ring->is_watched, 0, memory_order_seq_cst);
     fs_full_fence();
-    return fs_ring_peek(receiver, &bytes) == NULL || !fs_ring_start_watch(receiver->ring);
+    return !fs_ring_has_packet(receiver) || !fs_ring_start_watch(receiver->ring);
 }
 
 #endif
