@@ -53,7 +53,7 @@ FS_KERNEL struct fs_addresses fs_wide_locate(const struct fs_launch *launch,
 {
     const unsigned grains = fs_wide_grains(grain), lane = number % FS_WARP_THREADS;
     const uint64_t first = ((number - lane) * grains + lane) * grain;
-    const bool is_block = end->count == 1 && end->first.bytes == 0;
+    const bool is_block = FS_IS_ONE_BLOCK(end);
     struct fs_addresses found = {{0}};
     FS_UNROLLED
     for (unsigned i = 0; i < grains && is_block; i++) {

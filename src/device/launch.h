@@ -34,6 +34,9 @@ struct fs_launch_end {
     uint32_t count; /* 0 if the launch does not use this end. */
 };
 
+/* A macro, since both the host and the device ask. */
+#define FS_IS_ONE_BLOCK(end) ((end)->count == 1 && (end)->first.bytes == 0)
+
 /* The numbers that a device computes with. */
 enum fs_scalar {
     FS_SCALAR_NONE,

@@ -225,11 +225,6 @@ bool fs_slot_take(struct fs_slot *slot, struct fs_work *work)
 
 /* ---- Launching ------------------------------------------------------------------------------ */
 
-static bool is_one_block(const struct fs_launch_end *end)
-{
-    return end->count == 1 && end->first.bytes == 0;
-}
-
 static void choose_grain(struct fs_slot *slot)
 {
     struct fs_launch *launch = &slot->launch;
@@ -267,7 +262,7 @@ farside_status_t fs_slot_launch(struct fs_slot *slot, const struct fs_device *de
     const struct fs_launch_end *to = reads ? &launch->result : &launch->target;
     const struct fs_launch_end *from = reads ? &launch->target : &launch->source;
     if ((reads || (launch->op == FARSIDE_OP_REPLACE && launch->result.count == 0)) &&
-        is_one_block(to) && is_one_block(from))
+        FS_IS_ONE_BLOCK(to) && FS_IS_ONE_BLOCK(from))
         return module->copy(queue, to->first.address, from->first.address, launch->bytes);
     choose_grain(slot);
     return module->launch(queue, launch);

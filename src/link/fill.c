@@ -26,15 +26,16 @@ static FS_NOINLINE void stage_and_stream(char *body, const struct fs_layout *lay
     }
 }
 
-void fs_fill(struct fs_race races[2][2], char *body, const struct fs_layout *layout,
-             size_t position, size_t bytes, const void *buffer)
+void fs_fill(struct fs_fills *fills, char *body, const struct fs_layout *layout, size_t position,
+             size_t bytes, const void *buffer)
 {
-    if (races == NULL || bytes < FS_LEAST_WEIGHED_BYTES) {
+    if (fills == NULL || bytes < FS_LEAST_WEIGHED_BYTES) {
         fs_layout_pack(layout, position, bytes, buffer, body);
         return;
     }
 
-    struct fs_race *race = &races[layout->dense][fs_race_class(bytes, FS_LEAST_WEIGHED_BYTES, 2)];
+    struct fs_race *race =
+        &fills->races[layout->dense][fs_race_class(bytes, FS_LEAST_WEIGHED_BYTES, 2)];
     bool is_timed;
     const enum way way = (enum way)fs_race_choose(race, &is_timed);
     const uint64_t start = is_timed ? fs_now_ns() : 0;

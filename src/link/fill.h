@@ -19,19 +19,16 @@ static inline bool fs_link_weighs_fill(const struct fs_link *link, size_t bytes)
     return bytes >= FS_LEAST_WEIGHED_BYTES && fs_node_has(link->rank);
 }
 
-/*
- * As fs_layout_pack(), into memory that a neighbour reads. The races go by whether the data is
- * dense, and by its size. With null, there is no choice.
+/* As fs_layout_pack(), into memory that a neighbour reads. With null `fills`, there is no choice.
  */
-void fs_fill(struct fs_race races[2][2], char *body, const struct fs_layout *layout,
-             size_t position, size_t bytes, const void *buffer);
+void fs_fill(struct fs_fills *fills, char *body, const struct fs_layout *layout, size_t position,
+             size_t bytes, const void *buffer);
 
 /* The same into the body of one of a link's records. */
 static inline void fs_link_fill(struct fs_link *link, char *body, const struct fs_layout *layout,
                                 size_t position, size_t bytes, const void *buffer)
 {
-    fs_fill(fs_link_weighs_fill(link, bytes) ? link->fills : NULL, body, layout, position, bytes,
-            buffer);
+    fs_fill(fs_node_has(link->rank) ? &link->fills : NULL, body, layout, position, bytes, buffer);
 }
 
 #endif

@@ -36,6 +36,11 @@ enum fs_attachment_slot {
     FS_ATTACHMENTS
 };
 
+/* For fill.c. */
+struct fs_fills {
+    struct fs_race races[2][2]; /* By whether the data is dense, and by its size. */
+};
+
 struct fs_link {
     char *batch, *cursor, *end; /* The open batch, and its free part. All null if there is none. */
     char *run, *run_end;        /* A record of that batch that may grow while it is the last. */
@@ -54,8 +59,8 @@ struct fs_link {
     uint32_t trails; /* For route/order.c: how often an epoch has ended with a write on its way. */
     bool has_cheap_packets; /* They go through shared memory, with no system call. */
     bool failed;
-    uint64_t cut_off_ns;        /* When fs_link_has_run_dry() first found it cut off, or 0. */
-    struct fs_race fills[2][2]; /* For fill.c: by whether the data is dense, and by size. */
+    uint64_t cut_off_ns; /* When fs_link_has_run_dry() first found it cut off, or 0. */
+    struct fs_fills fills;
 
     /* The receiving half. */
     uint32_t received;

@@ -13,7 +13,10 @@
 static struct fs_run block_to_lend(const struct fs_stream *stream)
 {
     struct fs_run run = {0};
-    if (stream->loan != NULL) {
+    if (stream->loan != NULL && stream->layout.dense) {
+        run.offset = stream->layout.low + (int64_t)stream->position;
+        run.bytes = stream->end - stream->position;
+    } else if (stream->loan != NULL) {
         struct fs_cursor cursor;
         fs_cursor_init(&cursor, &stream->layout, stream->position);
         fs_cursor_next(&cursor, stream->end - stream->position, &run);

@@ -112,6 +112,15 @@ int fs_cross_try(int rank, bool write, struct iovec *local, struct iovec *remote
     return 0;
 }
 
+bool fs_cross_try_block(struct fs_visitor *visitor, int rank, bool write, struct iovec local,
+                        struct iovec remote)
+{
+    const bool is_copied =
+        fs_cross_begin(visitor, rank) && fs_cross_try(rank, write, &local, &remote, 1) == 0;
+    fs_cross_end(visitor);
+    return is_copied;
+}
+
 farside_status_t fs_cross_copy(int rank, bool write, struct iovec *local, struct iovec *remote,
                                size_t count)
 {

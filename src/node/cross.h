@@ -36,4 +36,8 @@ farside_status_t fs_cross_copy(int rank, bool write, struct iovec *local, struct
 /* The same, but it only returns 0 or a value of errno. */
 int fs_cross_try(int rank, bool write, struct iovec *local, struct iovec *remote, size_t count);
 
+/* Begins, tries and ends the copy of one block, and returns whether it was made. */
+bool fs_cross_try_block(struct fs_visitor *visitor, int rank, bool write, struct iovec local,
+                        struct iovec remote);
+
 #endif

@@ -64,10 +64,7 @@ static bool copy_piece(const struct fs_board *board, struct piece piece, struct 
 
     struct iovec own = {board->own + piece.start, piece.bytes};
     struct iovec theirs = {board->theirs + piece.start, piece.bytes};
-    const bool is_copied = fs_cross_begin(visitor, board->origin) &&
-                           fs_cross_try(board->origin, !board->to_helper, &own, &theirs, 1) == 0;
-    fs_cross_end(visitor);
-    return is_copied;
+    return fs_cross_try_block(visitor, board->origin, !board->to_helper, own, theirs);
 }
 
 bool fs_share_take_piece(void)

@@ -35,9 +35,8 @@ static bool read_directly(int rank, char *_Atomic *address, char *to, size_t byt
     if (theirs.iov_base == NULL || !fs_cross_allowed(rank))
         return false;
     struct fs_visitor *visitor = fs_visitor_acquire();
-    const bool is_read = fs_cross_begin(visitor, rank) &&
-                         fs_cross_try(rank, false, &(struct iovec){to, bytes}, &theirs, 1) == 0;
-    fs_cross_end(visitor);
+    const bool is_read =
+        fs_cross_try_block(visitor, rank, false, (struct iovec){to, bytes}, theirs);
     fs_visitor_release(visitor);
     fs_full_fence();
     return is_read && atomic_load_explicit(address, memory_order_relaxed) != NULL;

@@ -2,7 +2,7 @@
 #ifndef FS_TEAM_ROOM_H
 #define FS_TEAM_ROOM_H
 
-#include "base/race.h"
+#include "link/link.h"
 #include "node/space.h"
 #include "team/team.h"
 
@@ -13,7 +13,7 @@ struct fs_room {
 
     /* These are for a board. */
     uint8_t vetoes; /* So many more collectives go by the pages, after a read has failed. */
-    struct fs_race fills[2][2];
+    struct fs_fills fills;
     struct fs_race ways[3][3]; /* By pattern, and by size. */
 };
 
