@@ -3,8 +3,6 @@
  * is as deep as the shape. Ends point at the first byte of the part or node in hand, even where the
  * range to move starts later.
  */
-#include <string.h>
-
 #include "datatype/copy.h"
 #include "datatype/cursor.h"
 
@@ -95,7 +93,7 @@ static void move_piece(struct fs_ends ends, enum fs_way way, struct places place
         return;
     }
     ends = fs_ends_at(ends, way, (int64_t)skip, skip);
-    memmove(ends.to, ends.from, bytes);
+    fs_copy(ends.to, ends.from, bytes);
 }
 
 /* Moves a range of a row of the blocks or nodes that `item` repeats. */
@@ -189,7 +187,7 @@ void fs_layout_pack(const struct fs_layout *layout, size_t position, size_t byte
         return;
     const char *from = start_of(layout, buffer);
     if (layout->dense)
-        memmove(packed, from + position, bytes);
+        fs_copy(packed, from + position, bytes);
     else
         move_layout((struct fs_ends){packed, from}, FS_PACK, layout, position, bytes);
 }
@@ -306,7 +304,7 @@ void fs_layout_copy(const struct fs_layout *from, const void *from_buffer,
 
     struct fs_ends starts = {start_of(to, to_buffer), start_of(from, from_buffer)};
     if (from->dense && to->dense)
-        memmove(starts.to, starts.from, bytes);
+        fs_copy(starts.to, starts.from, bytes);
     else if (from->dense)
         move_layout(starts, FS_UNPACK, to, 0, bytes);
     else if (to->dense)

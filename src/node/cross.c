@@ -11,6 +11,13 @@
 /* Longer than one turn of any polling loop, and short beside the copies in question. */
 #define HEARTBEAT_NS 1500
 
+/*
+ * A look at the heartbeat takes a cache line from the neighbour, so it holds for a while. And one
+ * poll that serves a burst of copies is long, so for a while more any beat since will do.
+ */
+#define TRUSTED_NS 20000
+#define RECENT_NS 100000
+
 static bool probe(const struct fs_member *member)
 {
     uint64_t token = 0;
@@ -26,26 +33,34 @@ static bool probe(const struct fs_member *member)
 bool fs_cross_allowed(int rank)
 {
     const int member = fs_node.member_of[rank];
-    atomic_schar *known = &fs_node.may_cross[member];
+    atomic_schar *known = &fs_node.neighbours[member].may_cross;
     if (atomic_load_explicit(known, memory_order_relaxed) == 0)
         atomic_store_explicit(known, probe(fs_node_member(member)) ? 1 : -1, memory_order_relaxed);
     return atomic_load_explicit(known, memory_order_relaxed) > 0;
 }
 
-bool fs_cross_peer_is_idle(int rank)
+bool fs_cross_peer_is_idle(int rank, struct fs_pulse *pulse)
 {
     if (fs_node.oversubscribed)
         return false;
+    const uint64_t start = fs_now_ns();
+    if (start - pulse->seen_ns < TRUSTED_NS)
+        return true;
 
     /* Only a guess, so relaxed. */
     struct fs_member *member = fs_node_member(fs_node.member_of[rank]);
     if (atomic_load_explicit(&member->bell, memory_order_relaxed) & FS_BELL_ASLEEP)
         return true;
 
-    uint32_t beat = atomic_load_explicit(&member->heartbeat, memory_order_relaxed);
-    for (uint64_t end = fs_now_ns() + HEARTBEAT_NS; fs_now_ns() < end;) {
-        if (atomic_load_explicit(&member->heartbeat, memory_order_relaxed) != beat)
+    const uint32_t before = start - pulse->seen_ns < RECENT_NS
+                                ? pulse->beat
+                                : atomic_load_explicit(&member->heartbeat, memory_order_relaxed);
+    for (uint64_t now = start; now < start + HEARTBEAT_NS; now = fs_now_ns()) {
+        const uint32_t beat = atomic_load_explicit(&member->heartbeat, memory_order_relaxed);
+        if (beat != before) {
+            *pulse = (struct fs_pulse){now, beat};
             return true;
+        }
     }
     return false;
 }

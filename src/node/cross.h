@@ -9,11 +9,17 @@
 /* Whether the kernel permits such copies with `rank`, and its process id means the same here. */
 bool fs_cross_allowed(int rank);
 
+/* A neighbour's heartbeat, and when a caller last saw it move. It starts out zeroed. */
+struct fs_pulse {
+    uint64_t seen_ns;
+    uint32_t beat;
+};
+
 /*
  * Whether `rank` has a core to spare for messages just now. If so, a pipeline through the rings
  * copies on two cores and beats the kernel, which pins each page and copies on one.
  */
-bool fs_cross_peer_is_idle(int rank);
+bool fs_cross_peer_is_idle(int rank, struct fs_pulse *pulse);
 
 /*
  * Announces copies with `rank`, and returns whether they may go ahead. They may not while it moves

@@ -50,8 +50,8 @@ static farside_status_t assign_slots(void)
     fs_node.leader = fs_placement.leader_of[fs_job.rank];
     fs_node.member_of = calloc((size_t)fs_job.ranks, sizeof *fs_node.member_of);
     fs_node.rank_of = calloc(most, sizeof *fs_node.rank_of);
-    fs_node.may_cross = calloc(most, sizeof *fs_node.may_cross);
-    if (fs_node.member_of == NULL || fs_node.rank_of == NULL || fs_node.may_cross == NULL)
+    fs_node.neighbours = calloc(most, sizeof *fs_node.neighbours);
+    if (fs_node.member_of == NULL || fs_node.rank_of == NULL || fs_node.neighbours == NULL)
         return FS_FAIL_MEMORY("the table of ranks");
 
     memset(fs_node.member_of, 0xff, (size_t)fs_job.ranks * sizeof *fs_node.member_of);
@@ -198,6 +198,6 @@ void fs_node_leave(void)
     fs_bell_close();
     free(fs_node.rank_of);
     free(fs_node.member_of);
-    free((void *)fs_node.may_cross);
+    free(fs_node.neighbours);
     fs_node = (struct fs_node_state){.fd = -1};
 }

@@ -12,6 +12,7 @@
 
 #include <farside.h>
 
+#include "base/race.h"
 #include "node/space.h"
 
 /* The ports of one rank, and so its contexts. */
@@ -65,7 +66,7 @@ struct fs_member {
     _Atomic uint32_t moves_pages; /* The kernel must not copy for neighbours now. See cross.h. */
 
     _Alignas(FS_CACHE_LINE) _Atomic uint32_t bell;      /* See bell.h. */
-    _Alignas(FS_CACHE_LINE) _Atomic uint32_t heartbeat; /* Advanced by each poll of port 0. */
+    _Alignas(FS_CACHE_LINE) _Atomic uint32_t heartbeat; /* Advanced by port 0 as it polls. */
     struct fs_board board;
     struct fs_door doors[FS_MAX_PORTS];
     struct fs_visitor visitors[FS_VISITORS];
@@ -80,15 +81,22 @@ struct fs_node_header {
     struct fs_member members[];
 };
 
+/* What this process has found out about another member. */
+struct fs_neighbour {
+    atomic_schar may_cross;     /* For cross.c: 1, -1, or 0 if that is unknown. */
+    atomic_bool is_racing;      /* It guards the races, which are for share.c. */
+    struct fs_race races[2][2]; /* Of gets and of puts, by size. */
+};
+
 struct fs_node_state {
     int fd;
-    int rank;                /* This one's, in the job. */
-    int leader;              /* The job's rank that made the file. It names the node. */
-    int members, own;        /* The number of member slots, and this rank's. */
-    int *rank_of;            /* By slot. The slots are in the order of the ranks. */
-    int *member_of;          /* By rank in the job: a slot, or -1 for a rank elsewhere. */
-    atomic_schar *may_cross; /* For cross.c, by slot: 1, -1, or 0 if that is unknown. */
-    bool oversubscribed;     /* Some rank on this host has to share this one's CPU. */
+    int rank;                        /* This one's, in the job. */
+    int leader;                      /* The job's rank that made the file. It names the node. */
+    int members, own;                /* The number of member slots, and this rank's. */
+    int *rank_of;                    /* By slot. The slots are in the order of the ranks. */
+    int *member_of;                  /* By rank in the job: a slot, or -1 for a rank elsewhere. */
+    struct fs_neighbour *neighbours; /* By slot. */
+    bool oversubscribed;             /* Some rank on this host has to share this one's CPU. */
     uint64_t token;
     struct fs_node_header *header;
 };

@@ -25,6 +25,14 @@
 
 #define TURNS_PER_CHECK 1024
 
+/* From this length on a copy outgrows one core's cache, so help always pays. */
+#define LEAST_UNTIMED_BYTES (2 * FS_MIB)
+
+enum way {
+    ALONE,
+    WITH_HELP
+};
+
 struct piece {
     size_t start, bytes;
     uint32_t units;
@@ -139,13 +147,10 @@ static bool await_helper(const struct fs_member *member, int rank, uint32_t unit
     return !atomic_load_explicit(&board->has_failed, memory_order_relaxed);
 }
 
-farside_status_t fs_share(const struct fs_shared_copy *copy)
+static farside_status_t copy_with_help(const struct fs_shared_copy *copy)
 {
-    /* A rank with a time limit lends nothing, since it could not stop waiting for it. */
     struct fs_member *member = fs_node_member(fs_node.member_of[copy->rank]);
-    if (fs_node.oversubscribed || fs_settings.timeout_ns != 0 || copy->rank == fs_node.rank ||
-        fs_settings.cross_memory == FS_CROSS_MEMORY_NEVER || !fs_cross_allowed(copy->rank) ||
-        !post(member, copy))
+    if (!fs_cross_allowed(copy->rank) || !post(member, copy))
         return copy->copy(copy, 0, copy->bytes);
 
     /* After a failure it still takes the pieces, so that the helper finds none. */
@@ -162,4 +167,37 @@ farside_status_t fs_share(const struct fs_shared_copy *copy)
     atomic_store_explicit(&board->is_taken, false, memory_order_release);
     const size_t rest = fs_min(own_units * UNIT_BYTES, copy->bytes);
     return is_whole || status != FARSIDE_OK ? status : copy->copy(copy, rest, copy->bytes - rest);
+}
+
+/* A thread that finds another at the races copies alone. */
+static farside_status_t copy_the_quicker_way(const struct fs_shared_copy *copy)
+{
+    struct fs_neighbour *neighbour = &fs_node.neighbours[fs_node.member_of[copy->rank]];
+    struct fs_race *race = &neighbour->races[copy->write][fs_race_class(
+        copy->bytes, FS_LEAST_SHARED_MAPPED_BYTES, FS_COUNT_OF(neighbour->races[0]))];
+    if (atomic_exchange_explicit(&neighbour->is_racing, true, memory_order_acquire))
+        return copy->copy(copy, 0, copy->bytes);
+
+    bool is_timed;
+    const enum way way = (enum way)fs_race_choose(race, &is_timed);
+    const uint64_t start = is_timed ? fs_now_ns() : 0;
+    const farside_status_t status =
+        way == WITH_HELP ? copy_with_help(copy) : copy->copy(copy, 0, copy->bytes);
+    if (is_timed)
+        fs_race_report(race, way, copy->bytes, fs_now_ns() - start);
+    atomic_store_explicit(&neighbour->is_racing, false, memory_order_release);
+    return status;
+}
+
+farside_status_t fs_share(const struct fs_shared_copy *copy)
+{
+    /* A rank with a time limit lends nothing, since it could not stop waiting for it. */
+    if (fs_node.oversubscribed || fs_settings.timeout_ns != 0 || copy->rank == fs_node.rank ||
+        fs_settings.cross_memory == FS_CROSS_MEMORY_NEVER ||
+        copy->bytes < (copy->is_mapped ? FS_LEAST_SHARED_MAPPED_BYTES : FS_LEAST_SHARED_BYTES))
+        return copy->copy(copy, 0, copy->bytes);
+    return copy->is_mapped && copy->bytes < LEAST_UNTIMED_BYTES &&
+                   fs_settings.cross_memory != FS_CROSS_MEMORY_ALWAYS
+               ? copy_the_quicker_way(copy)
+               : copy_with_help(copy);
 }

@@ -5,11 +5,18 @@
  * The neighbour, or origin, takes the rank's board, and describes the copy there. It then takes
  * pieces from the front, and the helper takes them from the back. Nothing depends on the helper
  * until it has taken a piece. From then on the origin has to wait for that piece, as for any loan.
+ *
+ * A mapped copy that fits the caches gains from help only if its lines have to cross between the
+ * cores anyway. So the origin times such copies with and without, for each neighbour.
  */
 #ifndef FS_NODE_SHARE_H
 #define FS_NODE_SHARE_H
 
 #include "node/node.h"
+
+/* Shorter copies gain nothing from help: by the kernel, and by loads and stores. */
+#define FS_LEAST_SHARED_BYTES (64 * FS_KIB)
+#define FS_LEAST_SHARED_MAPPED_BYTES (128 * FS_KIB)
 
 /* A copy between this process and a neighbour. */
 struct fs_shared_copy {

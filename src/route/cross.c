@@ -14,7 +14,6 @@
 
 /* The kernel pins pages for each span of each call, so its copies pay only for long ones. */
 #define LEAST_BUSY_BYTES (16 * FS_KIB) /* From here on, it spares a neighbour that is busy. */
-#define LEAST_SHARED_BYTES (64 * FS_KIB)
 #define SPANS_PER_CALL 128
 
 enum way {
@@ -32,7 +31,7 @@ static farside_status_t copy_spans(struct farside_win *view, struct fs_operation
 {
     const int rank = fs_window_job_rank(view->window, operation->rank);
     const bool write = operation->action == FS_ACTION_PUT;
-    const bool shares = fs_spans_typical_bytes(operation) >= LEAST_SHARED_BYTES;
+    const bool shares = fs_spans_typical_bytes(operation) >= FS_LEAST_SHARED_BYTES;
     struct fs_spans spans;
     farside_status_t status = FARSIDE_OK;
     fs_spans_start(&spans, operation, fs_view_segment(view, operation->rank)->base);
@@ -183,6 +182,18 @@ static farside_status_t time_rings(struct fs_lane *lane, struct fs_operation *op
     return status;
 }
 
+/* Puts that follow each other overlap with their landing, and a full ring holds their origin back.
+ */
+static farside_status_t time_in_burst(struct fs_lane *lane, struct fs_operation *put,
+                                      struct fs_race *race)
+{
+    const uint64_t start = fs_now_ns();
+    const farside_status_t status = fs_message_send(lane, put);
+    if (status == FARSIDE_OK)
+        fs_race_report(race, BY_RINGS, put->bytes, fs_now_ns() - start);
+    return status;
+}
+
 static FS_NOINLINE farside_status_t carry_long(struct fs_lane *lane, struct fs_operation *operation)
 {
     operation->counted_as = FARSIDE_ROUTE_CROSS_MEMORY;
@@ -202,13 +213,16 @@ static FS_NOINLINE farside_status_t carry_long(struct fs_lane *lane, struct fs_o
         way = (enum way)fs_race_choose(race, &is_timed);
 
     if (way == BY_RINGS && (is_timed || operation->bytes >= LEAST_BUSY_BYTES) &&
-        !fs_cross_peer_is_idle(lane->link->rank)) {
+        !fs_cross_peer_is_idle(lane->link->rank, &lane->pulse)) {
         way = BY_KERNEL;
         is_timed = false;
     }
     const farside_status_t status = way == BY_KERNEL ? fs_order_await_records(lane) : FARSIDE_OK;
     if (status != FARSIDE_OK)
         return status;
+    if (is_timed && way == BY_RINGS && operation->action == FS_ACTION_PUT &&
+        !fs_order_is_idle(lane))
+        return time_in_burst(lane, operation, race);
     if (is_timed)
         return (way == BY_KERNEL ? time_kernel : time_rings)(lane, operation, race);
     return way == BY_KERNEL ? go_by_kernel(lane, operation) : fs_message_send(lane, operation);

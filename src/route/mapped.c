@@ -103,8 +103,8 @@ farside_status_t fs_mapped_carry(struct farside_win *view, char *base,
 
     const struct fs_layout *layouts = operation->layouts;
     char *target = fs_address(base, (int64_t)operation->offset);
-    if (FS_UNLIKELY(operation->bytes >= FS_LEAST_SHARED_BYTES) &&
-        fs_spans_typical_bytes(operation) >= FS_LEAST_SHARED_BYTES)
+    if (FS_UNLIKELY(operation->bytes >= FS_LEAST_SHARED_MAPPED_BYTES) &&
+        fs_spans_typical_bytes(operation) >= FS_LEAST_SHARED_MAPPED_BYTES)
         copy_long_spans(view, base, operation);
     else if (layouts == NULL)
         fs_mapped_copy(base, operation);

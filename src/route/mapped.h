@@ -4,11 +4,9 @@
 
 #include "atomic/word.h"
 #include "node/bell.h"
+#include "node/share.h"
 #include "node/visit.h"
 #include "route/route.h"
-
-/* From this length on a copy outgrows one core's cache, and a target that waits takes a share. */
-#define FS_LEAST_SHARED_BYTES (2 * FS_MIB)
 
 static inline FS_ALWAYS_INLINE void fs_mapped_copy(char *base, const struct fs_operation *block)
 {
@@ -27,7 +25,7 @@ static inline FS_ALWAYS_INLINE bool fs_mapped_try_at(const struct farside_win *v
                                                      const struct fs_operation *block)
 {
     if (!fs_action_is_atomic(block->action)) {
-        if (FS_UNLIKELY(block->bytes >= FS_LEAST_SHARED_BYTES))
+        if (FS_UNLIKELY(block->bytes >= FS_LEAST_SHARED_MAPPED_BYTES))
             return false;
         fs_mapped_copy(base, block);
         return true;

@@ -381,6 +381,14 @@ static FS_COLD void wake_sender(struct fs_ring *ring)
     }
 }
 
+static inline void beat(const struct port *port)
+{
+    if (port->address.door == 0) {
+        const uint32_t beats = atomic_load_explicit(&port->member->heartbeat, memory_order_relaxed);
+        atomic_store_explicit(&port->member->heartbeat, beats + 1, memory_order_relaxed);
+    }
+}
+
 static FS_NOINLINE void take_packets(struct port *port, struct fs_ring_receiver *receiver)
 {
     size_t bytes;
@@ -389,6 +397,8 @@ static FS_NOINLINE void take_packets(struct port *port, struct fs_ring_receiver 
          count++) {
         port->receiver.packet(port->receiver.arg, packet, bytes);
         fs_ring_pop(receiver);
+        if (bytes >= FS_PACKET_MIN)
+            beat(port);
     }
 
     fs_full_fence();
@@ -429,10 +439,7 @@ static FS_NOINLINE bool let_rest(struct port *port, uint32_t place)
 static bool progress(struct fs_port *base)
 {
     struct port *port = (struct port *)base;
-    if (port->address.door == 0) {
-        uint32_t beat = atomic_load_explicit(&port->member->heartbeat, memory_order_relaxed);
-        atomic_store_explicit(&port->member->heartbeat, beat + 1, memory_order_relaxed);
-    }
+    beat(port);
     if (FS_UNLIKELY(atomic_load_explicit(&port->door->announced, memory_order_relaxed) != 0))
         watch_announced(port);
     if (FS_UNLIKELY(port->starved))
