@@ -27,14 +27,19 @@
         done += sizeof a;                                                                          \
     } while (0)
 
-/* The same for two of the widest vectors. All loads come first, since they may wait for a store. */
-#define DOUBLE_STEP(OP, type, width)                                                               \
+/*
+ * The same for two of the widest vectors in each half. Two streams keep more misses in flight. All
+ * loads come first, since on some CPUs they wait for an earlier store.
+ */
+#define WIDE_STEP(OP, type, width)                                                                 \
     do {                                                                                           \
         typedef type vector __attribute__((vector_size(width), aligned(1), may_alias));            \
-        vector *a = (vector *)(target + to + done);                                                \
+        vector *a = (vector *)(target + to + done), *c = (vector *)(target + to + half + done);    \
         const vector *b = (const vector *)(operand + from + done);                                 \
-        const vector first = (vector)FS_##OP(a[0], b[0]), second = (vector)FS_##OP(a[1], b[1]);    \
-        a[0] = first, a[1] = second;                                                               \
+        const vector *d = (const vector *)(operand + from + half + done);                          \
+        const vector w = (vector)FS_##OP(a[0], b[0]), x = (vector)FS_##OP(a[1], b[1]);             \
+        const vector y = (vector)FS_##OP(c[0], d[0]), z = (vector)FS_##OP(c[1], d[1]);             \
+        a[0] = w, a[1] = x, c[0] = y, c[1] = z;                                                    \
         done += 2 * sizeof(vector);                                                                \
     } while (0)
 
@@ -44,15 +49,16 @@
                                                    const char *operand, int64_t operand_stride,    \
                                                    size_t bytes, size_t rows)                      \
     {                                                                                              \
-        size_t pairs_end = bytes - bytes % (2 * (size_t)kind##_BYTES);                             \
+        size_t half = (bytes - bytes % (4 * (size_t)kind##_BYTES)) / 2;                            \
         size_t widest_end = bytes - bytes % kind##_BYTES;                                          \
         size_t baseline_end = bytes - bytes % baseline_BYTES;                                      \
         for (int64_t to = 0, from = 0; rows > 0;                                                   \
              rows--, to += target_stride, from += operand_stride) {                                \
             size_t done = 0;                                                                       \
-            while (done < pairs_end)                                                               \
-                DOUBLE_STEP(OP, type, kind##_BYTES);                                               \
-            if (done < widest_end)                                                                 \
+            while (done < half)                                                                    \
+                WIDE_STEP(OP, type, kind##_BYTES);                                                 \
+            done += half;                                                                          \
+            while (done < widest_end)                                                              \
                 STEP(OP, type, kind##_BYTES);                                                      \
             if (done == bytes)                                                                     \
                 continue;                                                                          \

@@ -416,7 +416,9 @@ farside_status_t farside_win_unlock_all(farside_win_t *win)
     if (epoch->hold == FS_HOLD_ASSUMED)
         fs_full_fence();
 
-    if (release_neighbours(window))
+    /* Under the node lock, no neighbour has a lock of its own to release. */
+    if ((epoch->holds_node && !window->has_messages && window->nic == FS_DRIVER_SHM) ||
+        release_neighbours(window))
         release_node(window);
     epoch->holds_node = false;
     fs_view_wake_watchers(win, FS_ALL_RANKS);
