@@ -9,6 +9,8 @@
 
 #include <emmintrin.h>
 
+#include "base/settings.h"
+
 /* Beyond this the data comes from the last cache or from memory, where the loop gains nothing. */
 #define MOST_LOOP_BYTES (2 * FS_MIB)
 
@@ -36,11 +38,22 @@
 LOOP(copy_by_avx2, 32, "avx2")
 LOOP(copy_by_avx512, 64, "avx512f,avx512bw")
 
+/* The race checker's sanitizer sees only the C library's copies. */
+static inline bool are_copies_watched(void)
+{
+    return fs_settings.check != FS_CHECK_OFF;
+}
+
+static inline bool is_left_to_library(const void *to, const void *from, size_t bytes)
+{
+    return fs_overlap(to, from, bytes) || !__builtin_cpu_is("amd") || are_copies_watched();
+}
+
 void fs_copy_long(void *to, const void *from, size_t bytes)
 {
     if (bytes >= FS_VAST_COPY_BYTES)
         fs_copy_vast(to, from, bytes);
-    else if (fs_overlap(to, from, bytes) || bytes > MOST_LOOP_BYTES || !__builtin_cpu_is("amd") ||
+    else if (is_left_to_library(to, from, bytes) || bytes > MOST_LOOP_BYTES ||
              !__builtin_cpu_supports("avx2"))
         memmove(to, from, bytes);
     else if (__builtin_cpu_supports("avx512bw"))
@@ -51,6 +64,10 @@ void fs_copy_long(void *to, const void *from, size_t bytes)
 
 void fs_copy_past_caches(void *to, const void *from, size_t bytes)
 {
+    if (FS_UNLIKELY(are_copies_watched())) {
+        memcpy(to, from, bytes);
+        return;
+    }
     const size_t head = -(uintptr_t)to % FS_CACHE_LINE;
     const size_t vectors = (bytes - head) / FS_CACHE_LINE * (FS_CACHE_LINE / sizeof(__m128i));
     __m128i *out = fs_address(to, (int64_t)head);
@@ -66,11 +83,10 @@ void fs_copy_past_caches(void *to, const void *from, size_t bytes)
     _mm_sfence();
 }
 
-/* Stores that go past the caches don't read their lines first. Others' CPUs are left to memmove().
- */
+/* Stores that go past the caches don't read their lines first. */
 void fs_copy_vast(void *to, const void *from, size_t bytes)
 {
-    if (fs_overlap(to, from, bytes) || !__builtin_cpu_is("amd"))
+    if (is_left_to_library(to, from, bytes))
         memmove(to, from, bytes);
     else
         fs_copy_past_caches(to, from, bytes);

@@ -25,7 +25,7 @@ void fs_board_post(const struct fs_passage *passage, char *place, const char *fr
     if (passage->is_direct)
         atomic_store_explicit(address_at(place), (char *)from, memory_order_relaxed);
     else
-        fs_fill(fs_board_fills(passage->team), place, &block, 0, bytes, from);
+        fs_fill(&passage->team->board->fills, place, &block, 0, bytes, from);
 }
 
 /* A sender whose wait has failed clears its addresses before it reuses its buffer. */

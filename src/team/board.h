@@ -65,12 +65,6 @@ static inline char *fs_board_page(const struct farside_team *team, int rank)
     return fs_board_page_in(team, rank, team->board->turn);
 }
 
-/* For fs_fill(). The race checker would not see a copy that goes past the caches. */
-static inline struct fs_fills *fs_board_fills(const struct farside_team *team)
-{
-    return fs_checker == NULL ? &team->board->fills : NULL;
-}
-
 /* A sender waits while the others read, and that must not come near a time limit. */
 static inline size_t fs_direct_step(const struct farside_team *team)
 {

@@ -69,7 +69,7 @@ static void fill(struct fs_passage *passage, size_t done, char *page)
 {
     const struct reduction *reduction = (struct reduction *)passage;
     if (fills_page(reduction))
-        fs_fill(fs_board_fills(passage->team), page, &reduction->layout, done,
+        fs_fill(&passage->team->board->fills, page, &reduction->layout, done,
                 fs_min(passage->bytes - done, passage->step), reduction->source);
 }
 

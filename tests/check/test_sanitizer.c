@@ -49,6 +49,20 @@ static void a_result_that_is_read_too_soon_is_reported(void)
     CHECK(IS_NAMED("A load on rank 0 reads them", load));
 }
 
+/* Farside has loops of its own for long copies, which the sanitizer would not see. */
+static void so_is_one_that_farside_copies_too_soon(void)
+{
+    static char result[5000], packed[sizeof result];
+    const farside_layout_t layout = farside_layout(sizeof result, FARSIDE_BYTE);
+    begin();
+    if (rank == 0) {
+        OK(farside_get(win, 1, 0, result, sizeof result));
+        OK(farside_type_pack(layout, 0, sizeof result, result, packed));
+    }
+    end();
+    CHECK(count_in_log(SANITIZER) == 1);
+}
+
 static void a_store_at_the_target_is_reported(void)
 {
     const uint64_t one = 1;
@@ -103,6 +117,7 @@ int main(int argc, char **argv)
 {
     static const struct trial trials[] = {
         {TRIAL(a_result_that_is_read_too_soon_is_reported), .ranks = 2},
+        {TRIAL(so_is_one_that_farside_copies_too_soon), .ranks = 2},
         {TRIAL(a_store_at_the_target_is_reported), .ranks = 2},
         {TRIAL(a_right_program_gets_no_report)},
         {0},
