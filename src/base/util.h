@@ -13,7 +13,12 @@
 #define FS_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 #define FS_COLD __attribute__((cold, noinline))
 #define FS_NOINLINE __attribute__((noinline))
+/* Forced inlining is for speed alone, and makes a build with assertions slow to compile. */
+#ifdef FS_CHECKED
+#define FS_ALWAYS_INLINE
+#else
 #define FS_ALWAYS_INLINE __attribute__((always_inline))
+#endif
 #define FS_PRINTF(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
 /* Marks a global as the library's own, so that reading it needs no indirection. */
 #define FS_HIDDEN __attribute__((visibility("hidden")))

@@ -42,7 +42,7 @@ foreach name, run : driver_runs
       'DRIVER_EXTRAS=' + run['extras'],
     ],
     depends: run['module'],
-    suite: name == 'ofi-rxm' ? ['unit', 'similar'] : 'unit',
+    suite: name == 'ofi-rxm' ? 'full' : 'unit',
     timeout: 240,
   )
 endforeach

@@ -31,7 +31,7 @@ foreach row : poses + [['messages', 'messages/plain0', 'wake']]
       'DRIVER_EXTRAS': row[2],
     },
     depends: poser,
-    suite: row[0] in ['cxi', 'verbs', 'messages'] ? 'unit' : 'full',
+    suite: {'cxi': ['unit', 'similar'], 'verbs': ['unit', 'similar'], 'messages': 'unit'}.get(row[0], 'full'),
     timeout: 240,
   )
 endforeach

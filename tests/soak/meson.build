@@ -42,7 +42,8 @@ foreach row : soaks
     row[4] ? unruly : in_bed,
     args: row[4] ? [libfarside_checked, unruly_module, driver_modules[driver], 'env', job] : job,
     depends: network_drivers, protocol: 'tap', is_parallel: false,
-    suite: row[0], timeout: row[0] == 'full' ? 1800 : 300,
+    suite: [row[0]] + (mode == 'faults' and driver != 'shm' ? ['similar'] : []),
+    timeout: row[0] == 'full' ? 1800 : 300,
   )
 endforeach
 

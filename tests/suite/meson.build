@@ -109,7 +109,8 @@ matrix = [
 ]
 
 # These rows run little code that the others don't, so only a full run has them under the sanitizers.
-similar = ['shm-1', 'shm-8', 'unthreaded-3', 'cross-never-2', 'ucx-3', 'ucx-unthreaded-2', 'ofi-2']
+similar = ['shm-1', 'shm-2', 'shm-8', 'am-5', 'unthreaded-3', 'cross-never-2', 'ucx-3',
+  'ucx-native-2', 'ucx-unthreaded-2', 'ofi-2', 'ucx-nodes-7']
 
 # These finalize, need a setting or take long. Each has a launch to itself, on the rows named.
 endings = {
