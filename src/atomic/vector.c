@@ -7,12 +7,18 @@
 
 #include <string.h>
 
-/* The lanes of `b` where `mask` is set, and those of `a` elsewhere. */
-#define PICK(mask, b, a) (((mask) & (__typeof__(mask))(b)) | (~(mask) & (__typeof__(mask))(a)))
+/* C has no choice between vectors' lanes, but compilers turn this into one instruction. */
+#define PICK(first, second, wins)                                                                  \
+    __extension__({                                                                                \
+        vector kept = (first), other = (second);                                                   \
+        for (size_t lane = 0; lane < sizeof kept / sizeof kept[0]; lane++)                         \
+            kept[lane] = other[lane] wins kept[lane] ? other[lane] : kept[lane];                   \
+        kept;                                                                                      \
+    })
 
 #define FS_WRAPPING_PROD FS_PROD
-#define FS_MIN(a, b) PICK((b) < (a), b, a)
-#define FS_MAX(a, b) PICK((b) > (a), b, a)
+#define FS_MIN(a, b) PICK(a, b, <)
+#define FS_MAX(a, b) PICK(a, b, >)
 
 /* Combines the next `width` bytes of the row in hand. */
 #define STEP(OP, type, width)                                                                      \

@@ -2,10 +2,11 @@
 
 /*
  * A way's first turn finds the data in the caches where the other way left it, and the earliest
- * turns find cold pages. So each way has several turns in a row, and its best one counts.
+ * turns find cold pages. So each way has several turns in a row. The first is not timed, which also
+ * lets the next find out whether the program sends bursts, and of the others the best one counts.
  */
 #define OPENING_TURNS 3
-#define TRIAL_TURNS 2
+#define TRIAL_TURNS 3
 
 /* A round ends with a trial of the way that lost. While it goes on losing, the rounds grow. */
 #define SHORTEST_ROUND 6
@@ -30,9 +31,10 @@ static void begin_round(struct fs_race *race)
 
 unsigned fs_race_choose(struct fs_race *race, bool *is_timed)
 {
-    *is_timed = true;
-    if (race->length == 0 && race->turn < 2 * OPENING_TURNS)
+    if (race->length == 0 && race->turn < 2 * OPENING_TURNS) {
+        *is_timed = race->turn % OPENING_TURNS != 0;
         return race->turn++ / OPENING_TURNS;
+    }
     if (race->length == 0 || race->turn == (1U << race->length) + TRIAL_TURNS)
         begin_round(race);
 
@@ -42,7 +44,8 @@ unsigned fs_race_choose(struct fs_race *race, bool *is_timed)
         race->turn = 1U << race->length;
     }
     /* What the loser cost a round ago may no longer hold, for better or worse. */
-    if (race->turn == 1U << race->length)
+    *is_timed = race->turn != 1U << race->length;
+    if (!*is_timed)
         race->costs[!race->leader] = 0;
     if (race->turn++ >= 1U << race->length)
         return !race->leader;
@@ -51,10 +54,9 @@ unsigned fs_race_choose(struct fs_race *race, bool *is_timed)
 }
 
 /* Disturbances only ever add time. So a lower time is believed at once, and a higher one slowly. */
-void fs_race_report(struct fs_race *race, unsigned way, size_t bytes, uint64_t ns)
+void fs_cost_update(float *cost, size_t bytes, uint64_t ns)
 {
     const float sample = (float)ns / (float)bytes;
-    float *cost = &race->costs[way];
     if (*cost == 0 || sample < *cost)
         *cost = sample;
     else

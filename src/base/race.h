@@ -27,7 +27,13 @@ static inline size_t fs_race_class(size_t bytes, size_t least, size_t races)
 /* The way for the next turn. It sets `*is_timed` if the caller is to report how long that takes. */
 unsigned fs_race_choose(struct fs_race *race, bool *is_timed);
 
-void fs_race_report(struct fs_race *race, unsigned way, size_t bytes, uint64_t ns);
+/* Takes a sample into a cost, which is in nanoseconds for a byte, or 0 if it has had none. */
+void fs_cost_update(float *cost, size_t bytes, uint64_t ns);
+
+static inline void fs_race_report(struct fs_race *race, unsigned way, size_t bytes, uint64_t ns)
+{
+    fs_cost_update(&race->costs[way], bytes, ns);
+}
 
 /* A turn on way 1 that takes longer than this has lost, and need not be awaited. */
 uint64_t fs_race_patience_ns(const struct fs_race *race, size_t bytes);

@@ -12,7 +12,7 @@
 
 #include <farside.h>
 
-#include "base/race.h"
+#include "base/util.h"
 #include "node/space.h"
 
 /* The ports of one rank, and so its contexts. */
@@ -51,6 +51,7 @@ struct fs_board {
     atomic_bool is_taken, has_failed;
     atomic_bool is_mapped;     /* A hint, for the length of a piece. */
     _Atomic uint32_t returned; /* The units that the member has taken, and finished with. */
+    _Atomic uint32_t unit_ns;  /* How long each took in its last piece. Only a hint. */
 };
 
 struct fs_member {
@@ -81,11 +82,18 @@ struct fs_node_header {
     struct fs_member members[];
 };
 
+/* What share.c has timed of one kind of copy. The costs are those of base/race.h. */
+struct fs_share_costs {
+    float own, helpers;
+    uint16_t turn;
+    bool is_slow;
+};
+
 /* What this process has found out about another member. */
 struct fs_neighbour {
-    atomic_schar may_cross;     /* For cross.c: 1, -1, or 0 if that is unknown. */
-    atomic_bool is_racing;      /* It guards the races, which are for share.c. */
-    struct fs_race races[2][2]; /* Of gets and of puts, by size. */
+    atomic_schar may_cross;            /* For cross.c: 1, -1, or 0 if that is unknown. */
+    atomic_bool is_timing;             /* It guards the costs. */
+    struct fs_share_costs costs[2][2]; /* Of mapped gets and puts, by size. */
 };
 
 struct fs_node_state {

@@ -3,6 +3,7 @@
 #include "base/lock.h"
 #include "base/log.h"
 #include "base/patience.h"
+#include "base/race.h"
 #include "node/bell.h"
 #include "node/cross.h"
 #include "node/visit.h"
@@ -28,10 +29,15 @@
 /* From this length on a copy outgrows one core's cache, so help always pays. */
 #define LEAST_UNTIMED_BYTES (2 * FS_MIB)
 
-enum way {
-    ALONE,
-    WITH_HELP
-};
+/*
+ * A shorter one asks for help once its own loads and stores take the first share of the helper's
+ * time, and until they take less than the second. Each change moves lines between the caches.
+ */
+#define SLOW_SHARE 0.75F
+#define QUICK_SHARE 0.55F
+
+#define TURNS_PER_SAMPLE 4
+#define TURNS_PER_TRIAL 1024
 
 struct piece {
     size_t start, bytes;
@@ -86,11 +92,15 @@ bool fs_share_take_piece(void)
     struct fs_visitor *visitor = fs_visitor_acquire();
     struct piece piece;
     const bool is_taken = take(board, true, &piece);
-    if (is_taken && !copy_piece(board, piece, visitor))
-        atomic_store_explicit(&board->has_failed, true, memory_order_relaxed);
-    /* Release pairs with await_helper(), and passes on the data and the failure. */
-    if (is_taken)
+    if (is_taken) {
+        const uint64_t start = fs_now_ns();
+        if (!copy_piece(board, piece, visitor))
+            atomic_store_explicit(&board->has_failed, true, memory_order_relaxed);
+        const size_t unit_ns = fs_min((fs_now_ns() - start) * UNIT_BYTES / piece.bytes, UINT32_MAX);
+        atomic_store_explicit(&board->unit_ns, (uint32_t)unit_ns, memory_order_relaxed);
+        /* Release pairs with await_helper(), and passes on the data and the failure. */
         atomic_fetch_add_explicit(&board->returned, piece.units, memory_order_release);
+    }
     fs_visitor_release(visitor);
     return is_taken;
 }
@@ -147,7 +157,20 @@ static bool await_helper(const struct fs_member *member, int rank, uint32_t unit
     return !atomic_load_explicit(&board->has_failed, memory_order_relaxed);
 }
 
-static farside_status_t copy_with_help(const struct fs_shared_copy *copy)
+/* It times the piece at the front, unless `costs` is null. */
+static farside_status_t copy_own(const struct fs_shared_copy *copy, size_t start, size_t bytes,
+                                 struct fs_share_costs *costs)
+{
+    if (costs == NULL || start != 0)
+        return copy->copy(copy, start, bytes);
+    const uint64_t start_ns = fs_now_ns();
+    const farside_status_t status = copy->copy(copy, start, bytes);
+    fs_cost_update(&costs->own, bytes, fs_now_ns() - start_ns);
+    return status;
+}
+
+static farside_status_t copy_with_help(const struct fs_shared_copy *copy,
+                                       struct fs_share_costs *costs)
 {
     struct fs_member *member = fs_node_member(fs_node.member_of[copy->rank]);
     if (!fs_cross_allowed(copy->rank) || !post(member, copy))
@@ -160,33 +183,45 @@ static farside_status_t copy_with_help(const struct fs_shared_copy *copy)
     for (struct piece piece; take(board, false, &piece); own_units += piece.units) {
         atomic_store_explicit(&board->seen_ns, fs_coarse_ns(), memory_order_relaxed);
         if (status == FARSIDE_OK)
-            status = copy->copy(copy, piece.start, piece.bytes);
+            status = copy_own(copy, piece.start, piece.bytes, costs);
     }
 
     const bool is_whole = await_helper(member, copy->rank, units_of(copy) - own_units);
+    if (costs != NULL && is_whole && own_units < units_of(copy))
+        fs_cost_update(&costs->helpers, UNIT_BYTES,
+                       atomic_load_explicit(&board->unit_ns, memory_order_relaxed));
     atomic_store_explicit(&board->is_taken, false, memory_order_release);
     const size_t rest = fs_min(own_units * UNIT_BYTES, copy->bytes);
     return is_whole || status != FARSIDE_OK ? status : copy->copy(copy, rest, copy->bytes - rest);
 }
 
-/* A thread that finds another at the races copies alone. */
+/* The copy is mapped, so its parts cannot fail. */
+static void copy_as_costs_say(const struct fs_shared_copy *copy, struct fs_share_costs *costs)
+{
+    const unsigned turn = costs->turn++;
+    costs->is_slow = costs->own >= (costs->is_slow ? QUICK_SHARE : SLOW_SHARE) * costs->helpers;
+    if (costs->is_slow || turn % TURNS_PER_TRIAL == 0) {
+        copy_with_help(copy, costs);
+        return;
+    }
+    const size_t front =
+        turn % TURNS_PER_SAMPLE == 0 ? fs_align_up(copy->bytes / PIECE_DIVISOR, UNIT_BYTES) : 0;
+    if (front > 0)
+        copy_own(copy, 0, front, costs);
+    copy->copy(copy, front, copy->bytes - front);
+}
+
+/* A thread that finds another at the costs copies alone. */
 static farside_status_t copy_the_quicker_way(const struct fs_shared_copy *copy)
 {
     struct fs_neighbour *neighbour = &fs_node.neighbours[fs_node.member_of[copy->rank]];
-    struct fs_race *race = &neighbour->races[copy->write][fs_race_class(
-        copy->bytes, FS_LEAST_SHARED_MAPPED_BYTES, FS_COUNT_OF(neighbour->races[0]))];
-    if (atomic_exchange_explicit(&neighbour->is_racing, true, memory_order_acquire))
+    if (atomic_exchange_explicit(&neighbour->is_timing, true, memory_order_acquire))
         return copy->copy(copy, 0, copy->bytes);
-
-    bool is_timed;
-    const enum way way = (enum way)fs_race_choose(race, &is_timed);
-    const uint64_t start = is_timed ? fs_now_ns() : 0;
-    const farside_status_t status =
-        way == WITH_HELP ? copy_with_help(copy) : copy->copy(copy, 0, copy->bytes);
-    if (is_timed)
-        fs_race_report(race, way, copy->bytes, fs_now_ns() - start);
-    atomic_store_explicit(&neighbour->is_racing, false, memory_order_release);
-    return status;
+    const size_t size =
+        fs_race_class(copy->bytes, FS_LEAST_SHARED_MAPPED_BYTES, FS_COUNT_OF(neighbour->costs[0]));
+    copy_as_costs_say(copy, &neighbour->costs[copy->write][size]);
+    atomic_store_explicit(&neighbour->is_timing, false, memory_order_release);
+    return FARSIDE_OK;
 }
 
 farside_status_t fs_share(const struct fs_shared_copy *copy)
@@ -199,5 +234,5 @@ farside_status_t fs_share(const struct fs_shared_copy *copy)
     return copy->is_mapped && copy->bytes < LEAST_UNTIMED_BYTES &&
                    fs_settings.cross_memory != FS_CROSS_MEMORY_ALWAYS
                ? copy_the_quicker_way(copy)
-               : copy_with_help(copy);
+               : copy_with_help(copy, NULL);
 }

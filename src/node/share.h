@@ -6,8 +6,9 @@
  * pieces from the front, and the helper takes them from the back. Nothing depends on the helper
  * until it has taken a piece. From then on the origin has to wait for that piece, as for any loan.
  *
- * A mapped copy that fits the caches gains from help only if its lines have to cross between the
- * cores anyway. So the origin times such copies with and without, for each neighbour.
+ * A mapped copy gains from help only if it is slow, as when its lines cross between the cores
+ * anyway. The origin judges that by the front of the copy, which is its own with or without help,
+ * and so lies in the same caches either way.
  */
 #ifndef FS_NODE_SHARE_H
 #define FS_NODE_SHARE_H

@@ -16,6 +16,12 @@
 #define LEAST_BUSY_BYTES (16 * FS_KIB) /* From here on, it spares a neighbour that is busy. */
 #define SPANS_PER_CALL 128
 
+/* A lone get through the rings also waits about as long as this much takes in a burst. */
+#define LEAD_BYTES (12 * FS_KIB)
+
+/* To time a get is to stall its burst, so most such samples are skipped. */
+#define SAMPLES_PER_STALL 4
+
 enum way {
     BY_KERNEL,
     BY_RINGS
@@ -166,6 +172,7 @@ static farside_status_t time_rings(struct fs_lane *lane, struct fs_operation *op
                                    struct fs_race *race)
 {
     const uint64_t patience = fs_race_patience_ns(race, operation->bytes);
+    const size_t lead = fs_order_is_idle(lane) ? 0 : LEAD_BYTES;
     farside_status_t status = fs_order_await_landing(lane, fs_now_ns() + patience);
     const bool is_alone = fs_order_is_idle(lane);
     const uint64_t start = fs_now_ns();
@@ -176,7 +183,7 @@ static farside_status_t time_rings(struct fs_lane *lane, struct fs_operation *op
 
     status = fs_order_await_landing(lane, start + patience);
     if (fs_order_is_idle(lane))
-        fs_race_report(race, BY_RINGS, operation->bytes, fs_now_ns() - start);
+        fs_race_report(race, BY_RINGS, operation->bytes + lead, fs_now_ns() - start);
     else
         fs_race_report_late(race, operation->bytes, fs_now_ns() - start);
     return status;
@@ -220,9 +227,11 @@ static FS_NOINLINE farside_status_t carry_long(struct fs_lane *lane, struct fs_o
     const farside_status_t status = way == BY_KERNEL ? fs_order_await_records(lane) : FARSIDE_OK;
     if (status != FARSIDE_OK)
         return status;
-    if (is_timed && way == BY_RINGS && operation->action == FS_ACTION_PUT &&
-        !fs_order_is_idle(lane))
-        return time_in_burst(lane, operation, race);
+    if (is_timed && way == BY_RINGS && !fs_order_is_idle(lane)) {
+        if (operation->action == FS_ACTION_PUT)
+            return time_in_burst(lane, operation, race);
+        is_timed = race->costs[BY_RINGS] == 0 || ++lane->stalls % SAMPLES_PER_STALL == 0;
+    }
     if (is_timed)
         return (way == BY_KERNEL ? time_kernel : time_rings)(lane, operation, race);
     return way == BY_KERNEL ? go_by_kernel(lane, operation) : fs_message_send(lane, operation);

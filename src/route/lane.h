@@ -87,7 +87,8 @@ struct fs_lane {
     struct fs_error *error;                 /* A refusal, for the next flush to report. */
     uint64_t holders;                       /* Of the target's lock, when it last said. */
     struct fs_race races[2][FS_LANE_RACES]; /* For cross.c: of gets, and of puts. */
-    struct fs_pulse pulse;
+    struct fs_pulse pulse;                  /* These two are for it too. */
+    unsigned stalls;
 
     bool is_stirred; /* It is in `busy`, and among the `busy_lanes` of a segment with shortcuts. */
     struct fs_list in_busy;

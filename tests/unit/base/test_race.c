@@ -39,7 +39,7 @@ Test(race, finds_a_way_that_has_become_quicker_than_a_steady_leader)
         if (is_timed)
             fs_race_report(&race, way, BYTES, way == 0 ? 10000 : turn < 5000 ? 30000 : 5000);
         taken += way;
-        CHECK(turn != 4999 || taken < 25);
+        CHECK(turn != 4999 || taken < 36);
     }
     CHECK(taken > 3900);
 }
