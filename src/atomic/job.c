@@ -32,9 +32,10 @@ struct job {
     enum fs_element element;
     enum fs_simd simd;
     bool fetches;
-    uint64_t held; /* The stripes that it holds, */
-    size_t work;   /* and what it has done since it took them. */
-    size_t *done;  /* See struct fs_accumulate. */
+    bool is_vast_copy; /* It only writes or only reads, and more than the caches hold. */
+    uint64_t held;     /* The stripes that it holds, */
+    size_t work;       /* and what it has done since it took them. */
+    size_t *done;      /* See struct fs_accumulate. */
 };
 
 static struct end end_of(void *buffer, const struct fs_layout *layout, size_t position)
@@ -106,10 +107,28 @@ static inline farside_status_t hold(struct job *job, uint64_t stripes, size_t by
 
 /* ---- In place ------------------------------------------------------------------------------- */
 
+static FS_NOINLINE farside_status_t copy_vast_rows(struct job *job, uint64_t stripes,
+                                                   const struct fs_rows rows[ROLES],
+                                                   struct fs_shape shape)
+{
+    const struct fs_rows to = rows[job->fetches ? RESULT : TARGET];
+    const struct fs_rows from = rows[job->fetches ? TARGET : SOURCE];
+    const farside_status_t status = hold(job, stripes, shape.bytes * shape.rows);
+    if (status != FARSIDE_OK)
+        return status;
+    for (int64_t row = 0; row < (int64_t)shape.rows; row++)
+        fs_copy_vast(fs_address(to.start, row * to.stride),
+                     fs_address(from.start, row * from.stride), shape.bytes);
+    *job->done += shape.bytes * shape.rows;
+    return FARSIDE_OK;
+}
+
 static inline FS_ALWAYS_INLINE farside_status_t update_rows(struct job *job, uint64_t stripes,
                                                             const struct fs_rows rows[ROLES],
                                                             struct fs_shape shape)
 {
+    if (FS_UNLIKELY(job->is_vast_copy) && shape.bytes >= FS_LONG_COPY_BYTES)
+        return copy_vast_rows(job, stripes, rows, shape);
     if (job->op == FARSIDE_OP_NO_OP && job->fetches && job->held == 0 &&
         fs_stripes_read_rows(job->striped->stripes, stripes, &rows[RESULT], &rows[TARGET], shape)) {
         *job->done += shape.bytes * shape.rows;
@@ -361,6 +380,7 @@ static FS_NOINLINE farside_status_t update_staged(struct job *job, const struct 
     _Alignas(FS_CACHE_LINE) char result[STAGE_BYTES];
     size_t step = STAGE_BYTES - STAGE_BYTES % fs_predefined_types[job->element].bytes;
 
+    job->is_vast_copy = false; /* The stages are read at once. */
     for (; done < bytes; done += step) {
         step = fs_min(step, bytes - done);
         struct end staged[ROLES] = {
@@ -388,6 +408,10 @@ farside_status_t fs_atomic_run_job(const struct fs_striped *striped,
                       .element = accumulate->target->type->element,
                       .simd = fs_simd_best(),
                       .fetches = result != NULL,
+                      .is_vast_copy = (result != NULL ? bytes : accumulate->target->bytes) >=
+                                          FS_VAST_COPY_BYTES &&
+                                      accumulate->op ==
+                                          (result != NULL ? FARSIDE_OP_NO_OP : FARSIDE_OP_REPLACE),
                       .done = &accumulate->done};
     struct end ends[ROLES] = {
         [TARGET] = end_of(fs_address(striped->base, (int64_t)accumulate->offset),

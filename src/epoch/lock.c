@@ -339,6 +339,19 @@ farside_status_t farside_win_unlock(farside_win_t *win, int rank)
 
 /* ---- Lock all ------------------------------------------------------------------------------- */
 
+/* Epochs tend to repeat, and to open a gate here is much cheaper than in a first operation. */
+static inline void open_last_target(struct fs_window *window)
+{
+    const int rank = window->epoch.last_target - 1;
+    struct fs_segment *segment = fs_window_segment(window, rank);
+    fs_window_guard(window);
+    if (segment->control != NULL && window->epoch.count == 0) {
+        fs_access_list(window, rank, segment, FS_HOLD_ASSUMED);
+        fs_access_open(segment, FS_HOLD_ASSUMED);
+    }
+    fs_window_unguard(window);
+}
+
 static farside_status_t lock_all(struct farside_win *view, unsigned mode)
 {
     struct fs_window *window = view->window;
@@ -368,6 +381,8 @@ static farside_status_t lock_all(struct farside_win *view, unsigned mode)
     if (!fs_node_lock_walk_in(window))
         status = take(window, FS_HOLD_NODE, window->team.rank);
     window->epoch.holds_node = status == FARSIDE_OK;
+    if (status == FARSIDE_OK && window->epoch.last_target != 0)
+        open_last_target(window);
     return status;
 }
 
@@ -421,6 +436,7 @@ farside_status_t farside_win_unlock_all(farside_win_t *win)
         release_neighbours(window))
         release_node(window);
     epoch->holds_node = false;
+    epoch->last_target = epoch->count > 0 ? epoch->targets[epoch->count - 1] + 1 : 0;
     fs_view_wake_watchers(win, FS_ALL_RANKS);
     fs_access_remove_all(window, FS_EPOCH_NONE);
     return conclude(win, status);

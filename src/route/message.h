@@ -57,10 +57,13 @@ static inline FS_ALWAYS_INLINE bool fs_message_write_short(struct fs_lane *lane,
     if (operand_bytes > 0)
         fs_copy(body + head_bytes + operand_bytes - block->bytes, block->source, block->bytes);
 
-    if (fetches)
-        fs_lane_ask(lane, block->result, block->bytes, charge, block->request);
-    else
+    if (!fetches) {
         fs_order_note_write(lane);
+        return true;
+    }
+    /* It needs no flush behind it, so its round trip can begin before the caller waits. */
+    fs_lane_ask(lane, block->result, block->bytes, charge, block->request);
+    fs_link_ship_if_first(lane->link);
     return true;
 }
 

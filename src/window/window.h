@@ -81,6 +81,7 @@ struct fs_epoch {
     bool exposed;      /* Between post and wait. */
     int *targets;      /* Those that are not closed, in no order. */
     int count, capacity;
+    int last_target; /* One more than that of the last lock_all, or 0. */
     uint32_t completes_due;
     uint32_t fences;
 
