@@ -33,20 +33,22 @@
         done += sizeof a;                                                                          \
     } while (0)
 
+/* From this length on a row goes in two streams, which keeps more misses in flight. */
+#define LEAST_SPLIT_BYTES (32 * FS_KIB)
+
 /*
- * The same for two of the widest vectors in each half. Two streams keep more misses in flight. All
- * loads come first, since on some CPUs they wait for an earlier store.
+ * The same for two pairs of the widest vectors, `gap` bytes apart. All loads come first, since on
+ * some CPUs they wait for an earlier store.
  */
 #define WIDE_STEP(OP, type, width)                                                                 \
     do {                                                                                           \
         typedef type vector __attribute__((vector_size(width), aligned(1), may_alias));            \
-        vector *a = (vector *)(target + to + done), *c = (vector *)(target + to + half + done);    \
+        vector *a = (vector *)(target + to + done), *c = (vector *)(target + to + gap + done);     \
         const vector *b = (const vector *)(operand + from + done);                                 \
-        const vector *d = (const vector *)(operand + from + half + done);                          \
+        const vector *d = (const vector *)(operand + from + gap + done);                           \
         const vector w = (vector)FS_##OP(a[0], b[0]), x = (vector)FS_##OP(a[1], b[1]);             \
         const vector y = (vector)FS_##OP(c[0], d[0]), z = (vector)FS_##OP(c[1], d[1]);             \
         a[0] = w, a[1] = x, c[0] = y, c[1] = z;                                                    \
-        done += 2 * sizeof(vector);                                                                \
     } while (0)
 
 /* It ends each row before the next, since rows a power of two apart evict each other. */
@@ -55,15 +57,18 @@
                                                    const char *operand, int64_t operand_stride,    \
                                                    size_t bytes, size_t rows)                      \
     {                                                                                              \
-        size_t half = (bytes - bytes % (4 * (size_t)kind##_BYTES)) / 2;                            \
+        size_t wide_end = bytes - bytes % (4 * (size_t)kind##_BYTES);                              \
+        bool splits = bytes >= LEAST_SPLIT_BYTES;                                                  \
+        size_t gap = splits ? wide_end / 2 : 2 * (size_t)kind##_BYTES;                             \
+        size_t step = (splits ? 2 : 4) * (size_t)kind##_BYTES, last = splits ? gap : wide_end;     \
         size_t widest_end = bytes - bytes % kind##_BYTES;                                          \
         size_t baseline_end = bytes - bytes % baseline_BYTES;                                      \
         for (int64_t to = 0, from = 0; rows > 0;                                                   \
              rows--, to += target_stride, from += operand_stride) {                                \
             size_t done = 0;                                                                       \
-            while (done < half)                                                                    \
+            for (; done < last; done += step)                                                      \
                 WIDE_STEP(OP, type, kind##_BYTES);                                                 \
-            done += half;                                                                          \
+            done = wide_end;                                                                       \
             while (done < widest_end)                                                              \
                 STEP(OP, type, kind##_BYTES);                                                      \
             if (done == bytes)                                                                     \

@@ -29,11 +29,7 @@ static struct {
 
 static struct fs_mpi_registry unsettled_requests;
 
-/*
- * Lets the host's requests skip the lookups. Relaxed: whoever holds one of our requests has
- * synchronised with the thread that counted it.
- */
-static atomic_size_t unsettled_count;
+atomic_size_t fs_mpi_unsettled_count;
 
 struct fs_mpi_done fs_mpi_done;
 
@@ -125,7 +121,7 @@ static bool track(MPI_Win win, farside_request_t *operation, MPI_Request *reques
         return false;
     *request = unsettled->handle;
     *unsettled = (struct unsettled){operation, win, MPI_SUCCESS, .handle = *request};
-    atomic_fetch_add_explicit(&unsettled_count, 1, memory_order_relaxed);
+    atomic_fetch_add_explicit(&fs_mpi_unsettled_count, 1, memory_order_relaxed);
     return true;
 }
 
@@ -157,7 +153,7 @@ static void release(void *value)
     if (unsettled->operation != NULL)
         farside_request_free(unsettled->operation);
     if (!unsettled->is_spare)
-        atomic_fetch_sub_explicit(&unsettled_count, 1, memory_order_relaxed);
+        atomic_fetch_sub_explicit(&fs_mpi_unsettled_count, 1, memory_order_relaxed);
     free(unsettled);
 }
 
@@ -172,7 +168,7 @@ struct fs_mpi_outcome fs_mpi_requests_settle(int count, const MPI_Request *reque
                                              enum fs_mpi_patience patience)
 {
     struct fs_mpi_outcome outcome = {.failed = -1};
-    if (atomic_load_explicit(&unsettled_count, memory_order_relaxed) == 0 || requests == NULL)
+    if (fs_mpi_requests_are_settled() || requests == NULL)
         return outcome;
 
     for (int i = 0; i < count; i++) {
@@ -220,8 +216,7 @@ static bool await_all(int count, const MPI_Request *requests)
 
 void fs_mpi_requests_recycle(int count, MPI_Request *requests)
 {
-    if (atomic_load_explicit(&unsettled_count, memory_order_relaxed) == 0 || requests == NULL ||
-        !fs_mpi_done.is_known || !await_all(count, requests))
+    if (requests == NULL || !fs_mpi_done.is_known || !await_all(count, requests))
         return;
 
     pthread_mutex_lock(&spares.lock);
@@ -236,7 +231,7 @@ void fs_mpi_requests_recycle(int count, MPI_Request *requests)
         spares.count++;
         requests[i] = fs_mpi_done.request;
     }
-    atomic_fetch_sub_explicit(&unsettled_count, spares.count - before, memory_order_relaxed);
+    atomic_fetch_sub_explicit(&fs_mpi_unsettled_count, spares.count - before, memory_order_relaxed);
     pthread_mutex_unlock(&spares.lock);
 }
 

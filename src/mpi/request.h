@@ -36,15 +36,25 @@ static inline bool fs_mpi_requests_drop_done(int count, MPI_Request *requests)
     return true;
 }
 
+/* Relaxed: whoever holds one of our requests has synchronised with the thread that counted it. */
+extern FS_MPI_HIDDEN atomic_size_t fs_mpi_unsettled_count;
+
+/* Whether the host can be given any request as it is. */
+static inline bool fs_mpi_requests_are_settled(void)
+{
+    return atomic_load_explicit(&fs_mpi_unsettled_count, memory_order_relaxed) == 0;
+}
+
 /* Starts a generalized request whose status is empty. */
 int fs_mpi_request_start(MPI_Request *request);
 
 /* Takes over `operation`, which may be null, and sets `*request` to stand for it. */
 int fs_mpi_request_create(MPI_Win win, farside_request_t *operation, MPI_Request *request);
 
+/* It has no padding, so that it is put together in a register, and not through the stack. */
 struct fs_mpi_outcome {
-    bool pending; /* Some operation is still under way. */
-    int failed;   /* The index of an operation that failed, or -1. */
+    int pending; /* Whether some operation is still under way. */
+    int failed;  /* The index of an operation that failed, or -1. */
 };
 
 enum fs_mpi_patience {

@@ -49,10 +49,18 @@ static int fail_in_some(const MPI_Request *requests, int failed, enum use use, i
     return fail_in_all(1, &requests[failed], 0, use, statuses);
 }
 
+/* Programs spin on the commonest calls between their messages, so those go straight to the host. */
+static inline bool is_hosts_alone(void)
+{
+    return FS_MPI_LIKELY(fs_mpi_requests_are_settled() && fs_mpi_order_state() != FS_MPI_CHECKED);
+}
+
 int PMPI_Wait(MPI_Request *request, MPI_Status *status)
 {
     if (status == MPI_STATUS_IGNORE && fs_mpi_requests_drop_done(1, request))
         return MPI_SUCCESS;
+    if (is_hosts_alone())
+        return fs_mpi_host()->Wait(request, status);
     FS_MPI_ENTER_WAIT(1, request);
     fs_mpi_requests_recycle(1, request);
     if (status == MPI_STATUS_IGNORE && fs_mpi_requests_drop_done(1, request))
@@ -64,6 +72,8 @@ int PMPI_Wait(MPI_Request *request, MPI_Status *status)
 
 int PMPI_Test(MPI_Request *request, int *flag, MPI_Status *status)
 {
+    if (is_hosts_alone())
+        return fs_mpi_host()->Test(request, flag, status);
     FS_MPI_ENTER_WAIT(1, request);
     if (fs_mpi_requests_settle(1, request, FS_MPI_TEST_EACH).failed >= 0)
         return fail_one(request, CONSUME, flag);
@@ -88,6 +98,8 @@ int PMPI_Waitall(int count, MPI_Request requests[], MPI_Status *statuses)
 {
     if (statuses == MPI_STATUSES_IGNORE && fs_mpi_requests_drop_done(count, requests))
         return MPI_SUCCESS;
+    if (is_hosts_alone())
+        return fs_mpi_host()->Waitall(count, requests, statuses);
     FS_MPI_ENTER_WAIT(count, requests);
     fs_mpi_requests_recycle(count, requests);
     if (statuses == MPI_STATUSES_IGNORE && fs_mpi_requests_drop_done(count, requests))
