@@ -57,6 +57,7 @@ bool fs_long_update(struct fs_stripe *stripes, uint64_t set, char *target, struc
 {
     if (update.op == FARSIDE_OP_NO_OP && try_reading(stripes, set, target, update.bytes, result))
         return true;
+    fs_claim_lines(target, update.bytes);
     if (!try_stripes(stripes, set))
         return false;
     combine(target, update, source, result);

@@ -65,6 +65,22 @@ static inline FS_ALWAYS_INLINE bool fs_update_is_short(const struct fs_striped *
            (offset ^ (offset + bytes - 1)) >> striped->striping.shift == 0;
 }
 
+/* Beyond this much of a block, asking for its lines costs a cached one more than it saves another.
+ */
+#define FS_CLAIMED_BYTES 512
+
+/*
+ * No load passes a lock, so without this a cache miss would start only after it. And a line that is
+ * loaded first and then stored to crosses between the cores twice.
+ */
+static inline FS_ALWAYS_INLINE void fs_claim_lines(const char *target, size_t bytes)
+{
+    const size_t last = fs_min(bytes, FS_CLAIMED_BYTES) - 1;
+    for (size_t at = 0; at < last; at += FS_CACHE_LINE)
+        fs_prefetch_to_write(target + at);
+    fs_prefetch_to_write(target + last);
+}
+
 /* The first two release the stripe. The first is for an op that computes, with no result. */
 void fs_short_reduce(struct fs_stripe *held, char *target, struct fs_update update,
                      const void *source);
@@ -82,9 +98,7 @@ static inline FS_ALWAYS_INLINE bool fs_atomic_try_short(const struct fs_striped 
         FS_LIKELY(fs_short_read(stripe, target, update.bytes, result)))
         return true;
 
-    /* No load passes the lock, so without these a cache miss would start only after it. */
-    __builtin_prefetch(target, 1);
-    __builtin_prefetch(target + update.bytes - 1, 1);
+    fs_claim_lines(target, update.bytes);
     if (fs_is_in_one_line(offset, update.bytes)
             ? (stripe = fs_stripe_try_short(stripe, offset)) == NULL
             : !fs_stripe_try(stripe))

@@ -32,7 +32,7 @@ static inline FS_ALWAYS_INLINE struct fs_stripe *fs_word_lock(const struct fs_st
     if (FS_UNLIKELY(striped->stripes == NULL || offset % bytes != 0))
         return NULL;
     /* No load passes the lock, so without this a cache miss would start only after it. */
-    __builtin_prefetch(fs_address(striped->base, (int64_t)offset), 1);
+    fs_prefetch_to_write(fs_address(striped->base, (int64_t)offset));
     return fs_stripe_try_short(fs_stripe_at(striped, offset), offset);
 }
 
