@@ -339,13 +339,17 @@ farside_status_t farside_win_unlock(farside_win_t *win, int rank)
 
 /* ---- Lock all ------------------------------------------------------------------------------- */
 
-/* Epochs tend to repeat, and to open a gate here is much cheaper than in a first operation. */
+/*
+ * Epochs tend to repeat, and to open a gate here is much cheaper than in a first operation. A
+ * neighbour that could have strays is left shut: unused, it must not keep the node lock held.
+ */
 static inline void open_last_target(struct fs_window *window)
 {
     const int rank = window->epoch.last_target - 1;
     struct fs_segment *segment = fs_window_segment(window, rank);
     fs_window_guard(window);
-    if (segment->control != NULL && window->epoch.count == 0) {
+    if (segment->control != NULL && !segment->has_lanes && window->nic == FS_DRIVER_SHM &&
+        window->epoch.count == 0) {
         fs_access_list(window, rank, segment, FS_HOLD_ASSUMED);
         fs_access_open(segment, FS_HOLD_ASSUMED);
     }

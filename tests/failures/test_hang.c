@@ -85,6 +85,33 @@ static void hang_in_a_cycle_of_locks(void)
     end_on_a_new_window();
 }
 
+/* Rank 0's previous epoch used its neighbour, but the one that gives up does not. */
+static void hang_on_a_far_rank_leaves_the_node_unlocked(void)
+{
+    if (hosts != 2)
+        skip("it needs a neighbour and a rank on another host");
+    const int neighbour = 1, far = 2;
+    begin_impatiently();
+    farside_win_t *win = create_grid(farside_team_world());
+    if (rank == far)
+        OK(take_lock(win, far));
+    meet();
+    if (rank == 0) {
+        OK(farside_win_lock_all(win, FARSIDE_MODE_EAGER));
+        OK(farside_put(win, neighbour, 0, &one, sizeof one));
+        OK(farside_win_unlock_all(win));
+        OK(farside_win_lock_all(win, FARSIDE_MODE_EAGER));
+        OK(farside_put(win, far, 0, &one, sizeof one));
+        GIVES_UP(farside_win_unlock_all(win), "gave up");
+    }
+    meet();
+    if (rank == neighbour)
+        OK(take_lock(win, rank));
+    if (rank != 0)
+        OK(farside_win_unlock(win, rank));
+    end_on_a_new_window();
+}
+
 static void stop(void)
 {
     atomic_store(&board->stage, 1);
@@ -213,6 +240,7 @@ static void results_are_exact_with_packet_loss(void)
 const struct trial hangs[] = {
     {TRIAL(hang_on_a_missing_post_or_complete)},
     {TRIAL(hang_in_a_cycle_of_locks)},
+    {TRIAL(hang_on_a_far_rank_leaves_the_node_unlocked)},
     {TRIAL(hang_behind_a_stopped_accumulate)},
     {TRIAL(hang_of_one_slice_holds_up_no_other)},
     {TRIAL(hang_on_a_cut_link), .alone = true},
