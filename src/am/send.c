@@ -181,6 +181,8 @@ static farside_status_t send_on(struct fs_exchange *exchange, const struct fs_se
         fs_link_ship(link);
     else if (rendezvous != NULL)
         fs_rendezvous_close(rendezvous);
+    else if (status == FARSIDE_OK && outgoing.channel == FS_CHANNEL_USER)
+        fs_link_ship_if_first(link, FS_CHANNEL_USER);
     return status;
 }
 

@@ -66,8 +66,7 @@ static inline FS_ALWAYS_INLINE bool fs_send_into_batch(struct fs_context *contex
     if (FS_UNLIKELY(body == NULL))
         return false;
 
-    /* A ring's reader has these lines, and the next lock would wait for each store to get its own.
-     */
+    /* A ring's reader has these lines, and the next lock would wait for each store's line. */
     if (exchange->link->end - body > FS_PREFETCH_BYTES &&
         body - exchange->link->batch > FS_CACHE_LINE)
         fs_prefetch_to_write(body + FS_PREFETCH_BYTES);
@@ -76,7 +75,7 @@ static inline FS_ALWAYS_INLINE bool fs_send_into_batch(struct fs_context *contex
         fs_copy(rest, payload, payload_bytes);
     fs_count_sent(exchange, channel, handler);
     if (channel == FS_CHANNEL_USER)
-        fs_link_ship_if_first(exchange->link);
+        fs_link_ship_if_first(exchange->link, FS_CHANNEL_USER);
     return true;
 }
 

@@ -8,6 +8,7 @@
 #include "base/list.h"
 #include "base/lock.h"
 #include "base/pool.h"
+#include "link/wire.h"
 #include "node/node.h"
 #include "transport/transport.h"
 
@@ -25,7 +26,8 @@ struct fs_context {
     uint64_t batches;         /* Counts those that the application has opened. */
     uint64_t sent, dropped;   /* Packets, and malformed packets or records. */
     uint64_t traffic;         /* Counts the packets from other nodes, but for pings. */
-    unsigned polls_at_first;  /* For fs_link_ship_if_first(). */
+
+    unsigned polls_at_first[FS_CHANNELS]; /* For fs_link_ship_if_first(). */
     bool polling;
     bool handlers_due; /* Active messages are waiting for their handlers. */
     bool in_use;       /* Guarded by the home context's lock. */

@@ -233,15 +233,15 @@ bool fs_link_pump(struct fs_link *link);
 void fs_link_ship(struct fs_link *link);
 
 /*
- * Sends the open batch if that is cheap, and this is the first such call since the context's last
- * poll. So a lone message does not wait for the next poll, and the rest of a burst still batches.
+ * Sends the open batch if that is cheap, and this is the channel's first such call since the
+ * context's last poll. So a lone message does not wait, and the rest of a burst still batches.
  */
-static inline void fs_link_ship_if_first(struct fs_link *link)
+static inline void fs_link_ship_if_first(struct fs_link *link, enum fs_channel channel)
 {
     struct fs_context *context = link->context;
     const unsigned polls = atomic_load_explicit(&context->polls, memory_order_relaxed);
-    if (polls != context->polls_at_first && link->has_cheap_packets) {
-        context->polls_at_first = polls;
+    if (polls != context->polls_at_first[channel] && link->has_cheap_packets) {
+        context->polls_at_first[channel] = polls;
         fs_link_ship(link);
     }
 }

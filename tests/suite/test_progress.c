@@ -92,6 +92,40 @@ WINDOW_CASE(a_batch_leaves_while_the_origin_computes, .needs = NEEDS_PROGRESS_TH
     epoch_close(w, EPOCH_LOCK_ALL);
 }
 
+/* Without a progress thread, nothing else would send it. */
+WINDOW_CASE(the_first_message_leaves_at_once_even_behind_a_fetch, .ranks = 2, .flavors = ON_MALLOC)
+{
+    if (sum_over(w->team, w->rank == 0 && shares_memory(1)) == 0) {
+        suite.skipped = "ranks 0 and 1 are not on one node";
+        return;
+    }
+    struct window *answers =
+        window_open((struct window_spec){ALLOCATED, .bytes = w->bytes, .is_on_host = true});
+    static const char payload[8192];
+    atomic_size_t count = 0;
+    MUST(farside_am_register(FIRST, count_message, &count, 0));
+    epoch_open(w, EPOCH_LOCK_ALL);
+    epoch_open(answers, EPOCH_LOCK_ALL);
+    for (int64_t round = 1; (size_t)1 << round <= sizeof payload; round++) {
+        if (w->rank == 0) {
+            int64_t before = fetch_word(w, 1, 0, FARSIDE_OP_SUM, 0);
+            MUST(farside_fetch_and_op(w->win, 1, word_at(w, 1, 0), &round, FARSIDE_INT64,
+                                      FARSIDE_OP_REPLACE, &before));
+            MUST(farside_am_send(NULL, 1, FIRST, NULL, 0, payload, (size_t)1 << round));
+            compute_until(answers, 0, round);
+            MUST(farside_win_flush(w->win, 1));
+            CHECK_EQ(before, round - 1);
+        } else if (w->rank == 1) {
+            await_count(&count, (size_t)round);
+            put_word(answers, 0, 0, round);
+        }
+    }
+    epoch_close(answers, EPOCH_LOCK_ALL);
+    epoch_close(w, EPOCH_LOCK_ALL);
+    window_close(answers);
+    finish_messages();
+}
+
 WINDOW_CASE(complete_returns_while_the_target_computes, .needs = NEEDS_PROGRESS_THREAD, .ranks = 2)
 {
     struct window *flag = window_open((struct window_spec){.flavor = w->flavor, .bytes = WORD});
