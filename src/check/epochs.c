@@ -348,6 +348,10 @@ farside_status_t fs_check_issue(farside_win_t *win, struct fs_operation *operati
     fs_stack_take_some(&stack, FS_FRAMES_OF_OPERATION);
     fs_check_enter();
     const struct fs_site *site = fs_site_of(&stack, NULL);
+    if (site->frames[0].file[0] == '\0') { /* The library was built with less inlining. */
+        fs_stack_take(&stack);
+        site = fs_site_of(&stack, NULL);
+    }
     if (fs_epoch_mode(window) == FS_EPOCH_START)
         acquire_post(window, operation->rank);
     else if (fs_epoch_mode(window) == FS_EPOCH_LOCK_ALL && !window->is_global)
