@@ -1,5 +1,7 @@
 #include "node/share.h"
 
+#include <math.h>
+
 #include "base/lock.h"
 #include "base/log.h"
 #include "base/patience.h"
@@ -187,7 +189,9 @@ static farside_status_t copy_with_help(const struct fs_shared_copy *copy,
     }
 
     const bool is_whole = await_helper(member, copy->rank, units_of(copy) - own_units);
-    if (costs != NULL && is_whole && own_units < units_of(copy))
+    if (costs != NULL && !is_whole)
+        costs->helpers = INFINITY;
+    else if (costs != NULL && own_units < units_of(copy))
         fs_cost_update(&costs->helpers, UNIT_BYTES,
                        atomic_load_explicit(&board->unit_ns, memory_order_relaxed));
     atomic_store_explicit(&board->is_taken, false, memory_order_release);
