@@ -396,6 +396,13 @@ static FS_NOINLINE farside_status_t update_staged(struct job *job, const struct 
     return FARSIDE_OK;
 }
 
+static inline bool is_vast_copy(const struct fs_accumulate *accumulate)
+{
+    if (accumulate->result != NULL)
+        return accumulate->op == FARSIDE_OP_NO_OP && accumulate->bytes >= FS_VAST_COPY_BYTES;
+    return accumulate->op == FARSIDE_OP_REPLACE && accumulate->target->bytes >= FS_VAST_COPY_BYTES;
+}
+
 farside_status_t fs_atomic_run_job(const struct fs_striped *striped,
                                    struct fs_accumulate *accumulate)
 {
@@ -408,10 +415,7 @@ farside_status_t fs_atomic_run_job(const struct fs_striped *striped,
                       .element = accumulate->target->type->element,
                       .simd = fs_simd_best(),
                       .fetches = result != NULL,
-                      .is_vast_copy = (result != NULL ? bytes : accumulate->target->bytes) >=
-                                          FS_VAST_COPY_BYTES &&
-                                      accumulate->op ==
-                                          (result != NULL ? FARSIDE_OP_NO_OP : FARSIDE_OP_REPLACE),
+                      .is_vast_copy = is_vast_copy(accumulate),
                       .done = &accumulate->done};
     struct end ends[ROLES] = {
         [TARGET] = end_of(fs_address(striped->base, (int64_t)accumulate->offset),

@@ -138,8 +138,7 @@ static inline FS_ALWAYS_INLINE farside_status_t issue_word(const struct call cal
     return issue_sound(call, fs_word_bytes(element_of(call.type)), true);
 }
 
-/* Sums of 64 bits are the commonest words, so they get copies with constants. Signs don't matter.
- */
+/* Sums of 64 bits, signed or not, are the commonest words, so they get copies with constants. */
 static inline bool is_long_sum(const farside_type_t *type, farside_op_t op)
 {
     return op == FARSIDE_OP_SUM && (type == FARSIDE_INT64 || type == FARSIDE_UINT64);

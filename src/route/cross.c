@@ -189,8 +189,7 @@ static farside_status_t time_rings(struct fs_lane *lane, struct fs_operation *op
     return status;
 }
 
-/* Puts that follow each other overlap with their landing, and a full ring holds their origin back.
- */
+/* The puts of a burst overlap with their landing, and a full ring holds their origin back. */
 static farside_status_t time_in_burst(struct fs_lane *lane, struct fs_operation *put,
                                       struct fs_race *race)
 {
