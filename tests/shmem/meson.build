@@ -45,7 +45,7 @@ test('shmem-scenes', find_program('test_scenes'),
     libfarside_shmem,
   ],
   depends: network_drivers,
-  suite: ['shmem', 'similar'], protocol: 'tap', timeout: 300,
+  suite: ['shmem', 'similar'], protocol: 'tap', timeout: 300, priority: -1,
 )
 
 foreach host : mpi_hosts

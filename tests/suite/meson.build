@@ -109,8 +109,11 @@ matrix = [
 ]
 
 # These rows run little code that the others don't, so only a full run has them under the sanitizers.
-similar = ['shm-1', 'shm-2', 'shm-8', 'am-5', 'unthreaded-3', 'cross-never-2', 'ucx-3',
-  'ucx-native-2', 'ucx-unthreaded-2', 'ofi-2', 'ucx-nodes-7']
+similar = ['shm-1', 'shm-2', 'shm-8', 'am-5', 'unthreaded-3', 'ucx-unthreaded-2', 'ofi-2',
+  'ucx-nodes-7']
+
+# Other rows take the same routes as these, so a quick run has only their single launches.
+spare = ['cross-never-2', 'ucx-3', 'ucx-native-2']
 
 # These finalize, need a setting or take long. Each has a launch to itself, on the rows named.
 endings = {
@@ -152,6 +155,9 @@ endings = {
 }
 
 repeat = find_program('repeat')
+# These run last and together, since a core would idle before each row that needs the machine.
+short = {'is_parallel': true, 'priority': -1}
+
 foreach row : matrix
   if row[1] != '' and row[1] not in driver_modules
     continue
@@ -165,9 +171,11 @@ foreach row : matrix
     'is_parallel': false,
   }
 
-  test(name, launch, args: [job, row[5]], suite: row[0] in similar ? ['suite', 'similar'] : 'suite',
-    timeout: 300, kwargs: common,
-  )
+  if row[0] not in spare
+    test(name, launch, args: [job, row[5]],
+      suite: row[0] in similar ? ['suite', 'similar'] : 'suite', timeout: 300, kwargs: common,
+    )
+  endif
   test(name + '-full', launch, args: [job, row[5], '--full'], suite: 'full', timeout: 3600,
     kwargs: common,
   )
@@ -175,14 +183,14 @@ foreach row : matrix
     foreach death : ['a_death_ends_every_wait', 'a_death_ends_calls_barriers_and_polls_of_global_memory']
       test(name + '-' + death, launch,
         args: ['--tap', '--timeout', '0', '--ranks', '1', row[4], suite_program, '--embed=3', death],
-        suite: 'suite', timeout: 90, kwargs: common + {'is_parallel': true},
+        suite: 'suite', timeout: 90, kwargs: common + short,
       )
     endforeach
   endif
   foreach ending, rows : endings
     if row[0] in rows
       test(name + '-' + ending, launch, args: [job, ending], suite: 'suite', timeout: 90,
-        kwargs: common + {'is_parallel': true},
+        kwargs: common + short,
       )
     endif
   endforeach
