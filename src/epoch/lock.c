@@ -348,8 +348,7 @@ static inline void open_last_target(struct fs_window *window)
     const int rank = window->epoch.last_target - 1;
     struct fs_segment *segment = fs_window_segment(window, rank);
     fs_window_guard(window);
-    if (segment->control != NULL && !segment->has_lanes && window->nic == FS_DRIVER_SHM &&
-        window->epoch.count == 0) {
+    if (segment->control != NULL && !fs_route_may_stray(window, rank) && window->epoch.count == 0) {
         fs_access_list(window, rank, segment, FS_HOLD_ASSUMED);
         fs_access_open(segment, FS_HOLD_ASSUMED);
     }
@@ -436,7 +435,7 @@ farside_status_t farside_win_unlock_all(farside_win_t *win)
         fs_full_fence();
 
     /* Under the node lock, no neighbour has a lock of its own to release. */
-    if ((epoch->holds_node && !window->has_messages && window->nic == FS_DRIVER_SHM) ||
+    if ((epoch->holds_node && !fs_route_may_stray(window, FS_ALL_RANKS)) ||
         release_neighbours(window))
         release_node(window);
     epoch->holds_node = false;

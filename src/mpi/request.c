@@ -164,6 +164,16 @@ static void hand_to_host(MPI_Request request, struct unsettled *unsettled)
     fs_mpi_host()->Grequest_complete(request);
 }
 
+/* Waits for an operation, or with `done` tests it. Returns false if it has ever failed. */
+static bool follow(struct unsettled *unsettled, bool *done)
+{
+    if (unsettled->error == MPI_SUCCESS)
+        unsettled->error =
+            fs_mpi_class_of(done == NULL ? farside_request_wait(&unsettled->operation)
+                                         : farside_request_test(&unsettled->operation, done));
+    return unsettled->error == MPI_SUCCESS;
+}
+
 struct fs_mpi_outcome fs_mpi_requests_settle(int count, const MPI_Request *requests,
                                              enum fs_mpi_patience patience)
 {
@@ -177,12 +187,7 @@ struct fs_mpi_outcome fs_mpi_requests_settle(int count, const MPI_Request *reque
             continue;
 
         bool done = true;
-        if (unsettled->error == MPI_SUCCESS)
-            unsettled->error =
-                fs_mpi_class_of(patience == FS_MPI_WAIT_FOR_EACH
-                                    ? farside_request_wait(&unsettled->operation)
-                                    : farside_request_test(&unsettled->operation, &done));
-        if (unsettled->error != MPI_SUCCESS) {
+        if (!follow(unsettled, patience == FS_MPI_WAIT_FOR_EACH ? NULL : &done)) {
             outcome.failed = i;
             break;
         }
@@ -206,9 +211,7 @@ static bool await_all(int count, const MPI_Request *requests)
     }
     for (int i = 0; i < count; i++) {
         struct unsettled *unsettled = find(requests[i]);
-        if (unsettled != NULL && unsettled->error == MPI_SUCCESS)
-            unsettled->error = fs_mpi_class_of(farside_request_wait(&unsettled->operation));
-        if (unsettled != NULL && unsettled->error != MPI_SUCCESS)
+        if (unsettled != NULL && !follow(unsettled, NULL))
             return false;
     }
     return true;

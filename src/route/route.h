@@ -250,11 +250,16 @@ static inline farside_status_t fs_route_complete_views(struct farside_win *view,
     return status;
 }
 
+/* Whether operations on `rank`, or on any with FS_ALL_RANKS, can outlast a failed wait. */
+static inline bool fs_route_may_stray(const struct fs_window *window, int rank)
+{
+    return fs_route_may_defer(window, rank) || window->nic != FS_DRIVER_SHM;
+}
+
 /* After an attempt to complete them: whether operations on `rank` might land all the same. */
 static inline bool fs_route_has_strays(const struct fs_window *window, int rank)
 {
-    return FS_UNLIKELY(fs_window_fault(window) != FARSIDE_OK) &&
-           (fs_route_may_defer(window, rank) || window->nic != FS_DRIVER_SHM);
+    return FS_UNLIKELY(fs_window_fault(window) != FARSIDE_OK) && fs_route_may_stray(window, rank);
 }
 
 /* ---- Abandon -------------------------------------------------------------------------------- */
