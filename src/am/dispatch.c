@@ -71,12 +71,7 @@ static inline void call_handler(struct fs_turn *turn)
 /* Makes a parcel's next record the turn's message. */
 static inline void take_short(struct fs_turn *turn, struct fs_record record)
 {
-    farside_message_t *message = &turn->message;
-    message->handler = fs_message_handler(record.id);
-    message->header = record.body;
-    message->header_bytes = fs_message_header_bytes(record.id);
-    message->payload = (char *)record.body + fs_align_up(message->header_bytes, 8);
-    message->payload_bytes = record.bytes - fs_align_up(message->header_bytes, 8);
+    fs_message_decode(&turn->message, record);
     turn->room = fs_record_room(record.bytes);
     turn->parcel->taken += turn->room;
 }
@@ -125,23 +120,25 @@ static void run_without_handler(struct fs_parcel *parcel, struct fs_turn *turn)
     parcel->taken += fs_record_room(fs_parcel_next(parcel).bytes);
 }
 
-static inline FS_ALWAYS_INLINE void run_unlocked(struct fs_parcel *parcel, struct fs_turn *turn,
+static FS_COLD void note_exception(int source)
+{
+    fs_log(FS_LOG_ERROR, "dropped an exception from the handler of a message from rank %d", source);
+    fs_dispatcher.thrown++;
+}
+
+static inline FS_ALWAYS_INLINE void run_unlocked(struct fs_exchange *exchange, struct fs_turn *turn,
                                                  enum fs_channel channel, void (*body)(void *arg))
 {
-    struct fs_exchange *exchange = parcel->exchange;
+    struct fs_lock *lock = &fs_home()->lock;
     const char *call = fs_call;
     fs_pile.running = fs_flow_of(exchange, channel);
     fs_pile.overflowed = false;
     fs_in_handler = true;
-    turn->parcel = parcel;
     FS_TELL_CHECKER(handler, exchange->link->rank, true);
-    fs_unlock(&fs_home()->lock);
-    if (FS_UNLIKELY(!fs_shield(body, turn))) {
-        fs_log(FS_LOG_ERROR, "dropped an exception from the handler of a message from rank %d",
-               exchange->link->rank);
-        fs_dispatcher.thrown++;
-    }
-    fs_lock(&fs_home()->lock);
+    fs_unlock(lock);
+    if (FS_UNLIKELY(!fs_shield(body, turn)))
+        note_exception(exchange->link->rank);
+    fs_lock(lock);
     FS_TELL_CHECKER(handler, exchange->link->rank, false);
     fs_in_handler = false;
     fs_call = call;
@@ -156,8 +153,9 @@ static void run(struct fs_parcel *parcel, struct fs_turn *turn)
     const size_t start = parcel->taken;
     const bool is_short = parcel->state == FS_PARCEL_SHORT;
     fs_list_remove(&parcel->node);
+    turn->parcel = parcel;
     if (FS_LIKELY(needs_handler(parcel)))
-        run_unlocked(parcel, turn, channel, is_short ? run_short : run_long);
+        run_unlocked(exchange, turn, channel, is_short ? run_short : run_long);
     else
         run_without_handler(parcel, turn);
 
@@ -216,7 +214,7 @@ static bool advance(struct fs_exchange *exchange, struct fs_turn *turn)
 }
 
 /* The exchanges take turns, until a whole round of them has done nothing. */
-static FS_NOINLINE bool run_ready(struct fs_turn *turn)
+static bool run_ready(struct fs_turn *turn)
 {
     struct fs_list *ready = &fs_dispatcher.ready;
     const struct fs_list *first_passed = ready; /* The list's head stands for none. */
@@ -237,42 +235,22 @@ static FS_NOINLINE bool run_ready(struct fs_turn *turn)
     return worked;
 }
 
-static void run_only(void *arg)
+static inline bool is_shut(void)
 {
-    struct fs_turn *turn = arg;
-    const struct fs_record record = fs_parcel_next(turn->parcel);
-    const struct fs_slot *slot = slot_of(fs_message_handler(record.id));
-    turn->message = (farside_message_t){.size = sizeof turn->message,
-                                        .source = turn->parcel->exchange->link->rank};
-    take_short(turn, record);
-    fs_turn_count(turn, turn->message.handler);
-    slot->function(slot->arg, &turn->message);
+    return fs_dispatcher.running || fs_dispatcher.paused || fs_handlers_are_held();
 }
 
-/* Runs the lone message if nothing stands in its way, and returns whether it did. */
-static inline bool run_lone(struct fs_parcel *lone, struct fs_turn *turn)
+static inline bool is_wary(void)
 {
-    const struct fs_record record = fs_parcel_next(lone);
-    const enum fs_channel channel = fs_channel_of(record.kind);
-    if (FS_UNLIKELY(record.kind == FS_KIND_SYNC || !may_run(turn, fs_message_handler(record.id)) ||
-                    !fs_pile_is_no_concern(lone->exchange, channel))) {
-        fs_lone_parcel_enlist();
-        return false;
-    }
-    fs_dispatcher.lone = NULL;
-    run_unlocked(lone, turn, channel, run_only);
-    fs_link_consume(lone->exchange->link, channel, lone->used);
-    return true;
+    return fs_on_progress_thread || fs_in_operation;
 }
 
-bool fs_dispatch(void)
+static FS_NOINLINE bool take_turn(void)
 {
-    FS_ASSERT_HELD(&fs_home()->lock);
-    if (FS_UNLIKELY(fs_dispatcher.running || fs_dispatcher.paused || fs_handlers_are_held())) {
-        if (fs_dispatcher.lone != NULL)
-            fs_lone_parcel_enlist();
+    if (fs_lone_message.exchange != NULL)
+        fs_lone_enlist();
+    if (FS_UNLIKELY(is_shut()))
         return false;
-    }
     fs_pile_review();
 
     /* Its message is left as it is: zeroing all of it would take a slow string instruction. */
@@ -281,12 +259,10 @@ bool fs_dispatch(void)
     turn.next_look = 2;
     turn.look_gap = 1;
     turn.over = false;
-    turn.is_wary = fs_on_progress_thread || fs_in_operation;
+    turn.is_wary = is_wary();
 
     fs_dispatcher.running = true;
-    bool worked = fs_dispatcher.lone != NULL && run_lone(fs_dispatcher.lone, &turn);
-    if (!fs_list_empty(&fs_dispatcher.ready))
-        worked |= run_ready(&turn);
+    const bool worked = run_ready(&turn);
     fs_dispatcher.running = false;
     fs_dispatcher.ran += turn.ran;
 
@@ -294,6 +270,39 @@ bool fs_dispatch(void)
     if (worked && fs_home()->handlers_due && !fs_on_progress_thread)
         fs_thread_time_batch(fs_home()); /* The progress thread may run the rest. */
     return worked;
+}
+
+static void run_lone(void *arg)
+{
+    struct fs_turn *turn = arg;
+    const struct fs_slot *slot = slot_of(turn->message.handler);
+    slot->function(slot->arg, &turn->message);
+}
+
+bool fs_dispatch(void)
+{
+    FS_ASSERT_HELD(&fs_home()->lock);
+    struct fs_lone_message *lone = &fs_lone_message;
+    struct fs_exchange *exchange = lone->exchange;
+    const enum fs_channel channel = fs_channel_of(lone->record.kind);
+    const struct fs_slot *slot = slot_of(fs_message_handler(lone->record.id));
+    if (exchange == NULL || is_shut() || slot->function == NULL ||
+        (is_wary() && !slot->any_thread) || !fs_pile_is_no_concern(exchange, channel))
+        return take_turn();
+
+    lone->exchange = NULL;
+    lone->turn.message.source = exchange->link->rank;
+    fs_message_decode(&lone->turn.message, lone->record);
+    fs_turn_count(&lone->turn, lone->turn.message.handler);
+    fs_home()->handlers_due = false;
+    fs_dispatcher.running = true;
+    run_unlocked(exchange, &lone->turn, channel, run_lone);
+    fs_dispatcher.running = false;
+    fs_dispatcher.ran++;
+    fs_link_consume(exchange->link, channel, fs_record_room(lone->record.bytes));
+    if (FS_UNLIKELY(!fs_list_empty(&fs_dispatcher.ready)))
+        take_turn();
+    return true;
 }
 
 void fs_dispatch_rouse(void)

@@ -33,9 +33,8 @@ static inline void fs_count_sent(struct fs_exchange *exchange, enum fs_channel c
 }
 
 struct fs_dispatcher {
-    struct fs_list ready;   /* Exchanges that have parcels. */
-    struct fs_parcel *lone; /* See parcel.h. Null unless it has a message. */
-    bool running;           /* A thread is in the handlers. */
+    struct fs_list ready; /* Exchanges that have parcels. */
+    bool running;         /* A thread is in the handlers. */
     bool paused;
     uint64_t ran;
     uint64_t thrown; /* Exceptions that no call has reported yet. */

@@ -45,11 +45,7 @@ struct fs_parcel {
 /* The record of a parcel's next message. */
 static inline struct fs_record fs_parcel_next(const struct fs_parcel *parcel)
 {
-    struct fs_record_header header;
-    memcpy(&header, parcel->data + parcel->taken, sizeof header);
-    return (struct fs_record){(enum fs_kind)(header.kind_and_bytes & 0xff), header.id,
-                              header.kind_and_bytes >> 8,
-                              parcel->data + parcel->taken + sizeof header};
+    return fs_record_at(parcel->data + parcel->taken);
 }
 
 static inline enum fs_channel fs_parcel_channel(const struct fs_parcel *parcel)
@@ -57,12 +53,8 @@ static inline enum fs_channel fs_parcel_channel(const struct fs_parcel *parcel)
     return fs_channel_of(fs_parcel_next(parcel).kind);
 }
 
-/*
- * A short message that arrives while no other waits or runs is *lone*. It lies in a parcel of its
- * own, which is in no list, and the same poll either runs it or gives it to
- * fs_lone_parcel_enlist().
- */
-void fs_lone_parcel_enlist(void);
+/* Puts the lone message (see turn.h) in a parcel, like any other. */
+void fs_lone_enlist(void);
 
 void fs_receive_setup(void);
 

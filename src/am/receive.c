@@ -1,5 +1,5 @@
 /* Packs arriving messages into parcels, and fetches the payloads of long ones. */
-#include "am/dispatch.h"
+#include "am/turn.h"
 #include "boot/boot.h"
 #include "link/failure.h"
 #include "route/route.h"
@@ -13,10 +13,7 @@ static struct {
     size_t count;
 } spares;
 
-#define LONE_BYTES 256
-
-/* A row that the first lone message makes. */
-static struct fs_parcel *lone;
+struct fs_lone_message fs_lone_message = {.turn.message.size = sizeof(farside_message_t)};
 
 /* It returns null if memory has run out, which fails the link. */
 static void *allocate(struct fs_link *link, size_t bytes)
@@ -69,8 +66,7 @@ void fs_parcels_clear(void)
 {
     while (spares.count > 0)
         free(spares.at[--spares.count]);
-    free(lone);
-    lone = NULL;
+    fs_lone_message.exchange = NULL;
 }
 
 /* ---- Short messages ------------------------------------------------------------------------- */
@@ -155,57 +151,49 @@ static FS_NOINLINE void keep_twins(struct fs_exchange *exchange, const struct fs
     }
 }
 
-FS_NOINLINE void fs_lone_parcel_enlist(void)
+FS_NOINLINE void fs_lone_enlist(void)
 {
-    const struct fs_record record = fs_parcel_next(lone);
-    fs_dispatcher.lone = NULL;
-    keep(lone->exchange, &lone->exchange->parcels, &record);
+    struct fs_lone_message *lone = &fs_lone_message;
+    struct fs_exchange *exchange = lone->exchange;
+    lone->exchange = NULL;
+    keep(exchange, &exchange->parcels, &lone->record);
 }
 
 /* Whatever arrives behind a lone message puts that in its place first. */
 static inline void end_loneliness(void)
 {
-    if (FS_UNLIKELY(fs_dispatcher.lone != NULL))
-        fs_lone_parcel_enlist();
+    if (FS_UNLIKELY(fs_lone_message.exchange != NULL))
+        fs_lone_enlist();
 }
 
-static inline bool is_lone(const struct fs_record *record)
-{
-    return fs_dispatcher.lone == NULL && !fs_dispatcher.running &&
-           fs_list_empty(&fs_dispatcher.ready) && fs_record_room(record->bytes) <= LONE_BYTES;
-}
-
-static inline void keep_lone(struct fs_exchange *exchange, const struct fs_record *record)
-{
-    if (FS_UNLIKELY(lone == NULL) &&
-        (lone = new_parcel(exchange, FS_PARCEL_SHORT, LONE_BYTES)) == NULL)
-        return;
-    lone->exchange = exchange;
-    lone->taken = lone->used = 0;
-    add_record(lone, record);
-    fs_dispatcher.lone = lone;
-    fs_home()->handlers_due = true;
-}
-
-static FS_NOINLINE void keep_run(struct fs_exchange *exchange, const struct fs_record *record,
-                                 size_t twins)
+static FS_NOINLINE bool keep_run(struct fs_link *link, const struct fs_record *record, size_t twins)
 {
     end_loneliness();
-    if (keep(exchange, &exchange->parcels, record) && twins > 0)
+    struct fs_exchange *exchange = fs_exchange_of(link);
+    if (exchange != NULL && keep(exchange, &exchange->parcels, record) && twins > 0)
         keep_twins(exchange, record, twins);
+    return true;
+}
+
+static bool on_syncs(struct fs_link *link, const struct fs_record *record, size_t twins)
+{
+    return has_header(record, 0) && keep_run(link, record, twins);
 }
 
 static bool on_messages(struct fs_link *link, const struct fs_record *record, size_t twins)
 {
+    struct fs_lone_message *lone = &fs_lone_message;
+    struct fs_exchange *exchange = fs_exchange_find(link);
     if (FS_UNLIKELY(!has_header(record, 0)))
         return false;
-    struct fs_exchange *exchange = fs_exchange_of(link);
-    if (FS_UNLIKELY(exchange == NULL))
-        return true;
-    if (twins == 0 && is_lone(record))
-        keep_lone(exchange, record);
-    else
-        keep_run(exchange, record, twins);
+    if (twins > 0 || exchange == NULL || record->bytes > sizeof lone->body ||
+        lone->exchange != NULL || fs_dispatcher.running || !fs_list_empty(&fs_dispatcher.ready))
+        return keep_run(link, record, twins);
+
+    lone->exchange = exchange;
+    lone->record = (struct fs_record){record->kind, record->id, record->bytes, lone->body};
+    link->context->handlers_due = true;
+    fs_copy(lone->body, record->body, record->bytes);
     return true;
 }
 
@@ -405,6 +393,6 @@ void fs_receive_setup(void)
         fs_handle(fs_kind_on(channel, FS_KIND_LONG_MESSAGE), on_long_message);
         fs_handle(fs_kind_on(channel, FS_KIND_MORE), on_more);
     }
-    fs_handle_runs(FS_KIND_SYNC, on_messages);
+    fs_handle_runs(FS_KIND_SYNC, on_syncs);
     fs_handle(FS_KIND_PAYLOAD, on_payload);
 }

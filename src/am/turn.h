@@ -20,6 +20,30 @@ struct fs_turn {
     bool is_wary; /* Only the handlers may run that are for any thread. */
 };
 
+/*
+ * A short message that arrives while no other waits or runs is *lone*. It needs no parcel: the same
+ * poll either runs it from here, or gives it to fs_lone_enlist().
+ */
+struct fs_lone_message {
+    struct fs_exchange *exchange; /* Null unless there is such a message. */
+    struct fs_record record;
+    struct fs_turn turn; /* Its `next_look` stays 0, so it has no twins. */
+    _Alignas(8) char body[256];
+};
+
+extern FS_HIDDEN struct fs_lone_message fs_lone_message;
+
+/* Fills in what a short message's record says of it. */
+static inline void fs_message_decode(farside_message_t *message, struct fs_record record)
+{
+    const size_t header_bytes = fs_message_header_bytes(record.id);
+    message->handler = fs_message_handler(record.id);
+    message->header = record.body;
+    message->header_bytes = header_bytes;
+    message->payload = (char *)record.body + fs_align_up(header_bytes, 8);
+    message->payload_bytes = record.bytes - fs_align_up(header_bytes, 8);
+}
+
 static inline void fs_turn_count(struct fs_turn *turn, unsigned handler)
 {
     turn->ran++;
@@ -32,9 +56,10 @@ static inline bool fs_turn_take_twin(const farside_message_t *message)
 {
     struct fs_turn *turn = (struct fs_turn *)message;
     struct fs_parcel *parcel = turn->parcel;
+    if (turn->ran >= turn->next_look || parcel->taken == parcel->used || fs_pile.overflowed)
+        return false;
     const char *next = parcel->data + parcel->taken;
-    if (parcel->taken == parcel->used || turn->ran >= turn->next_look || fs_pile.overflowed ||
-        memcmp(next, next - turn->room, sizeof(struct fs_record_header)) != 0)
+    if (memcmp(next, next - turn->room, sizeof(struct fs_record_header)) != 0)
         return false;
 
     parcel->taken += turn->room;

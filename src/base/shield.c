@@ -29,19 +29,14 @@ static inline void jump_back(place_t *const *place)
         jump(*place);
 }
 
-static FS_NOINLINE void run(void (*body)(void *arg), void *arg, place_t *place)
-{
-    __attribute__((cleanup(jump_back))) place_t *unfinished = place;
-    body(arg);
-    unfinished = NULL; /* NOLINT(clang-analyzer-deadcode.DeadStores): the cleanup reads it. */
-    (void)unfinished;
-}
-
 bool fs_shield(void (*body)(void *arg), void *arg)
 {
     place_t place;
     if (MARK(place) != 0)
         return false;
-    run(body, arg, &place);
+    __attribute__((cleanup(jump_back))) place_t *unfinished = &place;
+    body(arg);
+    unfinished = NULL; /* NOLINT(clang-analyzer-deadcode.DeadStores): the cleanup reads it. */
+    (void)unfinished;
     return true;
 }

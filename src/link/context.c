@@ -168,9 +168,9 @@ static bool run_chores(struct fs_context *context)
     return worked;
 }
 
-static void ship_batches(struct fs_context *context)
+static inline void ship_batches(struct fs_context *context)
 {
-    while (!fs_list_empty(&context->open))
+    while (FS_UNLIKELY(!fs_list_empty(&context->open)))
         fs_link_ship(FS_CONTAINER_OF(context->open.next, struct fs_link, in_open));
 }
 
@@ -195,6 +195,7 @@ bool fs_context_poll(struct fs_context *context)
     ship_batches(context);
 
     bool worked = false;
+#pragma GCC unroll 3
     for (enum fs_driver_id id = FS_DRIVER_SHM; id < FS_DRIVERS; id++) {
         struct fs_port *port = context->ports[id];
         if (port != NULL) {

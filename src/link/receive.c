@@ -5,7 +5,6 @@
 #include "base/error.h"
 #include "boot/boot.h"
 #include "link/failure.h"
-#include "transport/shm/driver.h"
 
 /* No driver has this many packets in flight, so one further ahead is not genuine. */
 #define MOST_AHEAD 65536
@@ -95,16 +94,13 @@ static void deliver(struct fs_link *link, const char *records, size_t bytes)
     size_t rma_room = 0;
     link->received++;
     for (size_t at = 0; at < bytes;) {
-        struct fs_record_header header;
-        if (FS_UNLIKELY(bytes - at < sizeof header)) {
+        if (FS_UNLIKELY(bytes - at < fs_record_room(0))) {
             drop(link->context, "a record that was cut short");
             break;
         }
-        memcpy(&header, records + at, sizeof header);
-        unsigned kind = header.kind_and_bytes & 0xff;
-        struct fs_record record = {(enum fs_kind)kind, header.id, header.kind_and_bytes >> 8,
-                                   records + at + sizeof header};
-        if (FS_UNLIKELY(record.bytes > bytes - at - sizeof header)) {
+        const struct fs_record record = fs_record_at(records + at);
+        const enum fs_kind kind = record.kind;
+        if (FS_UNLIKELY(record.bytes > bytes - at - fs_record_room(0))) {
             drop(link->context, "a record that was cut short");
             break;
         }
@@ -116,7 +112,7 @@ static void deliver(struct fs_link *link, const char *records, size_t bytes)
 
         /* The last record's padding may be missing. */
         at += fs_record_room(record.bytes);
-        if (fs_channel_of((enum fs_kind)kind) == FS_CHANNEL_RMA)
+        if (fs_channel_of(kind) == FS_CHANNEL_RMA)
             rma_room += fs_record_room(record.bytes);
     }
     if (rma_room > 0 && link->endpoint != NULL)
@@ -190,9 +186,8 @@ static bool is_genuine(const struct fs_context *context, const struct fs_packet_
            (header->key & FS_CONTEXT_MASK) < (context->index == 0 ? FS_MAX_PORTS : 1);
 }
 
-static void on_packet(void *arg, const void *packet, size_t bytes)
+static FS_NOINLINE void on_any_packet(struct fs_context *context, const void *packet, size_t bytes)
 {
-    struct fs_context *context = arg;
     struct fs_packet_header header = {.rank = UINT32_MAX};
     if (FS_LIKELY(bytes >= sizeof header))
         memcpy(&header, packet, sizeof header);
@@ -205,7 +200,7 @@ static void on_packet(void *arg, const void *packet, size_t bytes)
     const char *records = (const char *)packet + sizeof header;
     if (FS_UNLIKELY(link == NULL))
         return;
-    context->traffic += link->driver != &fs_shm_driver;
+    context->traffic += !link->has_cheap_packets;
     if (FS_UNLIKELY(header.sequence != link->received)) {
         keep_early(link, header.sequence, records, bytes - sizeof header);
         return;
@@ -218,6 +213,44 @@ static void on_packet(void *arg, const void *packet, size_t bytes)
         deliver(link, early->records, early->bytes);
         free(early);
     }
+}
+
+/* The link of a packet from a home context, if that exists, and only this packet is due. */
+static inline struct fs_link *link_that_awaits(const struct fs_context *context,
+                                               struct fs_packet_header header)
+{
+    if (header.key != (fs_transport.key & ~FS_CONTEXT_MASK) ||
+        header.rank >= (uint32_t)fs_job.ranks)
+        return NULL;
+    struct fs_link *link = context->links[header.rank];
+    return link != NULL && header.sequence == link->received && link->early == NULL ? link : NULL;
+}
+
+/* Delivers a packet that is in its turn and holds just one message, or else does nothing. */
+static inline bool deliver_lone(struct fs_context *context, const char *packet, size_t bytes)
+{
+    struct fs_packet_header header;
+    if (FS_UNLIKELY(bytes < sizeof header + fs_record_room(0)))
+        return false;
+    memcpy(&header, packet, sizeof header);
+    const struct fs_record record = fs_record_at(packet + sizeof header);
+    struct fs_link *link;
+    if (run_handlers[record.kind] == NULL ||
+        bytes != sizeof header + fs_record_room(record.bytes) || context->index != 0 ||
+        (link = link_that_awaits(context, header)) == NULL)
+        return false;
+
+    context->traffic += !link->has_cheap_packets;
+    link->received++;
+    if (FS_UNLIKELY(!run_handlers[record.kind](link, &record, 0)))
+        drop(context, "a malformed record");
+    return true;
+}
+
+static void on_packet(void *context, const void *packet, size_t bytes)
+{
+    if (!deliver_lone(context, packet, bytes))
+        on_any_packet(context, packet, bytes);
 }
 
 static void on_failure(void *arg, void *owner, farside_status_t status, const char *reason)

@@ -14,6 +14,15 @@ struct fs_record {
     const char *body; /* At any alignment. It lasts until the handler returns. */
 };
 
+/* The record whose header is at `start`. */
+static inline struct fs_record fs_record_at(const char *start)
+{
+    struct fs_record_header header;
+    memcpy(&header, start, sizeof header);
+    return (struct fs_record){(enum fs_kind)(header.kind_and_bytes & 0xff), header.id,
+                              header.kind_and_bytes >> 8, start + sizeof header};
+}
+
 /* Returns false for a malformed record, which is dropped and counted. */
 typedef bool fs_handler(struct fs_link *link, const struct fs_record *record);
 

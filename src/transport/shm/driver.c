@@ -297,6 +297,8 @@ static void *lend(struct fs_endpoint *base, size_t least, size_t *capacity)
 {
     struct endpoint *endpoint = (struct endpoint *)base;
     struct fs_ring_sender *sender = &endpoint->sender;
+    if (least <= FS_CELL_BYTES)
+        fs_ring_claim_cell(sender);
     *capacity = fs_max(least, FS_PACKET_MIN);
     if (FS_UNLIKELY(fs_ring_is_cramped(sender, *capacity)) && !grow_ring(endpoint, *capacity))
         return NULL;
