@@ -272,6 +272,16 @@ static FS_NOINLINE bool take_turn(void)
     return worked;
 }
 
+/* If something has gone back on this channel since the last lone message, more is about to. */
+static inline void expect_answer(struct fs_exchange *exchange, enum fs_channel channel)
+{
+    struct fs_flow *flow = fs_flow_of(exchange, channel);
+    if (flow->sent != flow->sent_at_lone) {
+        flow->sent_at_lone = flow->sent;
+        fs_link_claim_line(exchange->link);
+    }
+}
+
 static void run_lone(void *arg)
 {
     struct fs_turn *turn = arg;
@@ -296,7 +306,9 @@ bool fs_dispatch(void)
     fs_turn_count(&lone->turn, lone->turn.message.handler);
     fs_home()->handlers_due = false;
     fs_dispatcher.running = true;
+    expect_answer(exchange, FS_CHANNEL_HANDLER);
     run_unlocked(exchange, &lone->turn, channel, run_lone);
+    expect_answer(exchange, FS_CHANNEL_USER);
     fs_dispatcher.running = false;
     fs_dispatcher.ran++;
     fs_link_consume(exchange->link, channel, fs_record_room(lone->record.bytes));

@@ -70,6 +70,7 @@ static inline enum fs_kind fs_kind_on(enum fs_channel channel, enum fs_kind kind
 /* The part of an exchange that belongs to one of the two channels. */
 struct fs_flow {
     uint64_t sent;
+    uint64_t sent_at_lone;     /* What `sent` was when the peer's last lone message ran. */
     struct fs_list rendezvous; /* Payloads that the target has not taken yet, in order. */
 
     struct fs_parcel *assembling; /* An eager payload that is still arriving. */

@@ -67,8 +67,8 @@ static inline FS_ALWAYS_INLINE bool fs_send_into_batch(struct fs_context *contex
         return false;
 
     /* A ring's reader has these lines, and the next lock would wait for each store's line. */
-    if (exchange->link->end - body > FS_PREFETCH_BYTES &&
-        body - exchange->link->batch > FS_CACHE_LINE)
+    if (body - exchange->link->batch > FS_CACHE_LINE &&
+        exchange->link->end - body > FS_PREFETCH_BYTES)
         fs_prefetch_to_write(body + FS_PREFETCH_BYTES);
     char *rest = fs_write_header(body, header, header_bytes);
     if (payload_bytes > 0)

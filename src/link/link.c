@@ -10,6 +10,9 @@
 #include "link/receive.h"
 #include "link/thread.h"
 
+/* While a longer record was being written, the poller would take its line back. */
+#define MOST_CLAIMING_BYTES 256
+
 struct fs_link *fs_link_create(struct fs_context *context, int rank, unsigned peer_context)
 {
     struct fs_link *link = calloc(1, sizeof *link);
@@ -179,16 +182,19 @@ void fs_link_ship(struct fs_link *link)
         send_batch(link, NULL, 0, NULL);
 }
 
-bool fs_link_refill(struct fs_link *link, size_t room)
+bool fs_link_refill(struct fs_link *link, enum fs_channel channel, size_t room)
 {
     struct fs_context *context = link->context;
     fs_link_ship(link);
 
     size_t capacity = FS_PACKET_MAX;
     char *batch = context->discard;
-    if (FS_LIKELY(!link->failed))
+    if (FS_LIKELY(!link->failed)) {
+        if (channel != FS_CHANNEL_RMA && room <= MOST_CLAIMING_BYTES)
+            fs_link_claim_line(link);
         batch =
             link->driver->lend(link->endpoint, sizeof(struct fs_packet_header) + room, &capacity);
+    }
     if (batch == NULL)
         return false;
 

@@ -124,8 +124,21 @@ farside_status_t fs_link_blame(struct fs_link *link, farside_status_t status);
 void *fs_link_attach(struct fs_link *link, enum fs_attachment_slot slot, size_t bytes,
                      void (*destroy)(struct fs_attachment *attachment));
 
-/* Ships the open batch, and opens one with `room` bytes free if it can. */
-bool fs_link_refill(struct fs_link *link, size_t room);
+/*
+ * Asks for the cache line that a neighbour polls, some tens of nanoseconds before a packet leaves.
+ * The line then crosses while the packet is being made. The link is connected.
+ */
+static inline void fs_link_claim_line(const struct fs_link *link)
+{
+    if (link->endpoint->polled_line != NULL)
+        fs_prefetch_to_write(link->endpoint->polled_line);
+}
+
+/*
+ * Ships the open batch, and opens one with `room` bytes free if it can. It claims the line too,
+ * except for the RMA channel, whose writes may stay in the batch for long.
+ */
+bool fs_link_refill(struct fs_link *link, enum fs_channel channel, size_t room);
 
 /* As fs_link_try(), for the task whose turn it is. */
 static inline void *fs_link_take(struct fs_link *link, enum fs_kind kind, uint32_t id, size_t bytes)
@@ -137,7 +150,7 @@ static inline void *fs_link_take(struct fs_link *link, enum fs_kind kind, uint32
     if (channel != FS_CHANNEL_CONTROL && FS_UNLIKELY(link->credits[channel] <= 0))
         return NULL;
     if (FS_UNLIKELY(room > (uintptr_t)link->end - (uintptr_t)link->cursor) &&
-        !fs_link_refill(link, room))
+        !fs_link_refill(link, channel, room))
         return NULL;
 
     char *record = link->cursor;

@@ -40,6 +40,8 @@ static inline FS_ALWAYS_INLINE bool fs_message_write_short(struct fs_lane *lane,
     if (fetches && charge > lane->questions.room)
         return false;
 
+    if (fetches && lane->link->batch == NULL)
+        fs_link_claim_line(lane->link);
     const struct fs_short_head head = {block->offset, fs_form_of(block)};
     const size_t head_bytes = action == FS_ACTION_PUT ? sizeof head.offset : sizeof head;
     const size_t operand_bytes = fs_operand_bytes(action, block->op, block->bytes);

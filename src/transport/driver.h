@@ -21,7 +21,7 @@
 
 /* A module exports one `const struct fs_driver` by this name, and is built with the library. */
 #define FS_DRIVER_SYMBOL "fs_driver_module"
-#define FS_DRIVER_ABI 5
+#define FS_DRIVER_ABI 6
 
 /* Every driver can lend a packet buffer of this size. */
 #define FS_PACKET_MIN 4096
@@ -86,6 +86,8 @@ struct fs_port {
 struct fs_endpoint {
     struct fs_port *port;
     unsigned unsent; /* Packets that the driver still needs progress() calls to get out. */
+    /* The cache line that the peer polls for the next packet, or null. It is only a hint. */
+    const void *polled_line;
 };
 
 /* Memory that peers may reach. */

@@ -297,8 +297,6 @@ static void *lend(struct fs_endpoint *base, size_t least, size_t *capacity)
 {
     struct endpoint *endpoint = (struct endpoint *)base;
     struct fs_ring_sender *sender = &endpoint->sender;
-    if (least <= FS_CELL_BYTES)
-        fs_ring_claim_cell(sender);
     *capacity = fs_max(least, FS_PACKET_MIN);
     if (FS_UNLIKELY(fs_ring_is_cramped(sender, *capacity)) && !grow_ring(endpoint, *capacity))
         return NULL;
@@ -322,6 +320,7 @@ static farside_status_t send_packet(struct fs_endpoint *base, size_t bytes, cons
     struct endpoint *endpoint = (struct endpoint *)base;
     fs_ring_push(&endpoint->sender, bytes);
     endpoint->has_open_packet = false;
+    base->polled_line = fs_ring_next_cell(&endpoint->sender);
     fs_full_fence();
     struct fs_ring *ring = endpoint->sender.ring;
     if (FS_UNLIKELY(fs_ring_start_watch(ring)))

@@ -157,16 +157,15 @@ static inline void *fs_ring_lend(struct fs_ring_sender *sender, size_t bytes)
     return sender->bulk + (start & (sender->bulk_bytes - 1));
 }
 
-/* Asks for the line that the receiver polls, so that it crosses while a short packet is written. */
-static inline void fs_ring_claim_cell(const struct fs_ring_sender *sender)
+static inline struct fs_cell *fs_ring_next_cell(const struct fs_ring_sender *sender)
 {
-    fs_prefetch_to_write(&sender->ring->cells[sender->sent & sender->cell_mask]);
+    return &sender->ring->cells[sender->sent & sender->cell_mask];
 }
 
 /* Publishes the first `bytes` bytes of the lent buffer, which holds at least FS_CELL_BYTES. */
 static inline void fs_ring_push(struct fs_ring_sender *sender, size_t bytes)
 {
-    struct fs_cell *cell = &sender->ring->cells[sender->sent & sender->cell_mask];
+    struct fs_cell *cell = fs_ring_next_cell(sender);
     const char *packet = sender->bulk + (sender->position & (sender->bulk_bytes - 1));
     const size_t first_line = FS_CACHE_LINE - offsetof(struct fs_cell, packet);
 
