@@ -15,7 +15,7 @@ struct post_bit {
 };
 
 /* A neighbour has its bit in the control block of `rank`. One elsewhere has it in a map. */
-static struct post_bit bit_of(const struct fs_window *window, int rank, int poster)
+static inline struct post_bit bit_of(const struct fs_window *window, int rank, int poster)
 {
     const int member = fs_node.member_of[fs_window_job_rank(window, poster)];
     if (member < 0)

@@ -32,6 +32,16 @@ static inline _Atomic uint64_t *fs_cue_round(const struct fs_window *window, int
     return &words[2 * (size_t)cue.index + (cue.value >> 32) % 2];
 }
 
+/* Asks for the cache line that a cue to a neighbour will change, so that it crosses meanwhile. */
+static inline void fs_cue_prepare(const struct fs_window *window, int rank, enum fs_cue_kind kind)
+{
+    const struct fs_control *control = fs_window_control(window, rank);
+    if (control != NULL && kind == FS_CUE_COMPLETE)
+        fs_prefetch_to_write(&control->completes);
+    else if (control != NULL)
+        fs_prefetch_to_write(fs_window_words(window, rank));
+}
+
 /* Whether `poster` has posted to this rank. If so, its earlier stores can be seen. */
 bool fs_cue_has_post(const struct fs_window *window, int poster);
 

@@ -190,6 +190,10 @@ static farside_status_t check_fence(const struct fs_window *window, unsigned mod
 static farside_status_t fence(struct fs_window *window, unsigned mode)
 {
     const int rank = window->team.rank;
+    /* More ranks meet at one counter, whose line they would only take from each other. */
+    if (window->team.ranks == 2 && !window->has_messages)
+        fs_cue_prepare(window, 1 - rank, FS_CUE_NEAR_ROUND);
+
     struct barrier barrier;
     barrier.fence = ++window->epoch.fences;
     barrier.verdict = 0;

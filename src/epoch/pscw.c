@@ -63,6 +63,12 @@ static farside_status_t post(struct fs_window *window, int count, const int *ori
     if (status != FARSIDE_OK)
         return status;
 
+    for (int i = 0; origins != NULL && !(mode & FARSIDE_MODE_NOCHECK) && i < count; i++) {
+        if ((unsigned)origins[i] >= (unsigned)window->team.ranks)
+            break;
+        fs_cue_prepare(window, origins[i], FS_CUE_POST);
+    }
+
     fs_window_guard(window);
     status = expose(window, count, origins);
     fs_window_unguard(window);
@@ -261,6 +267,12 @@ farside_status_t farside_win_complete(farside_win_t *win)
     if (fs_epoch_mode(window) != FS_EPOCH_START)
         return FS_WINDOW_FAIL(window, FARSIDE_ERR_EPOCH, "it needs a start, and %s",
                               fs_epoch_describe(window));
+
+    /* A cue that follows operations in their lane is applied by its target. */
+    for (int i = 0; i < window->epoch.count; i++) {
+        if (!fs_route_may_defer(window, window->epoch.targets[i]))
+            fs_cue_prepare(window, window->epoch.targets[i], FS_CUE_COMPLETE);
+    }
 
     /* The targets of a broken window are not told that all has landed, since it may not have. */
     const farside_status_t refusal =
