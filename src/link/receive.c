@@ -119,6 +119,15 @@ static void deliver(struct fs_link *link, const char *records, size_t bytes)
         fs_link_consume(link, FS_CHANNEL_RMA, rma_room);
 }
 
+/* The same for a packet that holds just one message. */
+static FS_NOINLINE void deliver_message(struct fs_link *link, const char *records)
+{
+    const struct fs_record record = fs_record_at(records);
+    link->received++;
+    if (FS_UNLIKELY(link->context->index != 0 || !run_handlers[record.kind](link, &record, 0)))
+        drop(link->context, "a malformed record");
+}
+
 /* A rank that withdraws may have dropped the packets before its notice, which then never come. */
 static void heed_loss(struct fs_link *link, const char *records, size_t bytes)
 {
@@ -226,31 +235,27 @@ static inline struct fs_link *link_that_awaits(const struct fs_context *context,
     return link != NULL && header.sequence == link->received && link->early == NULL ? link : NULL;
 }
 
-/* Delivers a packet that is in its turn and holds just one message, or else does nothing. */
-static inline bool deliver_lone(struct fs_context *context, const char *packet, size_t bytes)
+static void on_packet(void *arg, const void *packet, size_t bytes)
 {
+    struct fs_context *context = arg;
     struct fs_packet_header header;
-    if (FS_UNLIKELY(bytes < sizeof header + fs_record_room(0)))
-        return false;
-    memcpy(&header, packet, sizeof header);
-    const struct fs_record record = fs_record_at(packet + sizeof header);
-    struct fs_link *link;
-    if (run_handlers[record.kind] == NULL ||
-        bytes != sizeof header + fs_record_room(record.bytes) || context->index != 0 ||
-        (link = link_that_awaits(context, header)) == NULL)
-        return false;
-
-    context->traffic += !link->has_cheap_packets;
-    link->received++;
-    if (FS_UNLIKELY(!run_handlers[record.kind](link, &record, 0)))
-        drop(context, "a malformed record");
-    return true;
-}
-
-static void on_packet(void *context, const void *packet, size_t bytes)
-{
-    if (!deliver_lone(context, packet, bytes))
+    struct fs_link *link = NULL;
+    if (FS_LIKELY(bytes >= sizeof header + fs_record_room(0))) {
+        memcpy(&header, packet, sizeof header);
+        link = link_that_awaits(context, header);
+    }
+    if (FS_UNLIKELY(link == NULL)) {
         on_any_packet(context, packet, bytes);
+        return;
+    }
+
+    const char *records = (const char *)packet + sizeof header;
+    const struct fs_record first = fs_record_at(records);
+    context->traffic += !link->has_cheap_packets;
+    if (run_handlers[first.kind] != NULL && bytes - sizeof header == fs_record_room(first.bytes))
+        deliver_message(link, records);
+    else
+        deliver(link, records, bytes - sizeof header);
 }
 
 static void on_failure(void *arg, void *owner, farside_status_t status, const char *reason)
