@@ -6,6 +6,15 @@
 
 #include "transport/driver.h"
 
+/*
+ * Linux sends a stream in pieces of just under 64 KiB, and each costs several microseconds
+ * however little it holds. So a full packet on TCP is a whole number of those, with
+ * room for headers at any MTU.
+ */
+#define FS_NET_TCP_PIECE (60 * FS_KIB)
+#define FS_NET_TCP_PACKET (2 * FS_NET_TCP_PIECE)
+#define FS_NET_TCP_TAIL (3 * FS_NET_TCP_PIECE)
+
 /* Marks the one symbol that a module exports. */
 #define FS_NET_EXPORT __attribute__((visibility("default")))
 

@@ -20,7 +20,8 @@ struct profile {
 static const struct profile profiles[] = {
     [FS_OFI_OTHER] = {16 * FS_KIB, 0, 64, {10000, 20000, 500}, {10000, 50000, 500}},
     [FS_OFI_LAYERED_TCP] = {16 * FS_KIB, 256 * FS_KIB, 16, {6500, 7000, 2500}, {6500, 22000, 3000}},
-    [FS_OFI_TCP] = {64 * FS_KIB, 256 * FS_KIB, 16, {6000, 6500, 4000}, {6000, 20000, 4000}},
+    [FS_OFI_TCP] =
+        {FS_NET_TCP_PACKET, FS_NET_TCP_TAIL, 16, {6000, 6500, 4000}, {6000, 20000, 4000}},
     [FS_OFI_DETOUR] = {.max_packet = 16 * FS_KIB, .receives = 64},
     [FS_OFI_FABRIC] = {.max_packet = 8 * FS_KIB, .receives = 128},
     [FS_OFI_RDMA] = {.max_packet = 16 * FS_KIB, .receives = 64},

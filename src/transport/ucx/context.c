@@ -7,13 +7,6 @@
 
 #include "transport/ucx/ucx.h"
 
-/*
- * Over TCP a packet must fit one segment, or UCP puts it together again with a malloc and a copy.
- * A lent buffer fits the send segment, and with its tail the receive segment.
- */
-#define TCP_PACKET (64 * FS_KIB)
-#define TCP_TAIL (256 * FS_KIB)
-
 /* The other transports have segments of 8 KiB, which UCP's headers share. */
 #define SEGMENT_PACKET ((size_t)8000)
 #define SEGMENT_TAIL (SEGMENT_PACKET - 256)
@@ -22,12 +15,16 @@
 #define MAX_RESOURCES 128
 #define NAME_LENGTH 32
 
+/*
+ * Over TCP a packet must fit one segment, or UCP puts it together again with a malloc and a copy.
+ * A lent buffer fits the send segment, and with its tail the receive segment.
+ */
 static const struct {
     const char *name, *value;
     const char *partner; /* A setting that must agree with it. */
 } tcp_settings[] = {
-    {"TX_SEG_SIZE", "65K", "RX_SEG_SIZE"},
-    {"RX_SEG_SIZE", "321K", "TX_SEG_SIZE"},
+    {"TX_SEG_SIZE", "121K", "RX_SEG_SIZE"},
+    {"RX_SEG_SIZE", "301K", "TX_SEG_SIZE"},
     {"CONN_NB", "y", "CONN_NB"}, /* Or connecting to a silent host blocks for minutes. */
 };
 
@@ -296,8 +293,8 @@ static void describe(const struct resource *best, struct fs_capabilities *capabi
                    best->device);
 
     if (best->medium == MEDIUM_TCP || best->medium == MEDIUM_LOOPBACK) {
-        capabilities->max_packet = TCP_PACKET;
-        capabilities->max_tail = TCP_TAIL;
+        capabilities->max_packet = FS_NET_TCP_PACKET;
+        capabilities->max_tail = FS_NET_TCP_TAIL;
         capabilities->send = (struct fs_cost){6000, 6000, 4000};
         capabilities->put = (struct fs_cost){6000, 20000, 3000};
         capabilities->get = (struct fs_cost){6000, 20000, 3000};
