@@ -217,6 +217,17 @@ static inline struct fs_question *fs_lane_ask(struct fs_lane *lane, void *buffer
     return question;
 }
 
+/*
+ * Follows a question whose answer is `work` bytes of work. Questions are short, so a batch holds
+ * many. A neighbour gets it after each packet's worth of answers, so that both ranks work at once.
+ */
+static inline void fs_lane_pace_questions(struct fs_lane *lane, size_t work)
+{
+    const size_t room = lane->questions.room;
+    if (room / FS_PACKET_MIN != (room + work) / FS_PACKET_MIN && lane->link->has_cheap_packets)
+        fs_link_ship(lane->link);
+}
+
 /* Adds a flush to the lane. It never waits. */
 farside_status_t fs_lane_ask_for_flush(struct fs_lane *lane);
 

@@ -83,6 +83,8 @@ static bool write_fragment(struct sending *sending, struct fs_link *link)
         fs_order_note_write(lane);
     if (streamed)
         fs_order_note_copy(lane);
+    if (fetches)
+        fs_lane_pace_questions(lane, FS_QUESTION_CHARGE + head->bytes);
     return true;
 }
 

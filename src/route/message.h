@@ -65,6 +65,7 @@ static inline FS_ALWAYS_INLINE bool fs_message_write_short(struct fs_lane *lane,
     }
     /* It needs no flush behind it, so its round trip can begin before the caller waits. */
     fs_lane_ask(lane, block->result, block->bytes, charge, block->request);
+    fs_lane_pace_questions(lane, charge);
     fs_link_ship_if_first(lane->link, FS_CHANNEL_RMA);
     return true;
 }
