@@ -10,9 +10,6 @@
 #include "link/receive.h"
 #include "link/thread.h"
 
-/* While a longer record was being written, the poller would take its line back. */
-#define MOST_CLAIMING_BYTES 256
-
 struct fs_link *fs_link_create(struct fs_context *context, int rank, unsigned peer_context)
 {
     struct fs_link *link = calloc(1, sizeof *link);
@@ -190,7 +187,7 @@ bool fs_link_refill(struct fs_link *link, enum fs_channel channel, size_t room)
     size_t capacity = FS_PACKET_MAX;
     char *batch = context->discard;
     if (FS_LIKELY(!link->failed)) {
-        if (channel != FS_CHANNEL_RMA && room <= MOST_CLAIMING_BYTES)
+        if (channel != FS_CHANNEL_RMA && room <= FS_MOST_CLAIMING_BYTES)
             fs_link_claim_line(link);
         batch =
             link->driver->lend(link->endpoint, sizeof(struct fs_packet_header) + room, &capacity);

@@ -124,6 +124,9 @@ farside_status_t fs_link_blame(struct fs_link *link, farside_status_t status);
 void *fs_link_attach(struct fs_link *link, enum fs_attachment_slot slot, size_t bytes,
                      void (*destroy)(struct fs_attachment *attachment));
 
+/* While a longer packet was on its way into the ring, the poller would take its line back. */
+#define FS_MOST_CLAIMING_BYTES 256
+
 /*
  * Asks for the cache line that a neighbour polls, some tens of nanoseconds before a packet leaves.
  * The line then crosses while the packet is being made. The link is connected.

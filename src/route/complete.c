@@ -31,8 +31,10 @@ bool fs_lane_rest(struct fs_lane *lane)
 /* A local completion leaves the batch open for more, if the progress thread will send it. */
 static farside_status_t begin(struct fs_lane *lane, enum fs_where where)
 {
-    if (where == FS_REMOTELY && lane->link->batch != NULL)
-        fs_link_claim_line(lane->link);
+    const struct fs_link *link = lane->link;
+    if (where == FS_REMOTELY && link->batch != NULL &&
+        link->cursor - link->batch <= FS_MOST_CLAIMING_BYTES)
+        fs_link_claim_line(link);
     const farside_status_t status = where == FS_REMOTELY ? fs_order_confirm(lane) : FARSIDE_OK;
     if (where == FS_REMOTELY || !fs_thread_is_running())
         fs_link_ship(lane->link);
