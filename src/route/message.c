@@ -1,6 +1,7 @@
 /* The message route: operations go as the records of protocol.h, and the target applies them. */
 #include "route/message.h"
 
+#include "link/fill.h"
 #include "link/stream.h"
 #include "node/bell.h"
 #include "route/routes.h"
@@ -13,6 +14,91 @@
 static inline bool is_short(const struct fs_operation *operation)
 {
     return operation->layouts == NULL && operation->bytes <= FS_SHORT_BYTES;
+}
+
+/* ---- Fragments ------------------------------------------------------------------------------ */
+
+/*
+ * The head of a fragment that is the whole operation. A target that is one block goes by the number
+ * of its predefined type. Any other has FS_NO_SLOT, until its description has been sent.
+ */
+static inline struct fs_fragment_head head_of(const struct fs_operation *operation)
+{
+    const struct fs_layout target = fs_operation_layout(operation, FS_TARGET);
+    const struct farside_type *element = &fs_predefined_types[operation->element];
+    struct fs_fragment_head head = {operation->offset,
+                                    target.count,
+                                    0,
+                                    operation->bytes,
+                                    FS_NO_SLOT,
+                                    (uint8_t)operation->action,
+                                    .op = (uint8_t)operation->op};
+    if (target.dense && element->dense) {
+        head.offset += (uint64_t)target.low;
+        head.count = operation->bytes / element->bytes;
+        head.slot = operation->element;
+    } else if (target.type == &fs_predefined_types[target.type->element]) {
+        head.slot = target.type->element;
+    }
+    return head;
+}
+
+/* The target streams a long get's answer, and so keeps none of it. */
+static inline bool is_streamed(const struct fs_fragment_head *head)
+{
+    return head->action == FS_ACTION_GET && head->bytes > FS_COPIED_GET_BYTES;
+}
+
+static inline size_t charge_of(const struct fs_fragment_head *head)
+{
+    return FS_QUESTION_CHARGE + (is_streamed(head) ? FS_QUESTION_CHARGE : head->bytes);
+}
+
+/* Notes what is due for a fragment that has been written. */
+static inline void note_fragment(struct fs_lane *lane, const struct fs_operation *operation,
+                                 const struct fs_fragment_head *head)
+{
+    if (!fs_action_fetches(operation->action)) {
+        fs_order_note_write(lane);
+        return;
+    }
+    const struct fs_layout layout = fs_operation_layout(operation, FS_RESULT);
+    struct fs_question *question =
+        fs_lane_ask(lane, fs_address(operation->result, layout.dense ? layout.low : 0), head->bytes,
+                    charge_of(head), operation->request);
+    question->position = head->position;
+    if (!layout.dense) {
+        question->layout = layout;
+        fs_type_retain(layout.type);
+    }
+    if (is_streamed(head))
+        fs_order_note_copy(lane);
+    fs_lane_pace_questions(lane, FS_QUESTION_CHARGE + head->bytes);
+}
+
+/* Writes a short operation that has layouts, if the target knows its type and it need not wait. */
+static bool try_fragment(struct fs_lane *lane, const struct fs_operation *operation)
+{
+    struct fs_fragment_head head = head_of(operation);
+    const bool fetches = fs_action_fetches(operation->action);
+    if (!fs_list_empty(&lane->link->queues[FS_CHANNEL_RMA]) ||
+        (fetches && (charge_of(&head) > lane->questions.room || !fs_lane_can_ask(lane))))
+        return false;
+    if (head.slot == FS_NO_SLOT)
+        head.slot = fs_types_slot_of(lane->link, operation->layouts[FS_TARGET].type);
+
+    const size_t operand_bytes = fs_operand_bytes(operation->action, operation->op, head.bytes);
+    char *body = head.slot != FS_NO_SLOT ? fs_link_take(lane->link, FS_KIND_FRAGMENT, lane->id,
+                                                        sizeof head + operand_bytes)
+                                         : NULL;
+    if (body == NULL)
+        return false;
+    memcpy(body, &head, sizeof head);
+    if (operand_bytes > 0)
+        fs_link_fill(lane->link, body + sizeof head, &operation->layouts[FS_SOURCE], 0,
+                     operand_bytes, operation->source);
+    note_fragment(lane, operation, &head);
+    return true;
 }
 
 /* ---- Operations that wait for their turn ---------------------------------------------------- */
@@ -42,20 +128,6 @@ static bool emit_short(struct fs_task *task, struct fs_link *link)
     return !reserve_question(sending) || fs_message_write_short(sending->lane, sending->operation);
 }
 
-static void ask_for_fragment(const struct sending *sending, size_t charge)
-{
-    const struct fs_operation *operation = sending->operation;
-    const struct fs_layout layout = fs_operation_layout(operation, FS_RESULT);
-    struct fs_question *question =
-        fs_lane_ask(sending->lane, fs_address(operation->result, layout.dense ? layout.low : 0),
-                    sending->head.bytes, charge, operation->request);
-    question->position = sending->head.position;
-    if (!layout.dense) {
-        question->layout = layout;
-        fs_type_retain(layout.type);
-    }
-}
-
 /* A get is one fragment, however long, since the target divides the answer itself. */
 static bool write_fragment(struct sending *sending, struct fs_link *link)
 {
@@ -66,25 +138,15 @@ static bool write_fragment(struct sending *sending, struct fs_link *link)
     head->position = sending->source.position;
     head->bytes = is_get ? sending->source.end - head->position
                          : fs_stream_portion(&sending->source, link, sizeof *head);
-    const bool streamed = is_get && head->bytes > FS_COPIED_GET_BYTES;
 
-    const bool fetches = fs_action_fetches(operation->action);
-    const size_t charge = FS_QUESTION_CHARGE + (streamed ? FS_QUESTION_CHARGE : head->bytes);
     const bool sends = fs_action_has_source(operation->action, operation->op);
     const struct fs_record record = {FS_KIND_FRAGMENT, lane->id, sizeof *head, (char *)head};
-    if ((fetches && charge > lane->questions.room) ||
+    if ((fs_action_fetches(operation->action) && charge_of(head) > lane->questions.room) ||
         !fs_stream_send(&sending->source, link, &record, sends ? head->bytes : 0))
         return false;
 
     sending->source.position = head->position + head->bytes;
-    if (fetches)
-        ask_for_fragment(sending, charge);
-    else
-        fs_order_note_write(lane);
-    if (streamed)
-        fs_order_note_copy(lane);
-    if (fetches)
-        fs_lane_pace_questions(lane, FS_QUESTION_CHARGE + head->bytes);
+    note_fragment(lane, operation, head);
     return true;
 }
 
@@ -116,7 +178,6 @@ static bool emit_offer(struct fs_task *task, struct fs_link *link)
     if (body == NULL)
         return false;
 
-    sending->head.bytes = sending->operation->bytes;
     memcpy(body, &sending->head, sizeof sending->head);
     fs_offer_write(&sending->offer, body + sizeof sending->head);
     if (sending->operation->action == FS_ACTION_PUT)
@@ -128,30 +189,6 @@ static bool emit_offer(struct fs_task *task, struct fs_link *link)
     fs_order_note_copy(lane);
     fs_link_ship(link);
     return true;
-}
-
-/*
- * A target that is one block goes by the number of its predefined type, and needs no description.
- */
-static void name_target(struct sending *sending)
-{
-    const struct fs_operation *operation = sending->operation;
-    const struct fs_layout target = fs_operation_layout(operation, FS_TARGET);
-    const struct farside_type *element = &fs_predefined_types[operation->element];
-    struct fs_fragment_head *head = &sending->head;
-    *head = (struct fs_fragment_head){operation->offset, target.count, .slot = FS_NO_SLOT,
-                                      .action = (uint8_t)operation->action,
-                                      .op = (uint8_t)operation->op};
-    sending->description.type = target.type;
-    sending->source.unit = element->bytes;
-
-    if (target.dense && element->dense) {
-        head->offset += (uint64_t)target.low;
-        head->count = operation->bytes / element->bytes;
-        head->slot = operation->element;
-    } else if (target.type == &fs_predefined_types[target.type->element]) {
-        head->slot = target.type->element;
-    }
 }
 
 /* An origin that has no lease on a region offers its own buffer for a long copy instead. */
@@ -176,7 +213,9 @@ static farside_status_t plan(struct sending *sending, struct fs_operation *opera
                                          .end = part.start + part.bytes};
     if (fs_action_has_source(operation->action, operation->op))
         sending->source.layout = fs_operation_layout(operation, FS_SOURCE);
-    name_target(sending);
+    sending->source.unit = fs_predefined_types[operation->element].bytes;
+    sending->head = head_of(operation);
+    sending->description.type = fs_operation_layout(operation, FS_TARGET).type;
     sending->offer = make_offer(lane, operation);
     if (sending->offer.registration != NULL) {
         sending->base.task.emit = emit_offer;
@@ -237,7 +276,9 @@ farside_status_t fs_message_send(struct fs_lane *lane, struct fs_operation *oper
     if (fs_action_fetches(operation->action) && !fs_lane_make_request(lane, operation))
         return FS_FAIL_MEMORY("a request");
 
-    if (!is_short(operation) || !fs_message_try_short(lane, operation))
+    if (operation->bytes > FS_SHORT_BYTES ||
+        !(operation->layouts == NULL ? fs_message_try_short(lane, operation)
+                                     : try_fragment(lane, operation)))
         status = send_as_task(lane, operation, (struct fs_range){0, operation->bytes});
     if (status != FARSIDE_OK || operation->action != FS_ACTION_SIGNAL)
         return status;

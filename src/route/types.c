@@ -61,9 +61,10 @@ static void keep(struct cache *cache, uint32_t index, const struct farside_type 
     replace(&cache->sent[index], type);
 }
 
-static uint32_t look_up(struct cache *cache, const struct farside_type *type)
+uint32_t fs_types_slot_of(struct fs_link *link, const struct farside_type *type)
 {
-    for (int is_long = 0; is_long < 2; is_long++) {
+    struct cache *cache = (struct cache *)link->attachments[FS_ATTACH_TYPES];
+    for (int is_long = 0; cache != NULL && is_long < 2; is_long++) {
         uint32_t index = index_for(type->fingerprint, is_long);
         const struct farside_type *sent = cache->sent[index];
         if (sent != NULL && sent != type && sent->fingerprint == type->fingerprint &&
@@ -102,7 +103,7 @@ bool fs_description_emit(struct fs_description *description, struct fs_link *lin
         return false;
     }
     if (description->data == NULL) {
-        *slot = look_up(cache, description->type);
+        *slot = fs_types_slot_of(link, description->type);
         if (*slot != FS_NO_SLOT)
             return true;
         *status = serialize(description, cache);

@@ -21,6 +21,9 @@ struct fs_description {
 
 void fs_types_setup(void);
 
+/* The slot in which the peer has a type, for the link's next record of the RMA channel; or none. */
+uint32_t fs_types_slot_of(struct fs_link *link, const struct farside_type *type);
+
 /*
  * For a task of the RMA channel: sends the description, unless the peer has it. Returns true once
  * it has set `*slot`, which holds until the task ends. Otherwise it has to wait, or has set
