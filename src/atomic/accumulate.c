@@ -134,8 +134,8 @@ static FS_NOINLINE bool try_rows(const struct fs_striped *striped,
 }
 
 /* The same for one instance of a short list, whose source and result are packed. */
-static FS_NOINLINE bool try_list(const struct fs_striped *striped,
-                                 const struct fs_accumulate *accumulate, char *source, char *result)
+static bool try_list(const struct fs_striped *striped, const struct fs_accumulate *accumulate,
+                     char *source, char *result)
 {
     const struct fs_layout *layout = accumulate->target;
     const struct fs_part *part = &layout->type->shape;
@@ -160,47 +160,68 @@ static FS_NOINLINE bool try_list(const struct fs_striped *striped,
     return true;
 }
 
-static farside_status_t update_line(const struct fs_striped *striped, uint64_t offset,
-                                    struct fs_update update, const void *source, void *result)
+/* Finds the source and the result, and returns whether those that the op uses are blocks. */
+static inline bool find_blocks(const struct fs_accumulate *accumulate, char **source, char **result)
 {
-    struct fs_short_hold hold;
-    const farside_status_t status = fs_stripes_take_short(striped, offset, update.bytes, &hold);
-    if (status == FARSIDE_OK) {
-        combine(fs_address(striped->base, (int64_t)offset), update, source, result);
-        fs_stripes_release(hold.locks, hold.set);
-    }
-    return status;
+    const bool reads_only = accumulate->op == FARSIDE_OP_NO_OP;
+    *source = reads_only ? NULL : block_of(accumulate->source);
+    *result = block_of(accumulate->result);
+    return (*source != NULL || reads_only) && (*result != NULL || accumulate->result == NULL);
+}
+
+/* Where the part in hand starts, if the target is one block. */
+static inline uint64_t start_of(const struct fs_accumulate *accumulate)
+{
+    return accumulate->offset + (uint64_t)accumulate->target->low + accumulate->position;
+}
+
+static FS_NOINLINE bool try_packed(const struct fs_striped *striped,
+                                   const struct fs_accumulate *accumulate)
+{
+    const struct fs_layout *layout = accumulate->target;
+    char *source, *result;
+    if (!find_blocks(accumulate, &source, &result))
+        return false;
+    if (!layout->dense)
+        return try_list(striped, accumulate, source, result);
+    return fs_atomic_try_block(
+        striped, start_of(accumulate),
+        fs_update_of(accumulate->op, layout->type->element, accumulate->bytes), source, result);
+}
+
+bool fs_atomic_try_accumulate(const struct fs_striped *striped,
+                              const struct fs_accumulate *accumulate)
+{
+    const struct fs_layout *layout = accumulate->target;
+    if (accumulate->bytes > FS_HOLD_BYTES || !fs_predefined_types[layout->type->element].dense)
+        return false;
+    return !layout->dense && layout->type->shape.node == NULL ? try_rows(striped, accumulate)
+                                                              : try_packed(striped, accumulate);
 }
 
 farside_status_t fs_atomic_accumulate(const struct fs_striped *striped,
                                       struct fs_accumulate *accumulate)
 {
-    const size_t bytes = accumulate->bytes;
-    if (bytes == 0)
+    if (accumulate->bytes == 0 || fs_atomic_try_accumulate(striped, accumulate))
         return FARSIDE_OK;
 
+    /* A block within one line waits in the way of a word, which can split its stripe. */
     const struct fs_layout *layout = accumulate->target;
     const enum fs_element element = layout->type->element;
-    if (bytes > FS_HOLD_BYTES || !fs_predefined_types[element].dense)
+    const uint64_t offset = start_of(accumulate);
+    char *source, *result;
+    if (!layout->dense || !fs_predefined_types[element].dense ||
+        !fs_is_in_one_line(offset, accumulate->bytes) || striped->stripes == NULL ||
+        !find_blocks(accumulate, &source, &result) || source == result)
         return fs_atomic_run_job(striped, accumulate);
-    if (!layout->dense && layout->type->shape.node == NULL)
-        return try_rows(striped, accumulate) ? FARSIDE_OK : fs_atomic_run_job(striped, accumulate);
 
-    const bool reads_only = accumulate->op == FARSIDE_OP_NO_OP;
-    char *source = reads_only ? NULL : block_of(accumulate->source);
-    char *result = block_of(accumulate->result);
-    if ((source == NULL && !reads_only) || (result == NULL && accumulate->result != NULL))
-        return fs_atomic_run_job(striped, accumulate);
-    if (!layout->dense)
-        return try_list(striped, accumulate, source, result)
-                   ? FARSIDE_OK
-                   : fs_atomic_run_job(striped, accumulate);
-
-    const uint64_t offset = accumulate->offset + (uint64_t)layout->low + accumulate->position;
-    const struct fs_update update = fs_update_of(accumulate->op, element, bytes);
-    if (fs_atomic_try_block(striped, offset, update, source, result))
-        return FARSIDE_OK;
-    return fs_is_in_one_line(offset, bytes) && striped->stripes != NULL && source != result
-               ? update_line(striped, offset, update, source, result)
-               : fs_atomic_run_job(striped, accumulate);
+    struct fs_short_hold hold;
+    const farside_status_t status =
+        fs_stripes_take_short(striped, offset, accumulate->bytes, &hold);
+    if (status == FARSIDE_OK) {
+        combine(fs_address(striped->base, (int64_t)offset),
+                fs_update_of(accumulate->op, element, accumulate->bytes), source, result);
+        fs_stripes_release(hold.locks, hold.set);
+    }
+    return status;
 }

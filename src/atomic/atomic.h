@@ -39,6 +39,10 @@ struct fs_accumulate {
 farside_status_t fs_atomic_accumulate(const struct fs_striped *striped,
                                       struct fs_accumulate *accumulate);
 
+/* Makes all of it if that is short and needs no wait, and returns whether it did. */
+bool fs_atomic_try_accumulate(const struct fs_striped *striped,
+                              const struct fs_accumulate *accumulate);
+
 /* A shorter update is over before a waiter for its stripe could starve. */
 #define FS_SHORT_UPDATE_BYTES FS_KIB
 

@@ -49,11 +49,15 @@ struct typed {
 INLINE bool is_typed(struct fs_mpi_buffer local, struct fs_mpi_target target, MPI_Win win,
                      struct fs_mpi_handle handle, struct typed *typed)
 {
-    return FS_MPI_LIKELY((target.rank | target.disp) >= 0 &&
-                         (!handle.wanted || handle.request != NULL) &&
-                         (typed->core = fs_mpi_core(win)) != NULL &&
-                         is_known(target.count, target.type, win, &typed->target) &&
-                         is_known(local.count, local.type, win, &typed->local));
+    if (FS_MPI_UNLIKELY((target.rank | target.disp) < 0 ||
+                        (handle.wanted && handle.request == NULL) ||
+                        (typed->core = fs_mpi_core(win)) == NULL ||
+                        !is_known(target.count, target.type, win, &typed->target)))
+        return false;
+    if (local.type != target.type || local.count != target.count)
+        return FS_MPI_LIKELY(is_known(local.count, local.type, win, &typed->local));
+    typed->local = typed->target;
+    return true;
 }
 
 INLINE bool have_one_element(struct end target, struct end other)

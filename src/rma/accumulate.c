@@ -3,7 +3,7 @@
  * mostly the call's own instructions. So the calls try a word, then a block, and then the general
  * path, each in a function that needs no more registers than its own case does.
  */
-#include "rma/operation.h"
+#include "rma/derived.h"
 
 static FS_COLD farside_status_t refuse(const char *call, const farside_win_t *win,
                                        farside_status_t refusal, const char *why, const char *value)
@@ -253,14 +253,40 @@ farside_status_t farside_compare_and_swap(farside_win_t *win, int rank, uint64_t
 
 /* ---- Any types, and requests ---------------------------------------------------------------- */
 
+#define TYPED_ACCUMULATE                                                                           \
+    ((struct fs_arguments){"farside_accumulate_typed", FS_ACTION_ACCUMULATE, op, rank, disp,       \
+                           target, source_layout, .source = source, .request = request})
+#define TYPED_FETCH                                                                                \
+    ((struct fs_arguments){"farside_get_accumulate_typed", FS_ACTION_FETCH, op, rank, disp,        \
+                           target, source_layout, result_layout, source, result,                   \
+                           .request = request})
+
+static FS_NOINLINE farside_status_t accumulate_derived(farside_win_t *win, int rank, uint64_t disp,
+                                                       farside_layout_t target, const void *source,
+                                                       farside_layout_t source_layout,
+                                                       farside_op_t op, farside_request_t **request)
+{
+    return fs_issue_derived(win, TYPED_ACCUMULATE);
+}
+
 farside_status_t farside_accumulate_typed(farside_win_t *win, int rank, uint64_t disp,
                                           farside_layout_t target, const void *source,
                                           farside_layout_t source_layout, farside_op_t op,
                                           farside_request_t **request)
 {
-    return fs_issue_typed(win, (struct fs_arguments){__func__, FS_ACTION_ACCUMULATE, op, rank, disp,
-                                                     target, source_layout, .source = source,
-                                                     .request = request});
+    farside_status_t status;
+    return fs_try_blocks(win, TYPED_ACCUMULATE, &status)
+               ? status
+               : accumulate_derived(win, rank, disp, target, source, source_layout, op, request);
+}
+
+static FS_NOINLINE farside_status_t fetch_derived(farside_win_t *win, int rank, uint64_t disp,
+                                                  farside_layout_t target, const void *source,
+                                                  farside_layout_t source_layout, farside_op_t op,
+                                                  void *result, farside_layout_t result_layout,
+                                                  farside_request_t **request)
+{
+    return fs_issue_derived(win, TYPED_FETCH);
 }
 
 farside_status_t farside_get_accumulate_typed(farside_win_t *win, int rank, uint64_t disp,
@@ -269,7 +295,9 @@ farside_status_t farside_get_accumulate_typed(farside_win_t *win, int rank, uint
                                               void *result, farside_layout_t result_layout,
                                               farside_request_t **request)
 {
-    return fs_issue_typed(win, (struct fs_arguments){__func__, FS_ACTION_FETCH, op, rank, disp,
-                                                     target, source_layout, result_layout, source,
-                                                     result, .request = request});
+    farside_status_t status;
+    return fs_try_blocks(win, TYPED_FETCH, &status)
+               ? status
+               : fetch_derived(win, rank, disp, target, source, source_layout, op, result,
+                               result_layout, request);
 }

@@ -166,21 +166,6 @@ static void simplify(struct fs_operation *operation)
     operation->layouts = NULL;
 }
 
-/* It has no range yet. */
-static inline struct fs_operation operation_of(const struct fs_arguments *arguments,
-                                               const struct fs_layout *layouts)
-{
-    return (struct fs_operation){arguments->action,
-                                 arguments->op,
-                                 FS_ELEMENT_BYTE,
-                                 arguments->rank,
-                                 .source = arguments->source,
-                                 .result = arguments->result,
-                                 .expected = arguments->expected,
-                                 .layouts = layouts,
-                                 .paired = arguments->paired};
-}
-
 farside_status_t fs_check_only(struct farside_win *win, const struct fs_arguments *arguments,
                                struct fs_layout *layouts)
 {
@@ -190,15 +175,14 @@ farside_status_t fs_check_only(struct farside_win *win, const struct fs_argument
     return fs_route_leave(win, check(win->window, arguments, layouts, &(struct fs_operation){0}));
 }
 
-static FS_NOINLINE farside_status_t check_and_issue(struct farside_win *win,
-                                                    const struct fs_arguments *arguments)
+farside_status_t fs_check_and_issue(struct farside_win *win, const struct fs_arguments *arguments)
 {
     farside_status_t status = fs_window_enter(arguments->call, win);
     if (status != FARSIDE_OK)
         return status;
 
     struct fs_layout layouts[FS_ROLES];
-    struct fs_operation operation = operation_of(arguments, layouts);
+    struct fs_operation operation = fs_operation_of(arguments, layouts);
     if (arguments->rank != FARSIDE_NO_RANK)
         status = check(win->window, arguments, layouts, &operation);
     if (status != FARSIDE_OK)
@@ -209,66 +193,4 @@ static FS_NOINLINE farside_status_t check_and_issue(struct farside_win *win,
     simplify(&operation);
     return fs_issue(arguments->call, win, fs_segment_gate(fs_view_segment(win, operation.rank)),
                     &operation, arguments->request);
-}
-
-/* ---- Operations that are plainly sound ------------------------------------------------------ */
-
-/* Fills in the layout of one of the caller's ends, if it holds just what the target does. */
-static inline FS_ALWAYS_INLINE bool accept_end(const void *buffer, farside_layout_t given,
-                                               bool is_atomic, const struct fs_layout *target,
-                                               struct fs_layout *layout)
-{
-    return buffer != NULL && fs_layout_accept(given, layout) && layout->bytes == target->bytes &&
-           (!is_atomic || layout->type->element == target->type->element);
-}
-
-/* The layouts of an operation whose ends are each a block or one instance, but not all blocks. */
-static inline FS_ALWAYS_INLINE bool accept_layouts(const struct fs_arguments *given,
-                                                   struct fs_layout *layouts)
-{
-    const struct fs_layout *target = &layouts[FS_TARGET];
-    const bool is_atomic = fs_action_is_atomic(given->action);
-    if (!fs_layout_accept(given->target, &layouts[FS_TARGET]) ||
-        (is_atomic && !fs_op_is_plainly_sound(given->action, given->op, target->type->element)))
-        return false;
-
-    bool are_blocks = target->dense;
-    if (fs_action_has_source(given->action, given->op)) {
-        if (!accept_end(given->source, given->source_layout, is_atomic, target,
-                        &layouts[FS_SOURCE]))
-            return false;
-        are_blocks &= layouts[FS_SOURCE].dense;
-    }
-    if (fs_action_fetches(given->action)) {
-        if (!accept_end(given->result, given->result_layout, is_atomic, target,
-                        &layouts[FS_RESULT]))
-            return false;
-        are_blocks &= layouts[FS_RESULT].dense;
-    }
-    return !are_blocks;
-}
-
-farside_status_t fs_check_and_issue(struct farside_win *win, const struct fs_arguments *arguments)
-{
-    struct fs_layout layouts[FS_ROLES];
-    const struct fs_layout *target = &layouts[FS_TARGET];
-    const struct fs_segment *segment;
-    uint64_t start;
-    if (!accept_layouts(arguments, layouts) ||
-        (segment = fs_resolve(win, arguments->rank, arguments->disp, target->low,
-                              (size_t)(target->high - target->low), &start)) == NULL)
-        return check_and_issue(win, arguments);
-
-    unsigned gate = fs_segment_gate(segment);
-    if (fs_gate_may_open(segment, gate))
-        gate = fs_epoch_try_admit(win->window, arguments->rank);
-    if (!(gate & FS_GATE_READY))
-        return check_and_issue(win, arguments);
-
-    struct fs_operation operation = operation_of(arguments, layouts);
-    operation.offset = start - (uint64_t)target->low;
-    operation.bytes = target->bytes;
-    if (fs_action_is_atomic(arguments->action))
-        operation.element = target->type->element;
-    return fs_issue(arguments->call, win, gate, &operation, arguments->request);
 }

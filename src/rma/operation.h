@@ -4,13 +4,13 @@
  * The functions here are inlined into the public calls, where most of their tests fold away. Each
  * step hands on what it cannot finish:
  *
- *     fs_issue_typed()  accepts an operation that is plainly sound, and one block at every end
+ *     fs_try_blocks()   accepts an operation that is plainly sound, and one block at every end
  *     fs_try_plainly()  copies such a block if it is mapped, and nothing else has to be done
  *     fs_issue_block()  copies it as a visit or by a shortcut, or writes it into the open batch
  *     fs_issue()        gives any resolved operation to its route
  *
- * What the first step does not accept goes to fs_check_and_issue(). That accepts single instances
- * of derived types in the same way, and gives the rest the full check, which has all the messages.
+ * What the first step does not accept goes to derived.h, which accepts single instances of derived
+ * types in the same way. The rest get the full check, which has all the messages.
  */
 #ifndef FS_RMA_OPERATION_H
 #define FS_RMA_OPERATION_H
@@ -33,6 +33,21 @@ struct fs_arguments {
     farside_request_t **request;
     bool paired; /* See struct fs_operation. */
 };
+
+/* It has no range yet. */
+static inline FS_ALWAYS_INLINE struct fs_operation
+fs_operation_of(const struct fs_arguments *arguments, const struct fs_layout *layouts)
+{
+    return (struct fs_operation){arguments->action,
+                                 arguments->op,
+                                 FS_ELEMENT_BYTE,
+                                 arguments->rank,
+                                 .source = arguments->source,
+                                 .result = arguments->result,
+                                 .expected = arguments->expected,
+                                 .layouts = layouts,
+                                 .paired = arguments->paired};
+}
 
 /* Checks an operation in full and, if it is sound, issues it. */
 farside_status_t fs_check_and_issue(struct farside_win *win, const struct fs_arguments *arguments);
@@ -200,9 +215,9 @@ static inline FS_ALWAYS_INLINE bool fs_is_block(farside_layout_t layout, size_t 
     return true;
 }
 
-/* The body of every call that takes types. */
-static inline FS_ALWAYS_INLINE farside_status_t fs_issue_typed(struct farside_win *win,
-                                                               const struct fs_arguments given)
+/* Issues an operation if it is plainly sound and all blocks, and returns whether it is. */
+static inline FS_ALWAYS_INLINE bool
+fs_try_blocks(struct farside_win *win, const struct fs_arguments given, farside_status_t *status)
 {
     const struct farside_type *type = fs_type_of(given.target.type);
     const size_t bytes = given.target.count * type->bytes;
@@ -230,10 +245,21 @@ static inline FS_ALWAYS_INLINE farside_status_t fs_issue_typed(struct farside_wi
                                            (void *)result,
                                            given.expected,
                                            .paired = given.paired};
-        return fs_try_plainly(win, segment, block)
-                   ? fs_complete_at_once(win, given.request)
-                   : fs_issue_block(given.call, win, block, given.request);
+        *status = fs_try_plainly(win, segment, block)
+                      ? fs_complete_at_once(win, given.request)
+                      : fs_issue_block(given.call, win, block, given.request);
+        return true;
     }
+    return false;
+}
+
+/* The body of a call whose types are seldom anything but blocks. */
+static inline FS_ALWAYS_INLINE farside_status_t fs_issue_typed(struct farside_win *win,
+                                                               const struct fs_arguments given)
+{
+    farside_status_t status;
+    if (fs_try_blocks(win, given, &status))
+        return status;
     const struct fs_arguments arguments = given;
     return fs_check_and_issue(win, &arguments);
 }

@@ -1,5 +1,5 @@
 /* Put and get. */
-#include "rma/operation.h"
+#include "rma/derived.h"
 
 static FS_NOINLINE farside_status_t carry_put(farside_win_t *win, int rank, uint64_t offset,
                                               void *source, size_t bytes)
@@ -50,20 +50,47 @@ farside_status_t farside_get(farside_win_t *win, int rank, uint64_t disp, void *
     return copy_bytes(win, rank, disp, result, bytes, FS_ACTION_GET);
 }
 
+/* ---- Any types, and requests ---------------------------------------------------------------- */
+
+#define TYPED_PUT                                                                                  \
+    ((struct fs_arguments){"farside_put_typed", FS_ACTION_PUT, 0, rank, disp, target,              \
+                           source_layout, .source = source, .request = request})
+#define TYPED_GET                                                                                  \
+    ((struct fs_arguments){"farside_get_typed", FS_ACTION_GET, 0, rank, disp, target,              \
+                           .result_layout = result_layout, .result = result, .request = request})
+
+static FS_NOINLINE farside_status_t put_derived(farside_win_t *win, int rank, uint64_t disp,
+                                                farside_layout_t target, const void *source,
+                                                farside_layout_t source_layout,
+                                                farside_request_t **request)
+{
+    return fs_issue_derived(win, TYPED_PUT);
+}
+
 farside_status_t farside_put_typed(farside_win_t *win, int rank, uint64_t disp,
                                    farside_layout_t target, const void *source,
                                    farside_layout_t source_layout, farside_request_t **request)
 {
-    return fs_issue_typed(win, (struct fs_arguments){__func__, FS_ACTION_PUT, 0, rank, disp, target,
-                                                     source_layout, .source = source,
-                                                     .request = request});
+    farside_status_t status;
+    return fs_try_blocks(win, TYPED_PUT, &status)
+               ? status
+               : put_derived(win, rank, disp, target, source, source_layout, request);
+}
+
+static FS_NOINLINE farside_status_t get_derived(farside_win_t *win, int rank, uint64_t disp,
+                                                farside_layout_t target, void *result,
+                                                farside_layout_t result_layout,
+                                                farside_request_t **request)
+{
+    return fs_issue_derived(win, TYPED_GET);
 }
 
 farside_status_t farside_get_typed(farside_win_t *win, int rank, uint64_t disp,
                                    farside_layout_t target, void *result,
                                    farside_layout_t result_layout, farside_request_t **request)
 {
-    return fs_issue_typed(win, (struct fs_arguments){__func__, FS_ACTION_GET, 0, rank, disp, target,
-                                                     .result_layout = result_layout,
-                                                     .result = result, .request = request});
+    farside_status_t status;
+    return fs_try_blocks(win, TYPED_GET, &status)
+               ? status
+               : get_derived(win, rank, disp, target, result, result_layout, request);
 }

@@ -101,19 +101,13 @@ farside_status_t fs_mapped_carry(struct farside_win *view, char *base,
     if (fs_action_is_atomic(operation->action))
         return update(view, base, operation);
 
-    const struct fs_layout *layouts = operation->layouts;
-    char *target = fs_address(base, (int64_t)operation->offset);
     if (FS_UNLIKELY(operation->bytes >= FS_LEAST_SHARED_MAPPED_BYTES) &&
         fs_spans_typical_bytes(operation) >= FS_LEAST_SHARED_MAPPED_BYTES)
         copy_long_spans(view, base, operation);
-    else if (layouts == NULL)
+    else if (operation->layouts == NULL)
         fs_mapped_copy(base, operation);
-    else if (operation->action == FS_ACTION_PUT)
-        fs_layout_copy(&layouts[FS_SOURCE], operation->source, &layouts[FS_TARGET], target,
-                       operation->bytes);
     else
-        fs_layout_copy(&layouts[FS_TARGET], target, &layouts[FS_RESULT], operation->result,
-                       operation->bytes);
+        fs_mapped_copy_layouts(base, operation);
     return FARSIDE_OK;
 }
 

@@ -59,7 +59,42 @@ static inline FS_ALWAYS_INLINE bool fs_mapped_try(const struct farside_win *view
     return fs_mapped_try_at(view, segment, segment->base, block);
 }
 
-/* The same as a visit, which a thread's first one is not. */
+static inline FS_ALWAYS_INLINE void fs_mapped_copy_layouts(char *base,
+                                                           const struct fs_operation *operation)
+{
+    const struct fs_layout *layouts = operation->layouts;
+    char *target = fs_address(base, (int64_t)operation->offset);
+    if (operation->action == FS_ACTION_PUT)
+        fs_layout_copy(&layouts[FS_SOURCE], operation->source, &layouts[FS_TARGET], target,
+                       operation->bytes);
+    else
+        fs_layout_copy(&layouts[FS_TARGET], target, &layouts[FS_RESULT], operation->result,
+                       operation->bytes);
+}
+
+/* As fs_mapped_try(), for a put, get, accumulate or fetch that has layouts. */
+static inline FS_ALWAYS_INLINE bool fs_mapped_try_layouts(const struct farside_win *view,
+                                                          const struct fs_segment *segment,
+                                                          const struct fs_operation *operation)
+{
+    if (FS_UNLIKELY(operation->bytes >= FS_LEAST_SHARED_MAPPED_BYTES))
+        return false;
+    if (!fs_action_is_atomic(operation->action)) {
+        fs_mapped_copy_layouts(segment->base, operation);
+        return true;
+    }
+
+    const struct fs_layout *layouts = operation->layouts;
+    const struct fs_striped striped = fs_view_striped(view, segment, segment->base);
+    const struct fs_operand source = {(void *)operation->source, &layouts[FS_SOURCE]};
+    const struct fs_operand result = {operation->result, &layouts[FS_RESULT]};
+    return fs_atomic_try_accumulate(
+        &striped, &(struct fs_accumulate){
+                      operation->offset, &layouts[FS_TARGET], 0, operation->bytes, operation->op,
+                      &source, operation->action == FS_ACTION_FETCH ? &result : NULL, 0});
+}
+
+/* As fs_mapped_try(), but as a visit, which a thread's first one is not. */
 static inline FS_ALWAYS_INLINE bool fs_mapped_try_visit(const struct farside_win *view,
                                                         const struct fs_segment *segment,
                                                         const struct fs_operation *block)
