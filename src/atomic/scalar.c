@@ -40,16 +40,15 @@ _Static_assert(sizeof(float128) == 16 && sizeof(float128_complex) == 32, "binary
             type is;                                                                               \
         };                                                                                         \
         size_t count = bytes / sizeof(type);                                                       \
-        int64_t to = 0;                                                                            \
-        int64_t from = 0;                                                                          \
-        for (; count == 1 && rows > 0; rows--, to += target_stride, from += operand_stride) {      \
-            struct cell *a = (struct cell *)(target + to);                                         \
-            const struct cell *b = (const struct cell *)(operand + from);                          \
-            a->is = FS_##OP(a->is, b->is);                                                         \
+        for (; count == 1 && rows > 0; rows--, target = fs_address(target, target_stride),         \
+                                               operand = fs_address(operand, operand_stride)) {    \
+            struct cell *a = (struct cell *)target;                                                \
+            a->is = FS_##OP(a->is, ((const struct cell *)operand)->is);                            \
         }                                                                                          \
-        for (; rows > 0; rows--, to += target_stride, from += operand_stride) {                    \
-            struct cell *a = (struct cell *)(target + to);                                         \
-            const struct cell *b = (const struct cell *)(operand + from);                          \
+        for (; rows > 0; rows--, target = fs_address(target, target_stride),                       \
+                                 operand = fs_address(operand, operand_stride)) {                  \
+            struct cell *a = (struct cell *)target;                                                \
+            const struct cell *b = (const struct cell *)operand;                                   \
             for (size_t i = 0; i < count; i++)                                                     \
                 a[i].is = FS_##OP(a[i].is, b[i].is);                                               \
         }                                                                                          \

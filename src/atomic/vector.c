@@ -26,10 +26,10 @@
         typedef type vector __attribute__((vector_size(width)));                                   \
         vector a;                                                                                  \
         vector b;                                                                                  \
-        memcpy(&a, target + to + done, sizeof a);                                                  \
-        memcpy(&b, operand + from + done, sizeof b);                                               \
+        memcpy(&a, target + done, sizeof a);                                                       \
+        memcpy(&b, operand + done, sizeof b);                                                      \
         a = (vector)FS_##OP(a, b);                                                                 \
-        memcpy(target + to + done, &a, sizeof a);                                                  \
+        memcpy(target + done, &a, sizeof a);                                                       \
         done += sizeof a;                                                                          \
     } while (0)
 
@@ -43,40 +43,65 @@
 #define WIDE_STEP(OP, type, width)                                                                 \
     do {                                                                                           \
         typedef type vector __attribute__((vector_size(width), aligned(1), may_alias));            \
-        vector *a = (vector *)(target + to + done), *c = (vector *)(target + to + gap + done);     \
-        const vector *b = (const vector *)(operand + from + done);                                 \
-        const vector *d = (const vector *)(operand + from + gap + done);                           \
+        vector *a = (vector *)(target + done), *c = (vector *)(target + gap + done);               \
+        const vector *b = (const vector *)(operand + done);                                        \
+        const vector *d = (const vector *)(operand + gap + done);                                  \
         const vector w = (vector)FS_##OP(a[0], b[0]), x = (vector)FS_##OP(a[1], b[1]);             \
         const vector y = (vector)FS_##OP(c[0], d[0]), z = (vector)FS_##OP(c[1], d[1]);             \
         a[0] = w, a[1] = x, c[0] = y, c[1] = z;                                                    \
     } while (0)
 
-/* It ends each row before the next, since rows a power of two apart evict each other. */
+/* Runs the statement that follows for each row. */
+#define EACH_ROW                                                                                   \
+    for (size_t done = 0; rows > 0; rows--, done = 0, target = fs_address(target, target_stride),  \
+                operand = fs_address(operand, operand_stride))
+
+/* Combines the rest of the row in hand, a vector at a time. */
+#define FINISH(kind, OP, type)                                                                     \
+    do {                                                                                           \
+        while (bytes - done >= kind##_BYTES)                                                       \
+            STEP(OP, type, kind##_BYTES);                                                          \
+        if (done == bytes)                                                                         \
+            break;                                                                                 \
+        while (bytes - done >= baseline_BYTES)                                                     \
+            STEP(OP, type, baseline_BYTES);                                                        \
+        while (done < bytes)                                                                       \
+            STEP(OP, type, sizeof(type));                                                          \
+    } while (0)
+
+/*
+ * It ends each row before the next, since rows a power of two apart evict each other. Long rows
+ * have a function to themselves, so that short ones need few registers.
+ */
 #define LOOP(kind, OP, type)                                                                       \
-    kind##_TARGET static void kind##_##OP##_##type(char *target, int64_t target_stride,            \
-                                                   const char *operand, int64_t operand_stride,    \
-                                                   size_t bytes, size_t rows)                      \
+    kind##_TARGET FS_NOINLINE static void kind##_long_##OP##_##type(                               \
+        char *target, int64_t target_stride, const char *operand, int64_t operand_stride,          \
+        size_t bytes, size_t rows)                                                                 \
     {                                                                                              \
         size_t wide_end = bytes - bytes % (4 * (size_t)kind##_BYTES);                              \
         bool splits = bytes >= LEAST_SPLIT_BYTES;                                                  \
         size_t gap = splits ? wide_end / 2 : 2 * (size_t)kind##_BYTES;                             \
         size_t step = (splits ? 2 : 4) * (size_t)kind##_BYTES, last = splits ? gap : wide_end;     \
-        size_t widest_end = bytes - bytes % kind##_BYTES;                                          \
-        size_t baseline_end = bytes - bytes % baseline_BYTES;                                      \
-        for (int64_t to = 0, from = 0; rows > 0;                                                   \
-             rows--, to += target_stride, from += operand_stride) {                                \
-            size_t done = 0;                                                                       \
+        EACH_ROW {                                                                                 \
             for (; done < last; done += step)                                                      \
                 WIDE_STEP(OP, type, kind##_BYTES);                                                 \
             done = wide_end;                                                                       \
-            while (done < widest_end)                                                              \
-                STEP(OP, type, kind##_BYTES);                                                      \
-            if (done == bytes)                                                                     \
-                continue;                                                                          \
-            while (done < baseline_end)                                                            \
+            FINISH(kind, OP, type);                                                                \
+        }                                                                                          \
+    }                                                                                              \
+    kind##_TARGET static void kind##_##OP##_##type(char *target, int64_t target_stride,            \
+                                                   const char *operand, int64_t operand_stride,    \
+                                                   size_t bytes, size_t rows)                      \
+    {                                                                                              \
+        if (bytes >= 8 * (size_t)kind##_BYTES) {                                                   \
+            kind##_long_##OP##_##type(target, target_stride, operand, operand_stride, bytes,       \
+                                      rows);                                                       \
+        } else if (bytes == baseline_BYTES) {                                                      \
+            EACH_ROW                                                                               \
                 STEP(OP, type, baseline_BYTES);                                                    \
-            while (done < bytes)                                                                   \
-                STEP(OP, type, sizeof(type));                                                      \
+        } else {                                                                                   \
+            EACH_ROW                                                                               \
+                FINISH(kind, OP, type);                                                            \
         }                                                                                          \
     }
 
