@@ -116,9 +116,7 @@ static FS_NOINLINE farside_status_t copy_vast_rows(struct job *job, uint64_t str
     const farside_status_t status = hold(job, stripes, shape.bytes * shape.rows);
     if (status != FARSIDE_OK)
         return status;
-    for (int64_t row = 0; row < (int64_t)shape.rows; row++)
-        fs_copy_vast(fs_address(to.start, row * to.stride),
-                     fs_address(from.start, row * from.stride), shape.bytes);
+    fs_copy_vast_rows(to.start, to.stride, from.start, from.stride, shape.bytes, shape.rows);
     *job->done += shape.bytes * shape.rows;
     return FARSIDE_OK;
 }
@@ -127,7 +125,8 @@ static inline FS_ALWAYS_INLINE farside_status_t update_rows(struct job *job, uin
                                                             const struct fs_rows rows[ROLES],
                                                             struct fs_shape shape)
 {
-    if (FS_UNLIKELY(job->is_vast_copy) && shape.bytes >= FS_LONG_COPY_BYTES)
+    if (FS_UNLIKELY(job->is_vast_copy) &&
+        fs_rows_suit_vast_copy(shape.bytes, rows[job->fetches ? RESULT : TARGET].stride))
         return copy_vast_rows(job, stripes, rows, shape);
     if (job->op == FARSIDE_OP_NO_OP && job->fetches && job->held == 0 &&
         fs_stripes_read_rows(job->striped->stripes, stripes, &rows[RESULT], &rows[TARGET], shape)) {

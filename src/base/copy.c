@@ -52,7 +52,7 @@ static inline bool is_left_to_library(const void *to, const void *from, size_t b
 void fs_copy_long(void *to, const void *from, size_t bytes)
 {
     if (bytes >= FS_VAST_COPY_BYTES)
-        fs_copy_vast(to, from, bytes);
+        fs_copy_vast_rows(to, 0, from, 0, bytes, 1);
     else if (is_left_to_library(to, from, bytes) || bytes > MOST_LOOP_BYTES ||
              !__builtin_cpu_supports("avx2"))
         memmove(to, from, bytes);
@@ -62,12 +62,9 @@ void fs_copy_long(void *to, const void *from, size_t bytes)
         copy_by_avx2(to, from, bytes);
 }
 
-void fs_copy_past_caches(void *to, const void *from, size_t bytes)
+/* It leaves its stores unordered. */
+static inline void stream(void *to, const void *from, size_t bytes)
 {
-    if (FS_UNLIKELY(are_copies_watched())) {
-        memcpy(to, from, bytes);
-        return;
-    }
     const size_t head = -(uintptr_t)to % FS_CACHE_LINE;
     const size_t vectors = (bytes - head) / FS_CACHE_LINE * (FS_CACHE_LINE / sizeof(__m128i));
     __m128i *out = fs_address(to, (int64_t)head);
@@ -80,23 +77,37 @@ void fs_copy_past_caches(void *to, const void *from, size_t bytes)
             _mm_stream_si128(&out[line + i], _mm_loadu_si128(&in[line + i]));
     }
     memcpy((char *)&out[vectors], (const char *)&in[vectors], (bytes - head) % FS_CACHE_LINE);
+}
+
+void fs_copy_past_caches(void *to, const void *from, size_t bytes)
+{
+    if (FS_UNLIKELY(are_copies_watched()))
+        memcpy(to, from, bytes);
+    else
+        stream(to, from, bytes);
     _mm_sfence();
 }
 
 /* Stores that go past the caches don't read their lines first. */
-void fs_copy_vast(void *to, const void *from, size_t bytes)
+void fs_copy_vast_rows(char *to, int64_t to_stride, const char *from, int64_t from_stride,
+                       size_t bytes, size_t rows)
 {
-    if (is_left_to_library(to, from, bytes))
-        memmove(to, from, bytes);
-    else
-        fs_copy_past_caches(to, from, bytes);
+    for (; rows > 0; rows--, to = fs_address(to, to_stride), from = fs_address(from, from_stride)) {
+        if (is_left_to_library(to, from, bytes))
+            memmove(to, from, bytes);
+        else
+            stream(to, from, bytes);
+    }
+    _mm_sfence();
 }
 
 #else
 
-void fs_copy_vast(void *to, const void *from, size_t bytes)
+void fs_copy_vast_rows(char *to, int64_t to_stride, const char *from, int64_t from_stride,
+                       size_t bytes, size_t rows)
 {
-    memmove(to, from, bytes);
+    for (; rows > 0; rows--, to = fs_address(to, to_stride), from = fs_address(from, from_stride))
+        memmove(to, from, bytes);
 }
 
 void fs_copy_past_caches(void *to, const void *from, size_t bytes)

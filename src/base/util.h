@@ -111,13 +111,21 @@ static inline void fs_copy(void *to, const void *from, size_t bytes)
 /* From this length on, a copy's two ends no longer fit the last cache of an AMD CPU. */
 #define FS_VAST_COPY_BYTES (12 * FS_MIB)
 
-void fs_copy_vast(void *to, const void *from, size_t bytes);
+/* Whether rows of such a copy gain from fs_copy_vast_rows(). Those with gaps gain far more. */
+static inline bool fs_rows_suit_vast_copy(size_t bytes, int64_t to_stride)
+{
+    return bytes >= (to_stride == (int64_t)bytes ? FS_LONG_COPY_BYTES : FS_LONG_COPY_BYTES / 4);
+}
+
+/* memmove() of each of some such rows. */
+void fs_copy_vast_rows(char *to, int64_t to_stride, const char *from, int64_t from_stride,
+                       size_t bytes, size_t rows);
 
 /* fs_copy() of a part of `whole_bytes`, of which nothing is read until all have been copied. */
 static inline void fs_copy_part(void *to, const void *from, size_t bytes, size_t whole_bytes)
 {
     if (FS_UNLIKELY(whole_bytes >= FS_VAST_COPY_BYTES) && bytes >= FS_LONG_COPY_BYTES)
-        fs_copy_vast(to, from, bytes);
+        fs_copy_vast_rows(to, 0, from, 0, bytes, 1);
     else
         fs_copy(to, from, bytes);
 }

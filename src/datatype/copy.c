@@ -107,20 +107,30 @@ KERNEL void run_by_size(struct loop loop)
 void fs_copy_strided(struct fs_ends ends, int64_t to_stride, int64_t from_stride, size_t bytes,
                      size_t count)
 {
-    if (FS_UNLIKELY(bytes >= FS_LONG_COPY_BYTES)) {
-        for (int64_t row = 0; row < (int64_t)count; row++)
-            fs_copy_part(fs_address(ends.to, row * to_stride),
-                         fs_address(ends.from, row * from_stride), bytes, bytes * count);
-        return;
+    if (FS_UNLIKELY(bytes * count >= FS_VAST_COPY_BYTES) &&
+        fs_rows_suit_vast_copy(bytes, to_stride))
+        fs_copy_vast_rows(ends.to, to_stride, ends.from, from_stride, bytes, count);
+    else
+        run_by_size((struct loop){ends, to_stride, from_stride, NULL, 0, bytes, count});
+}
+
+static FS_NOINLINE void copy_long_listed(struct fs_ends ends, enum fs_way way,
+                                         const int64_t *offsets, size_t pitch, size_t bytes,
+                                         size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        const struct fs_ends block = fs_ends_at(ends, way, offsets[i], i * pitch);
+        fs_copy_part(block.to, block.from, bytes, bytes * count);
     }
-    run_by_size((struct loop){ends, to_stride, from_stride, NULL, 0, bytes, count});
 }
 
 void fs_copy_listed(struct fs_ends ends, enum fs_way way, const int64_t *offsets, size_t pitch,
                     size_t bytes, size_t count)
 {
     int64_t stride = (int64_t)pitch;
-    if (way == FS_PACK)
+    if (FS_UNLIKELY(bytes >= FS_LONG_COPY_BYTES))
+        copy_long_listed(ends, way, offsets, pitch, bytes, count);
+    else if (way == FS_PACK)
         run_by_size((struct loop){ends, stride, 0, offsets, FS_PACK, bytes, count});
     else if (way == FS_UNPACK)
         run_by_size((struct loop){ends, 0, stride, offsets, FS_UNPACK, bytes, count});

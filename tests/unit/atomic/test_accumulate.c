@@ -26,11 +26,13 @@ enum form {
     FORMS,
     PACKED = FORMS, /* No layout. */
     ABSENT,
-    SOURCE_ITSELF
+    SOURCE_ITSELF,
+    LONG_ROWS /* Blocks of LONG_ROW, which only a count of whole rows can have. */
 };
 
 /* Counts are multiples of this, so that each form can hold them. */
 #define UNIT ((size_t)12)
+#define LONG_ROW ((size_t)259)
 
 static farside_status_t make_scattered(size_t count, const farside_type_t *old,
                                        farside_type_t **type)
@@ -81,6 +83,8 @@ static farside_status_t make_type(enum form form, size_t count, enum fs_element 
         return farside_type_vector(count, 1, 3, old, type);
     case ROWS:
         return farside_type_vector(count / 4, 4, 7, old, type);
+    case LONG_ROWS:
+        return farside_type_vector(count / LONG_ROW, LONG_ROW, LONG_ROW + 2, old, type);
     case OTHER_ROWS:
         return farside_type_vector(count / 6, 6, 8, old, type);
     case BACKWARD:
@@ -111,7 +115,8 @@ struct data {
 
 static void data_init(struct data *data, enum form form, size_t count, enum fs_element element)
 {
-    if (form >= PACKED) {
+    const bool is_packed = form >= PACKED && form != LONG_ROWS;
+    if (is_packed) {
         data->type = NULL;
         data->layout = fs_layout_of_bytes(count * reference_bytes(element));
     } else if (make_type(form, count, element, &data->type) == FARSIDE_OK &&
@@ -124,7 +129,7 @@ static void data_init(struct data *data, enum form form, size_t count, enum fs_e
     data->memory = segment_new(data->memory_bytes);
     data->offset = MARGIN + random_below(MARGIN) - (size_t)data->layout.low;
     data->operand = (struct fs_operand){fs_address(data->memory.base, (int64_t)data->offset),
-                                        form >= PACKED ? NULL : &data->layout};
+                                        is_packed ? NULL : &data->layout};
     data->expected = malloc(data->layout.bytes);
     memset(data->memory.base, GUARD, data->memory_bytes);
     reference_fill(element, data->expected, count);
@@ -272,6 +277,15 @@ Test(accumulate, is_right_across_many_holds_and_buffers)
         for (int round = 0; round < 24; round++)
             check(random_trial(kinds[i].element, kinds[i].op, 2500));
     }
+}
+
+Test(accumulate, replaces_and_reads_more_rows_than_the_caches_hold)
+{
+    const size_t count = (FS_VAST_COPY_BYTES / sizeof(int64_t) / LONG_ROW + 1) * LONG_ROW;
+    check((struct trial){FS_ELEMENT_INT64, FARSIDE_OP_REPLACE, LONG_ROWS, PACKED, ABSENT, count, 0,
+                         0});
+    check(
+        (struct trial){FS_ELEMENT_INT64, FARSIDE_OP_NO_OP, LONG_ROWS, PACKED, PACKED, count, 0, 0});
 }
 
 /* A short list is updated at once, and a long one a granule at a time. */

@@ -9,7 +9,8 @@
 #define GUARD 0xa5
 #define MARGIN 64
 #define MAX_ROWS 5
-#define MAX_ROW_BYTES 320
+#define SHORT_ROW_BYTES 320 /* Each length up to this is tried, and some beyond. */
+#define MAX_ROW_BYTES 900
 #define AREA_BYTES (2 * MARGIN + MAX_ROWS * (MAX_ROW_BYTES + MARGIN))
 
 /* Rows at a random alignment, with striped bytes all around them. */
@@ -69,7 +70,8 @@ static void check_all_loops(enum fs_simd simd)
     size_t checked = 0;
     EACH_ELEMENT (element) {
         EACH_OP (op, element) {
-            for (size_t count = 0; count * reference_bytes(element) <= MAX_ROW_BYTES; count++) {
+            for (size_t count = 0; count * reference_bytes(element) <= MAX_ROW_BYTES;
+                 count += count * reference_bytes(element) < SHORT_ROW_BYTES ? 1 : 1 + count / 16) {
                 size_t rows = count < 4 ? MAX_ROWS : random_below(MAX_ROWS + 1);
                 if (!matches_model(simd, op, element, count, 1) ||
                     !matches_model(simd, op, element, count, rows))

@@ -65,6 +65,25 @@ Test(copy, every_block_size_moves_in_strides_and_lists)
     }
 }
 
+Test(copy, vast_copies_of_rows_move_exactly_their_blocks)
+{
+    const size_t sizes[] = {FS_LONG_COPY_BYTES / 4 + 3, FS_LONG_COPY_BYTES + 37};
+    for (size_t turn = 0; turn < 2 * FS_COUNT_OF(sizes); turn++) {
+        const size_t bytes = sizes[turn / 2], count = FS_VAST_COPY_BYTES / bytes + 1;
+        size_t *lengths = must_allocate(count, sizeof *lengths);
+        int64_t *disps = must_allocate(count, sizeof *disps);
+        for (size_t i = 0; i < count; i++) {
+            lengths[i] = bytes;
+            disps[i] = (int64_t)(1 + i * (bytes + 8) + turn % 2 * (i * i % 7));
+        }
+        farside_type_t *type;
+        OK(farside_type_hindexed(count, lengths, disps, FARSIDE_BYTE, &type));
+        check_moves(type, count, lengths, disps);
+        free(disps);
+        free(lengths);
+    }
+}
+
 Test(copy, a_type_that_starts_at_byte_four_gives_the_second_int)
 {
     const int32_t source[] = {11, 22};
