@@ -30,8 +30,8 @@ static int allocate(MPI_Aint size, MPI_Info info, void *base_pointer)
     if (base_pointer == NULL)
         return FS_MPI_REFUSE(MPI_ERR_ARG, "the block's address has nowhere to go");
 
-    struct fs_mpi_memory_hints hints;
-    int error = fs_mpi_memory_hints_read(info, &hints);
+    struct fs_mpi_memory_hints hints = {0};
+    const int error = info != MPI_INFO_NULL ? fs_mpi_memory_hints_read(info, &hints) : MPI_SUCCESS;
     if (error != MPI_SUCCESS)
         return error;
 
@@ -40,9 +40,10 @@ static int allocate(MPI_Aint size, MPI_Info info, void *base_pointer)
     if (status == FARSIDE_OK && hints.commit &&
         (status = farside_mem_commit(base, (size_t)size)) != FARSIDE_OK)
         farside_mem_free(base);
-    if (status == FARSIDE_OK)
-        memcpy(base_pointer, &base, sizeof base);
-    return fs_mpi_class_of(status);
+    if (status != FARSIDE_OK)
+        return fs_mpi_class_of(status);
+    memcpy(base_pointer, &base, sizeof base);
+    return MPI_SUCCESS;
 }
 
 int PMPI_Alloc_mem(MPI_Aint size, MPI_Info info, void *base_pointer)
@@ -54,7 +55,7 @@ int PMPI_Alloc_mem(MPI_Aint size, MPI_Info info, void *base_pointer)
     const int error = allocate(size, info, base_pointer);
     if (needs_pin)
         fs_mpi_job_unpin();
-    return fs_mpi_raise_on_nothing(error);
+    return error == MPI_SUCCESS ? error : fs_mpi_raise_on_nothing(error);
 }
 
 /* Farside frees its blocks even after it has stopped. */
@@ -69,5 +70,5 @@ int PMPI_Free_mem(void *base)
     const farside_status_t status = base != NULL ? farside_mem_free(base) : FARSIDE_OK;
     if (is_pinned)
         fs_mpi_job_unpin();
-    return fs_mpi_raise_on_nothing(status == FARSIDE_OK ? MPI_SUCCESS : MPI_ERR_BASE);
+    return status == FARSIDE_OK ? MPI_SUCCESS : fs_mpi_raise_on_nothing(MPI_ERR_BASE);
 }
