@@ -47,7 +47,7 @@ farside_status_t farside_am_put(farside_win_t *win, int rank, uint64_t disp,
     const struct fs_arguments put = {
         __func__,         FS_ACTION_PUT, 0, rank, disp, target, source_layout,
         .source = source, .paired = true};
-    status = fs_check_and_issue(win, &put);
+    status = fs_accept_or_check(win, &put);
     if (status != FARSIDE_OK)
         return status;
     status = fs_route_order_before_messages(win, rank);

@@ -1,5 +1,5 @@
 /*
- * A turn is one call of fs_dispatch(). In a burst, most messages are twins of the one before: they
+ * A turn is one run of handlers. In a burst, most messages are twins of the one before: they
  * have its sender, its handler and its lengths. Those need not be decoded or checked again, and one
  * of Farside's own handlers may take them by itself.
  */

@@ -114,10 +114,11 @@ static inline void fs_copy(void *to, const void *from, size_t bytes)
 /* Whether rows of such a copy gain from fs_copy_vast_rows(). Those with gaps gain far more. */
 static inline bool fs_rows_suit_vast_copy(size_t bytes, int64_t to_stride)
 {
-    return bytes >= (to_stride == (int64_t)bytes ? FS_LONG_COPY_BYTES : FS_LONG_COPY_BYTES / 4);
+    return bytes >= (to_stride == 0 || to_stride == (int64_t)bytes ? FS_LONG_COPY_BYTES
+                                                                   : FS_LONG_COPY_BYTES / 4);
 }
 
-/* memmove() of each of some such rows. */
+/* memmove() of each of some such rows, which are at least a cache line long. */
 void fs_copy_vast_rows(char *to, int64_t to_stride, const char *from, int64_t from_stride,
                        size_t bytes, size_t rows);
 

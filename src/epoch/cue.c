@@ -21,9 +21,7 @@ static inline struct post_bit bit_of(const struct fs_window *window, int rank, i
     if (member < 0)
         return (struct post_bit){fs_map_find(&window->epoch.posts, poster / 64),
                                  UINT64_C(1) << poster % 64};
-    _Atomic uint64_t *words =
-        fs_window_words(window, rank) + fs_round_words(fs_window_neighbours(window));
-    return (struct post_bit){&words[member / 64], UINT64_C(1) << member % 64};
+    return (struct post_bit){fs_cue_posts(window, rank, member), UINT64_C(1) << member % 64};
 }
 
 bool fs_cue_has_post(const struct fs_window *window, int poster)

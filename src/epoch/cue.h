@@ -32,6 +32,13 @@ static inline _Atomic uint64_t *fs_cue_round(const struct fs_window *window, int
     return &words[2 * (size_t)cue.index + (cue.value >> 32) % 2];
 }
 
+/* The word of a rank on this node that has the bit for the posts of the node's `member`. */
+static inline _Atomic uint64_t *fs_cue_posts(const struct fs_window *window, int rank, int member)
+{
+    return fs_window_words(window, rank) + fs_round_words(fs_window_neighbours(window)) +
+           member / 64;
+}
+
 /* Asks for the cache line that a cue to a neighbour will change, so that it crosses meanwhile. */
 static inline void fs_cue_prepare(const struct fs_window *window, int rank, enum fs_cue_kind kind)
 {
@@ -39,7 +46,8 @@ static inline void fs_cue_prepare(const struct fs_window *window, int rank, enum
     if (control != NULL && kind == FS_CUE_COMPLETE)
         fs_prefetch_to_write(&control->completes);
     else if (control != NULL)
-        fs_prefetch_to_write(fs_window_words(window, rank));
+        fs_prefetch_to_write(kind == FS_CUE_POST ? fs_cue_posts(window, rank, fs_node.own)
+                                                 : fs_window_words(window, rank));
 }
 
 /* Whether `poster` has posted to this rank. If so, its earlier stores can be seen. */

@@ -17,8 +17,6 @@
 #include "link/context.h"
 #include "link/wire.h"
 
-#define FS_PACKET_MAX (120 * FS_KIB)
-
 /* Any link takes a body of this length. */
 #define FS_BODY_MIN (FS_PACKET_MIN - sizeof(struct fs_packet_header) - fs_record_room(0))
 

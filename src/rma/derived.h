@@ -1,6 +1,7 @@
 /*
- * Operations on single instances of derived types that are plainly sound. Each call has this in a
- * function of its own, so that the action is a constant, and its blocks need no room for layouts.
+ * Operations on single instances of derived types that are plainly sound. Each typed call has this
+ * in a function of its own, so that the action is a constant, and its blocks need no room for
+ * layouts.
  */
 #ifndef FS_RMA_DERIVED_H
 #define FS_RMA_DERIVED_H

@@ -52,7 +52,10 @@ fs_operation_of(const struct fs_arguments *arguments, const struct fs_layout *la
 /* Checks an operation in full and, if it is sound, issues it. */
 farside_status_t fs_check_and_issue(struct farside_win *win, const struct fs_arguments *arguments);
 
-/* That check alone. It fills in the layouts, by role, unless the rank is FARSIDE_NO_RANK. */
+/* The same, but it first tries fs_issue_derived(), for the calls that have no copy of their own. */
+farside_status_t fs_accept_or_check(struct farside_win *win, const struct fs_arguments *arguments);
+
+/* The full check alone. It fills in the layouts, by role, unless the rank is FARSIDE_NO_RANK. */
 farside_status_t fs_check_only(struct farside_win *win, const struct fs_arguments *arguments,
                                struct fs_layout *layouts);
 
@@ -261,7 +264,7 @@ static inline FS_ALWAYS_INLINE farside_status_t fs_issue_typed(struct farside_wi
     if (fs_try_blocks(win, given, &status))
         return status;
     const struct fs_arguments arguments = given;
-    return fs_check_and_issue(win, &arguments);
+    return fs_accept_or_check(win, &arguments);
 }
 
 #endif

@@ -79,6 +79,7 @@ static inline void note_fragment(struct fs_lane *lane, const struct fs_operation
 /* Writes a short operation that has layouts, if the target knows its type and it need not wait. */
 static bool try_fragment(struct fs_lane *lane, const struct fs_operation *operation)
 {
+    FS_ASSERT(operation->action != FS_ACTION_SWAP); /* That is always a block. */
     struct fs_fragment_head head = head_of(operation);
     const bool fetches = fs_action_fetches(operation->action);
     if (!fs_list_empty(&lane->link->queues[FS_CHANNEL_RMA]) ||

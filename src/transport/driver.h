@@ -23,8 +23,9 @@
 #define FS_DRIVER_SYMBOL "fs_driver_module"
 #define FS_DRIVER_ABI 6
 
-/* Every driver can lend a packet buffer of this size. */
+/* Every driver can lend a packet buffer of the first size, and none lends one above the second. */
 #define FS_PACKET_MIN 4096
+#define FS_PACKET_MAX (120 * FS_KIB)
 
 /* What a module may use of the library, which it is not linked to. */
 struct fs_services {

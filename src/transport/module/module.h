@@ -14,6 +14,7 @@
 #define FS_NET_TCP_PIECE (60 * FS_KIB)
 #define FS_NET_TCP_PACKET (2 * FS_NET_TCP_PIECE)
 #define FS_NET_TCP_TAIL (3 * FS_NET_TCP_PIECE)
+_Static_assert(FS_NET_TCP_PACKET <= FS_PACKET_MAX, "a link takes the whole of a lent buffer");
 
 /* Marks the one symbol that a module exports. */
 #define FS_NET_EXPORT __attribute__((visibility("default")))

@@ -28,6 +28,10 @@ static const struct {
     {"CONN_NB", "y", "CONN_NB"}, /* Or connecting to a silent host blocks for minutes. */
 };
 
+_Static_assert(FS_NET_TCP_PACKET < 121 * FS_KIB &&
+                   FS_NET_TCP_PACKET + FS_NET_TCP_TAIL < 301 * FS_KIB,
+               "the segments above hold a packet");
+
 /* From worst to best. */
 enum medium {
     MEDIUM_LOCAL,
