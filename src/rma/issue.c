@@ -1,7 +1,7 @@
 /* The way to a route for an operation whose gate is not ready, such as the first of an epoch. */
 #include "base/trace.h"
 #include "epoch/epoch.h"
-#include "rma/derived.h"
+#include "rma/operation.h"
 #include "route/device.h"
 
 static FS_COLD void trace(const struct fs_window *window, const struct fs_operation *operation,
@@ -42,9 +42,4 @@ farside_status_t fs_prepare_and_issue(struct farside_win *win, struct fs_operati
     if (FS_UNLIKELY(start_ns != 0) && status == FARSIDE_OK)
         trace(win->window, operation, start_ns);
     return status;
-}
-
-farside_status_t fs_accept_or_check(struct farside_win *win, const struct fs_arguments *arguments)
-{
-    return fs_issue_derived(win, *arguments);
 }
