@@ -9,6 +9,9 @@
 /* A last part this short is copied, so that what follows it can go in the same packet. */
 #define COPIED_BYTES 2048
 
+/* A packet on a network costs much the same however full it is, so this much room is used up. */
+#define LEAST_FILLING_BYTES (8 * FS_KIB)
+
 /* The rest of the block that the stream is in, if that is to be lent; or else no bytes. */
 static struct fs_run block_to_lend(const struct fs_stream *stream)
 {
@@ -28,11 +31,14 @@ size_t fs_stream_portion(const struct fs_stream *stream, const struct fs_link *l
                          size_t head_bytes)
 {
     const size_t left = stream->end - stream->position, lent = block_to_lend(stream).bytes;
+    const size_t unfilled = (uintptr_t)link->end - (uintptr_t)link->cursor;
     size_t most = link->max_body - head_bytes;
     if (lent > 0)
         most = fs_min(lent, link->max_tail);
     else if (fs_node_has(link->rank))
         most = fs_min(most, fs_max(left / PIPELINE_DEPTH, 2 * (size_t)FS_PACKET_MIN) - head_bytes);
+    else if (unfilled >= fs_record_room(head_bytes) + LEAST_FILLING_BYTES)
+        most = fs_min(most, unfilled / 8 * 8 - fs_record_room(head_bytes));
     return left <= most ? left : most / stream->unit * stream->unit;
 }
 
