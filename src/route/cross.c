@@ -218,7 +218,9 @@ static FS_NOINLINE farside_status_t carry_long(struct fs_lane *lane, struct fs_o
     else if (fs_thread_is_running())
         way = (enum way)fs_race_choose(race, &is_timed);
 
-    if (way == BY_RINGS && (is_timed || operation->bytes >= LEAST_BUSY_BYTES) &&
+    /* A trial asks at its first turn, since serving that one makes the neighbour look busy. */
+    if (way == BY_RINGS &&
+        (is_timed || race->leader == BY_KERNEL || operation->bytes >= LEAST_BUSY_BYTES) &&
         !fs_cross_peer_is_idle(lane->link->rank, &lane->pulse)) {
         way = BY_KERNEL;
         is_timed = false;
