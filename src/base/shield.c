@@ -34,9 +34,11 @@ bool fs_shield(void (*body)(void *arg), void *arg)
     place_t place;
     if (MARK(place) != 0)
         return false;
+    /* NOLINTBEGIN(clang-analyzer-deadcode.DeadStores): the cleanup reads it. */
     __attribute__((cleanup(jump_back))) place_t *unfinished = &place;
     body(arg);
-    unfinished = NULL; /* NOLINT(clang-analyzer-deadcode.DeadStores): the cleanup reads it. */
+    unfinished = NULL;
+    /* NOLINTEND(clang-analyzer-deadcode.DeadStores) */
     (void)unfinished;
     return true;
 }
