@@ -81,7 +81,7 @@ static farside_status_t connect_to(struct fs_port *base, const void *address, si
     if (endpoint == NULL)
         return FARSIDE_ERR_NO_MEMORY;
     *endpoint =
-        (struct endpoint){{base, 0}, port->endpoints, NULL, ((struct fs_link *)owner)->rank};
+        (struct endpoint){{.port = base}, port->endpoints, NULL, ((struct fs_link *)owner)->rank};
     port->endpoints = endpoint;
     *connected = &endpoint->base;
     stage_counts.connections++;
