@@ -30,9 +30,9 @@ static inline const struct fs_slot *slot_of(unsigned handler)
                                       : &fs_pages[handler / FS_PAGE_HANDLERS].slot;
 }
 
-static inline bool may_run(const struct fs_turn *turn, unsigned handler)
+static inline bool may_run(bool is_wary, unsigned handler)
 {
-    return slot_of(handler)->function != NULL && (!turn->is_wary || slot_of(handler)->any_thread);
+    return slot_of(handler)->function != NULL && (!is_wary || slot_of(handler)->any_thread);
 }
 
 /* A sync and a void message only take their turn. */
@@ -91,7 +91,7 @@ static void run_short(void *arg)
         if (parcel->taken == parcel->used || turn->over || fs_pile.overflowed)
             break;
         record = fs_parcel_next(parcel);
-    } while (record.kind == kind && may_run(turn, fs_message_handler(record.id)));
+    } while (record.kind == kind && may_run(turn->is_wary, fs_message_handler(record.id)));
 }
 
 static void run_long(void *arg)
@@ -179,7 +179,7 @@ static inline enum verdict judge(const struct fs_parcel *parcel, const struct fs
     if (FS_UNLIKELY(!needs_handler(parcel)))
         return MAY_GO;
     const unsigned handler = next_handler(parcel);
-    if (FS_UNLIKELY(!may_run(turn, handler)) &&
+    if (FS_UNLIKELY(!may_run(turn->is_wary, handler)) &&
         (parcel->state != FS_PARCEL_OFFERED || slot_of(handler)->function == NULL))
         return STALLED;
     if (FS_UNLIKELY(parcel->state == FS_PARCEL_LANDED) && !fs_parcel_has_data(parcel))
@@ -247,8 +247,7 @@ static inline bool is_wary(void)
 
 static FS_NOINLINE bool take_turn(void)
 {
-    if (fs_lone_message.exchange != NULL)
-        fs_lone_enlist();
+    fs_lone_end();
     if (FS_UNLIKELY(is_shut()))
         return false;
     fs_pile_review();
@@ -295,9 +294,8 @@ bool fs_dispatch(void)
     struct fs_lone_message *lone = &fs_lone_message;
     struct fs_exchange *exchange = lone->exchange;
     const enum fs_channel channel = fs_channel_of(lone->record.kind);
-    const struct fs_slot *slot = slot_of(fs_message_handler(lone->record.id));
-    if (exchange == NULL || is_shut() || slot->function == NULL ||
-        (is_wary() && !slot->any_thread) || !fs_pile_is_no_concern(exchange, channel))
+    if (exchange == NULL || is_shut() || !may_run(is_wary(), fs_message_handler(lone->record.id)) ||
+        !fs_pile_is_no_concern(exchange, channel))
         return take_turn();
 
     lone->exchange = NULL;

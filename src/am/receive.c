@@ -160,15 +160,9 @@ FS_NOINLINE void fs_lone_enlist(void)
 }
 
 /* Whatever arrives behind a lone message puts that in its place first. */
-static inline void end_loneliness(void)
-{
-    if (FS_UNLIKELY(fs_lone_message.exchange != NULL))
-        fs_lone_enlist();
-}
-
 static FS_NOINLINE bool keep_run(struct fs_link *link, const struct fs_record *record, size_t twins)
 {
-    end_loneliness();
+    fs_lone_end();
     struct fs_exchange *exchange = fs_exchange_of(link);
     if (exchange != NULL && keep(exchange, &exchange->parcels, record) && twins > 0)
         keep_twins(exchange, record, twins);
@@ -253,7 +247,7 @@ static bool on_long_message(struct fs_link *link, const struct fs_record *record
         (head.form == FS_FORM_EAGER && head.bytes > FS_RENDEZVOUS_BYTES))
         return false;
 
-    end_loneliness();
+    fs_lone_end();
     const size_t bytes = record->bytes - sizeof head;
     struct fs_exchange *exchange = fs_exchange_of(link);
     struct fs_parcel *parcel =
@@ -298,7 +292,7 @@ static bool on_more(struct fs_link *link, const struct fs_record *record)
 
     parcel->room += fs_record_room(record->bytes);
     if (parcel->filled == parcel->head.bytes) {
-        end_loneliness();
+        fs_lone_end();
         parcel->state = FS_PARCEL_READY;
         fs_flow_of(exchange, fs_channel_of(record->kind))->assembling = NULL;
         fs_dispatch_enlist(parcel, &exchange->parcels);

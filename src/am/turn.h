@@ -33,6 +33,13 @@ struct fs_lone_message {
 
 extern FS_HIDDEN struct fs_lone_message fs_lone_message;
 
+/* Makes a lone message, if there is one, wait for its turn as others do. */
+static inline void fs_lone_end(void)
+{
+    if (FS_UNLIKELY(fs_lone_message.exchange != NULL))
+        fs_lone_enlist();
+}
+
 /* Fills in what a short message's record says of it. */
 static inline void fs_message_decode(farside_message_t *message, struct fs_record record)
 {

@@ -12,6 +12,11 @@
 typedef void fs_loop(char *target, int64_t target_stride, const char *operand,
                      int64_t operand_stride, size_t bytes, size_t rows);
 
+/* Moves the arguments of such a loop on to the next row. */
+#define FS_NEXT_ROW                                                                                \
+    (rows--, target = fs_address(target, target_stride),                                           \
+     operand = fs_address(operand, operand_stride))
+
 typedef fs_loop *const fs_loop_table[FS_ELEMENTS][FARSIDE_OP_MAXLOC + 1];
 
 /* It has a loop for every op that computes, on every type that it is defined for. */

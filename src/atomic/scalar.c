@@ -40,13 +40,11 @@ _Static_assert(sizeof(float128) == 16 && sizeof(float128_complex) == 32, "binary
             type is;                                                                               \
         };                                                                                         \
         size_t count = bytes / sizeof(type);                                                       \
-        for (; count == 1 && rows > 0; rows--, target = fs_address(target, target_stride),         \
-                                               operand = fs_address(operand, operand_stride)) {    \
+        for (; count == 1 && rows > 0; FS_NEXT_ROW) {                                              \
             struct cell *a = (struct cell *)target;                                                \
             a->is = FS_##OP(a->is, ((const struct cell *)operand)->is);                            \
         }                                                                                          \
-        for (; rows > 0; rows--, target = fs_address(target, target_stride),                       \
-                                 operand = fs_address(operand, operand_stride)) {                  \
+        for (; rows > 0; FS_NEXT_ROW) {                                                            \
             struct cell *a = (struct cell *)target;                                                \
             const struct cell *b = (const struct cell *)operand;                                   \
             for (size_t i = 0; i < count; i++)                                                     \

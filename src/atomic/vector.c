@@ -51,10 +51,8 @@
         a[0] = w, a[1] = x, c[0] = y, c[1] = z;                                                    \
     } while (0)
 
-/* Runs the statement that follows for each row. */
-#define EACH_ROW                                                                                   \
-    for (size_t done = 0; rows > 0; rows--, done = 0, target = fs_address(target, target_stride),  \
-                operand = fs_address(operand, operand_stride))
+/* Runs the statement that follows for each row, which has `done` bytes behind it. */
+#define EACH_ROW for (size_t done = 0; rows > 0; FS_NEXT_ROW, done = 0)
 
 /* Combines the rest of the row in hand, a vector at a time. */
 #define FINISH(kind, OP, type)                                                                     \

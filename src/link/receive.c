@@ -123,9 +123,10 @@ static void deliver(struct fs_link *link, const char *records, size_t bytes)
 static FS_NOINLINE void deliver_message(struct fs_link *link, const char *records)
 {
     const struct fs_record record = fs_record_at(records);
-    FS_ASSERT(link->endpoint != NULL && handlers[record.kind] == NULL);
+    FS_ASSERT(handlers[record.kind] == NULL);
     link->received++;
-    if (FS_UNLIKELY(link->context->index != 0 || !run_handlers[record.kind](link, &record, 0)))
+    if (FS_UNLIKELY(!is_expected(link, record.kind) ||
+                    !run_handlers[record.kind](link, &record, 0)))
         drop(link->context, "a malformed record");
 }
 

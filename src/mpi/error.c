@@ -57,9 +57,9 @@ int fs_mpi_raise_on_comm(MPI_Comm comm, int error)
  * before. Programs of both kinds get the handler that they set. One with only sessions has neither,
  * and just gets the class.
  */
-int fs_mpi_raise_on_nothing(int error)
+int fs_mpi_fail_on_nothing(int error)
 {
-    if (error == MPI_SUCCESS || !fs_mpi_world_is_open())
+    if (!fs_mpi_world_is_open())
         return error;
 
     MPI_Errhandler handler;

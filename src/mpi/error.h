@@ -18,7 +18,14 @@ int fs_mpi_class_of(farside_status_t status);
 /* Each calls an error handler, unless `error` is MPI_SUCCESS, and returns `error`. */
 int fs_mpi_raise(MPI_Win win, int error);
 int fs_mpi_raise_on_comm(MPI_Comm comm, int error);
-int fs_mpi_raise_on_nothing(int error);
+
+/* The class is not MPI_SUCCESS. */
+__attribute__((cold)) int fs_mpi_fail_on_nothing(int error);
+
+static inline int fs_mpi_raise_on_nothing(int error)
+{
+    return error == MPI_SUCCESS ? error : fs_mpi_fail_on_nothing(error);
+}
 
 /* Refuses a call that the backend has, and that needs a newer host. */
 int fs_mpi_unsupported(void);

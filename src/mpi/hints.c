@@ -83,12 +83,8 @@ static size_t alignment_of(const char *text)
     return alignment;
 }
 
-int fs_mpi_memory_hints_read(MPI_Info info, struct fs_mpi_memory_hints *hints)
+int fs_mpi_memory_hints_parse(MPI_Info info, struct fs_mpi_memory_hints *hints)
 {
-    *hints = (struct fs_mpi_memory_hints){0};
-    if (info == MPI_INFO_NULL)
-        return MPI_SUCCESS;
-
     char text[FS_MPI_HINT_LENGTH];
     int error = get(info, ALIGNMENT_KEY, text);
     hints->alignment = alignment_of(text);

@@ -22,7 +22,14 @@ struct fs_mpi_hints {
     struct fs_mpi_kinds kinds;
 };
 
-int fs_mpi_memory_hints_read(MPI_Info info, struct fs_mpi_memory_hints *hints);
+/* The info is not null. */
+int fs_mpi_memory_hints_parse(MPI_Info info, struct fs_mpi_memory_hints *hints);
+
+static inline int fs_mpi_memory_hints_read(MPI_Info info, struct fs_mpi_memory_hints *hints)
+{
+    *hints = (struct fs_mpi_memory_hints){0};
+    return info != MPI_INFO_NULL ? fs_mpi_memory_hints_parse(info, hints) : MPI_SUCCESS;
+}
 
 /* Reads the hints of a new window, and fills in Farside's options from them. */
 int fs_mpi_hints_read(MPI_Info info, struct fs_mpi_hints *hints, farside_win_options_t *options);

@@ -30,8 +30,8 @@ static int allocate(MPI_Aint size, MPI_Info info, void *base_pointer)
     if (base_pointer == NULL)
         return FS_MPI_REFUSE(MPI_ERR_ARG, "the block's address has nowhere to go");
 
-    struct fs_mpi_memory_hints hints = {0};
-    const int error = info != MPI_INFO_NULL ? fs_mpi_memory_hints_read(info, &hints) : MPI_SUCCESS;
+    struct fs_mpi_memory_hints hints;
+    const int error = fs_mpi_memory_hints_read(info, &hints);
     if (error != MPI_SUCCESS)
         return error;
 
@@ -55,7 +55,7 @@ int PMPI_Alloc_mem(MPI_Aint size, MPI_Info info, void *base_pointer)
     const int error = allocate(size, info, base_pointer);
     if (needs_pin)
         fs_mpi_job_unpin();
-    return error == MPI_SUCCESS ? error : fs_mpi_raise_on_nothing(error);
+    return fs_mpi_raise_on_nothing(error);
 }
 
 /* Farside frees its blocks even after it has stopped. */

@@ -268,6 +268,13 @@ static FS_NOINLINE farside_status_t send_as_task(struct fs_lane *lane,
 
 /* ---- The route ------------------------------------------------------------------------------ */
 
+static inline bool try_at_once(struct fs_lane *lane, const struct fs_operation *operation)
+{
+    if (is_short(operation))
+        return fs_message_try_short(lane, operation);
+    return operation->bytes <= FS_SHORT_BYTES && try_fragment(lane, operation);
+}
+
 farside_status_t fs_message_send(struct fs_lane *lane, struct fs_operation *operation)
 {
     struct fs_window *window = lane->view->window;
@@ -277,9 +284,7 @@ farside_status_t fs_message_send(struct fs_lane *lane, struct fs_operation *oper
     if (fs_action_fetches(operation->action) && !fs_lane_make_request(lane, operation))
         return FS_FAIL_MEMORY("a request");
 
-    if (operation->bytes > FS_SHORT_BYTES ||
-        !(operation->layouts == NULL ? fs_message_try_short(lane, operation)
-                                     : try_fragment(lane, operation)))
+    if (!try_at_once(lane, operation))
         status = send_as_task(lane, operation, (struct fs_range){0, operation->bytes});
     if (status != FARSIDE_OK || operation->action != FS_ACTION_SIGNAL)
         return status;

@@ -113,7 +113,7 @@ WINDOW_CASE(lengths_around_a_packet_arrive_whole, .bytes = 2 * MIB, .ranks = 2)
     const size_t below = 96;
     unsigned char *source = new_filled(w->bytes, w->rank);
     /* The last two are those of TCP: a packet, and the tail that one may have. */
-    const size_t packets[] = {4 * KIB, 8 * KIB, 16 * KIB, 32 * KIB, 120 * KIB, 180 * KIB};
+    const size_t packets[] = {4 * KIB, 8 * KIB, 16 * KIB, 32 * KIB, 64 * KIB, 120 * KIB, 180 * KIB};
     for (size_t i = 0; i < COUNT_OF(packets); i++) {
         const size_t packet = packets[i], step = suite.full ? 1 : packet / (4 * KIB) / (1 + i / 4);
         for (size_t length = packet - below + suite.seed % step; length <= packet;) {
