@@ -33,22 +33,26 @@
         done += sizeof a;                                                                          \
     } while (0)
 
-/* From this length on a row goes in two streams, which keeps more misses in flight. */
-#define LEAST_SPLIT_BYTES (32 * FS_KIB)
-
-/*
- * The same for two pairs of the widest vectors, `gap` bytes apart. All loads come first, since on
- * some CPUs they wait for an earlier store.
- */
+/* The same for four of the widest vectors. All loads come first, since on some CPUs they wait for
+ * an earlier store. */
 #define WIDE_STEP(OP, type, width)                                                                 \
     do {                                                                                           \
         typedef type vector __attribute__((vector_size(width), aligned(1), may_alias));            \
-        vector *a = (vector *)(target + done), *c = (vector *)(target + gap + done);               \
+        vector *a = (vector *)(target + done);                                                     \
         const vector *b = (const vector *)(operand + done);                                        \
-        const vector *d = (const vector *)(operand + gap + done);                                  \
         const vector w = (vector)FS_##OP(a[0], b[0]), x = (vector)FS_##OP(a[1], b[1]);             \
-        const vector y = (vector)FS_##OP(c[0], d[0]), z = (vector)FS_##OP(c[1], d[1]);             \
-        a[0] = w, a[1] = x, c[0] = y, c[1] = z;                                                    \
+        const vector y = (vector)FS_##OP(a[2], b[2]), z = (vector)FS_##OP(a[3], b[3]);             \
+        a[0] = w, a[1] = x, a[2] = y, a[3] = z;                                                    \
+        done += 4 * sizeof(vector);                                                                \
+    } while (0)
+
+/* Combines the row in hand up to `end`, which is less than a wide vector away. */
+#define CREEP(OP, type, end)                                                                       \
+    do {                                                                                           \
+        while (done + baseline_BYTES <= (end))                                                     \
+            STEP(OP, type, baseline_BYTES);                                                        \
+        while (done + sizeof(type) <= (end))                                                       \
+            STEP(OP, type, sizeof(type));                                                          \
     } while (0)
 
 /* Runs the statement that follows for each row, which has `done` bytes behind it. */
@@ -59,31 +63,25 @@
     do {                                                                                           \
         while (bytes - done >= kind##_BYTES)                                                       \
             STEP(OP, type, kind##_BYTES);                                                          \
-        if (done == bytes)                                                                         \
-            break;                                                                                 \
-        while (bytes - done >= baseline_BYTES)                                                     \
-            STEP(OP, type, baseline_BYTES);                                                        \
-        while (done < bytes)                                                                       \
-            STEP(OP, type, sizeof(type));                                                          \
+        if (done != bytes)                                                                         \
+            CREEP(OP, type, bytes);                                                                \
     } while (0)
 
 /*
  * It ends each row before the next, since rows a power of two apart evict each other. Long rows
- * have a function to themselves, so that short ones need few registers.
+ * have a function to themselves, so that short ones need few registers. It first aligns the target,
+ * since a store across two cache lines costs as much as two.
  */
 #define LOOP(kind, OP, type)                                                                       \
     kind##_TARGET FS_NOINLINE static void kind##_long_##OP##_##type(                               \
         char *target, int64_t target_stride, const char *operand, int64_t operand_stride,          \
         size_t bytes, size_t rows)                                                                 \
     {                                                                                              \
-        size_t wide_end = bytes - bytes % (4 * (size_t)kind##_BYTES);                              \
-        bool splits = bytes >= LEAST_SPLIT_BYTES;                                                  \
-        size_t gap = splits ? wide_end / 2 : 2 * (size_t)kind##_BYTES;                             \
-        size_t step = (splits ? 2 : 4) * (size_t)kind##_BYTES, last = splits ? gap : wide_end;     \
         EACH_ROW {                                                                                 \
-            for (; done < last; done += step)                                                      \
+            if (FS_UNLIKELY((uintptr_t)target % kind##_BYTES != 0))                                \
+                CREEP(OP, type, -(uintptr_t)target % kind##_BYTES);                                \
+            while (bytes - done >= 4 * (size_t)kind##_BYTES)                                       \
                 WIDE_STEP(OP, type, kind##_BYTES);                                                 \
-            done = wide_end;                                                                       \
             FINISH(kind, OP, type);                                                                \
         }                                                                                          \
     }                                                                                              \

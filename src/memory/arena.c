@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/error.h"
@@ -89,6 +90,15 @@ static bool discard(const struct fs_arena *arena, struct fs_range pages)
 void fs_arena_discard(const struct fs_arena *arena, struct fs_range range)
 {
     discard(arena, pages_within(range));
+}
+
+bool fs_arena_hollow_out(const struct fs_arena *arena, struct fs_range range)
+{
+    /* The addresses of private memory count against ulimit -d, and the kernel's overcommit. */
+    struct rlimit addresses;
+    return arena->extent.bytes != 0 && fs_extent_limit() == INT64_MAX &&
+           getrlimit(RLIMIT_AS, &addresses) == 0 && addresses.rlim_cur == RLIM_INFINITY &&
+           discard(arena, pages_within(range));
 }
 
 void fs_arena_zero(const struct fs_arena *arena, struct fs_range range)

@@ -28,6 +28,12 @@ void fs_arena_abandon(const struct fs_arena *arena);
 /* Gives back the pages that lie wholly in `range`. */
 void fs_arena_discard(const struct fs_arena *arena, struct fs_range range);
 
+/*
+ * The same, and returns whether the range then costs nothing to keep, because no limit counts its
+ * addresses or its offsets. If not, it may have left the pages.
+ */
+bool fs_arena_hollow_out(const struct fs_arena *arena, struct fs_range range);
+
 /* Zeroes a range, and takes few pages for that. */
 void fs_arena_zero(const struct fs_arena *arena, struct fs_range range);
 

@@ -119,16 +119,18 @@ static void unlock_heap(void)
 /*
  * Programs allocate and free the same sizes in loops. So a block of the application's stays in the
  * tree when it is freed, and the next request for that size takes it as it is. A large one is the
- * only spare, and takes the place of as much that the pools would have kept.
+ * only spare, and takes the place of as much that the pools would have kept. One that is larger
+ * than all of that keeps only its mapping.
  */
 static bool keep_spare(struct fs_span *block)
 {
+    const bool keeps_pages = block->range.bytes <= FS_MOST_STALE_BYTES;
     if (!heap.has_file || block->marks != (FS_HEAP_LENT | FREED) ||
-        block->range.bytes > FS_MOST_STALE_BYTES)
+        (!keeps_pages && !fs_arena_hollow_out(fs_pool_arena_of(block), block->range)))
         return false;
     if (heap.spare_bytes + block->range.bytes > MOST_SPARE_BYTES)
         release_spares();
-    if (block->range.bytes > MOST_SPARE_BYTES)
+    if (block->range.bytes > MOST_SPARE_BYTES && keeps_pages)
         fs_pools_purge_down_to(FS_MOST_STALE_BYTES - block->range.bytes);
     heap.spare_bytes += block->range.bytes;
     fs_list_append(spares_of(block->range.bytes)->next, &block->in_bin);

@@ -126,6 +126,20 @@ CASE(pages_come_when_touched_unless_they_are_committed, .needs = NEEDS_HOST_WIND
     }
 }
 
+CASE(a_huge_block_gives_its_pages_back_each_time, .needs = NEEDS_HOST_WINDOWS)
+{
+    const size_t bytes = 48 * MIB, touched = 4 * MIB;
+    for (size_t round = 0; round < 3; round++) {
+        char *block;
+        MUST(farside_mem_alloc(bytes, 0, (void **)&block));
+        CHECK(resident_part(block, bytes) < touched);
+        memset(block, 1, touched);
+        memset(block + bytes - touched, 1, touched);
+        MUST(farside_mem_free(block));
+        REFUSED(FARSIDE_ERR_ARG, farside_mem_free(block));
+    }
+}
+
 CASE(a_window_may_start_at_address_zero_if_asked)
 {
     const farside_win_options_t options = {sizeof options, .flags = FARSIDE_WIN_FROM_ZERO};

@@ -199,6 +199,21 @@ CASE(memory, limits_count_only_what_is_in_use)
     churn_under(RLIMIT_NOFILE, (rlim_t)lowest_free + 64);
 }
 
+CASE(memory, freed_block_leaves_its_addresses_to_the_program)
+{
+    const size_t bytes = 1024 * MIB;
+    struct rlimit before;
+    getrlimit(RLIMIT_AS, &before);
+    const struct rlimit small = {own_usage("VmSize:") + bytes + bytes / 2, before.rlim_max};
+    CHECK_EQ(setrlimit(RLIMIT_AS, &small), 0);
+    void *block;
+    MPI_Alloc_mem((MPI_Aint)bytes, MPI_INFO_NULL, &block);
+    MPI_Free_mem(block);
+    void *own = mmap(NULL, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    CHECK_EQ(setrlimit(RLIMIT_AS, &before), 0);
+    CHECK(own != MAP_FAILED && munmap(own, bytes) == 0);
+}
+
 /* The flag comes only after a send that needs many turns of its sender's progress. */
 CASE(memory, slow_poll_of_a_window_drives_the_host)
 {

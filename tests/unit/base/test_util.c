@@ -91,6 +91,31 @@ Test(copy, long_ones_agree_with_memmove)
     for_seeds(500, copy_as_memmove_does);
 }
 
+/* The first copies of a race take both of its ways. */
+static void copy_vast_rows(uint64_t *state)
+{
+    enum {
+        ROOM = 6 << 20
+    };
+    static char source[ROOM], ours[ROOM], theirs[ROOM];
+    for (size_t at = 0; at < ROOM; at += sizeof(uint64_t))
+        memcpy(source + at, &(uint64_t){fs_hash(*state, at)}, sizeof(uint64_t));
+
+    const size_t bytes =
+        FS_CACHE_LINE + random_below(state, (5 * FS_MIB) >> random_below(state, 14));
+    const size_t stride = bytes + random_below(state, 100), start = random_below(state, 100);
+    const size_t rows = 1 + random_below(state, (ROOM - start) / stride);
+    fs_copy_vast_rows(ours + start, (int64_t)stride, source + 3, (int64_t)bytes, bytes, rows);
+    for (size_t row = 0; row < rows; row++)
+        memcpy(theirs + start + row * stride, source + 3 + row * bytes, bytes);
+    CHECK(memcmp(ours, theirs, ROOM) == 0);
+}
+
+Test(copy, vast_rows_agree_with_memcpy)
+{
+    for_seeds(60, copy_vast_rows);
+}
+
 Test(copy, past_the_caches_it_writes_exactly_its_bytes)
 {
     _Alignas(FS_CACHE_LINE) unsigned char to[5 * FS_CACHE_LINE], expected[sizeof to],
