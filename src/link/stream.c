@@ -27,6 +27,13 @@ static struct fs_run block_to_lend(const struct fs_stream *stream)
     return run.bytes > COPIED_BYTES ? run : (struct fs_run){0};
 }
 
+/* A remainder much shorter than a portion would not repay a packet of its own. */
+static size_t portion_for_neighbour(size_t left)
+{
+    const size_t least = 2 * (size_t)FS_PACKET_MIN;
+    return left < least + least / 2 ? left : fs_max(left / PIPELINE_DEPTH, least);
+}
+
 size_t fs_stream_portion(const struct fs_stream *stream, const struct fs_link *link,
                          size_t head_bytes)
 {
@@ -36,7 +43,7 @@ size_t fs_stream_portion(const struct fs_stream *stream, const struct fs_link *l
     if (lent > 0)
         most = fs_min(lent, link->max_tail);
     else if (fs_node_has(link->rank))
-        most = fs_min(most, fs_max(left / PIPELINE_DEPTH, 2 * (size_t)FS_PACKET_MIN) - head_bytes);
+        most = fs_min(most, portion_for_neighbour(left));
     else if (unfilled >= fs_record_room(head_bytes) + LEAST_FILLING_BYTES)
         most = fs_min(most, unfilled / 8 * 8 - fs_record_room(head_bytes));
     return left <= most ? left : most / stream->unit * stream->unit;

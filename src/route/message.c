@@ -76,7 +76,7 @@ static inline void note_fragment(struct fs_lane *lane, const struct fs_operation
     fs_lane_pace_questions(lane, FS_QUESTION_CHARGE + head->bytes);
 }
 
-/* Writes a short operation that has layouts, if the target knows its type and it need not wait. */
+/* Writes an operation that is one fragment, if the target knows its type and it need not wait. */
 static bool try_fragment(struct fs_lane *lane, const struct fs_operation *operation)
 {
     FS_ASSERT(operation->action != FS_ACTION_SWAP); /* That is always a block. */
@@ -193,12 +193,10 @@ static bool emit_offer(struct fs_task *task, struct fs_link *link)
 }
 
 /* An origin that has no lease on a region offers its own buffer for a long copy instead. */
-static struct fs_offer make_offer(const struct fs_lane *lane, const struct fs_operation *operation)
+static inline bool may_offer(const struct fs_lane *lane, const struct fs_operation *operation)
 {
-    if (operation->bytes <= FS_RENDEZVOUS_BYTES || operation->layouts != NULL ||
-        fs_action_is_atomic(operation->action) || !fs_lane_segment(lane)->has_regions)
-        return (struct fs_offer){0};
-    return fs_offer_make(lane->link, fs_local_buffer(operation), operation->bytes);
+    return operation->bytes > FS_RENDEZVOUS_BYTES && operation->layouts == NULL &&
+           !fs_action_is_atomic(operation->action) && fs_lane_segment(lane)->has_regions;
 }
 
 /* Picks the task's form. It begins a transfer if the driver is to read the source in place. */
@@ -217,7 +215,8 @@ static farside_status_t plan(struct sending *sending, struct fs_operation *opera
     sending->source.unit = fs_predefined_types[operation->element].bytes;
     sending->head = head_of(operation);
     sending->description.type = fs_operation_layout(operation, FS_TARGET).type;
-    sending->offer = make_offer(lane, operation);
+    if (may_offer(lane, operation))
+        sending->offer = fs_offer_make(lane->link, fs_local_buffer(operation), operation->bytes);
     if (sending->offer.registration != NULL) {
         sending->base.task.emit = emit_offer;
         operation->counted_as = FARSIDE_ROUTE_NATIVE;
@@ -272,7 +271,10 @@ static inline bool try_at_once(struct fs_lane *lane, const struct fs_operation *
 {
     if (is_short(operation))
         return fs_message_try_short(lane, operation);
-    return operation->bytes <= FS_SHORT_BYTES && try_fragment(lane, operation);
+    const bool is_one_record = operation->action == FS_ACTION_GET
+                                   ? !may_offer(lane, operation)
+                                   : operation->bytes <= FS_SHORT_BYTES;
+    return is_one_record && try_fragment(lane, operation);
 }
 
 farside_status_t fs_message_send(struct fs_lane *lane, struct fs_operation *operation)
