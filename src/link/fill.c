@@ -50,5 +50,6 @@ void fs_fill(struct fs_fills *fills, char *body, const struct fs_layout *layout,
         fs_full_fence();
         const uint64_t ns = fs_now_ns() - start;
         fs_race_report(race, way, bytes, way == PAST_CACHES ? ns + ns / SURCHARGE_DIVISOR : ns);
+        fills->byte_ns[layout->dense] = race->costs[race->leader];
     }
 }

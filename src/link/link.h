@@ -37,6 +37,7 @@ enum fs_attachment_slot {
 /* For fill.c. */
 struct fs_fills {
     struct fs_race races[2][2]; /* By whether the data is dense, and by its size. */
+    float byte_ns[2];           /* The latest cost of the quicker way, by density; or 0. */
 };
 
 struct fs_link {

@@ -3,8 +3,13 @@
 #include "datatype/cursor.h"
 #include "link/fill.h"
 
-/* A message on shared memory goes in this many portions at least, so both ends copy at once. */
+/*
+ * A message on shared memory goes in this many portions, so that both ends copy at once. But each
+ * takes this long to write at least, or its packet would cost more than that gains.
+ */
 #define PIPELINE_DEPTH 4
+#define LEAST_PORTION_NS 400.0F
+#define LEAST_PORTION_BYTES (2 * (size_t)FS_PACKET_MIN)
 
 /* A last part this short is copied, so that what follows it can go in the same packet. */
 #define COPIED_BYTES 2048
@@ -28,9 +33,11 @@ static struct fs_run block_to_lend(const struct fs_stream *stream)
 }
 
 /* A remainder much shorter than a portion would not repay a packet of its own. */
-static size_t portion_for_neighbour(size_t left)
+static size_t portion_for_neighbour(float byte_ns, size_t left)
 {
-    const size_t least = 2 * (size_t)FS_PACKET_MIN;
+    size_t least = LEAST_PORTION_BYTES;
+    while (least < left && (float)least * byte_ns < LEAST_PORTION_NS)
+        least *= 2;
     return left < least + least / 2 ? left : fs_max(left / PIPELINE_DEPTH, least);
 }
 
@@ -43,7 +50,7 @@ size_t fs_stream_portion(const struct fs_stream *stream, const struct fs_link *l
     if (lent > 0)
         most = fs_min(lent, link->max_tail);
     else if (fs_node_has(link->rank))
-        most = fs_min(most, portion_for_neighbour(left));
+        most = fs_min(most, portion_for_neighbour(link->fills.byte_ns[stream->layout.dense], left));
     else if (unfilled >= fs_record_room(head_bytes) + LEAST_FILLING_BYTES)
         most = fs_min(most, unfilled / 8 * 8 - fs_record_room(head_bytes));
     return left <= most ? left : most / stream->unit * stream->unit;
