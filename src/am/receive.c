@@ -159,7 +159,6 @@ FS_NOINLINE void fs_lone_enlist(void)
     keep(exchange, &exchange->parcels, &lone->record);
 }
 
-/* Whatever arrives behind a lone message puts that in its place first. */
 static FS_NOINLINE bool keep_run(struct fs_link *link, const struct fs_record *record, size_t twins)
 {
     fs_lone_end();

@@ -33,7 +33,8 @@ struct fs_lone_message {
 
 extern FS_HIDDEN struct fs_lone_message fs_lone_message;
 
-/* Makes a lone message, if there is one, wait for its turn as others do. */
+/* Makes a lone message wait for its turn as others do. Whatever arrives behind it calls this first.
+ */
 static inline void fs_lone_end(void)
 {
     if (FS_UNLIKELY(fs_lone_message.exchange != NULL))

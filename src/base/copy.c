@@ -86,7 +86,11 @@ static inline void stream(void *to, const void *from, size_t bytes)
 /* Sanitizers see only the C library's copies, and the race checker has one. */
 static inline bool are_copies_watched(void)
 {
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+    return true;
+#else
     return fs_settings.check != FS_CHECK_OFF;
+#endif
 }
 
 void fs_copy_past_caches(void *to, const void *from, size_t bytes)

@@ -108,7 +108,7 @@ static inline void fs_copy(void *to, const void *from, size_t bytes)
         fs_copy_long(to, from, bytes);
 }
 
-/* From this length on, a copy's two ends no longer fit the last cache of an AMD CPU. */
+/* From this length on, a copy's two ends seldom fit one core's share of the last cache. */
 #define FS_VAST_COPY_BYTES (12 * FS_MIB)
 
 /* Whether rows of such a copy gain from fs_copy_vast_rows(). Those with gaps gain far more. */

@@ -4,8 +4,8 @@
 #include "link/fill.h"
 
 /*
- * A message on shared memory goes in this many portions, so that both ends copy at once. But each
- * takes this long to write at least, or its packet would cost more than that gains.
+ * A portion on shared memory is this fraction of what is left, so that both ends copy at once. But
+ * each takes this long to write at least, or its packet would cost more than that gains.
  */
 #define PIPELINE_DEPTH 4
 #define LEAST_PORTION_NS 400.0F
@@ -32,13 +32,22 @@ static struct fs_run block_to_lend(const struct fs_stream *stream)
     return run.bytes > COPIED_BYTES ? run : (struct fs_run){0};
 }
 
-/* A remainder much shorter than a portion would not repay a packet of its own. */
-static size_t portion_for_neighbour(float byte_ns, size_t left)
+/*
+ * A remainder much shorter than a portion would not repay a packet of its own. A stream without a
+ * layout asks for data, so this link's time to write says nothing of it.
+ */
+static size_t portion_for_neighbour(const struct fs_stream *stream, const struct fs_link *link,
+                                    size_t most)
 {
+    const size_t left = stream->end - stream->position;
+    const float byte_ns = stream->layout.bytes != 0 ? link->fills.byte_ns[stream->layout.dense] : 0;
     size_t least = LEAST_PORTION_BYTES;
-    while (least < left && (float)least * byte_ns < LEAST_PORTION_NS)
+    while (byte_ns > 0 && least < most && (float)least * byte_ns < LEAST_PORTION_NS)
         least *= 2;
-    return left < least + least / 2 ? left : fs_max(left / PIPELINE_DEPTH, least);
+    const size_t portion = fs_min(fs_max(left / PIPELINE_DEPTH, least), most);
+    if (left >= portion + portion / 2)
+        return portion;
+    return left <= most ? left : left / 2;
 }
 
 size_t fs_stream_portion(const struct fs_stream *stream, const struct fs_link *link,
@@ -50,7 +59,7 @@ size_t fs_stream_portion(const struct fs_stream *stream, const struct fs_link *l
     if (lent > 0)
         most = fs_min(lent, link->max_tail);
     else if (fs_node_has(link->rank))
-        most = fs_min(most, portion_for_neighbour(link->fills.byte_ns[stream->layout.dense], left));
+        most = portion_for_neighbour(stream, link, most);
     else if (unfilled >= fs_record_room(head_bytes) + LEAST_FILLING_BYTES)
         most = fs_min(most, unfilled / 8 * 8 - fs_record_room(head_bytes));
     return left <= most ? left : most / stream->unit * stream->unit;

@@ -29,8 +29,8 @@ void fs_arena_abandon(const struct fs_arena *arena);
 void fs_arena_discard(const struct fs_arena *arena, struct fs_range range);
 
 /*
- * The same, and returns whether the range then costs nothing to keep, because no limit counts its
- * addresses or its offsets. If not, it may have left the pages.
+ * The same, and returns whether the range then costs only its page tables, because no limit counts
+ * its addresses or its offsets. If not, it may have left the pages.
  */
 bool fs_arena_hollow_out(const struct fs_arena *arena, struct fs_range range);
 

@@ -219,8 +219,8 @@ static FS_NOINLINE farside_status_t carry_long(struct fs_lane *lane, struct fs_o
         way = (enum way)fs_race_choose(race, &is_timed);
 
     /* A trial asks at its first turn, since serving that one makes the neighbour look busy. */
-    if (way == BY_RINGS &&
-        (is_timed || race->leader == BY_KERNEL || operation->bytes >= LEAST_BUSY_BYTES) &&
+    const bool is_trial = is_timed || (race->leader == BY_KERNEL && fs_thread_is_running());
+    if (way == BY_RINGS && (is_trial || operation->bytes >= LEAST_BUSY_BYTES) &&
         !fs_cross_peer_is_idle(lane->link->rank, &lane->pulse)) {
         way = BY_KERNEL;
         is_timed = false;
