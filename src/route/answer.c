@@ -76,9 +76,13 @@ static void release_reading(struct fs_task *task)
 void fs_answer_get(struct fs_inbox *inbox, const struct fs_piece *piece)
 {
     const char *target = fs_segment_address(inbox->segment, piece->offset);
-    if (piece->bytes <= FS_COPIED_GET_BYTES) {
-        fs_link_fill(inbox->link, fs_link_post(inbox->link, FS_KIND_DATA, inbox->id, piece->bytes),
-                     &piece->target, piece->position, piece->bytes, target);
+    if (!fs_piece_is_streamed(piece)) {
+        struct fs_link *link = inbox->link;
+        for (size_t done = 0, bytes; done < piece->bytes; done += bytes) {
+            bytes = fs_min(piece->bytes - done, link->max_body);
+            fs_link_fill(link, fs_link_post(link, FS_KIND_DATA, inbox->id, bytes), &piece->target,
+                         piece->position + done, bytes, target);
+        }
         return;
     }
 

@@ -12,7 +12,13 @@ struct fs_piece {
     struct fs_layout target;
     size_t position, bytes; /* In the target's packed form. */
     const char *operands;
+    bool at_once; /* As in a fragment's head. */
 };
+
+static inline bool fs_piece_is_streamed(const struct fs_piece *piece)
+{
+    return piece->action == FS_ACTION_GET && piece->bytes > FS_COPIED_GET_BYTES && !piece->at_once;
+}
 
 /* The piece has been checked. */
 void fs_answer_get(struct fs_inbox *inbox, const struct fs_piece *piece);

@@ -176,7 +176,7 @@ static struct fs_work work_of(const struct fs_inbox *inbox, const struct fs_piec
 static size_t add(struct fs_inbox *inbox, const struct fs_piece *piece, size_t done)
 {
     struct fs_device_inbox *state = inbox->device;
-    if (piece->action == FS_ACTION_GET && piece->bytes > FS_COPIED_GET_BYTES) {
+    if (fs_piece_is_streamed(piece)) {
         /* Its answer also confirms the spell's work, whose ticket is lower than its own will be. */
         return fs_device_answer_get(inbox, piece) ? piece->bytes : SIZE_MAX;
     }

@@ -10,7 +10,7 @@
 /*
  * No sound origin has more parked: a window of credits, one record over, and what follows a claim.
  */
-#define MOST_PARKED (fs_credit_window(FS_CHANNEL_RMA) + FS_BODY_LIMIT + FS_MIB)
+#define MOST_PARKED (fs_credit_window(FS_CHANNEL_RMA) + FS_BODY_LIMIT + 2 * FS_MOST_PARKING)
 
 /* Each retry spins for some microseconds, so they take at most this share of a stall. */
 #define RETRY_SHARE 16

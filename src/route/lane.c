@@ -8,9 +8,8 @@
 #include "route/tenant.h"
 #include "route/transfer.h"
 
-/* Answers to a neighbour should fit its ring. Over a network they should fill the pipe. */
+/* Answers to a neighbour should fit its ring. */
 #define RING_PACKETS 6
-#define NETWORK_ROOM (2 * FS_MIB)
 
 /* The lanes of one link, by their ids. */
 struct directory {
@@ -75,7 +74,8 @@ farside_status_t fs_lane_open(struct farside_win *view, int rank, struct fs_lane
         return status;
     }
 
-    lane->questions.room = fs_node_has(link->rank) ? RING_PACKETS * link->max_body : NETWORK_ROOM;
+    lane->questions.room =
+        fs_node_has(link->rank) ? RING_PACKETS * link->max_body : FS_NETWORK_ROOM;
     fs_list_init(&lane->questions.tasks);
     fs_list_init(&lane->transfers.list);
     fs_list_init(&lane->tenancy.recalled);

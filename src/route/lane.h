@@ -18,6 +18,9 @@
 /* What a question costs the target to keep, beyond the data of its answer. */
 #define FS_QUESTION_CHARGE 64
 
+/* The room for a lane's answers over a network, which should fill the pipe. */
+#define FS_NETWORK_ROOM (2 * FS_MIB)
+
 /* A question that has not been answered in full. */
 struct fs_question {
     struct fs_question *next;

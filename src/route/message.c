@@ -46,7 +46,19 @@ static inline struct fs_fragment_head head_of(const struct fs_operation *operati
 /* The target streams a long get's answer, and so keeps none of it. */
 static inline bool is_streamed(const struct fs_fragment_head *head)
 {
-    return head->action == FS_ACTION_GET && head->bytes > FS_COPIED_GET_BYTES;
+    return head->action == FS_ACTION_GET && head->bytes > FS_COPIED_GET_BYTES && !head->at_once;
+}
+
+/*
+ * The end of an epoch has to wait for a streamed get, which costs a packet more or a round trip.
+ * Streaming gains nothing while all of a lane's answers fit one packet of a network.
+ */
+static inline bool suits_one_answer(const struct fs_lane *lane,
+                                    const struct fs_operation *operation)
+{
+    return operation->action == FS_ACTION_GET && !lane->link->has_cheap_packets &&
+           operation->bytes <= lane->link->max_body &&
+           lane->questions.room + lane->link->max_body >= FS_NETWORK_ROOM + operation->bytes;
 }
 
 static inline size_t charge_of(const struct fs_fragment_head *head)
@@ -81,6 +93,7 @@ static bool try_fragment(struct fs_lane *lane, const struct fs_operation *operat
 {
     FS_ASSERT(operation->action != FS_ACTION_SWAP); /* That is always a block. */
     struct fs_fragment_head head = head_of(operation);
+    head.at_once = suits_one_answer(lane, operation);
     const bool fetches = fs_action_fetches(operation->action);
     if (!fs_list_empty(&lane->link->queues[FS_CHANNEL_RMA]) ||
         (fetches && (charge_of(&head) > lane->questions.room || !fs_lane_can_ask(lane))))
@@ -214,6 +227,7 @@ static farside_status_t plan(struct sending *sending, struct fs_operation *opera
         sending->source.layout = fs_operation_layout(operation, FS_SOURCE);
     sending->source.unit = fs_predefined_types[operation->element].bytes;
     sending->head = head_of(operation);
+    sending->head.at_once = suits_one_answer(lane, operation);
     sending->description.type = fs_operation_layout(operation, FS_TARGET).type;
     if (may_offer(lane, operation))
         sending->offer = fs_offer_make(lane->link, fs_local_buffer(operation), operation->bytes);
@@ -267,6 +281,12 @@ static FS_NOINLINE farside_status_t send_as_task(struct fs_lane *lane,
 
 /* ---- The route ------------------------------------------------------------------------------ */
 
+/* A get is one short record, however much it asks for. */
+static inline farside_status_t admit(struct fs_lane *lane, enum fs_action action, size_t bytes)
+{
+    return fs_order_admit(lane, action == FS_ACTION_GET ? 0 : bytes);
+}
+
 static inline bool try_at_once(struct fs_lane *lane, const struct fs_operation *operation)
 {
     if (is_short(operation))
@@ -280,7 +300,7 @@ static inline bool try_at_once(struct fs_lane *lane, const struct fs_operation *
 farside_status_t fs_message_send(struct fs_lane *lane, struct fs_operation *operation)
 {
     struct fs_window *window = lane->view->window;
-    farside_status_t status = fs_order_admit(lane, operation->bytes);
+    farside_status_t status = admit(lane, operation->action, operation->bytes);
     if (FS_UNLIKELY(status != FARSIDE_OK))
         return status;
     if (fs_action_fetches(operation->action) && !fs_lane_make_request(lane, operation))
@@ -301,7 +321,7 @@ farside_status_t fs_message_issue(struct farside_win *view, struct fs_operation 
 static farside_status_t send_part(struct fs_lane *lane, struct fs_operation *whole)
 {
     const struct fs_range part = ((struct fs_part_of *)whole)->range;
-    const farside_status_t status = fs_order_admit(lane, part.bytes);
+    const farside_status_t status = admit(lane, whole->action, part.bytes);
     if (status != FARSIDE_OK)
         return status;
     if (fs_action_fetches(whole->action) && !fs_lane_make_request(lane, whole))

@@ -44,7 +44,7 @@ static bool suits(const struct fs_lane *lane, const struct fs_operation *operati
 
     /* Records can go with a claim, and so save the round trip for its grant. */
     if (!fs_order_is_granted(lane))
-        return operation->bytes >= FS_PARKING_LIMIT;
+        return operation->bytes >= FS_LEAST_PARKING;
     return operation->action == FS_ACTION_GET || operation->bytes > BURST_BYTES ||
            fs_order_unflushed_puts(lane) < BURST_PUTS;
 }

@@ -143,8 +143,8 @@ farside_status_t fs_order_await_records(struct fs_lane *lane)
 
 farside_status_t fs_order_reserve_parking(struct fs_lane *lane, size_t bytes)
 {
-    const size_t parked = lane->dues.parked + fs_min(bytes, FS_PARKING_LIMIT) + FS_PARKING_CHARGE;
-    if (parked > FS_PARKING_LIMIT)
+    const size_t parked = lane->dues.parked + fs_min(bytes, FS_MOST_PARKING) + FS_PARKING_CHARGE;
+    if (parked > fs_parking_limit(lane->view->window->team.ranks))
         return await(lane, lane->dues.grant, 0);
     lane->dues.parked = parked;
     return FARSIDE_OK;

@@ -32,12 +32,25 @@
 #include "link/link.h"
 #include "route/operation.h"
 
-/* The target answers a longer get as room allows, and so reads it after later records have run. */
+/*
+ * The target answers a longer get as room allows, and so reads it after later records have run,
+ * unless its head says `at_once`. That is for at most FS_PACKET_MAX bytes.
+ */
 #define FS_COPIED_GET_BYTES FS_BODY_MIN
 
-/* The most that an origin sends behind a claim, counting FS_PARKING_CHARGE for each operation. */
-#define FS_PARKING_LIMIT (16 * FS_KIB)
+/*
+ * The most that an origin sends behind a claim, counting FS_PARKING_CHARGE for each operation. All
+ * of a window's ranks may wait for one lock, so they share a budget.
+ */
+#define FS_LEAST_PARKING (16 * FS_KIB)
+#define FS_MOST_PARKING (512 * FS_KIB)
+#define FS_PARKING_BUDGET (8 * FS_MIB)
 #define FS_PARKING_CHARGE 128
+
+static inline size_t fs_parking_limit(int ranks)
+{
+    return fs_max(fs_min(FS_PARKING_BUDGET / (size_t)ranks, FS_MOST_PARKING), FS_LEAST_PARKING);
+}
 
 /* The body of FS_KIND_OPEN, FS_KIND_ASK_KEY and FS_KIND_WHO_HOLDS. */
 struct fs_window_name {
@@ -60,7 +73,7 @@ struct fs_fragment_head {
     uint64_t offset, count;   /* Of the whole target layout. */
     uint64_t position, bytes; /* This part of its packed form. */
     uint32_t slot;            /* Its type: see types.h. */
-    uint8_t action, op, unused[2];
+    uint8_t action, op, at_once, unused;
 };
 
 struct fs_notification {

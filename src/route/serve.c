@@ -238,7 +238,7 @@ static bool serve_block(struct fs_inbox *inbox, struct fs_short_head head, const
     const struct fs_piece piece = {action,      (farside_op_t)head.form.op,
                                    head.offset, fs_block_layout(element, head.form.bytes),
                                    0,           head.form.bytes,
-                                   operands};
+                                   operands,    false};
     return serve(inbox, &piece, operand_bytes, done);
 }
 
@@ -384,8 +384,10 @@ static bool serve_fragment(struct fs_origin *origin, const struct fs_record *rec
 
     struct fs_piece piece = {
         (enum fs_action)head.action, (farside_op_t)head.op, head.offset,
-        .position = head.position,   .bytes = head.bytes,   .operands = record->body + sizeof head};
-    return fs_layout_check_any("target", inbox->type, head.count, &piece.target) == FARSIDE_OK &&
+        .position = head.position,   .bytes = head.bytes,   .operands = record->body + sizeof head,
+        .at_once = head.at_once != 0};
+    return (!piece.at_once || piece.bytes <= FS_PACKET_MAX) &&
+           fs_layout_check_any("target", inbox->type, head.count, &piece.target) == FARSIDE_OK &&
            serve(inbox, &piece, record->bytes - sizeof head, inbox->done);
 }
 
