@@ -33,19 +33,6 @@
         done += sizeof a;                                                                          \
     } while (0)
 
-/* The same for four of the widest vectors. All loads come first, since on some CPUs they wait for
- * an earlier store. */
-#define WIDE_STEP(OP, type, width)                                                                 \
-    do {                                                                                           \
-        typedef type vector __attribute__((vector_size(width), aligned(1), may_alias));            \
-        vector *a = (vector *)(target + done);                                                     \
-        const vector *b = (const vector *)(operand + done);                                        \
-        const vector w = (vector)FS_##OP(a[0], b[0]), x = (vector)FS_##OP(a[1], b[1]);             \
-        const vector y = (vector)FS_##OP(a[2], b[2]), z = (vector)FS_##OP(a[3], b[3]);             \
-        a[0] = w, a[1] = x, a[2] = y, a[3] = z;                                                    \
-        done += 4 * sizeof(vector);                                                                \
-    } while (0)
-
 /* Combines the row in hand up to `end`, which is less than a wide vector away. */
 #define CREEP(OP, type, end)                                                                       \
     do {                                                                                           \
@@ -80,8 +67,12 @@
         EACH_ROW {                                                                                 \
             if (FS_UNLIKELY((uintptr_t)target % kind##_BYTES != 0))                                \
                 CREEP(OP, type, -(uintptr_t)target % kind##_BYTES);                                \
-            while (bytes - done >= 4 * (size_t)kind##_BYTES)                                       \
-                WIDE_STEP(OP, type, kind##_BYTES);                                                 \
+            while (bytes - done >= 4 * (size_t)kind##_BYTES) {                                     \
+                STEP(OP, type, kind##_BYTES);                                                      \
+                STEP(OP, type, kind##_BYTES);                                                      \
+                STEP(OP, type, kind##_BYTES);                                                      \
+                STEP(OP, type, kind##_BYTES);                                                      \
+            }                                                                                      \
             FINISH(kind, OP, type);                                                                \
         }                                                                                          \
     }                                                                                              \
