@@ -145,6 +145,7 @@ endings = {
   'every_form_of_an_operation_counts_alike': ['shm-2', 'ucx-hosts-4', 'ofi-native-hosts-3'],
   'a_burst_of_short_messages_shares_few_packets': ['ucx-hosts-4', 'ofi-2'],
   'lock_put_and_unlock_take_one_round_trip': ['ucx-hosts-4', 'ofi-2'],
+  'a_locked_copy_of_one_packet_takes_one_round_trip': ['ucx-hosts-4', 'ofi-2'],
   'only_the_first_rank_of_a_node_sends_packets_to_meet': ['ucx-nodes-7'],
   'a_key_is_asked_for_and_then_used': ['ofi-native-nodes-5'],
   'empty_regions_come_and_go_in_any_order': ['shm-1'],

@@ -218,6 +218,36 @@ CASE(lock_put_and_unlock_take_one_round_trip, .needs = NEEDS_OWN_LAUNCH, .ranks 
                    (long long)packets);
 }
 
+/* It is for the same launch, over TCP. Each get brings back what the put before it has written. */
+CASE(a_locked_copy_of_one_packet_takes_one_round_trip, .needs = NEEDS_OWN_LAUNCH, .ranks = 2,
+     .prepare = ask_for_exact_packets)
+{
+    const int64_t rounds = 300;
+    const size_t most = 100 * KIB / WORD;
+    const int target = suite.ranks - 1;
+    struct window *w = window_open((struct window_spec){.flavor = ALLOCATED, .bytes = most * WORD});
+    struct dice dice = dice_for(0);
+    for (int64_t round = 1; suite.rank == 0 && round <= rounds; round++) {
+        const size_t count = 1 + roll_below(&dice, most);
+        int64_t *sent = new_words(count, round), *fetched = new_words(count, 0);
+        MUST(farside_win_lock(w->win, target, FARSIDE_LOCK_EXCLUSIVE, 0));
+        MUST(farside_put(w->win, target, 0, sent, count * WORD));
+        MUST(farside_win_unlock(w->win, target));
+        MUST(farside_win_lock(w->win, target, FARSIDE_LOCK_SHARED, 0));
+        MUST(farside_get(w->win, target, 0, fetched, count * WORD));
+        MUST(farside_win_unlock(w->win, target));
+        CHECK_EACH_WORD(fetched, round, count);
+        free(sent);
+        free(fetched);
+    }
+    window_close(w);
+
+    const int64_t packets = finalize_and_count_packets();
+    if (suite.rank == 0)
+        CHECK_THAT(packets >= 2 * rounds && packets < 2 * rounds + rounds / 2,
+                   "it sent %lld packets", (long long)packets);
+}
+
 /* It is for a launch of several hosts, on the native route. A window of so many ranks has no table.
  */
 CASE(a_key_is_asked_for_and_then_used, .needs = NEEDS_OWN_LAUNCH, .ranks = 5,

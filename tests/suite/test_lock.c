@@ -32,15 +32,17 @@ WINDOW_CASE(exclusive_lock_guards_a_counter)
 }
 
 /* Each epoch goes out with no flush inside, and may be long enough to take several packets. */
-WINDOW_CASE(readers_never_see_half_a_write, .bytes = 128 * KIB, .ranks = 2)
+WINDOW_CASE(readers_never_see_half_a_write, .bytes = 144 * KIB, .ranks = 2)
 {
     struct dice dice = dice_for(w->rank);
     int64_t *buffer = new_zeroed(w->bytes);
     for (size_t round = 0; round < scaled(w, 3000); round++) {
         const int target = roll_below(&dice, 2) == 0 ? 0 : w->ranks - 1;
         const size_t role = roll_below(&dice, 3);
-        const size_t count = roll_below(&dice, 4) == 0 ? w->bytes / WORD - 2 : 2;
-        const size_t first = count == 2 ? 0 : 2;
+        /* Each length has a range of its own, which starts where the shorter ones end. */
+        const size_t ends[] = {0, 2, 2000, w->bytes / WORD};
+        const size_t length = roll_below(&dice, 4) == 0 ? 1 + roll_below(&dice, 2) : 0;
+        const size_t first = ends[length], count = ends[length + 1] - first;
         const size_t half = count / 2;
 
         if (role == 2)
@@ -160,12 +162,13 @@ static void queue_and_add(const struct window *w, struct contest contest)
     free(ones);
 }
 
-/* One operation, more small ones than a batch holds, or one large one; from near and from far. */
-WINDOW_CASE(operations_park_behind_a_held_lock, .bytes = 512 * KIB, .ranks = 2)
+/* One operation, more small ones than a batch holds, or one that is large or too large to park;
+ * near and far. */
+WINDOW_CASE(operations_park_behind_a_held_lock, .bytes = 576 * KIB, .ranks = 2)
 {
-    const size_t counts[] = {1, 2, 5001, 50000};
+    const size_t counts[] = {1, 2, 5001, 50000, 70000};
     struct dice dice = dice_for(0);
-    for (size_t round = 0; round < larger(scaled(w, 120), 12); round++) {
+    for (size_t round = 0; round < larger(scaled(w, 120), 15); round++) {
         struct contest contest = {.holder = (int)roll_below(&dice, w->ranks),
                                   .holder_is_writer = round % 3 != 0,
                                   .waiter_locks_all = round % 3 == 2,
