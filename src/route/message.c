@@ -281,10 +281,11 @@ static FS_NOINLINE farside_status_t send_as_task(struct fs_lane *lane,
 
 /* ---- The route ------------------------------------------------------------------------------ */
 
-/* A get is one short record, however much it asks for. */
-static inline farside_status_t admit(struct fs_lane *lane, enum fs_action action, size_t bytes)
+/* An offer is a copy, and one that was parked behind a dead holder would never be given back. */
+static inline farside_status_t admit(struct fs_lane *lane, const struct fs_operation *operation,
+                                     size_t bytes)
 {
-    return fs_order_admit(lane, action == FS_ACTION_GET ? 0 : bytes);
+    return fs_order_admit(lane, may_offer(lane, operation) ? SIZE_MAX : bytes);
 }
 
 static inline bool try_at_once(struct fs_lane *lane, const struct fs_operation *operation)
@@ -300,7 +301,7 @@ static inline bool try_at_once(struct fs_lane *lane, const struct fs_operation *
 farside_status_t fs_message_send(struct fs_lane *lane, struct fs_operation *operation)
 {
     struct fs_window *window = lane->view->window;
-    farside_status_t status = admit(lane, operation->action, operation->bytes);
+    farside_status_t status = admit(lane, operation, operation->bytes);
     if (FS_UNLIKELY(status != FARSIDE_OK))
         return status;
     if (fs_action_fetches(operation->action) && !fs_lane_make_request(lane, operation))
@@ -321,7 +322,7 @@ farside_status_t fs_message_issue(struct farside_win *view, struct fs_operation 
 static farside_status_t send_part(struct fs_lane *lane, struct fs_operation *whole)
 {
     const struct fs_range part = ((struct fs_part_of *)whole)->range;
-    const farside_status_t status = admit(lane, whole->action, part.bytes);
+    const farside_status_t status = admit(lane, whole, part.bytes);
     if (status != FARSIDE_OK)
         return status;
     if (fs_action_fetches(whole->action) && !fs_lane_make_request(lane, whole))

@@ -61,7 +61,10 @@ farside_status_t fs_order_await_copies(struct fs_lane *lane);
 farside_status_t fs_order_await_records(struct fs_lane *lane);
 farside_status_t fs_order_reserve_parking(struct fs_lane *lane, size_t bytes);
 
-/* Waits until the records of an operation may be sent, if they are to hold `bytes` bytes. */
+/*
+ * Waits until the records of an operation on `bytes` bytes may be sent. A get counts in full too,
+ * which keeps it from using up the lane's room and then blocking a link that other windows share.
+ */
 static inline farside_status_t fs_order_admit(struct fs_lane *lane, size_t bytes)
 {
     return FS_LIKELY(fs_order_is_granted(lane)) ? FARSIDE_OK

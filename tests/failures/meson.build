@@ -19,7 +19,7 @@ beds = [
   ['ofi', 'ofi', 3, over_ofi, ['amid_puts', 'by_tests', 'cycle']],
   ['shm-unthreaded', '', 1, ['FARSIDE_TRANSPORT=shm', 'FARSIDE_PROGRESS_THREAD=0'], []],
   ['ucx-mixed', 'ucx', 2, over_ucx, []],
-  ['ucx-native', 'ucx', 3, [over_ucx, 'FARSIDE_RMA=native', old_ucx], []],
+  ['ucx-native', 'ucx', 3, [over_ucx, 'FARSIDE_RMA=native', old_ucx], ['long_get']],
   ['ucx-unthreaded', 'ucx', 3, [over_ucx, 'FARSIDE_PROGRESS_THREAD=0'], []],
   ['ofi-native-mixed', 'ofi', 2, [over_ofi, 'FARSIDE_RMA=native'], []],
   ['ofi-rxm', 'ofi', 3, ['FARSIDE_TRANSPORT=shm,ofi', 'FI_PROVIDER=tcp;ofi_rxm'], []],

@@ -192,6 +192,33 @@ static void death_holding_a_window_lock(void)
     carry_on();
 }
 
+static farside_win_t *attach_bulk(farside_team_t *team)
+{
+    farside_win_t *win;
+    OK(farside_win_create_dynamic(team, NULL, &win));
+    OK(farside_win_attach(win, bulk, sizeof bulk));
+    return win;
+}
+
+/* The target would never answer an offer of the buffer that it had parked behind the claim. */
+static void death_holding_a_lock_that_a_long_get_awaits(void)
+{
+    const size_t bytes = 300 << 10;
+    begin_with(attach_bulk);
+    if (rank == VICTIM)
+        OK(lock_and_flush(0, FARSIDE_LOCK_EXCLUSIVE));
+    meet();
+    if (rank == VICTIM) {
+        pause_for(0.2);
+        be_killed();
+    }
+    farside_status_t status = farside_win_lock(grid, 0, FARSIDE_LOCK_SHARED, 0);
+    if (status == FARSIDE_OK)
+        status = farside_get(grid, 0, (uintptr_t)bulk, bulk + bytes, bytes);
+    LEARNS(status == FARSIDE_OK ? farside_win_unlock(grid, 0) : status);
+    carry_on();
+}
+
 static farside_status_t fetch_and_add(int target)
 {
     farside_status_t status =
@@ -469,6 +496,7 @@ const struct trial deaths[] = {
     {TRIAL(death_inside_window_freeing)},
     {TRIAL(death_amid_puts_both_ways), .repeat = needs_more_deaths},
     {TRIAL(death_holding_a_window_lock)},
+    {TRIAL(death_holding_a_lock_that_a_long_get_awaits)},
     {TRIAL(death_holding_an_accumulate_lock)},
     {TRIAL(death_before_a_post_or_complete)},
     {TRIAL(death_before_a_signal_or_message)},

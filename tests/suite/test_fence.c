@@ -74,7 +74,7 @@ WINDOW_CASE(closing_fence_waits_for_gets_from_the_caller, .bytes = MIB, .ranks =
 {
     unsigned char *result = new_zeroed(w->bytes);
     for (size_t round = 0; round < scaled(w, 60); round++) {
-        const size_t bytes = w->bytes >> round % 4;
+        const size_t bytes = w->bytes >> round % 9;
         const bool reads = w->rank % 2 == (int)round % 2;
         fill(w->data, bytes, mix(round, w->rank));
         MUST(farside_win_fence(w->win, FARSIDE_MODE_NOPRECEDE | FARSIDE_MODE_NOPUT));
