@@ -19,6 +19,10 @@
 /* A lone get through the rings also waits about as long as this much takes in a burst. */
 #define LEAD_BYTES (12 * FS_KIB)
 
+/* Several copies share an untimed turn of their race, or its samples would cost them a tenth. */
+#define TURN_BYTES (256 * FS_KIB)
+#define MOST_REPEATS 8
+
 /* To time a get is to stall its burst, so most such samples are skipped. */
 #define SAMPLES_PER_STALL 4
 
@@ -200,6 +204,35 @@ static farside_status_t time_in_burst(struct fs_lane *lane, struct fs_operation 
     return status;
 }
 
+static enum way choose(struct fs_lane *lane, struct fs_lane_race *turns, size_t bytes,
+                       bool *is_timed)
+{
+    struct fs_race *race = &turns->race;
+    const bool is_repeat = turns->repeats > 0;
+    turns->repeats -= is_repeat;
+    if (fs_settings.cross_memory == FS_CROSS_MEMORY_ALWAYS || (is_repeat && lane->is_peer_busy))
+        return BY_KERNEL;
+
+    /* Without progress threads, the rings' time would depend on when the neighbour polls. */
+    const bool is_racing = fs_thread_is_running();
+    enum way way = BY_RINGS;
+    if (is_racing)
+        way = (enum way)(is_repeat ? race->leader : fs_race_choose(race, is_timed));
+
+    /* A trial asks at its first turn, since serving that one makes the neighbour look busy. */
+    const bool is_trial = *is_timed || (is_racing && race->leader == BY_KERNEL);
+    const bool is_steady = is_racing && !*is_timed && race->length != 0 && way == race->leader;
+    if (way == BY_RINGS && (is_trial || lane->is_peer_busy || bytes >= LEAST_BUSY_BYTES)) {
+        const bool is_idle = fs_cross_peer_is_idle(lane->link->rank, &lane->pulse);
+        lane->is_peer_busy = !is_idle && is_racing && fs_order_is_idle(lane);
+        way = is_idle ? BY_RINGS : BY_KERNEL;
+        *is_timed &= is_idle;
+    }
+    if (!is_repeat && is_steady)
+        turns->repeats = (uint8_t)fs_min(TURN_BYTES / bytes, MOST_REPEATS);
+    return way;
+}
+
 static FS_NOINLINE farside_status_t carry_long(struct fs_lane *lane, struct fs_operation *operation)
 {
     operation->counted_as = FARSIDE_ROUTE_CROSS_MEMORY;
@@ -207,24 +240,12 @@ static FS_NOINLINE farside_status_t carry_long(struct fs_lane *lane, struct fs_o
         (fs_order_is_trailing(lane) && operation->bytes < FS_WORTH_A_WAIT))
         return fs_message_send(lane, operation);
 
-    /* Without progress threads, the rings' time would depend on when the neighbour polls. */
-    struct fs_race *race =
+    struct fs_lane_race *turns =
         &lane->races[operation->action == FS_ACTION_PUT]
                     [fs_race_class(operation->bytes, FS_LEAST_KERNEL_BYTES, FS_LANE_RACES)];
-    enum way way = BY_RINGS;
+    struct fs_race *race = &turns->race;
     bool is_timed = false;
-    if (fs_settings.cross_memory == FS_CROSS_MEMORY_ALWAYS)
-        way = BY_KERNEL;
-    else if (fs_thread_is_running())
-        way = (enum way)fs_race_choose(race, &is_timed);
-
-    /* A trial asks at its first turn, since serving that one makes the neighbour look busy. */
-    const bool is_trial = is_timed || (race->leader == BY_KERNEL && fs_thread_is_running());
-    if (way == BY_RINGS && (is_trial || operation->bytes >= LEAST_BUSY_BYTES) &&
-        !fs_cross_peer_is_idle(lane->link->rank, &lane->pulse)) {
-        way = BY_KERNEL;
-        is_timed = false;
-    }
+    const enum way way = choose(lane, turns, operation->bytes, &is_timed);
     const farside_status_t status = way == BY_KERNEL ? fs_order_await_records(lane) : FARSIDE_OK;
     if (status != FARSIDE_OK)
         return status;

@@ -73,6 +73,12 @@ struct fs_tenancy {
     bool is_asking;
 };
 
+/* Only cross.c uses this. */
+struct fs_lane_race {
+    struct fs_race race;
+    uint8_t repeats; /* The copies that may still share its latest turn. */
+};
+
 #define FS_LANE_RACES 7
 
 struct fs_lane {
@@ -87,11 +93,12 @@ struct fs_lane {
     struct fs_tenancy tenancy;
     size_t loans; /* Transfers and offers that use the application's buffers in place. */
 
-    struct fs_error *error;                 /* A refusal, for the next flush to report. */
-    uint64_t holders;                       /* Of the target's lock, when it last said. */
-    struct fs_race races[2][FS_LANE_RACES]; /* For cross.c: of gets, and of puts. */
-    struct fs_pulse pulse;                  /* These two are for it too. */
+    struct fs_error *error;                      /* A refusal, for the next flush to report. */
+    uint64_t holders;                            /* Of the target's lock, when it last said. */
+    struct fs_lane_race races[2][FS_LANE_RACES]; /* For cross.c: of gets, and of puts. */
+    struct fs_pulse pulse;                       /* These three are for it too. */
     unsigned stalls;
+    bool is_peer_busy; /* When last asked, and not with this lane's records. */
 
     bool is_stirred; /* It is in `busy`, and among the `busy_lanes` of a segment with shortcuts. */
     struct fs_list in_busy;

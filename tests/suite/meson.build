@@ -133,6 +133,7 @@ endings = {
     ['cross-always-2', 'ucx-native-2', 'ofi-native-hosts-3'],
   'lone_copies_go_by_the_kernel_until_it_refuses': ['cross-always-2'],
   'long_collectives_go_on_when_the_kernel_refuses': ['shm-3', 'cross-always-2'],
+  'gets_turn_to_the_kernel_when_a_neighbour_starts_to_compute': ['shm-2'],
   'a_lone_get_stays_behind_the_fence_of_another_window': ['cross-always-2'],
   'adopted_memory_is_reached_by_loads_and_stores': ['shm-2'],
   'statistics_say_when_adoption_would_have_paid': ['shm-2'],

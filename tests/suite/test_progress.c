@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <time.h>
 
+#include "harness/statistics.h"
 #include "harness/suite.h"
 
 static void compute_until(const struct window *w, size_t index, int64_t goal)
@@ -297,4 +298,37 @@ WINDOW_CASE(the_idle_callback_runs_again_and_again_in_a_wait, .needs = NEEDS_EMB
     MUST(farside_team_barrier(w->team));
     suite.on_idle = (void (*)(void))NULL;
     epoch_close(w, EPOCH_LOCK_ALL);
+}
+
+/*
+ * It is for a launch of two neighbours. The rings may win the first gets, while rank 1 waits in a
+ * barrier. Once it computes, each of those would have to wake its progress thread.
+ */
+CASE(gets_turn_to_the_kernel_when_a_neighbour_starts_to_compute,
+     .needs = NEEDS_OWN_LAUNCH | NEEDS_PROGRESS_THREAD, .ranks = 2, .prepare = ask_for_statistics)
+{
+    const int64_t gets = 1000; /* In each of the two phases. */
+    struct window *w = window_open((struct window_spec){ON_MALLOC, .bytes = 4 * KIB});
+    int64_t found[4 * KIB / WORD];
+    epoch_open(w, EPOCH_LOCK_ALL);
+    for (int is_busy = 0; is_busy < 2; is_busy++) {
+        for (int64_t i = 0; w->rank == 0 && i < gets; i++) {
+            if (is_busy)
+                dawdle(300);
+            MUST(farside_get(w->win, 1, at(w, 1, 0), found, sizeof found));
+            MUST(farside_win_flush(w->win, 1));
+        }
+        if (is_busy && w->rank == 0)
+            add_one(w, 1, 0);
+        else if (is_busy)
+            compute_until(w, 0, 1);
+        MUST(farside_win_flush_all(w->win));
+        MUST(farside_team_barrier(w->team));
+    }
+    epoch_close(w, EPOCH_LOCK_ALL);
+    window_close(w);
+
+    const int64_t packets = finalize_and_count_packets();
+    if (suite.rank == 0)
+        CHECK_THAT(packets < gets + gets * 2 / 3, "it sent %lld packets", (long long)packets);
 }
