@@ -24,6 +24,9 @@
 /* The CPU's own prefetch stops at the end of each page. */
 #define PREFETCH_BYTES 1024
 
+/* At first sight, the CPU takes addresses that are a multiple of this apart for the same. */
+#define ALIASING_BYTES 4096
+
 /* The first and last vectors overlap the others, which are then aligned at the destination. */
 #define LOOP(name, width, features)                                                                \
     __attribute__((target(features))) static void name(char *to, const char *from, size_t bytes)   \
@@ -55,9 +58,17 @@ static inline void copy_by_loop(char *to, const char *from, size_t bytes)
         memcpy(to, from, bytes);
 }
 
-/* The C library uses this instruction only for some lengths. It is quickest to whole lines. */
+/*
+ * The C library uses this instruction only for some lengths. It is quickest to whole lines. On
+ * AMD's CPUs it is over ten times slower if the destination lies just after the source within a
+ * page, as a block from malloc() does after a window. Even a trial of that would cost too much.
+ */
 static inline void copy_by_string(char *to, const char *from, size_t bytes)
 {
+    if (((uintptr_t)to - (uintptr_t)from - 1) % ALIASING_BYTES < FS_CACHE_LINE - 1) {
+        copy_by_loop(to, from, bytes);
+        return;
+    }
     const size_t head = -(uintptr_t)to % FS_CACHE_LINE;
     char *aligned = to + head;
     const char *rest = from + head;
