@@ -92,6 +92,8 @@ struct fs_share_costs {
 /* What this process has found out about another member. */
 struct fs_neighbour {
     atomic_schar may_cross;            /* For cross.c: 1, -1, or 0 if that is unknown. */
+    _Atomic uint8_t unasked;           /* For share.c: the copies that are still to go whole, */
+    _Atomic uint8_t next_pause;        /* and how many will if it again fails to help. */
     atomic_bool is_timing;             /* It guards the costs. */
     struct fs_share_costs costs[2][2]; /* Of mapped gets and puts, by size. */
 };

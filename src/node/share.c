@@ -17,6 +17,9 @@
 #define PIECE_DIVISOR 3
 #define MOST_HELPER_UNITS 32
 
+/* If no helper has come during its first piece, the origin no longer cuts the rest so fine. */
+#define LEAST_UNHELPED_UNITS 32
+
 /*
  * The kernel can be ten times slower than an origin's own loads and stores, as on AMD's CPUs where
  * the destination lies just after the source within a page. A smaller piece ends in time even then.
@@ -37,6 +40,13 @@
  */
 #define SLOW_SHARE 0.75F
 #define QUICK_SHARE 0.55F
+
+/*
+ * Each piece by the kernel is a system call. So while a neighbour does not help, as when it makes
+ * copies of its own, ever more copies go whole between two that ask: up to this many, or bytes.
+ */
+#define MOST_UNASKED 64
+#define MOST_UNASKED_BYTES (128 * FS_MIB)
 
 #define TURNS_PER_SAMPLE 4
 #define TURNS_PER_TRIAL 1024
@@ -59,6 +69,8 @@ static bool take(struct fs_board *board, bool from_back, struct piece *piece)
         uint32_t units = (back - front + divisor - 1) / divisor;
         if (from_back)
             units = (uint32_t)fs_min(units, MOST_HELPER_UNITS);
+        else if (front > 0 && back * UNIT_BYTES >= board->bytes)
+            units = (uint32_t)fs_min(fs_max(units, LEAST_UNHELPED_UNITS), back - front);
         const uint64_t next = from_back ? cursor - ((uint64_t)units << 32) : cursor + units;
         if (atomic_compare_exchange_weak_explicit(&board->cursor, &cursor, next,
                                                   memory_order_acquire, memory_order_relaxed)) {
@@ -171,11 +183,37 @@ static farside_status_t copy_own(const struct fs_shared_copy *copy, size_t start
     return status;
 }
 
+/* These two keep only hints, so threads may lose each other's updates. */
+static bool is_worth_asking(const struct fs_member *member, struct fs_neighbour *neighbour)
+{
+    /* A sleeper will help once it has woken up. */
+    if (atomic_load_explicit(&member->bell, memory_order_relaxed) & FS_BELL_ASLEEP) {
+        atomic_store_explicit(&neighbour->next_pause, 0, memory_order_relaxed);
+        return true;
+    }
+    const uint8_t unasked = atomic_load_explicit(&neighbour->unasked, memory_order_relaxed);
+    if (unasked > 0)
+        atomic_store_explicit(&neighbour->unasked, (uint8_t)(unasked - 1), memory_order_relaxed);
+    return unasked == 0;
+}
+
+static void note_help(struct fs_neighbour *neighbour, bool has_helped, size_t bytes)
+{
+    const size_t pause =
+        has_helped ? 0 : atomic_load_explicit(&neighbour->next_pause, memory_order_relaxed);
+    atomic_store_explicit(&neighbour->unasked, (uint8_t)fs_min(pause, MOST_UNASKED_BYTES / bytes),
+                          memory_order_relaxed);
+    atomic_store_explicit(&neighbour->next_pause,
+                          (uint8_t)(has_helped ? 0 : fs_min(2 * pause + 1, MOST_UNASKED)),
+                          memory_order_relaxed);
+}
+
 static farside_status_t copy_with_help(const struct fs_shared_copy *copy,
                                        struct fs_share_costs *costs)
 {
     struct fs_member *member = fs_node_member(fs_node.member_of[copy->rank]);
-    if (!fs_cross_allowed(copy->rank) || !post(member, copy))
+    struct fs_neighbour *neighbour = &fs_node.neighbours[fs_node.member_of[copy->rank]];
+    if (!fs_cross_allowed(copy->rank) || !is_worth_asking(member, neighbour) || !post(member, copy))
         return copy->copy(copy, 0, copy->bytes);
 
     /* After a failure it still takes the pieces, so that the helper finds none. */
@@ -189,6 +227,7 @@ static farside_status_t copy_with_help(const struct fs_shared_copy *copy,
     }
 
     const bool is_whole = await_helper(member, copy->rank, units_of(copy) - own_units);
+    note_help(neighbour, own_units < units_of(copy), copy->bytes);
     if (costs != NULL && !is_whole)
         costs->helpers = INFINITY;
     else if (costs != NULL && own_units < units_of(copy))
