@@ -98,26 +98,29 @@ static inline bool find_rows(const struct fs_operand *operand, size_t row_bytes,
     return layout->count == 1 && shape->node == NULL && shape->bytes == row_bytes;
 }
 
-/* As fs_atomic_try_block(), for the whole of a target that is one instance of rows. */
+/* As fs_atomic_try_block(), for a whole accumulate whose ends are packed, or rows like `model`. */
 static FS_NOINLINE bool try_rows(const struct fs_striped *striped,
-                                 const struct fs_accumulate *accumulate)
+                                 const struct fs_accumulate *accumulate,
+                                 const struct fs_layout *model)
 {
     const struct fs_layout *layout = accumulate->target;
-    const struct fs_part *part = &layout->type->shape;
+    const struct fs_part *part = &model->type->shape;
     const struct fs_shape shape = {part->bytes, part->count};
     const struct fs_operand *source = accumulate->source, *result = accumulate->result;
     const bool reads_only = accumulate->op == FARSIDE_OP_NO_OP;
     struct fs_rows source_rows = {0}, result_rows = {0};
-    if (layout->count != 1 || accumulate->bytes != layout->bytes ||
+    if (model->count != 1 || accumulate->bytes != model->bytes ||
+        accumulate->bytes != layout->bytes ||
         (uint64_t)(layout->high - layout->low) > FS_HOLD_SPAN || striped->stripes == NULL ||
         (!reads_only && !find_rows(source, shape.bytes, &source_rows)) ||
         (result != NULL && (!find_rows(result, shape.bytes, &result_rows) ||
                             (!reads_only && result->buffer == source->buffer))))
         return false;
 
+    const int64_t first = layout->dense ? layout->low : part->offset;
     const struct fs_rows target_rows = {
-        fs_address(striped->base, (int64_t)(accumulate->offset + (uint64_t)part->offset)),
-        part->stride};
+        fs_address(striped->base, (int64_t)(accumulate->offset + (uint64_t)first)),
+        layout->dense ? (int64_t)shape.bytes : part->stride};
     const uint64_t set = fs_stripes_of_rows(striped, target_rows, shape);
     if (reads_only && result != NULL &&
         fs_stripes_read_rows(striped->stripes, set, &result_rows, &target_rows, shape))
@@ -175,13 +178,22 @@ static inline uint64_t start_of(const struct fs_accumulate *accumulate)
     return accumulate->offset + (uint64_t)accumulate->target->low + accumulate->position;
 }
 
+static inline bool has_rows(const struct fs_layout *layout)
+{
+    return !layout->dense && layout->type->shape.node == NULL;
+}
+
 static FS_NOINLINE bool try_packed(const struct fs_striped *striped,
                                    const struct fs_accumulate *accumulate)
 {
     const struct fs_layout *layout = accumulate->target;
     char *source, *result;
-    if (!find_blocks(accumulate, &source, &result))
-        return false;
+    if (!find_blocks(accumulate, &source, &result)) {
+        const bool is_source = source == NULL && accumulate->op != FARSIDE_OP_NO_OP;
+        const struct fs_operand *end = is_source ? accumulate->source : accumulate->result;
+        return layout->dense && end != NULL && end->layout != NULL && has_rows(end->layout) &&
+               try_rows(striped, accumulate, end->layout);
+    }
     if (!layout->dense)
         return try_list(striped, accumulate, source, result);
     return fs_atomic_try_block(
@@ -195,8 +207,8 @@ bool fs_atomic_try_accumulate(const struct fs_striped *striped,
     const struct fs_layout *layout = accumulate->target;
     if (accumulate->bytes > FS_HOLD_BYTES || !fs_predefined_types[layout->type->element].dense)
         return false;
-    return !layout->dense && layout->type->shape.node == NULL ? try_rows(striped, accumulate)
-                                                              : try_packed(striped, accumulate);
+    return has_rows(layout) ? try_rows(striped, accumulate, layout)
+                            : try_packed(striped, accumulate);
 }
 
 farside_status_t fs_atomic_accumulate(const struct fs_striped *striped,
