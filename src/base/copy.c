@@ -65,7 +65,8 @@ static inline void copy_by_loop(char *to, const char *from, size_t bytes)
  */
 static inline void copy_by_string(char *to, const char *from, size_t bytes)
 {
-    if (((uintptr_t)to - (uintptr_t)from - 1) % ALIASING_BYTES < FS_CACHE_LINE - 1) {
+    if (((uintptr_t)to - (uintptr_t)from - 1) % ALIASING_BYTES < FS_CACHE_LINE - 1 &&
+        __builtin_cpu_is("amd")) {
         copy_by_loop(to, from, bytes);
         return;
     }

@@ -43,10 +43,10 @@
 
 /*
  * Each piece by the kernel is a system call. So while a neighbour does not help, as when it makes
- * copies of its own, ever more copies go whole between two that ask: up to this many, or bytes.
+ * copies of its own, ever more copies go whole between two that ask. Longer ones always ask.
  */
 #define MOST_UNASKED 64
-#define MOST_UNASKED_BYTES (128 * FS_MIB)
+#define MOST_UNASKED_BYTES (2 * FS_MIB)
 
 #define TURNS_PER_SAMPLE 4
 #define TURNS_PER_TRIAL 1024
@@ -197,12 +197,11 @@ static bool is_worth_asking(const struct fs_member *member, struct fs_neighbour 
     return unasked == 0;
 }
 
-static void note_help(struct fs_neighbour *neighbour, bool has_helped, size_t bytes)
+static void note_help(struct fs_neighbour *neighbour, bool has_helped)
 {
     const size_t pause =
         has_helped ? 0 : atomic_load_explicit(&neighbour->next_pause, memory_order_relaxed);
-    atomic_store_explicit(&neighbour->unasked, (uint8_t)fs_min(pause, MOST_UNASKED_BYTES / bytes),
-                          memory_order_relaxed);
+    atomic_store_explicit(&neighbour->unasked, (uint8_t)pause, memory_order_relaxed);
     atomic_store_explicit(&neighbour->next_pause,
                           (uint8_t)(has_helped ? 0 : fs_min(2 * pause + 1, MOST_UNASKED)),
                           memory_order_relaxed);
@@ -213,7 +212,10 @@ static farside_status_t copy_with_help(const struct fs_shared_copy *copy,
 {
     struct fs_member *member = fs_node_member(fs_node.member_of[copy->rank]);
     struct fs_neighbour *neighbour = &fs_node.neighbours[fs_node.member_of[copy->rank]];
-    if (!fs_cross_allowed(copy->rank) || !is_worth_asking(member, neighbour) || !post(member, copy))
+    const bool may_go_whole = !copy->is_mapped && copy->bytes <= MOST_UNASKED_BYTES &&
+                              fs_settings.cross_memory != FS_CROSS_MEMORY_ALWAYS;
+    if (!fs_cross_allowed(copy->rank) || (may_go_whole && !is_worth_asking(member, neighbour)) ||
+        !post(member, copy))
         return copy->copy(copy, 0, copy->bytes);
 
     /* After a failure it still takes the pieces, so that the helper finds none. */
@@ -227,7 +229,8 @@ static farside_status_t copy_with_help(const struct fs_shared_copy *copy,
     }
 
     const bool is_whole = await_helper(member, copy->rank, units_of(copy) - own_units);
-    note_help(neighbour, own_units < units_of(copy), copy->bytes);
+    if (may_go_whole)
+        note_help(neighbour, own_units < units_of(copy));
     if (costs != NULL && !is_whole)
         costs->helpers = INFINITY;
     else if (costs != NULL && own_units < units_of(copy))

@@ -224,6 +224,7 @@ static enum way choose(struct fs_lane *lane, struct fs_lane_race *turns, size_t 
     const bool is_steady = is_racing && !*is_timed && race->length != 0 && way == race->leader;
     if (way == BY_RINGS && (is_trial || lane->is_peer_busy || bytes >= LEAST_BUSY_BYTES)) {
         const bool is_idle = fs_cross_peer_is_idle(lane->link->rank, &lane->pulse);
+        /* With records on their way, it may only be serving those, so that finding is not kept. */
         lane->is_peer_busy = !is_idle && is_racing && fs_order_is_idle(lane);
         way = is_idle ? BY_RINGS : BY_KERNEL;
         *is_timed &= is_idle;

@@ -3,7 +3,9 @@
  * others have got through, so a broken promise is a hang and no clock is needed.
  */
 #include <signal.h>
+#include <sys/uio.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "harness/statistics.h"
 #include "harness/suite.h"
@@ -300,6 +302,16 @@ WINDOW_CASE(the_idle_callback_runs_again_and_again_in_a_wait, .needs = NEEDS_EMB
     epoch_close(w, EPOCH_LOCK_ALL);
 }
 
+static bool kernel_reads_rank_1(const struct window *w)
+{
+    char byte;
+    const int64_t pid = sum_over(w->team, w->rank == 1 ? getpid() : 0);
+    const int64_t address = sum_over(w->team, w->rank == 1 ? (intptr_t)w->data : 0);
+    const ssize_t got = process_vm_readv((pid_t)pid, &(struct iovec){&byte, 1}, 1,
+                                         &(struct iovec){(void *)(intptr_t)address, 1}, 1, 0);
+    return sum_over(w->team, got != 1) == 0;
+}
+
 /*
  * It is for a launch of two neighbours. The rings may win the first gets, while rank 1 waits in a
  * barrier. Once it computes, each of those would have to wake its progress thread.
@@ -310,6 +322,11 @@ CASE(gets_turn_to_the_kernel_when_a_neighbour_starts_to_compute,
     const int64_t gets = 1000; /* In each of the two phases. */
     struct window *w = window_open((struct window_spec){ON_MALLOC, .bytes = 4 * KIB});
     int64_t found[4 * KIB / WORD];
+    if (!kernel_reads_rank_1(w)) {
+        suite.skipped = "the kernel does not copy between these ranks";
+        window_close(w);
+        return;
+    }
     epoch_open(w, EPOCH_LOCK_ALL);
     for (int is_busy = 0; is_busy < 2; is_busy++) {
         for (int64_t i = 0; w->rank == 0 && i < gets; i++) {
