@@ -84,7 +84,15 @@ bool fs_short_read(const struct fs_stripe *stripe, const char *target, size_t by
     return try_reading(stripe, 1, target, bytes, result);
 }
 
-/* Where an end's rows are, if it is packed or has rows of the target's length. */
+/* Whether a layout is rows: one instance of them, or instances of one block that lie apart. */
+static inline bool has_rows(const struct fs_layout *layout)
+{
+    const struct farside_type *type = layout->type;
+    return type->shape.node == NULL &&
+           (layout->count == 1 || (type->shape.count == 1 && type->extent >= (int64_t)type->bytes));
+}
+
+/* Where an end's rows are, if it is packed or has rows of this length. */
 static inline bool find_rows(const struct fs_operand *operand, size_t row_bytes,
                              struct fs_rows *rows)
 {
@@ -94,33 +102,35 @@ static inline bool find_rows(const struct fs_operand *operand, size_t row_bytes,
         return true;
     }
     const struct fs_part *shape = &layout->type->shape;
-    *rows = (struct fs_rows){fs_address(operand->buffer, shape->offset), shape->stride};
-    return layout->count == 1 && shape->node == NULL && shape->bytes == row_bytes;
+    *rows = (struct fs_rows){fs_address(operand->buffer, shape->offset),
+                             layout->count == 1 ? shape->stride : layout->type->extent};
+    return has_rows(layout) && shape->bytes == row_bytes;
 }
 
-/* As fs_atomic_try_block(), for a whole accumulate whose ends are packed, or rows like `model`. */
+/*
+ * As fs_atomic_try_block(), for a whole accumulate whose ends are packed, or rows like those of
+ * `model`. Each of those holds whole elements.
+ */
 static FS_NOINLINE bool try_rows(const struct fs_striped *striped,
                                  const struct fs_accumulate *accumulate,
                                  const struct fs_layout *model)
 {
     const struct fs_layout *layout = accumulate->target;
     const struct fs_part *part = &model->type->shape;
-    const struct fs_shape shape = {part->bytes, part->count};
+    const struct fs_shape shape = {part->bytes, part->count * model->count};
+    const struct fs_operand target = {fs_address(striped->base, (int64_t)accumulate->offset),
+                                      layout};
     const struct fs_operand *source = accumulate->source, *result = accumulate->result;
     const bool reads_only = accumulate->op == FARSIDE_OP_NO_OP;
-    struct fs_rows source_rows = {0}, result_rows = {0};
-    if (model->count != 1 || accumulate->bytes != model->bytes ||
-        accumulate->bytes != layout->bytes ||
+    struct fs_rows target_rows, source_rows = {0}, result_rows = {0};
+    if (accumulate->bytes != model->bytes || accumulate->bytes != layout->bytes ||
         (uint64_t)(layout->high - layout->low) > FS_HOLD_SPAN || striped->stripes == NULL ||
+        !find_rows(&target, shape.bytes, &target_rows) ||
         (!reads_only && !find_rows(source, shape.bytes, &source_rows)) ||
         (result != NULL && (!find_rows(result, shape.bytes, &result_rows) ||
                             (!reads_only && result->buffer == source->buffer))))
         return false;
 
-    const int64_t first = layout->dense ? layout->low : part->offset;
-    const struct fs_rows target_rows = {
-        fs_address(striped->base, (int64_t)(accumulate->offset + (uint64_t)first)),
-        layout->dense ? (int64_t)shape.bytes : part->stride};
     const uint64_t set = fs_stripes_of_rows(striped, target_rows, shape);
     if (reads_only && result != NULL &&
         fs_stripes_read_rows(striped->stripes, set, &result_rows, &target_rows, shape))
@@ -178,11 +188,6 @@ static inline uint64_t start_of(const struct fs_accumulate *accumulate)
     return accumulate->offset + (uint64_t)accumulate->target->low + accumulate->position;
 }
 
-static inline bool has_rows(const struct fs_layout *layout)
-{
-    return !layout->dense && layout->type->shape.node == NULL;
-}
-
 static FS_NOINLINE bool try_packed(const struct fs_striped *striped,
                                    const struct fs_accumulate *accumulate)
 {
@@ -205,10 +210,14 @@ bool fs_atomic_try_accumulate(const struct fs_striped *striped,
                               const struct fs_accumulate *accumulate)
 {
     const struct fs_layout *layout = accumulate->target;
-    if (accumulate->bytes > FS_HOLD_BYTES || !fs_predefined_types[layout->type->element].dense)
+    const struct farside_type *element = &fs_predefined_types[layout->type->element];
+    if (accumulate->bytes > FS_HOLD_BYTES)
         return false;
-    return has_rows(layout) ? try_rows(striped, accumulate, layout)
-                            : try_packed(striped, accumulate);
+    if (FS_UNLIKELY(!element->dense)) /* A padded pair might lie in two rows. */
+        return has_rows(layout) && layout->type->shape.bytes == element->bytes &&
+               try_rows(striped, accumulate, layout);
+    return !layout->dense && has_rows(layout) ? try_rows(striped, accumulate, layout)
+                                              : try_packed(striped, accumulate);
 }
 
 farside_status_t fs_atomic_accumulate(const struct fs_striped *striped,
