@@ -17,6 +17,8 @@ enum form {
     FINE,       /* Every third element. */
     ROWS,       /* Blocks of 4. */
     OTHER_ROWS, /* Blocks of 6, which do not line up with those. */
+    ARRAY,      /* Instances of the element's own type. */
+    SPACED,     /* Instances of a resized block of 4. */
     BACKWARD,   /* Blocks of 4, from the highest address down. */
     HALVES,     /* Two blocks, a few granules apart. */
     SCATTERED,  /* Blocks of uneven lengths, in random order. */
@@ -71,6 +73,18 @@ static farside_status_t make_listed(size_t count, size_t length, bool shuffles,
     return status;
 }
 
+static farside_status_t make_spaced(const farside_type_t *old, int64_t extent,
+                                    farside_type_t **type)
+{
+    farside_type_t *block;
+    farside_status_t status = farside_type_hindexed_block(1, 4, &(int64_t){8}, old, &block);
+    if (status != FARSIDE_OK)
+        return status;
+    status = farside_type_resized(0, 7 * extent, block, type);
+    farside_type_free(block);
+    return status;
+}
+
 static farside_status_t make_type(enum form form, size_t count, enum fs_element element,
                                   farside_type_t **type)
 {
@@ -87,6 +101,10 @@ static farside_status_t make_type(enum form form, size_t count, enum fs_element 
         return farside_type_vector(count / LONG_ROW, LONG_ROW, LONG_ROW + 2, old, type);
     case OTHER_ROWS:
         return farside_type_vector(count / 6, 6, 8, old, type);
+    case ARRAY:
+        return farside_type_contiguous(1, old, type);
+    case SPACED:
+        return make_spaced(old, fs_predefined_types[element].extent, type);
     case BACKWARD:
         return farside_type_vector(count / 4, 4, -5, old, type);
     case HALVES:
@@ -121,7 +139,10 @@ static void data_init(struct data *data, enum form form, size_t count, enum fs_e
         data->layout = fs_layout_of_bytes(count * reference_bytes(element));
     } else if (make_type(form, count, element, &data->type) == FARSIDE_OK &&
                farside_type_commit(data->type) == FARSIDE_OK) {
-        data->layout = layout_of(1, data->type);
+        data->layout = layout_of(form == ARRAY    ? count
+                                 : form == SPACED ? count / 4
+                                                  : 1,
+                                 data->type);
     } else {
         abort();
     }
