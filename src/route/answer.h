@@ -17,7 +17,7 @@ struct fs_piece {
 
 static inline bool fs_piece_is_streamed(const struct fs_piece *piece)
 {
-    return piece->action == FS_ACTION_GET && piece->bytes > FS_COPIED_GET_BYTES && !piece->at_once;
+    return fs_answer_is_streamed(piece->action, piece->bytes, piece->at_once);
 }
 
 /* The piece has been checked. */

@@ -19,10 +19,23 @@ static inline bool is_short(const struct fs_operation *operation)
 /* ---- Fragments ------------------------------------------------------------------------------ */
 
 /*
+ * The end of an epoch has to wait for a streamed get, which costs a packet more or a round trip.
+ * Streaming gains nothing while all of a lane's answers fit one packet of a network.
+ */
+static inline bool suits_one_answer(const struct fs_lane *lane,
+                                    const struct fs_operation *operation)
+{
+    return operation->action == FS_ACTION_GET && !lane->link->has_cheap_packets &&
+           operation->bytes <= lane->link->max_body &&
+           lane->questions.room + lane->link->max_body >= FS_NETWORK_ROOM + operation->bytes;
+}
+
+/*
  * The head of a fragment that is the whole operation. A target that is one block goes by the number
  * of its predefined type. Any other has FS_NO_SLOT, until its description has been sent.
  */
-static inline struct fs_fragment_head head_of(const struct fs_operation *operation)
+static inline struct fs_fragment_head head_of(const struct fs_lane *lane,
+                                              const struct fs_operation *operation)
 {
     const struct fs_layout target = fs_operation_layout(operation, FS_TARGET);
     const struct farside_type *element = &fs_predefined_types[operation->element];
@@ -32,7 +45,8 @@ static inline struct fs_fragment_head head_of(const struct fs_operation *operati
                                     operation->bytes,
                                     FS_NO_SLOT,
                                     (uint8_t)operation->action,
-                                    .op = (uint8_t)operation->op};
+                                    .op = (uint8_t)operation->op,
+                                    .at_once = suits_one_answer(lane, operation)};
     if (target.dense && element->dense) {
         head.offset += (uint64_t)target.low;
         head.count = operation->bytes / element->bytes;
@@ -46,19 +60,7 @@ static inline struct fs_fragment_head head_of(const struct fs_operation *operati
 /* The target streams a long get's answer, and so keeps none of it. */
 static inline bool is_streamed(const struct fs_fragment_head *head)
 {
-    return head->action == FS_ACTION_GET && head->bytes > FS_COPIED_GET_BYTES && !head->at_once;
-}
-
-/*
- * The end of an epoch has to wait for a streamed get, which costs a packet more or a round trip.
- * Streaming gains nothing while all of a lane's answers fit one packet of a network.
- */
-static inline bool suits_one_answer(const struct fs_lane *lane,
-                                    const struct fs_operation *operation)
-{
-    return operation->action == FS_ACTION_GET && !lane->link->has_cheap_packets &&
-           operation->bytes <= lane->link->max_body &&
-           lane->questions.room + lane->link->max_body >= FS_NETWORK_ROOM + operation->bytes;
+    return fs_answer_is_streamed((enum fs_action)head->action, head->bytes, head->at_once);
 }
 
 static inline size_t charge_of(const struct fs_fragment_head *head)
@@ -92,8 +94,7 @@ static inline void note_fragment(struct fs_lane *lane, const struct fs_operation
 static bool try_fragment(struct fs_lane *lane, const struct fs_operation *operation)
 {
     FS_ASSERT(operation->action != FS_ACTION_SWAP); /* That is always a block. */
-    struct fs_fragment_head head = head_of(operation);
-    head.at_once = suits_one_answer(lane, operation);
+    struct fs_fragment_head head = head_of(lane, operation);
     const bool fetches = fs_action_fetches(operation->action);
     if (!fs_list_empty(&lane->link->queues[FS_CHANNEL_RMA]) ||
         (fetches && (charge_of(&head) > lane->questions.room || !fs_lane_can_ask(lane))))
@@ -226,8 +227,7 @@ static farside_status_t plan(struct sending *sending, struct fs_operation *opera
     if (fs_action_has_source(operation->action, operation->op))
         sending->source.layout = fs_operation_layout(operation, FS_SOURCE);
     sending->source.unit = fs_predefined_types[operation->element].bytes;
-    sending->head = head_of(operation);
-    sending->head.at_once = suits_one_answer(lane, operation);
+    sending->head = head_of(lane, operation);
     sending->description.type = fs_operation_layout(operation, FS_TARGET).type;
     if (may_offer(lane, operation))
         sending->offer = fs_offer_make(lane->link, fs_local_buffer(operation), operation->bytes);

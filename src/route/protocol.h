@@ -38,6 +38,11 @@
  */
 #define FS_COPIED_GET_BYTES FS_BODY_MIN
 
+static inline bool fs_answer_is_streamed(enum fs_action action, size_t bytes, bool at_once)
+{
+    return action == FS_ACTION_GET && bytes > FS_COPIED_GET_BYTES && !at_once;
+}
+
 /*
  * The most that an origin sends behind a claim, counting FS_PARKING_CHARGE for each operation. All
  * of a window's ranks may wait for one lock, so they share a budget.
