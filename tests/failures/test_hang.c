@@ -85,14 +85,6 @@ static void hang_in_a_cycle_of_locks(void)
     end_on_a_new_window();
 }
 
-/* A native put waits for the lock itself, and any other leaves that to the unlock. */
-static farside_status_t put_and_unlock_all(farside_win_t *win, int target)
-{
-    const farside_status_t put = farside_put(win, target, 0, &one, sizeof one);
-    CHECK(put == FARSIDE_OK || put == FARSIDE_ERR_TIMEOUT);
-    return farside_win_unlock_all(win);
-}
-
 /* Rank 0's previous epoch used its neighbour, but the one that gives up does not. */
 static void hang_on_a_far_rank_leaves_the_node_unlocked(void)
 {
@@ -109,7 +101,15 @@ static void hang_on_a_far_rank_leaves_the_node_unlocked(void)
         OK(farside_put(win, neighbour, 0, &one, sizeof one));
         OK(farside_win_unlock_all(win));
         OK(farside_win_lock_all(win, FARSIDE_MODE_EAGER));
-        GIVES_UP(put_and_unlock_all(win, far), "farside_win_unlock_all");
+        /* A native put waits for the lock itself, and any other leaves that to the unlock. */
+        const char *rma = getenv("FARSIDE_RMA");
+        if (rma != NULL && strcmp(rma, "native") == 0) {
+            GIVES_UP(farside_put(win, far, 0, &one, sizeof one), "gave up");
+            FAILS(farside_win_unlock_all(win), FARSIDE_ERR_TIMEOUT, "an earlier call failed");
+        } else {
+            OK(farside_put(win, far, 0, &one, sizeof one));
+            GIVES_UP(farside_win_unlock_all(win), "gave up");
+        }
     }
     meet();
     if (rank == neighbour)
